@@ -66,11 +66,7 @@ impl<T, E> Lease<'_, T, E> {
     /// [`Spawner::spawn_for`] returns an error instead.
     #[inline]
     pub fn publish_for(self, lifespan: Duration) -> Handle<T> {
-        let spawner = self.spawner();
-        let local = spawner.core().store.local();
-        let published = local
-            .own()
-            .and_then(|own| spawner.publish_timed(self, lifespan, own));
+        let published = self.spawner().publish_timed(self, lifespan);
         published.expect("no memory for the lifespan")
     }
 
@@ -93,8 +89,8 @@ impl<T, E> Lease<'_, T, E> {
     }
 
     #[inline]
-    pub(crate) fn index(&self) -> u32 {
-        self.held.index()
+    pub(crate) fn held(&self) -> &Held<T> {
+        &self.held
     }
 
     #[inline]
@@ -115,9 +111,9 @@ impl<T, E> Lease<'_, T, E> {
 impl<T, E> Drop for Lease<'_, T, E> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: that is the store that it came from, and `held` is given up once.
+        // SAFETY: `held` is given up once, and its pool still has a user.
         unsafe {
-            if !self.spawner().core().store.try_put_back(&self.held) {
+            if !self.held.try_put_back() {
                 Self::new(ManuallyDrop::take(&mut self.held)).put_back();
             }
         }

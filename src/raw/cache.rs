@@ -10,13 +10,16 @@
 //!
 //! Leasing an object spends a [credit](super::tally), and giving it back earns one. The credit
 //! shares a word with the top of the stack, so that counting it costs those two paths nothing.
+//!
+//! The owner keeps each object's address beside its index, so that a lease needs no page lookup.
 
-use std::array;
+use std::{array, ptr};
 
+use super::slots::Slots;
 use super::stack::{Link, NIL};
 use super::{BATCH, Batch};
-use crate::sync::AtomicU64;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::{AtomicPtr, AtomicU64};
 
 const CAPACITY: usize = BATCH;
 
@@ -75,11 +78,20 @@ impl Level {
     }
 }
 
+/// An idle object.
+#[derive(Clone, Copy)]
+pub(super) struct Cached {
+    pub(super) index: u32,
+    pub(super) address: *mut u8,
+}
+
 /// The level comes first, to share a cache line with the shard's token.
 #[repr(C)]
 pub(super) struct Cache {
     level: AtomicU64,
     cells: [Link; CAPACITY],
+    /// For each cell. Only the owner reads them.
+    addresses: [AtomicPtr<u8>; CAPACITY],
 }
 
 impl Default for Cache {
@@ -87,6 +99,7 @@ impl Default for Cache {
         Self {
             level: AtomicU64::new(0),
             cells: array::from_fn(|_| Link::default()),
+            addresses: array::from_fn(|_| AtomicPtr::default()),
         }
     }
 }
@@ -105,35 +118,44 @@ impl Cache {
             .store(level.0, if open { Release } else { Relaxed });
     }
 
-    /// The cell just above the top, in a cache that is not full.
     #[inline]
-    fn cell(&self, level: Level) -> &Link {
-        &self.cells[level.top() % CAPACITY]
+    fn put(&self, position: usize, object: Cached, open: bool) {
+        self.addresses[position % CAPACITY].store(object.address, Relaxed);
+        let cell = &self.cells[position % CAPACITY].0;
+        // Release pairs with the swap in `take`, and hands the object over.
+        cell.store(object.index, if open { Release } else { Relaxed });
     }
 
     #[inline]
-    fn put(cell: &Link, index: u32, open: bool) {
-        // Release pairs with the swap in `take`, and hands the object over.
-        cell.0.store(index, if open { Release } else { Relaxed });
+    fn take(&self, position: usize, open: bool) -> Option<Cached> {
+        let cell = &self.cells[position % CAPACITY];
+        let index = if open {
+            // Acquire pairs with the Release in `put`. Release pairs with the Acquire in `steal`.
+            Some(cell.0.swap(NIL, AcqRel)).filter(|&index| index != NIL)?
+        } else {
+            cell.get()
+        };
+        let address = self.addresses[position % CAPACITY].load(Relaxed);
+        Some(Cached { index, address })
     }
 
     /// Pops the top object and spends a credit, or does neither.
     #[inline]
-    pub(super) fn lend(&self, open: bool) -> Option<u32> {
+    pub(super) fn lend(&self, open: bool) -> Option<Cached> {
         let level = self.level().lent()?;
-        let index = Self::take(self.cell(level), open)?;
+        let object = self.take(level.top(), open)?;
         self.set_level(level, open);
-        Some(index)
+        Some(object)
     }
 
     /// Pushes an object and earns a credit, or does neither and returns false.
     #[inline]
-    pub(super) fn take_back(&self, index: u32, open: bool) -> bool {
+    pub(super) fn take_back(&self, object: Cached, open: bool) -> bool {
         let level = self.level();
         let Some(returned) = level.returned(open) else {
             return false;
         };
-        Self::put(self.cell(level), index, open);
+        self.put(level.top(), object, open);
         self.set_level(returned, open);
         true
     }
@@ -143,10 +165,10 @@ impl Cache {
         let mut level = self.level();
         while level.top() > 0 {
             level.0 -= 1;
-            let index = Self::take(self.cell(level), open);
+            let object = self.take(level.top(), open);
             self.set_level(level, open);
-            if index.is_some() {
-                return index;
+            if let Some(object) = object {
+                return Some(object.index);
             }
         }
         None
@@ -154,12 +176,18 @@ impl Cache {
 
     /// Pushes as many of `indices` as fit, so that they are popped in order. Returns the others.
     #[inline]
-    pub(super) fn fill<'a>(&self, indices: &'a [u32], open: bool) -> &'a [u32] {
-        let level = self.level();
-        let room = &self.cells[level.top()..];
-        let (taken, rest) = indices.split_at(indices.len().min(room.len()));
-        for (cell, &index) in room.iter().zip(taken.iter().rev()) {
-            Self::put(cell, index, open);
+    pub(super) fn fill<'a, T>(
+        &self,
+        slots: &Slots<T>,
+        indices: &'a [u32],
+        open: bool,
+    ) -> &'a [u32] {
+        let (level, find) = (self.level(), slots.finder());
+        let (taken, rest) = indices.split_at(indices.len().min(CAPACITY - level.top()));
+        for (position, &index) in (level.top()..).zip(taken.iter().rev()) {
+            // Only a hole has no slot.
+            let address = find(index).map_or(ptr::null_mut(), |slot| slot.value().as_ptr().cast());
+            self.put(position, Cached { index, address }, open);
         }
         self.set_level(level.pushed(taken.len(), open), open);
         rest
@@ -207,15 +235,6 @@ impl Cache {
         self.in_use()
             .iter()
             .find_map(|cell| cell.0.try_update(AcqRel, Acquire, take).ok())
-    }
-
-    #[inline]
-    fn take(cell: &Link, open: bool) -> Option<u32> {
-        if !open {
-            return Some(cell.get());
-        }
-        // Acquire pairs with the Release in `put`. Release pairs with the Acquire in `steal`.
-        Some(cell.0.swap(NIL, AcqRel)).filter(|&index| index != NIL)
     }
 
     /// Changes with every push to an open cache.

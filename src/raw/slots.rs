@@ -1,7 +1,7 @@
 //! The pages that hold the objects.
 //!
 //! ```text
-//! page:  [ word × LEN ][ link × LEN ][ home ][ value × LEN ]
+//! page:  [ word × LEN ][ link × LEN ][ value × LEN ]
 //! ```
 //!
 //! The values are contiguous, so a pass over them runs as it would over a `Vec`. This module only
@@ -16,7 +16,7 @@ use super::memory::{allocate, fill};
 use super::pile::Magazines;
 use super::stack::{Link, Links};
 use super::word::{Phase, Word};
-use super::{Home, INDEX_LIMIT, Key};
+use super::{INDEX_LIMIT, Key};
 use crate::error::Error;
 use crate::sync::Ordering::{self, Acquire, Relaxed};
 use crate::sync::{AtomicU32, shrunk};
@@ -26,8 +26,6 @@ pub(super) struct Slots<T> {
     /// The generation of every slot's first occupant.
     pub(super) first_generation: u32,
     pub(super) magazines: Magazines,
-    /// Every page records it, so that a lease need not.
-    home: Home,
     values: PhantomData<*mut T>,
 }
 
@@ -47,15 +45,14 @@ impl<T> Slots<T> {
         align_of::<T>()
     };
     const LINKS: usize = Self::LEN * size_of::<AtomicU32>();
-    const HOME: usize = (Self::LINKS + Self::LEN * size_of::<Link>()).next_multiple_of(64);
-    const VALUES: usize = (Self::HOME + size_of::<Home>()).next_multiple_of(Self::ALIGN);
+    const VALUES: usize =
+        (Self::LINKS + Self::LEN * size_of::<Link>()).next_multiple_of(Self::ALIGN);
 
-    pub(super) fn new(first_generation: u32, home: Home) -> Self {
+    pub(super) fn new(first_generation: u32) -> Self {
         Self {
             pages: Directory::default(),
             first_generation,
             magazines: Magazines::default(),
-            home,
             values: PhantomData,
         }
     }
@@ -122,9 +119,8 @@ impl<T> Slots<T> {
         let vacant = Word::new(self.first_generation, Phase::Vacant);
         let make = || {
             let page = allocate(layout)?;
-            // SAFETY: the allocation is fresh, and the words, the links and the home are inside it.
+            // SAFETY: the allocation is fresh, and the words and the links are inside it.
             unsafe {
-                page.add(Self::HOME).cast().write(self.home);
                 fill(page.cast(), Self::LEN, |_| AtomicU32::new(vacant.0));
                 fill(page.add(Self::LINKS).cast(), Self::LEN, |_| Link::default());
             }
@@ -217,12 +213,6 @@ impl<'a, T> Slot<'a, T> {
                 .add(self.offset)
                 .as_ref()
         }
-    }
-
-    #[inline]
-    pub(super) fn home(self) -> Home {
-        // SAFETY: it was written when the page was made, and never changes.
-        unsafe { self.page.add(Slots::<T>::HOME).cast().read() }
     }
 
     /// Where the object is, if there is one.

@@ -16,6 +16,9 @@ use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 /// An id modulo this is a perfect hash for one thread fewer than this, and is never 0.
 pub(super) const SPREAD: usize = shrunk(align_of::<Token>(), 4);
 
+/// Neither an id nor what [`current`] gives without one.
+pub(super) const NOBODY: usize = usize::MAX;
+
 #[repr(align(64))]
 struct Token {
     taken: AtomicBool,

@@ -69,7 +69,7 @@ impl<T, E> Spawner<T, E> {
     ) -> Result<Handle<T>, Error> {
         let mut lease = self.acquire()?;
         init(&mut lease);
-        self.publish_timed(lease, lifespan, self.core().store.local().own()?)
+        self.publish_timed(lease, lifespan)
     }
 
     /// Spawns `count` objects, for less than as many calls of [`spawn`](Self::spawn) cost.
@@ -101,9 +101,9 @@ impl<T, E> Spawner<T, E> {
         count: usize,
         mut init: impl FnMut(usize, Handle<T>, &mut T),
     ) -> Result<(), BatchError> {
-        self.lease_each(count, |number, mut lease, supply| {
+        self.lease_each(count, |number, mut lease| {
             init(number, lease.handle(), &mut lease);
-            supply.publish(lease.into_held());
+            self.core().store.publish(lease.into_held());
             Ok(())
         })
     }
@@ -119,33 +119,52 @@ impl<T, E> Spawner<T, E> {
         count: usize,
         mut init: impl FnMut(usize, Handle<T>, &mut T) -> Duration,
     ) -> Result<(), BatchError> {
-        self.lease_each(count, |number, mut lease, supply| {
+        self.lease_each(count, |number, mut lease| {
             let lifespan = init(number, lease.handle(), &mut lease);
-            self.publish_timed(lease, lifespan, supply.own()).map(drop)
+            self.publish_timed(lease, lifespan).map(drop)
         })
     }
 
-    /// `lease` and `own` must be this pool's. On failure the object goes back.
+    /// `lease` must be this pool's. On failure the object goes back.
     #[inline]
     pub(crate) fn publish_timed(
         &self,
         lease: Lease<'_, T, E>,
         lifespan: Duration,
-        own: Own<'_>,
     ) -> Result<Handle<T>, Error> {
-        let ticket = self.core().write_deadline(lease.index(), lifespan, own)?;
-        Ok(Handle::new(self.core().publish_timed(
-            lease.into_held(),
-            ticket,
-            own,
-        )))
+        match self.core().store.acquirer(lease.held()) {
+            Some(own) => self.publish_timed_in(own, lease, lifespan),
+            None => self.publish_timed_elsewhere(lease, lifespan),
+        }
+    }
+
+    #[cold]
+    fn publish_timed_elsewhere(
+        &self,
+        lease: Lease<'_, T, E>,
+        lifespan: Duration,
+    ) -> Result<Handle<T>, Error> {
+        self.publish_timed_in(self.core().store.local().own()?, lease, lifespan)
+    }
+
+    #[inline(always)]
+    fn publish_timed_in(
+        &self,
+        own: Own<'_>,
+        lease: Lease<'_, T, E>,
+        lifespan: Duration,
+    ) -> Result<Handle<T>, Error> {
+        let core = self.core();
+        let ticket = core.write_deadline(lease.held().index(), lifespan, own)?;
+        let key = core.publish_timed(lease.into_held(), ticket, own);
+        Ok(Handle::new(key))
     }
 
     #[inline]
     fn lease_each(
         &self,
         count: usize,
-        mut spawn: impl FnMut(usize, Lease<'_, T, E>, &Supply<'_, T>) -> Result<(), Error>,
+        mut spawn: impl FnMut(usize, Lease<'_, T, E>) -> Result<(), Error>,
     ) -> Result<(), BatchError> {
         let stopped = |spawned| move |cause| BatchError { spawned, cause };
         let store = &self.core().store;
@@ -155,7 +174,7 @@ impl<T, E> Spawner<T, E> {
             let held = supply.acquire(count - number).map_err(stopped(number))?;
             // SAFETY: it is from this spawner, which the lease does not outlive.
             let lease = unsafe { Lease::new(held) };
-            spawn(number, lease, &supply).map_err(stopped(number))?;
+            spawn(number, lease).map_err(stopped(number))?;
         }
         Ok(())
     }

@@ -1,55 +1,60 @@
 //! Finding an idle object.
 //!
 //! The fast path pops this thread's cache. The one slow path tries everything else, cheapest first:
-//! its own released objects if there are enough to make a batch, the shared stack, other threads'
+//! its own released objects if there are enough to make a batch, the free list, other threads'
 //! caches, all released objects, and at last growth.
 
 use std::hint;
+use std::ptr::NonNull;
 
-use super::{CAPPED, CLOSED, Held, Hooks, ON_ACQUIRE, Store};
+use super::{CAPPED, Held, Hooks, Store};
 use crate::error::Error;
-use crate::raw::shard::{Inside, Local, Own};
+use crate::raw::local::{Inside, Local};
+use crate::raw::shard::{Own, Shard};
 use crate::raw::{BATCH, Batch, prefetch};
 use crate::settings::Reclaim;
 use crate::sync::Ordering::Relaxed;
 
-/// How many idle objects move between a private cache and the shared stack at a time. It is half a
+/// How many idle objects move between a private cache and the free list at a time. It is half a
 /// cache, so that a thread that hovers at either end does not move them back and forth.
 pub(super) const REFILL: usize = BATCH / 2;
 
 impl<T> Store<T> {
     #[inline]
     pub(crate) fn acquire(&self, hooks: &dyn Hooks<T>) -> Result<Held<T>, Error> {
-        let private = self.shards.through(&self.lending);
-        let index = match private.and_then(|own| own.cache.lend(false)) {
-            Some(index) => index,
+        let lend = |own: Option<Own<'_>>, open| {
+            let own = own?;
+            Some((own.cache.lend(open)?, NonNull::from(own.shard())))
+        };
+        let (object, shard) = match lend(self.shards.through(&self.lending), false) {
+            Some(lent) => lent,
             None => {
                 hint::cold_path();
-                match self.lend_from_open_cache() {
-                    Some(index) => index,
-                    None => self.acquire_slowly(hooks)?,
+                let is_open = self.mode.load(Relaxed) == CAPPED;
+                match is_open.then(|| lend(self.shards.at_hand(), true)) {
+                    Some(Some(lent)) => lent,
+                    _ => {
+                        let (index, shard) = self.acquire_slowly(hooks)?;
+                        // SAFETY: we own the index.
+                        (unsafe { self.cached(index) }, shard)
+                    }
                 }
             }
         };
-        // SAFETY: we own the index, and it was idle.
-        Ok(unsafe { self.hold(index) })
+        // SAFETY: we own the object, it was idle, and the shard is ours.
+        Ok(unsafe { Held::new(object, shard) })
     }
 
-    #[inline]
-    fn lend_from_open_cache(&self) -> Option<u32> {
-        let plain = self.mode.load(Relaxed) & (CAPPED | ON_ACQUIRE | CLOSED) == CAPPED;
-        plain.then(|| self.shards.at_hand()?.cache.lend(true))?
-    }
-
+    /// It returns no `Held`, which would go through memory, and take the fast paths' with it.
     #[inline(never)]
     #[cold]
-    fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<u32, Error> {
+    fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<(u32, NonNull<Shard>), Error> {
         let local = self.local();
-        let index = self.find_idle(&local, hooks)?;
-        local.own()?.spend(1, &self.shards.spare);
+        let (index, own) = (self.find_idle(&local, hooks)?, local.own()?);
+        own.spend(1, &self.shards.spare);
         // SAFETY: we own the index, and it was idle.
         unsafe { self.run_on_acquire(index, &local, hooks) };
-        Ok(index)
+        Ok((index, own.shard().into()))
     }
 
     /// If the hook panics, the object is dropped and no longer counts as leased.
@@ -62,7 +67,7 @@ impl<T> Store<T> {
         if self.options.has_on_acquire {
             let hook = |object: &mut T| hooks.on_acquire(object);
             // SAFETY: passed on to the caller.
-            unsafe { self.lend(index, local, Inside::Acquire, || local.earn(1), hook) };
+            unsafe { self.run_hook(index, local, Inside::Acquire, || local.earn(1), hook) };
         }
     }
 
@@ -127,7 +132,7 @@ impl<T> Store<T> {
         own.cache.pop(self.is_capped())
     }
 
-    /// Takes from the shared stack, to refill a cache that is empty. A capped pool takes just one,
+    /// Takes from the free list, to refill a cache that is empty. A capped pool takes just one,
     /// since any more would be out of everybody's reach if this thread stopped.
     fn pop_free(&self, own: Own<'_>, hooks: &dyn Hooks<T>) -> Option<u32> {
         let mut batch = Batch::new();
@@ -165,10 +170,12 @@ impl<T> Store<T> {
         self.is_capped().then(steal)?
     }
 
-    /// Puts idle objects in `own`'s cache, and on the shared stack if there is no room.
+    /// Puts idle objects in `own`'s cache, and on the free list if there is no room.
     #[inline]
     pub(super) fn shelve(&self, own: Option<Own<'_>>, indices: &[u32]) {
-        let rest = own.map_or(indices, |own| own.cache.fill(indices, self.is_capped()));
+        let rest = own.map_or(indices, |own| {
+            own.cache.fill(&self.slots, indices, self.is_capped())
+        });
         if !rest.is_empty() {
             self.free.push(&self.slots, rest);
         }

@@ -2,9 +2,7 @@
 
 use super::{Held, Hooks, Store};
 use crate::error::Error;
-use crate::raw::shard::{Local, Own};
-use crate::raw::word::Lifespan;
-use crate::raw::{BATCH, Batch, Key};
+use crate::raw::{BATCH, Batch, Local, Own};
 
 /// A supply of objects for one caller, which takes them from the pool a batch at a time.
 ///
@@ -47,20 +45,8 @@ impl<'a, T> Supply<'a, T> {
         // SAFETY: we own the index, and it is idle.
         unsafe {
             self.store.run_on_acquire(index, self.local, self.hooks);
-            Ok(self.store.hold(index))
+            Ok(Held::new(self.store.cached(index), self.own.shard().into()))
         }
-    }
-
-    #[inline]
-    pub(crate) fn own(&self) -> Own<'a> {
-        self.own
-    }
-
-    /// As [`Store::publish`], without looking for the shard again.
-    #[inline]
-    pub(crate) fn publish(&self, held: Held<T>) -> Key {
-        self.own.tally.published.add(1);
-        held.publish(Lifespan::None)
     }
 
     /// Gets at least one object and at most `wanted`.

@@ -6,7 +6,8 @@
 
 use super::{CLOSED, Hooks, Store};
 use crate::raw::FirstPanic;
-use crate::raw::shard::{Inside, Local};
+use crate::raw::local::{Inside, Local};
+use crate::raw::shard::Shard;
 use crate::raw::word::Phase;
 use crate::state::EndReason;
 use crate::sync::Ordering::Relaxed;
@@ -16,7 +17,7 @@ impl<T> Store<T> {
     pub(crate) fn shut(&self) {
         self.mode.fetch_or(CLOSED, Relaxed);
         self.lending.shut();
-        self.returning.shut();
+        self.shards.iter().for_each(Shard::shut);
     }
 
     /// Drops every pending or idle object within reach, without waiting for a grace period.
@@ -89,15 +90,8 @@ impl<T> Store<T> {
             let word = self.slots.at(index).load(Relaxed);
             if let Some(reason) = word.phase().and_then(Phase::reason) {
                 let key = word.key(index);
-                self.lend(
-                    index,
-                    local,
-                    Inside::Reclaim,
-                    || {},
-                    |object| {
-                        hooks.on_release(object, reason, Some(key));
-                    },
-                );
+                let hook = |object: &mut T| hooks.on_release(object, reason, Some(key));
+                self.run_hook(index, local, Inside::Reclaim, || {}, hook);
             }
             self.discard(index);
         }

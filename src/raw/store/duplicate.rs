@@ -162,7 +162,7 @@ impl<T> Placer<'_, T> {
         let mut batch = original.cache.peek();
         let open = self.copy.is_capped();
         batch.retain(|&mut index| (open && index == NIL) || self.take(index, Phase::Idle));
-        shard.cache.fill(&batch, open);
+        shard.cache.fill(&self.copy.slots, &batch, open);
         original.ring.peek(&mut batch);
         batch.retain(|&mut index| self.take(index, Phase::Spent));
         shard.ring.push(&batch);

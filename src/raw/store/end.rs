@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use super::Store;
-use crate::raw::shard::Local;
+use crate::raw::local::Local;
 use crate::raw::word::{Phase, Word};
 use crate::raw::{Batch, Key};
 use crate::state::EndReason;

@@ -4,7 +4,7 @@ use scopeguard::ScopeGuard;
 
 use super::{Hooks, Store};
 use crate::error::Error;
-use crate::raw::shard::Local;
+use crate::raw::local::Local;
 use crate::raw::slots::Slot;
 use crate::raw::stack::Stack;
 use crate::raw::tally::Counter;

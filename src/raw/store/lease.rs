@@ -1,11 +1,13 @@
 //! An object in one caller's hands, and its two ways out: being published and being put back.
 
+use std::iter;
 use std::ptr::NonNull;
-use std::{hint, iter};
 
 use super::acquire::REFILL;
-use super::{CAPPED, CLOSED, Hooks, RECLAIM_HOOKS, Store};
-use crate::raw::shard::{Inside, Local, Own};
+use super::{Hooks, Store};
+use crate::raw::cache::Cached;
+use crate::raw::local::{Inside, Local};
+use crate::raw::shard::{Own, Shard};
 use crate::raw::slots::Slot;
 use crate::raw::word::{Lifespan, Phase};
 use crate::raw::{Batch, Home, Key};
@@ -14,18 +16,31 @@ use crate::sync::Ordering::{Relaxed, Release};
 
 /// Set in [`Held::tag`] once the key is known. Until then, putting the object back need not change
 /// its generation.
-const NAMED: usize = 1 << 31;
+const NAMED: u32 = 1 << 31;
 
 /// Ownership of one acquired object. It must not outlive its store.
-///
-/// It is two words, so that it travels in registers. All else is found from the object's address.
 pub(crate) struct Held<T> {
     value: NonNull<T>,
+    /// The shard of the thread that acquired it, which most often publishes or drops it too.
+    shard: NonNull<Shard>,
     /// The index, and `NAMED`.
-    tag: usize,
+    tag: u32,
 }
 
 impl<T> Held<T> {
+    /// # Safety
+    ///
+    /// The caller must own `object`, which must be an idle one of the `Store<T>` that has `shard`.
+    #[inline]
+    pub(super) unsafe fn new(object: Cached, shard: NonNull<Shard>) -> Self {
+        Self {
+            // SAFETY: it is the address of a slot.
+            value: unsafe { NonNull::new_unchecked(object.address) }.cast(),
+            shard,
+            tag: object.index,
+        }
+    }
+
     #[inline]
     pub(crate) fn value(&self) -> NonNull<T> {
         self.value
@@ -33,7 +48,7 @@ impl<T> Held<T> {
 
     #[inline]
     pub(crate) fn index(&self) -> u32 {
-        (self.tag & !NAMED) as u32
+        self.tag & !NAMED
     }
 
     #[inline]
@@ -44,12 +59,34 @@ impl<T> Held<T> {
     /// The pool that it came from.
     #[inline]
     pub(crate) fn home(&self) -> Home {
-        self.slot().home()
+        self.shard().home
+    }
+
+    #[inline]
+    fn shard(&self) -> &Shard {
+        // SAFETY: a shard stays as long as its store.
+        unsafe { self.shard.as_ref() }
+    }
+
+    /// Puts it back in the cache that it came from, if that is all that there is to do.
+    ///
+    /// # Safety
+    ///
+    /// It must not be used again if this returns true.
+    #[inline]
+    pub(crate) unsafe fn try_put_back(&self) -> bool {
+        self.try_put_in(self.shard())
+    }
+
+    #[inline]
+    fn try_put_in(&self, shard: &Shard) -> bool {
+        let (index, address) = (self.tag, self.value.as_ptr().cast());
+        !self.is_named() && shard.try_take_back(Cached { index, address })
     }
 
     #[inline]
     fn slot(&self) -> Slot<'_, T> {
-        // SAFETY: `Store::hold` took the address from this slot, and the store is still there.
+        // SAFETY: the address is that of this slot, and the store is still there.
         unsafe { Slot::of_value(self.value, self.index()) }
     }
 
@@ -77,18 +114,23 @@ impl<T> Store<T> {
     ///
     /// The caller must own `index`, which must be idle.
     #[inline]
-    pub(super) unsafe fn hold(&self, index: u32) -> Held<T> {
-        Held {
-            // SAFETY: an owner can see the page.
-            value: unsafe { self.slots.at(index) }.value(),
-            tag: index as usize,
-        }
+    pub(super) unsafe fn cached(&self, index: u32) -> Cached {
+        // SAFETY: an owner can see the page.
+        let address = unsafe { self.slots.at(index) }.value().as_ptr().cast();
+        Cached { index, address }
+    }
+
+    /// This thread's shard, if it acquired `held`, which must be from this store.
+    #[inline]
+    pub(crate) fn acquirer(&self, held: &Held<T>) -> Option<Own<'_>> {
+        // SAFETY: a shard stays as long as its store.
+        unsafe { held.shard.as_ref() }.own()
     }
 
     /// Makes an object of this store live.
     #[inline]
     pub(crate) fn publish(&self, held: Held<T>) -> Key {
-        match self.shards.at_hand() {
+        match self.acquirer(&held) {
             Some(own) => own.tally.published.add(1),
             None => self.count_published_slowly(),
         }
@@ -108,33 +150,19 @@ impl<T> Store<T> {
         held.publish(Lifespan::Original)
     }
 
-    /// The whole of [`put_back`](Self::put_back) when there is room in the cache and no hook to run.
-    ///
-    /// # Safety
-    ///
-    /// `held` must be from this store, and must not be used again if this returns true.
-    #[inline]
-    pub(crate) unsafe fn try_put_back(&self, held: &Held<T>) -> bool {
-        if held.is_named() {
-            return false;
-        }
-        if let Some(own) = self.shards.through(&self.returning) {
-            return own.cache.take_back(held.index(), false);
-        }
-        hint::cold_path();
-        self.mode.load(Relaxed) & (CAPPED | RECLAIM_HOOKS | CLOSED) == CAPPED
-            && self
-                .shards
-                .at_hand()
-                .is_some_and(|own| own.cache.take_back(held.index(), true))
-    }
-
     /// Takes back an object that was not published.
     ///
     /// # Safety
     ///
     /// `held` must be from this store.
     pub(crate) unsafe fn put_back(&self, held: Held<T>, hooks: &dyn Hooks<T>) {
+        if self
+            .shards
+            .at_hand()
+            .is_some_and(|own| held.try_put_in(&own))
+        {
+            return;
+        }
         let (index, named) = (held.index(), held.is_named());
         let local = self.local();
         local.earn(1);
@@ -144,17 +172,11 @@ impl<T> Store<T> {
             let word = slot.load(Relaxed);
             if self.options.has_reclaim_hooks {
                 let key = named.then(|| word.key(index));
-                let ready = self.lend(
-                    index,
-                    &local,
-                    Inside::Reclaim,
-                    || {},
-                    |object| {
-                        hooks.on_release(object, EndReason::Returned, key);
-                        self.is_closed() || hooks.ready(object)
-                    },
-                );
-                if !ready {
+                let release = |object: &mut T| {
+                    hooks.on_release(object, EndReason::Returned, key);
+                    self.is_closed() || hooks.ready(object)
+                };
+                if !self.run_hook(index, &local, Inside::Reclaim, || {}, release) {
                     // It is counted as though it had been live for a moment.
                     local.count(|tally| &tally.published, 1);
                     local.count(|tally| &tally.ended, 1);
@@ -193,7 +215,7 @@ impl<T> Store<T> {
     /// The caller must own `index`, which must hold an object that no view can see. A panic takes
     /// that ownership away.
     #[inline]
-    pub(super) unsafe fn lend<R>(
+    pub(super) unsafe fn run_hook<R>(
         &self,
         index: u32,
         local: &Local,
@@ -208,7 +230,7 @@ impl<T> Store<T> {
         });
         // SAFETY: the owner is the only one who can reach the object.
         let object = unsafe { self.slots.at(index).value().as_mut() };
-        let result = local.run_hook(kind, || hook(object));
+        let result = local.inside(kind, || hook(object));
         scopeguard::ScopeGuard::into_inner(guard);
         result
     }

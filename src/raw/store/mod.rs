@@ -36,11 +36,12 @@ use reclaim::Gate;
 use super::free_list::FreeList;
 use super::limbo::Limbo;
 use super::memory::prefetch;
-use super::shard::{Local, Shard, Shards, Turnstile};
+use super::shard::{Returns, Shard};
+use super::shards::{Shards, Turnstile};
 use super::slots::Slots;
 use super::stack::Link;
 use super::word::{Word, first_generation};
-use super::{Home, Key, NIL, Pin, Scan};
+use super::{Home, Key, Local, NIL, Pin, Scan};
 use crate::error::Error;
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
 use crate::state::{EndReason, State};
@@ -69,20 +70,18 @@ pub(crate) struct Options {
     pub(crate) has_reclaim_hooks: bool,
 }
 
-// The reasons to leave a fast path, in one word so that it tests them all at once.
+// The reasons for `acquire` to leave its fastest path, in one word so that it tests them all at once.
 const CAPPED: u32 = 1;
 const ON_ACQUIRE: u32 = 1 << 1;
-const RECLAIM_HOOKS: u32 = 1 << 2;
-const CLOSED: u32 = 1 << 3;
+const CLOSED: u32 = 1 << 2;
 
 /// What changes often is on cache lines of its own, away from what every call reads.
 pub(crate) struct Store<T> {
     /// Only `CLOSED` ever changes, and it orders nothing: whatever a call that misses it leaves
     /// behind is found by the last sweep.
     mode: AtomicU32,
-    /// Open while `mode` gives `acquire`, or `put_back`, no reason to leave the fastest path.
+    /// Open while `mode` is 0.
     lending: Turnstile,
-    returning: Turnstile,
     options: Options,
     slots: Slots<T>,
     shards: Shards,
@@ -97,16 +96,18 @@ pub(crate) struct Store<T> {
 impl<T> Store<T> {
     pub(crate) fn new(options: Options, growth: Growth, home: Home) -> Result<Self, Error> {
         let flag = |flag, set: bool| if set { flag } else { 0 };
-        let mode = flag(CAPPED, options.max.is_some())
-            | flag(ON_ACQUIRE, options.has_on_acquire)
-            | flag(RECLAIM_HOOKS, options.has_reclaim_hooks);
+        let mode = flag(CAPPED, options.max.is_some()) | flag(ON_ACQUIRE, options.has_on_acquire);
+        let returns = match options.max {
+            _ if options.has_reclaim_hooks => Returns::ThroughHooks,
+            Some(_) => Returns::ToOpenCache,
+            None => Returns::ToPrivateCache,
+        };
         let store = Self {
             mode: AtomicU32::new(mode),
-            lending: Turnstile::new(mode & (CAPPED | ON_ACQUIRE) == 0),
-            returning: Turnstile::new(mode & (CAPPED | RECLAIM_HOOKS) == 0),
+            lending: Turnstile::new(mode == 0),
             options,
-            slots: Slots::new(first_generation(options.salt), home),
-            shards: Shards::default(),
+            slots: Slots::new(first_generation(options.salt)),
+            shards: Shards::new(home, returns),
             free: FreeList::default(),
             population: CachePadded::default(),
             limbo: Limbo::starting_at(0),

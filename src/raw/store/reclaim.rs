@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use super::acquire::REFILL;
 use super::{Hooks, Store};
+use crate::raw::local::{Inside, Local};
 use crate::raw::ring::Ring;
-use crate::raw::shard::{Inside, Local, Own};
+use crate::raw::shard::Own;
 use crate::raw::slots::Slots;
 use crate::raw::stack::{Chain, Stack};
 use crate::raw::word::{Phase, Word};
@@ -94,7 +95,7 @@ struct Pass<'a, T> {
     store: &'a Store<T>,
     local: &'a Local<'a>,
     hooks: &'a dyn Hooks<T>,
-    /// The cache for the objects that come out idle, or `None` for the shared stack.
+    /// The cache for the objects that come out idle, or `None` for the free list.
     cache: Option<Own<'a>>,
     limit: usize,
     reclaimed: usize,
@@ -235,7 +236,7 @@ impl<'a, T> Pass<'a, T> {
     ///
     /// # Safety
     ///
-    /// As for [`Store::lend`].
+    /// As for [`Store::run_hook`].
     unsafe fn run_hooks(&self, index: u32, word: Word) -> bool {
         let Self { local, hooks, .. } = *self;
         let on_panic = || local.count(|tally| &tally.recycled, 1);
@@ -248,7 +249,7 @@ impl<'a, T> Pass<'a, T> {
         // SAFETY: passed on to the caller.
         unsafe {
             self.store
-                .lend(index, local, Inside::Reclaim, on_panic, run)
+                .run_hook(index, local, Inside::Reclaim, on_panic, run)
         }
     }
 

@@ -1,0 +1,113 @@
+//! What one call knows of the thread that it runs on.
+
+use super::shard::Own;
+use super::shards::Shards;
+use super::tally::{Counter, Tally};
+use super::thread::{self, Claim};
+use crate::error::Error;
+
+/// What kind of hook a shard's owner is inside, for this pool.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Inside {
+    /// `on_acquire`.
+    Acquire = 1,
+    /// `on_release` or `ready`.
+    Reclaim = 2,
+}
+
+/// This thread's place in a pool for the length of one call.
+///
+/// It has no shard only if there was no memory for one. Calls that cannot fail then go straight to
+/// the shared piles and counters.
+pub(crate) struct Local<'a> {
+    pub(super) own: Option<Own<'a>>,
+    shards: &'a Shards,
+    _claim: Option<Claim>,
+}
+
+impl Shards {
+    /// Finds or creates this thread's shard.
+    #[inline]
+    pub(super) fn local(&self) -> Local<'_> {
+        match self.at_hand() {
+            Some(own) => Local {
+                own: Some(own),
+                shards: self,
+                _claim: None,
+            },
+            None => self.enlist(),
+        }
+    }
+
+    #[cold]
+    fn enlist(&self) -> Local<'_> {
+        let (token, claim) = thread::enlist().ok().unzip();
+        let shard = token.and_then(|token| self.find(token).or_else(|| self.add(token, None).ok()));
+        Local {
+            own: shard.map(Own::new),
+            shards: self,
+            _claim: claim.flatten(),
+        }
+    }
+}
+
+impl Local<'_> {
+    #[inline]
+    pub(crate) fn own(&self) -> Result<Own<'_>, Error> {
+        self.own.ok_or(Error::OutOfMemory)
+    }
+
+    #[inline]
+    pub(super) fn count(&self, counter: impl Fn(&Tally) -> &Counter, amount: isize) {
+        match &self.own {
+            Some(own) => counter(&own.tally).add(amount),
+            None => counter(&self.shards.tally).add_shared(amount),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_timers(&self, amount: isize) {
+        self.count(|tally| &tally.timers, amount);
+    }
+
+    /// Notes that `count` objects are no longer leased or live.
+    #[inline]
+    pub(super) fn earn(&self, count: usize) {
+        match self.own {
+            Some(own) => own.earn(count, &self.shards.spare),
+            None => self.shards.spare.add_shared(count as isize),
+        }
+    }
+
+    /// Keeps the peak tight when this thread ends objects that others spawn.
+    pub(crate) fn hand_in_credit(&self) {
+        if let Some(own) = self.own
+            && let credit @ 1.. = own.cache.credit()
+        {
+            own.hand_in(credit, 0, &self.shards.spare);
+        }
+    }
+
+    /// Whether this thread is inside any hook of this pool.
+    pub(crate) fn is_in_hook(&self) -> bool {
+        self.is_inside(Inside::Acquire)
+    }
+
+    /// Whether this thread is inside a hook of this kind or a greater one.
+    #[inline]
+    pub(super) fn is_inside(&self, kind: Inside) -> bool {
+        self.own
+            .is_some_and(|own| own.inside.get() >= kind as usize)
+    }
+
+    /// Runs `hook`, and notes meanwhile that this thread is inside one of this kind.
+    #[inline]
+    pub(super) fn inside<R>(&self, kind: Inside, hook: impl FnOnce() -> R) -> R {
+        let _restore = self.own.map(|own| {
+            let outer = own.inside.get();
+            own.inside.set(outer.max(kind as usize));
+            scopeguard::guard((), move |()| own.inside.set(outer))
+        });
+        hook()
+    }
+}
