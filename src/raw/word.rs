@@ -3,9 +3,9 @@
 //! ```text
 //!  31                4   3     2      1   0
 //! ┌───────────────────┬─────┬───────┬────────┐
-//! │    generation     │  1  │invokes│lifespan│   live
+//! │    generation     │  0  │invokes│lifespan│   live
 //! ├───────────────────┼─────┼───────┴────────┤
-//! │    generation     │  0  │     phase      │   not live
+//! │    generation     │  1  │     phase      │   not live
 //! └───────────────────┴─────┴────────────────┘
 //! ```
 //!
@@ -20,7 +20,7 @@ use crate::state::{EndReason, State};
 const LIFESPAN: u32 = 0b0011;
 const INVOKES: u32 = 0b0100;
 const PHASE: u32 = 0b0111;
-const LIVE: u32 = 0b1000;
+const NOT_LIVE: u32 = 0b1000;
 const GENERATION_SHIFT: u32 = 4;
 
 /// Generations run from 1 to this, and then wrap round to 1.
@@ -77,7 +77,7 @@ impl Word {
     #[inline]
     pub(super) const fn new(generation: u32, phase: Phase) -> Self {
         debug_assert!(matches!(generation, 1..=MAX_GENERATION));
-        Self(generation << GENERATION_SHIFT | phase as u32)
+        Self(generation << GENERATION_SHIFT | NOT_LIVE | phase as u32)
     }
 
     #[inline]
@@ -95,19 +95,25 @@ impl Word {
 
     #[inline]
     pub(crate) const fn is_live(self) -> bool {
-        self.0 & LIVE != 0
+        self.0 & NOT_LIVE == 0
     }
 
-    /// Whether the object that `key` names is live. No forged generation can overflow this.
+    /// For the word of `key`'s slot: whether the object that `key` names is live.
+    ///
+    /// The bit below a key's generation is 0 in the index of any slot, as it is in a live word. So
+    /// one comparison tests both, and no forged generation can overflow it.
     #[inline]
     pub(crate) const fn is_live_as(self, key: Key) -> bool {
-        (self.0 >> (GENERATION_SHIFT - 1)) as u64 == key.generation() as u64 * 2 + 1
+        (self.0 >> (GENERATION_SHIFT - 1)) as u64 == key.to_bits() >> (u32::BITS - 1)
     }
 
     /// `None` if it is live.
     #[inline]
     pub(super) const fn phase(self) -> Option<Phase> {
-        Some(match self.0 & (LIVE | PHASE) {
+        if self.is_live() {
+            return None;
+        }
+        Some(match self.0 & PHASE {
             0 => Phase::Vacant,
             1 => Phase::Idle,
             2 => Phase::Reserved,
@@ -115,19 +121,18 @@ impl Word {
             4 => Phase::Expired,
             5 => Phase::Closed,
             6 => Phase::Gated,
-            7 => Phase::Spent,
-            _ => return None,
+            _ => Phase::Spent,
         })
     }
 
     #[inline]
     pub(super) const fn with_phase(self, phase: Phase) -> Self {
-        Self(self.0 & !(LIVE | PHASE) | phase as u32)
+        Self(self.0 & !PHASE | NOT_LIVE | phase as u32)
     }
 
     #[inline]
     pub(super) const fn published(self, lifespan: Lifespan) -> Self {
-        Self(self.0 & !PHASE | LIVE | lifespan as u32)
+        Self(self.0 & !(NOT_LIVE | PHASE) | lifespan as u32)
     }
 
     /// For a live word.
@@ -202,7 +207,7 @@ mod tests {
         for generation in [1, 0x555_5555, MAX_GENERATION] {
             let key = Key::new(0, generation);
             for low in 0..8 {
-                let dead = Word(generation << GENERATION_SHIFT | low);
+                let dead = Word(generation << GENERATION_SHIFT | NOT_LIVE | low);
                 assert_eq!(dead.phase().map(|p| Word::new(generation, p)), Some(dead));
                 assert!(!dead.is_live() && !dead.is_live_as(key));
 
