@@ -7,13 +7,15 @@
 //!
 //! The hardware's prefetcher loses the trail at every page, so the walk prefetches for itself.
 
-use std::hint;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::{hint, slice};
 
 use super::Key;
 use super::memory::prefetch;
 use super::slots::{Slot, Slots};
+use super::word::Word;
+use crate::sync::AtomicU32;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
 const BLOCK: usize = u64::BITS as usize;
@@ -24,29 +26,62 @@ const FEW_GAPS: u32 = 2;
 /// Yields each live object's key and address. Whoever uses the address needs a pin from before.
 pub(crate) struct Scan<'a, T> {
     slots: &'a Slots<T>,
+    /// The slots that are tried next. They are part of the block.
+    run: Run<'a, T>,
     block: Block<'a, T>,
     /// What is left after the block. It is inside pages that are visible.
     rest: Range<u32>,
 }
 
-/// Slots that lie in one page. Those that are still to be tried are in `run` or in `mask`, by their
-/// distance from the first. Both are empty if there is no `first`.
+/// Slots that lie in one page.
 struct Block<'a, T> {
     first: Option<Slot<'a, T>>,
     index: u32,
-    run: Range<usize>,
+    /// Those that are to be tried after the run, by their distance from the first.
     mask: u64,
     gaps: u32,
     /// What to add to an object's address for one that is worth prefetching.
     ahead: usize,
 }
 
+/// Neighbouring slots, as the few values that a tight loop steps.
+struct Run<'a, T> {
+    words: slice::Iter<'a, AtomicU32>,
+    value: NonNull<T>,
+    index: u32,
+}
+
+impl<'a, T> Run<'a, T> {
+    #[inline]
+    fn empty() -> Self {
+        Self {
+            words: [].iter(),
+            value: NonNull::dangling(),
+            index: 0,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The `len` slots from `first` on must be in one page.
+    #[inline]
+    unsafe fn new(first: Slot<'a, T>, index: u32, len: usize) -> Self {
+        Self {
+            // SAFETY: passed on to the caller.
+            words: unsafe { first.words(len) }.iter(),
+            value: first.value(),
+            index,
+        }
+    }
+}
+
 impl<T> Clone for Scan<'_, T> {
     fn clone(&self) -> Self {
-        let run = self.block.run.clone();
+        let words = self.run.words.clone();
         Self {
             slots: self.slots,
-            block: Block { run, ..self.block },
+            run: Run { words, ..self.run },
+            block: Block { ..self.block },
             rest: self.rest.clone(),
         }
     }
@@ -64,12 +99,17 @@ impl<'a, T> Scan<'a, T> {
         let block = Block {
             first: None,
             index: 0,
-            run: 0..0,
             mask: 0,
             gaps: 0,
             ahead: 0,
         };
-        Self { slots, block, rest }
+        let run = Run::empty();
+        Self {
+            slots,
+            run,
+            block,
+            rest,
+        }
     }
 
     /// How many slots lie in blocks that have not been started.
@@ -84,8 +124,46 @@ impl<'a, T> Scan<'a, T> {
         Self::over(self.slots, start..self.rest.start)
     }
 
+    /// Steps over one slot of the run, if there is one, and yields it if it is live.
+    #[inline(always)]
+    fn step(&mut self) -> Option<(Key, NonNull<T>)> {
+        let Run { value, index, .. } = self.run;
+        let Some(word) = self.run.words.next() else {
+            hint::cold_path();
+            return None;
+        };
+        prefetch(value.as_ptr().wrapping_byte_add(self.block.ahead));
+        // Acquire pairs with the Release in `Held::publish`: the object is initialised.
+        let word = Word(word.load(Acquire));
+        // SAFETY: there was a word, so this is no further than the end of the page.
+        self.run.value = unsafe { value.add(1) };
+        self.run.index += 1;
+        if word.is_live() {
+            return Some((word.key(index), value));
+        }
+        hint::cold_path();
+        self.block.gaps += 1;
+        None
+    }
+
+    /// Replaces the run, which is empty, unless that was the last.
+    #[inline(always)]
+    fn next_run(&mut self) -> Option<()> {
+        let block = &mut self.block;
+        let Some(first) = block.first.filter(|_| block.mask != 0) else {
+            return self.next_block();
+        };
+        let offset = block.mask.trailing_zeros();
+        block.mask &= block.mask - 1;
+        // SAFETY: the mask covers only the block.
+        self.run = unsafe { Run::new(first.add(offset as usize), block.index + offset, 1) };
+        Some(())
+    }
+
     /// Moves on to the next block, if there is one.
-    #[inline]
+    ///
+    /// It makes no call, for which the caller's loop would have to give up its registers.
+    #[inline(always)]
     fn next_block(&mut self) -> Option<()> {
         let index = self.rest.clone().next()?;
         // A block does not cross a page, because its size divides a page's.
@@ -94,34 +172,33 @@ impl<'a, T> Scan<'a, T> {
         self.rest.start += len as u32;
         // SAFETY: the index was in `rest`.
         let first = unsafe { self.slots.at(index) };
-        // About 16 KiB of objects further on, and always the start of a block.
-        let later = (index - index % size as u32) + (Slots::<T>::LEN / 2).max(size) as u32;
+        // About 8 KiB of objects further on, and always the start of a block.
+        let later = (index - index % size as u32) + (Slots::<T>::LEN / 4).max(size) as u32;
         let later = self.slots.get(later);
         if let Some(later) = later {
             // SAFETY: it starts a block.
-            (0..size)
-                .step_by(16)
-                .for_each(|offset| prefetch(unsafe { later.add(offset) }.word()));
+            let words = unsafe { later.words(size) };
+            words.chunks(16).for_each(|line| prefetch(line.as_ptr()));
         }
 
         let mut block = Block {
             first: Some(first),
             index,
-            run: 0..0,
             mask: 0,
             gaps: 0,
             ahead: 0,
         };
         if self.block.gaps <= FEW_GAPS {
             let address = |slot: Slot<'_, T>| slot.value().addr().get();
-            block.run = 0..len;
             block.ahead = address(later.unwrap_or(first)).wrapping_sub(address(first));
+            // SAFETY: it is a block, in one page.
+            self.run = unsafe { Run::new(first, index, len) };
         } else {
             // SAFETY: each is a block, in one page.
             unsafe {
                 block.mask = gather(first, len);
                 if let Some(later) = later.filter(|_| block.mask != 0) {
-                    prefetch_live(later, size);
+                    prefetch_live(later, len);
                 }
             }
             block.gaps = len as u32 - block.mask.count_ones();
@@ -136,22 +213,18 @@ impl<'a, T> Scan<'a, T> {
 /// # Safety
 ///
 /// They must be in one page.
-#[inline(never)]
+#[inline(always)]
 unsafe fn gather<T>(first: Slot<'_, T>, len: usize) -> u64 {
     // SAFETY: passed on to the caller.
-    let bit = |offset| u64::from(unsafe { first.add(offset) }.load(Relaxed).is_live());
-    if len < BLOCK {
-        return (0..len).fold(0, |mask, offset| mask | bit(offset) << offset);
-    }
-    // Eight short chains, which the compiler unrolls and the processor overlaps.
-    let byte = |start: usize| (0..8).fold(0, |byte, offset| byte | bit(start + offset) << offset);
-    (0..8).fold(0, |mask, number| mask | byte(8 * number) << (8 * number))
+    let words = unsafe { first.words(len) };
+    let bit = |word: &AtomicU32| u64::from(Word(word.load(Relaxed)).is_live());
+    words.iter().rfold(0, |mask, word| 2 * mask + bit(word))
 }
 
 /// # Safety
 ///
 /// As for [`gather`].
-#[inline(never)]
+#[inline(always)]
 unsafe fn prefetch_live<T>(first: Slot<'_, T>, len: usize) {
     // SAFETY: passed on to the caller.
     let mut mask = unsafe { gather(first, len) };
@@ -169,37 +242,24 @@ unsafe fn prefetch_live<T>(first: Slot<'_, T>, len: usize) {
 impl<T> Iterator for Scan<'_, T> {
     type Item = (Key, NonNull<T>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        // The first step is outside the loop, so that the caller's loop compiles to a tight one.
+        if let found @ Some(_) = self.step() {
+            return found;
+        }
         loop {
-            let block = &mut self.block;
-            // The only way into the caller's loop, so that it compiles to a tight one.
-            for offset in &mut block.run {
-                // SAFETY: there is a block, since it has given one of its offsets.
-                let slot = unsafe { block.first.unwrap_unchecked().add(offset) };
-                prefetch(slot.value().as_ptr().wrapping_byte_add(block.ahead));
-                // Acquire pairs with the Release in `Held::publish`: the object is initialised.
-                let word = slot.load(Acquire);
-                if word.is_live() {
-                    let key = word.key(block.index + offset as u32);
-                    return Some((key, slot.value()));
-                }
-                hint::cold_path();
-                block.gaps += 1;
+            if self.run.words.len() == 0 {
+                self.next_run()?;
             }
-            hint::cold_path();
-            if block.mask == 0 {
-                self.next_block()?;
-            } else {
-                let offset = block.mask.trailing_zeros() as usize;
-                block.mask &= block.mask - 1;
-                block.run = offset..offset + 1;
+            if let found @ Some(_) = self.step() {
+                return found;
             }
         }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let in_block = self.block.run.len() + self.block.mask.count_ones() as usize;
+        let in_block = self.run.words.len() + self.block.mask.count_ones() as usize;
         (0, Some(self.untouched() + in_block))
     }
 }

@@ -203,6 +203,17 @@ impl<'a, T> Slot<'a, T> {
         unsafe { self.page.cast::<AtomicU32>().add(self.offset).as_ref() }
     }
 
+    /// The words of `len` slots from this one on.
+    ///
+    /// # Safety
+    ///
+    /// They must be in the same page.
+    #[inline]
+    pub(super) unsafe fn words(self, len: usize) -> &'a [AtomicU32] {
+        // SAFETY: a page starts with `LEN` initialised words.
+        unsafe { NonNull::slice_from_raw_parts(self.page.cast().add(self.offset), len).as_ref() }
+    }
+
     #[inline]
     pub(super) fn link(self) -> &'a Link {
         // SAFETY: `LEN` initialised links start at `LINKS`.
