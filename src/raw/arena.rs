@@ -27,10 +27,7 @@ impl<X: Linked> Arena<X> {
     pub(crate) fn allocate(&self) -> Result<u32, Error> {
         loop {
             match self.allocate_reserved() {
-                Some(index) => {
-                    self.prefetch(self.free.top());
-                    return Ok(index);
-                }
+                Some(index) => return Ok(index),
                 None => self.reserve(self.len() + 1)?,
             }
         }
@@ -40,9 +37,11 @@ impl<X: Linked> Arena<X> {
     #[inline]
     pub(super) fn allocate_reserved(&self) -> Option<u32> {
         let next = |index| self.records.get(index).map(|_| index + 1);
-        self.free
-            .pop_one(self)
-            .or_else(|| self.fresh.try_update(Relaxed, Relaxed, next).ok())
+        let Some(index) = self.free.pop_one(self) else {
+            return self.fresh.try_update(Relaxed, Relaxed, next).ok();
+        };
+        self.prefetch(self.free.top());
+        Some(index)
     }
 
     /// Gets the memory for `count` records in all, which is not 0.

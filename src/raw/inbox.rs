@@ -181,6 +181,7 @@ impl Post {
             let stop = if position.chunk() == end.chunk() {
                 end.offset()
             } else {
+                self.0.prefetch(self.0[position.chunk()].next.get());
                 LEN
             };
             let cells = &self.0[position.chunk()].messages[position.offset()..stop];

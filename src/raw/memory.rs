@@ -1,9 +1,12 @@
 //! Allocation that reports failure where the standard library would abort, and prefetching.
 
 use std::alloc::{self, Layout};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
 use crate::error::Error;
+
+/// The bytes in a cache line, on most processors.
+const LINE: usize = 64;
 
 /// Allocates uninitialised memory. Panics if `layout` is empty.
 pub(super) fn allocate(layout: Layout) -> Result<NonNull<u8>, Error> {
@@ -56,4 +59,13 @@ pub(crate) fn prefetch<X>(address: *const X) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
     let _ = address;
+}
+
+/// Asks for the cache lines of `value`, up to its first KiB.
+#[inline(always)]
+pub(crate) fn prefetch_whole<X>(value: &X) {
+    let (start, size) = (ptr::from_ref(value), size_of::<X>().min(1024));
+    for offset in (0..size).step_by(LINE) {
+        prefetch(start.wrapping_byte_add(offset));
+    }
 }

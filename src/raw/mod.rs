@@ -56,7 +56,7 @@ pub(crate) use epoch::{Domain, Pin};
 pub(crate) use inbox::{Envelope, Post};
 pub(crate) use key::Key;
 pub(crate) use local::Local;
-pub(crate) use memory::{filled_vec, prefetch, try_push};
+pub(crate) use memory::{filled_vec, prefetch, prefetch_whole, try_push};
 pub(crate) use scan::Scan;
 pub(crate) use shard::{Own, Shard};
 pub(crate) use stack::{Link, NIL, Stack};

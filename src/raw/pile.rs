@@ -11,11 +11,11 @@
 
 use std::{array, iter};
 
+use super::Batch;
 use super::arena::{Arena, Linked};
 use super::memory::try_push;
 use super::slots::Slots;
 use super::stack::{Link, NIL, Stack};
-use super::{Batch, prefetch};
 use crate::error::Error;
 use crate::sync::shrunk;
 
@@ -150,12 +150,7 @@ impl Pile {
         if position as usize % LEN + batch.len() == LEN {
             // Those who took from it earlier have finished reading: we have acquired their cuts.
             magazines.0.free(&[position / LEN as u32]);
-            if let Some((next, _)) = magazines.at(self.packed.top()) {
-                next.cells
-                    .iter()
-                    .step_by(15)
-                    .for_each(|cell| prefetch(cell));
-            }
+            magazines.0.prefetch(self.packed.top() / LEN as u32);
         }
     }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::directory::Directory;
-use super::memory::{allocate, fill, prefetch};
+use super::memory::{allocate, fill, prefetch_whole};
 use crate::error::Error;
 use crate::sync::shrunk;
 
@@ -49,10 +49,10 @@ impl<X> Table<X> {
             .then(|| unsafe { self.pages.page(number).cast::<X>().add(offset).as_ref() })
     }
 
-    /// Asks for the cache line of element `index`, if there is one.
+    /// Asks for the cache lines of element `index`, if there is one.
     #[inline]
     pub(crate) fn prefetch(&self, index: u32) {
-        self.get(index).inspect(|&element| prefetch(element));
+        self.get(index).inspect(|&element| prefetch_whole(element));
     }
 
     /// Returns element `index`. If it does not exist, grows to hold it and `len` elements.

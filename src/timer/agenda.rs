@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::mem;
 
-use super::entry::Entry;
-use super::wheel::{CHUNK, Entries, Wheel};
+use super::entry::{Entry, Timer};
+use super::wheel::{CHUNK, Wheel};
 use crate::error::Error;
 
 /// The room for stale entries. Less of it means more sweeping for each, but a large pool cannot
@@ -25,7 +25,16 @@ struct Overdue {
     postponed: bool,
     deadline: u64,
     arrival: u64,
-    entry: Entry,
+    timer: Timer,
+}
+
+impl Overdue {
+    fn entry(self) -> Entry {
+        let Self {
+            deadline, timer, ..
+        } = self;
+        Entry { deadline, timer }
+    }
 }
 
 #[derive(Default)]
@@ -63,7 +72,7 @@ impl Agenda {
             overdue.postponed = false;
             let passed = overdue.deadline < self.wheel.cursor();
             if !passed {
-                self.wheel.insert(overdue.entry);
+                self.wheel.insert(overdue.entry());
             }
             passed
         });
@@ -109,7 +118,7 @@ impl Agenda {
             return Ok(());
         }
         self.overdue
-            .retain(|Reverse(overdue)| is_current(overdue.entry));
+            .retain(|Reverse(overdue)| is_current(overdue.entry()));
         // This grows only if they are nearly all current: racing calls made `timers` too low.
         self.fit(self.len())
     }
@@ -135,7 +144,7 @@ impl Agenda {
             postponed,
             deadline: entry.deadline,
             arrival: self.arrivals,
-            entry,
+            timer: entry.timer,
         }));
     }
 
@@ -149,20 +158,20 @@ impl Agenda {
     #[inline]
     fn pop_overdue(&mut self) -> Option<Entry> {
         self.overdue.peek().filter(|first| !first.0.postponed)?;
-        self.overdue.pop().map(|Reverse(overdue)| overdue.entry)
+        self.overdue.pop().map(|Reverse(overdue)| overdue.entry())
     }
 
-    /// Removes some entries that are due by `limit`, for an advance that needs no order.
+    /// Hands `due` all that is due by `limit`, up to [`CHUNK`] entries at a time and in any order.
     #[inline]
-    pub(super) fn pop_some(&mut self, limit: u64) -> Option<Entries> {
-        match self.pop_overdue() {
-            Some(entry) => Some(Entries::one(entry)),
-            None => self.wheel.pop_chunk(limit),
+    pub(super) fn drain(&mut self, limit: u64, mut due: impl FnMut(&[Entry])) {
+        while let Some(entry) = self.pop_overdue() {
+            due(&[entry]);
         }
+        self.wheel.drain(limit, due);
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        let overdue = self.overdue.iter().map(|Reverse(overdue)| overdue.entry);
+        let overdue = self.overdue.iter().map(|Reverse(overdue)| overdue.entry());
         self.wheel.entries().chain(overdue)
     }
 

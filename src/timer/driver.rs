@@ -1,17 +1,18 @@
-//! Advancing the clock: reading notices, and firing what comes due.
+//! Advancing the clock, and firing what comes due.
 
-use std::iter;
 use std::ptr::NonNull;
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
+
 use super::Core;
 use super::agenda::Agenda;
-use super::entry::{Entry, Kind, Timer};
+use super::entry::{Entry, Kind};
 use super::record::When;
 use super::retire::Retired;
-use super::time::{self, END, MIN_NANOS, NEVER};
-use crate::error::Error;
-use crate::raw::{Burial, Ended, FirstPanic, Key, Lifespan, Local, Shard, thread_mark};
+use super::time::{self, END, NEVER};
+use super::wheel::CHUNK;
+use crate::raw::{Burial, Ended, FirstPanic, Key, Lifespan, Local, thread_mark};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{MutexGuard, shrunk};
 
@@ -55,20 +56,21 @@ impl<T, E> Core<T, E> {
 
         let mut burial = Burial::new(&self.store, &local);
         // A compare-and-swap waits for its cache line before the next can start, so the lines of
-        // each chunk are fetched while the one before is worked on.
-        let mut next = agenda.pop_some(*target);
-        while let Some(entries) = next {
-            next = agenda.pop_some(*target);
-            if let Some(next) = &next {
-                self.store
-                    .prefetch(next.iter().map(|entry| entry.timer.index()));
-            }
-            for &entry in entries.iter() {
+        // some entries are fetched while those before them are worked on.
+        let mut fetched = ArrayVec::<Entry, CHUNK>::new();
+        let mut step = |next: &[Entry]| {
+            self.store
+                .prefetch(next.iter().map(|entry| entry.timer.index()));
+            for &entry in &fetched {
                 if let Some(ended) = self.expire(entry, serials, &local) {
                     burial.add(ended);
                 }
             }
-        }
+            fetched.clear();
+            fetched.extend(next.iter().copied());
+        };
+        agenda.drain(*target, &mut step);
+        step(&[]);
         drop(burial);
         local.hand_in_credit();
     }
@@ -134,102 +136,6 @@ impl<T, E> Core<T, E> {
         }
         self.post.provide(notices, inboxes);
         (driver, mark)
-    }
-
-    /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
-    #[inline]
-    fn receive(&self, shard: &Shard, driver: &mut Driver, set_at: Option<u64>) -> usize {
-        let mut count = 0;
-        self.post.drain(shard, |notices| {
-            count += notices.len();
-            for timer in notices.iter().map(|&notice| Timer(notice)) {
-                self.prefetch(timer);
-                if timer.kind() != Kind::Invoke {
-                    self.deadlines.prefetch(timer.index());
-                }
-            }
-            // Out of memory, the notices stay in the inbox for another try.
-            let admit = |&&notice: &&u64| self.admit(Timer(notice), driver, set_at).is_ok();
-            notices.iter().take_while(admit).count()
-        });
-        count
-    }
-
-    /// Asks for the cache line that says whether a timer is still set.
-    #[inline]
-    fn prefetch(&self, timer: Timer) {
-        match timer.kind() {
-            Kind::Invoke => self.invokes.records.prefetch(timer.index()),
-            _ => self.store.prefetch(iter::once(timer.index())),
-        }
-    }
-
-    /// Makes an entry for the timer that a notice names, if that is still set.
-    #[inline]
-    pub(super) fn admit(
-        &self,
-        notice: Timer,
-        driver: &mut Driver,
-        set_at: Option<u64>,
-    ) -> Result<(), Error> {
-        let Some(deadline) = self.deadline_of(notice) else {
-            return Ok(());
-        };
-        let Driver {
-            agenda, serials, ..
-        } = driver;
-        agenda.make_room(
-            || self.store.timers(),
-            |entry| self.is_current(entry, serials),
-        )?;
-        let timer = self.supersede(notice, serials)?;
-        let entry = Entry { deadline, timer };
-        if set_at.is_some_and(|now| deadline <= driver.target && deadline < now + MIN_NANOS) {
-            agenda.postpone(entry);
-        } else {
-            agenda.insert(entry);
-        }
-        Ok(())
-    }
-
-    /// When the timer that a notice names is due, if ever.
-    #[inline]
-    pub(super) fn deadline_of(&self, notice: Timer) -> Option<u64> {
-        let deadline = match notice.kind() {
-            Kind::Original => self.deadline_if(notice.key(), Lifespan::Original)?,
-            Kind::Reset => self.deadline_if(notice.key(), Lifespan::Reset)?,
-            Kind::Invoke => match self.invokes.find(notice.key())?.when() {
-                When::At(deadline) => deadline,
-                _ => return None,
-            },
-        };
-        (deadline < NEVER).then_some(deadline)
-    }
-
-    /// Stamps a new entry so that the timer's earlier ones are stale.
-    #[inline]
-    fn supersede(&self, notice: Timer, serials: &mut Vec<u32>) -> Result<Timer, Error> {
-        let index = notice.index();
-        Ok(match notice.kind() {
-            Kind::Original => notice,
-            Kind::Reset => {
-                if serials.len() <= index as usize {
-                    let len = self.store.index_bound().max(index + 1) as usize;
-                    serials
-                        .try_reserve(len - serials.len())
-                        .map_err(Error::out_of_memory)?;
-                    serials.resize(len, 0);
-                }
-                let serial = &mut serials[index as usize];
-                *serial = serial.wrapping_add(1);
-                notice.with_stamp(*serial)
-            }
-            Kind::Invoke => {
-                let serial = &self.invokes.records[index].serial;
-                serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
-                notice.with_stamp(serial.load(Relaxed))
-            }
-        })
     }
 
     /// Whether an entry would fire if it were due now.

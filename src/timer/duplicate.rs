@@ -44,6 +44,14 @@ impl<T: Clone, E: Clone> Core<T, E> {
         };
         self.clock.store(original.nanos(), Relaxed);
 
+        // Even a deadline that no longer counts says where the entry of an unread notice will go.
+        for index in 0..self.store.index_bound() {
+            let Some(deadline) = original.deadlines.get(index) else {
+                break;
+            };
+            self.deadline_cell(index)?
+                .store(deadline.load(Relaxed), Relaxed);
+        }
         let mut placed = self.invokes.copy_records(&original.invokes)?;
         let mut timers = Vec::new();
         for (key, _) in self.store.scan() {

@@ -16,6 +16,7 @@ mod duplicate;
 mod entry;
 mod invoke;
 mod lifespan;
+mod notice;
 mod record;
 mod retire;
 mod time;

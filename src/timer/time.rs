@@ -10,6 +10,8 @@ pub const MIN_PERIOD: Duration = Duration::from_nanos(MIN_NANOS);
 
 pub(super) const MIN_NANOS: u64 = 10_000;
 
+const NANOS_A_SECOND: u64 = 1_000_000_000;
+
 /// A deadline that the clock cannot reach, and a delay that leads to it.
 pub(super) const NEVER: u64 = (1 << 63) - 3;
 
@@ -18,12 +20,15 @@ pub(super) const END: u64 = NEVER - 1;
 
 #[inline]
 pub(super) fn nanos(duration: Duration) -> u64 {
-    duration.as_nanos().min(NEVER.into()) as u64
+    // Limiting the seconds first keeps the sum within 64 bits.
+    let seconds = duration.as_secs().min(NEVER.div_ceil(NANOS_A_SECOND));
+    (seconds * NANOS_A_SECOND + u64::from(duration.subsec_nanos())).min(NEVER)
 }
 
+/// Neither argument is more than [`NEVER`].
 #[inline]
 pub(super) fn deadline(now: u64, delay: u64) -> u64 {
-    now.saturating_add(delay).min(NEVER)
+    (now + delay).min(NEVER)
 }
 
 /// The inverse of [`deadline`], or 0 if it has passed.

@@ -3,21 +3,21 @@
 //! A chunk that one bucket gives up serves any other, so the wheel's memory depends on how many
 //! entries there are and not on where they have been.
 
-use std::iter;
 use std::ops::Deref;
+use std::{iter, mem};
 
 use crate::error::Error;
-use crate::raw::{NIL, prefetch};
+use crate::raw::{NIL, prefetch_whole};
 use crate::sync::shrunk;
 use crate::timer::entry::Entry;
 
-/// Entries in a chunk, which makes a chunk about four cache lines.
+/// Entries in a chunk, which makes a chunk four cache lines.
 pub(in crate::timer) const LEN: usize = shrunk(15, 2);
 
 /// The contents of one chunk.
 #[derive(Clone, Copy)]
-#[repr(C)]
-pub(in crate::timer) struct Entries {
+#[repr(C, align(64))]
+pub(super) struct Entries {
     next: u32,
     start: u16,
     end: u16,
@@ -25,7 +25,7 @@ pub(in crate::timer) struct Entries {
 }
 
 impl Entries {
-    pub(in crate::timer) fn one(entry: Entry) -> Self {
+    fn one(entry: Entry) -> Self {
         Self {
             next: NIL,
             start: 0,
@@ -49,12 +49,15 @@ impl Deref for Entries {
 pub(super) struct Queue {
     head: u32,
     tail: u32,
+    /// The tail's `end`, so that a push need not wait to read that. [`LEN`] if there is no tail.
+    end: u16,
 }
 
 impl Queue {
     pub(super) const EMPTY: Self = Self {
         head: NIL,
         tail: NIL,
+        end: LEN as u16,
     };
 
     #[inline]
@@ -98,14 +101,22 @@ impl Chunks {
 
     #[inline]
     pub(super) fn push(&mut self, queue: &mut Queue, entry: Entry) {
-        if let Some(tail) = self.chunks.get_mut(queue.tail as usize)
-            && let Some(place) = tail.entries.get_mut(usize::from(tail.end))
-        {
-            *place = entry;
-            tail.end += 1;
-        } else {
+        if !self.try_push(queue, entry) {
             self.push_chunk(queue, entry);
         }
+    }
+
+    /// Pushes an entry, unless that takes a new chunk.
+    #[inline]
+    pub(super) fn try_push(&mut self, queue: &mut Queue, entry: Entry) -> bool {
+        let end = usize::from(queue.end);
+        if end >= LEN {
+            return false;
+        }
+        let tail = &mut self.chunks[queue.tail as usize];
+        queue.end += 1;
+        (tail.entries[end], tail.end) = (entry, queue.end);
+        true
     }
 
     fn push_chunk(&mut self, queue: &mut Queue, entry: Entry) {
@@ -121,6 +132,7 @@ impl Chunks {
         let single = Queue {
             head: index,
             tail: index,
+            end: 1,
         };
         *queue = self.join(*queue, single);
     }
@@ -148,7 +160,7 @@ impl Chunks {
     #[inline]
     fn free_head(&mut self, queue: &mut Queue) {
         let index = queue.head;
-        queue.head = std::mem::replace(&mut self.chunks[index as usize].next, self.free);
+        queue.head = mem::replace(&mut self.chunks[index as usize].next, self.free);
         self.free = index;
         if queue.is_empty() {
             *queue = Queue::EMPTY;
@@ -160,29 +172,19 @@ impl Chunks {
     #[inline]
     fn prefetch(&self, index: u32) {
         if let Some(chunk) = self.chunks.get(index as usize) {
-            prefetch(chunk);
-            chunk
-                .entries
-                .iter()
-                .skip(2)
-                .step_by(4)
-                .for_each(|entry| prefetch(entry));
+            prefetch_whole(chunk);
         }
     }
 
     #[inline]
     pub(super) fn join(&mut self, front: Queue, back: Queue) -> Queue {
-        if front.is_empty() {
-            return back;
+        if front.is_empty() || back.is_empty() {
+            return if front.is_empty() { back } else { front };
         }
         self.chunks[front.tail as usize].next = back.head;
         Queue {
             head: front.head,
-            tail: if back.is_empty() {
-                front.tail
-            } else {
-                back.tail
-            },
+            ..back
         }
     }
 

@@ -78,12 +78,6 @@ impl Place {
         }
     }
 
-    /// The last time that this bucket covers, given one that it does.
-    #[inline]
-    pub(super) const fn last_moment(self, within: u64) -> u64 {
-        within | ((1 << shift(self.level())) - 1)
-    }
-
     #[inline]
     pub(super) const fn index(self) -> usize {
         self.0
@@ -100,10 +94,10 @@ impl Place {
     }
 }
 
-/// A mask of the levels at which `from` and `to`, which differ, are in different buckets.
+/// A mask of the levels at which `from` and `to`, are in different buckets, and of level 0.
 #[inline]
 pub(super) const fn moved(from: u64, to: u64) -> u16 {
-    let highest = match (from ^ to).ilog2() {
+    let highest = match ((from ^ to) | 1).ilog2() {
         bit @ ..ROLLING_SHIFT => bit / 6,
         bit => ROLLING as u32 + (bit - ROLLING_SHIFT) / 3,
     };

@@ -12,8 +12,9 @@ mod level;
 
 use std::mem;
 
+use arrayvec::ArrayVec;
+pub(super) use chunks::LEN as CHUNK;
 use chunks::{Chunks, Queue};
-pub(super) use chunks::{Entries, LEN as CHUNK};
 use level::{BUCKETS, LEVELS, Place};
 
 use super::entry::Entry;
@@ -88,75 +89,78 @@ impl Wheel {
         self.place(entry);
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, entry: Entry) {
         let place = Place::of(entry.deadline, self.cursor);
         let bucket = &mut self.buckets[place.index()];
-        bucket.earliest = bucket.earliest.min(entry.deadline);
-        if bucket.queue.is_empty() {
-            self.occupied[place.level()] |= place.bit();
-            self.levels |= 1 << place.level();
+        if entry.deadline < bucket.earliest || !self.chunks.try_push(&mut bucket.queue, entry) {
+            self.place_slowly(place, entry);
         }
+    }
+
+    /// For an entry that is its bucket's earliest, as the first one is, or that starts a chunk.
+    #[cold]
+    fn place_slowly(&mut self, place: Place, entry: Entry) {
+        self.occupied[place.level()] |= place.bit();
+        self.levels |= 1 << place.level();
+        let bucket = &mut self.buckets[place.index()];
+        bucket.earliest = bucket.earliest.min(entry.deadline);
         self.chunks.push(&mut bucket.queue, entry);
     }
 
     /// Removes the earliest entry if it is due by `limit`, and moves the cursor to its deadline.
-    /// If none is due, moves the cursor to `limit`. Entries are shown to `soon` a little before their turn.
+    /// If none is due, moves the cursor to `limit`. Entries are shown to `soon` a little before
+    /// their turn.
     #[inline]
     pub(super) fn pop(&mut self, limit: u64, soon: impl Fn(Entry)) -> Option<Entry> {
-        loop {
-            let place = self.approach(limit)?;
+        while self.levels != 0 {
+            let level = self.levels.trailing_zeros() as usize;
+            let place = Place::first(level, self.occupied[level], self.cursor);
             let Bucket { queue, earliest } = self.buckets[place.index()];
-            if place.level() == SOON {
+            if earliest > limit {
+                break;
+            }
+            if level == SOON {
                 self.chunks.entries(queue).for_each(&soon);
             }
             self.move_to(earliest);
-            if place.level() == 0 {
-                self.len -= 1;
-                return Some(self.shorten(place, Chunks::pop));
-            }
-        }
-    }
-
-    /// As `pop`, but a chunk at a time and in no particular order, which saves most of the cascades.
-    #[inline]
-    pub(super) fn pop_chunk(&mut self, limit: u64) -> Option<Entries> {
-        loop {
-            let place = self.approach(limit)?;
-            let earliest = self.buckets[place.index()].earliest;
-            if place.last_moment(earliest) <= limit {
-                let entries = self.shorten(place, Chunks::pop_chunk);
-                self.len -= entries.len();
-                return Some(entries);
-            }
-            self.move_to(earliest);
-        }
-    }
-
-    /// The earliest bucket if anything in it may be due by `limit`. Otherwise moves to `limit`.
-    #[inline]
-    fn approach(&mut self, limit: u64) -> Option<Place> {
-        if self.levels != 0 {
-            let level = self.levels.trailing_zeros() as usize;
-            let place = Place::first(level, self.occupied[level], self.cursor);
-            if self.buckets[place.index()].earliest <= limit {
-                return Some(place);
+            if level == 0 {
+                return Some(self.pop_front(place));
             }
         }
         self.move_to(limit);
         None
     }
 
-    /// Takes something off the front of a bucket that is not empty.
+    /// Moves the cursor to `limit`, which is not before it, and hands `due` all that is due by then,
+    /// a few entries at a time. They come in no particular order, which saves most of the cascades.
     #[inline]
-    fn shorten<R>(&mut self, place: Place, take: impl FnOnce(&mut Chunks, &mut Queue) -> R) -> R {
+    pub(super) fn drain(&mut self, limit: u64, mut due: impl FnMut(&[Entry])) {
+        self.cascade(limit, u16::MAX, |wheel, entries| {
+            let mut ready = ArrayVec::<Entry, CHUNK>::new();
+            for &entry in entries {
+                if entry.deadline <= limit {
+                    ready.push(entry);
+                } else {
+                    wheel.place(entry);
+                }
+            }
+            wheel.len -= ready.len();
+            due(&ready);
+        });
+    }
+
+    /// The bucket must not be empty.
+    #[inline]
+    fn pop_front(&mut self, place: Place) -> Entry {
         self.rejoin(place);
         let queue = &mut self.buckets[place.index()].queue;
-        let taken = take(&mut self.chunks, queue);
+        let entry = self.chunks.pop(queue);
         if queue.is_empty() {
             self.vacate(place);
         }
-        taken
+        self.len -= 1;
+        entry
     }
 
     fn vacate(&mut self, place: Place) -> Queue {
@@ -171,14 +175,19 @@ impl Wheel {
     #[inline]
     fn move_to(&mut self, time: u64) {
         if time > self.cursor {
-            self.cascade(time);
+            // The lowest level's entries stay where they are.
+            self.cascade(time, !1, |wheel, entries| {
+                entries.iter().for_each(|&entry| wheel.place(entry));
+            });
         }
     }
 
-    fn cascade(&mut self, time: u64) {
+    /// Moves the cursor, empties the buckets of these `levels` that it has passed or come near, and
+    /// gives their entries to `refile`.
+    fn cascade(&mut self, time: u64, levels: u16, mut refile: impl FnMut(&mut Self, &[Entry])) {
         let from = mem::replace(&mut self.cursor, time);
         // The lower levels go first, to make room in their rings for what comes down.
-        let mut levels = self.levels & level::moved(from, time) & !1;
+        let mut levels = levels & self.levels & level::moved(from, time);
         while levels != 0 {
             let level = levels.trailing_zeros() as usize;
             levels &= levels - 1;
@@ -189,9 +198,8 @@ impl Wheel {
                 self.rejoin(place);
                 let mut queue = self.vacate(place);
                 while !queue.is_empty() {
-                    for &entry in self.chunks.pop_chunk(&mut queue).iter() {
-                        self.place(entry);
-                    }
+                    let entries = self.chunks.pop_chunk(&mut queue);
+                    refile(self, &entries);
                 }
             }
         }
@@ -312,9 +320,7 @@ mod tests {
                 if rng.bool() {
                     popped.extend(std::iter::from_fn(|| wheel.pop(limit, drop)));
                 } else {
-                    while let Some(entries) = wheel.pop_chunk(limit) {
-                        popped.extend_from_slice(&entries);
-                    }
+                    wheel.drain(limit, |entries| popped.extend_from_slice(entries));
                     popped.sort_by_key(|entry| entry.deadline);
                 }
                 assert_eq!(popped, due, "seed {seed}");

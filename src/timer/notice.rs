@@ -1,0 +1,128 @@
+//! How the driver reads notices and turns them into entries.
+
+use std::iter;
+
+use super::Core;
+use super::driver::Driver;
+use super::entry::{Entry, Kind, Timer};
+use super::record::When;
+use super::time::{MIN_NANOS, NEVER};
+use crate::error::Error;
+use crate::raw::{Lifespan, Shard};
+use crate::sync::Ordering::Relaxed;
+
+/// How many notices ahead the driver asks for the cache line of a deadline.
+const AHEAD: usize = 16;
+
+impl<T, E> Core<T, E> {
+    /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
+    #[inline]
+    pub(super) fn receive(&self, shard: &Shard, driver: &mut Driver, set_at: Option<u64>) -> usize {
+        let mut count = 0;
+        self.post.drain(shard, |notices| {
+            count += notices.len();
+            let prefetch = |&notice: &u64| self.prefetch_deadline(Timer(notice));
+            let mut ahead = notices.iter();
+            ahead.by_ref().take(AHEAD).for_each(prefetch);
+            // Out of memory, the notices stay in the inbox for another try.
+            let admit = |&&notice: &&u64| {
+                ahead.next().inspect(|notice| prefetch(notice));
+                self.admit(Timer(notice), driver, set_at).is_ok()
+            };
+            notices.iter().take_while(admit).count()
+        });
+        count
+    }
+
+    #[inline]
+    fn prefetch_deadline(&self, notice: Timer) {
+        if notice.kind() != Kind::Original {
+            self.prefetch(notice);
+        }
+        if notice.kind() != Kind::Invoke {
+            self.deadlines.prefetch(notice.index());
+        }
+    }
+
+    /// Asks for the cache line that says whether a timer is still set.
+    #[inline]
+    pub(super) fn prefetch(&self, timer: Timer) {
+        match timer.kind() {
+            Kind::Invoke => self.invokes.records.prefetch(timer.index()),
+            _ => self.store.prefetch(iter::once(timer.index())),
+        }
+    }
+
+    /// Makes an entry for the timer that a notice names, if that is still set.
+    #[inline]
+    pub(super) fn admit(
+        &self,
+        notice: Timer,
+        driver: &mut Driver,
+        set_at: Option<u64>,
+    ) -> Result<(), Error> {
+        let deadline = match notice.kind() {
+            // Its entry has the generation, so a stale one is harmless, and the word need not be read.
+            Kind::Original => self.deadlines.get(notice.index()).map(|d| d.load(Relaxed)),
+            _ => self.deadline_of(notice),
+        };
+        let Some(deadline @ ..NEVER) = deadline else {
+            return Ok(());
+        };
+        let Driver {
+            agenda, serials, ..
+        } = driver;
+        agenda.make_room(
+            || self.store.timers(),
+            |entry| self.is_current(entry, serials),
+        )?;
+        let timer = self.supersede(notice, serials)?;
+        let entry = Entry { deadline, timer };
+        if set_at.is_some_and(|now| deadline <= driver.target && deadline < now + MIN_NANOS) {
+            agenda.postpone(entry);
+        } else {
+            agenda.insert(entry);
+        }
+        Ok(())
+    }
+
+    /// When the timer that a notice names is due, if ever.
+    #[inline]
+    pub(super) fn deadline_of(&self, notice: Timer) -> Option<u64> {
+        let deadline = match notice.kind() {
+            Kind::Original => self.deadline_if(notice.key(), Lifespan::Original)?,
+            Kind::Reset => self.deadline_if(notice.key(), Lifespan::Reset)?,
+            Kind::Invoke => match self.invokes.find(notice.key())?.when() {
+                When::At(deadline) => deadline,
+                _ => return None,
+            },
+        };
+        (deadline < NEVER).then_some(deadline)
+    }
+
+    /// Stamps a new entry so that the timer's earlier ones are stale.
+    #[inline]
+    fn supersede(&self, notice: Timer, serials: &mut Vec<u32>) -> Result<Timer, Error> {
+        let index = notice.index();
+        Ok(match notice.kind() {
+            Kind::Original => notice,
+            Kind::Reset => {
+                if serials.len() <= index as usize {
+                    let len = self.store.index_bound().max(index + 1) as usize;
+                    serials
+                        .try_reserve(len - serials.len())
+                        .map_err(Error::out_of_memory)?;
+                    serials.resize(len, 0);
+                }
+                let serial = &mut serials[index as usize];
+                *serial = serial.wrapping_add(1);
+                notice.with_stamp(*serial)
+            }
+            Kind::Invoke => {
+                let serial = &self.invokes.records[index].serial;
+                serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
+                notice.with_stamp(serial.load(Relaxed))
+            }
+        })
+    }
+}
