@@ -15,7 +15,7 @@
 
 use std::{array, ptr};
 
-use super::slots::Slots;
+use super::slots::{Slot, Slots};
 use super::stack::{Link, NIL};
 use super::{BATCH, Batch};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -83,6 +83,20 @@ impl Level {
 pub(super) struct Cached {
     pub(super) index: u32,
     pub(super) address: *mut u8,
+}
+
+impl Cached {
+    /// What a thief leaves behind.
+    const HOLE: Self = Self {
+        index: NIL,
+        address: ptr::null_mut(),
+    };
+
+    #[inline]
+    pub(super) fn new<T>(index: u32, slot: Slot<'_, T>) -> Self {
+        let address = slot.value().as_ptr().cast();
+        Self { index, address }
+    }
 }
 
 /// The level comes first, to share a cache line with the shard's token.
@@ -182,15 +196,33 @@ impl Cache {
         indices: &'a [u32],
         open: bool,
     ) -> &'a [u32] {
-        let (level, find) = (self.level(), slots.finder());
-        let (taken, rest) = indices.split_at(indices.len().min(CAPACITY - level.top()));
-        for (position, &index) in (level.top()..).zip(taken.iter().rev()) {
-            // Only a hole has no slot.
-            let address = find(index).map_or(ptr::null_mut(), |slot| slot.value().as_ptr().cast());
-            self.put(position, Cached { index, address }, open);
-        }
-        self.set_level(level.pushed(taken.len(), open), open);
+        let (taken, rest) = indices.split_at(indices.len().min(CAPACITY - self.level().top()));
+        let find = slots.finder();
+        let cached = |&index: &u32| match find(index) {
+            Some(slot) => Cached::new(index, slot),
+            None => Cached::HOLE,
+        };
+        self.extend(taken.iter().rev().map(cached), open);
         rest
+    }
+
+    /// Pushes `objects` for as long as there is room, and returns how many it took.
+    #[inline]
+    pub(super) fn extend(&self, mut objects: impl Iterator<Item = Cached>, open: bool) -> usize {
+        let level = self.level();
+        let mut top = level.top();
+        while top < CAPACITY
+            && let Some(object) = objects.next()
+        {
+            self.put(top, object, open);
+            top += 1;
+        }
+        let count = top - level.top();
+        // A version that changed for nothing would keep a search of an empty pool going.
+        if count > 0 {
+            self.set_level(level.pushed(count, open), open);
+        }
+        count
     }
 
     #[inline]

@@ -1,9 +1,11 @@
 //! The idle objects that are in no cache.
 //!
-//! Everything that comes back goes on the first pile. The others exist for a capped pool, whose
-//! threads take one object at a time: from a single pile, threads that start together would get
-//! alternate slots, and share cache lines for as long as they kept them. So prewarming deals out one
-//! run of slots to each pile, and each thread starts at a different one.
+//! Everything that comes back goes on one pile, and is taken before any object that was never used,
+//! which keeps the live ones close together. Prewarmed objects are dealt out in long runs, and each
+//! thread starts at a different one. From a single pile, threads that start together would get
+//! alternate slots, and share cache lines for as long as they kept them.
+
+use std::iter;
 
 use crossbeam_utils::CachePadded;
 
@@ -12,28 +14,26 @@ use super::slots::Slots;
 use super::{BATCH, Batch};
 use crate::sync::shrunk;
 
-const PILES: usize = shrunk(8, 2);
+const RUNS: usize = shrunk(8, 2);
 
 #[derive(Default)]
 pub(super) struct FreeList {
-    first: CachePadded<Pile>,
-    others: CachePadded<[Pile; PILES - 1]>,
+    returned: CachePadded<Pile>,
+    runs: CachePadded<[Pile; RUNS]>,
 }
 
 impl FreeList {
     pub(super) fn piles(&self) -> impl Iterator<Item = &Pile> {
-        [&*self.first].into_iter().chain(&*self.others)
+        iter::once(&*self.returned).chain(&*self.runs)
     }
 
     /// Takes the slots below `count`, so that the pool's first thread pops them in order.
-    pub(super) fn deal<T>(&self, slots: &Slots<T>, count: u32, capped: bool) {
-        let share = if capped {
-            count.div_ceil(PILES as u32).next_multiple_of(BATCH as u32)
-        } else {
-            count
-        };
-        for (number, pile) in (0..).zip(self.piles()) {
-            let mut run = share.saturating_mul(number)..count.min(share.saturating_mul(number + 1));
+    pub(super) fn deal<T>(&self, slots: &Slots<T>, count: u32) {
+        let share = count.div_ceil(RUNS as u32).next_multiple_of(BATCH as u32);
+        // A single run needs no pile of its own.
+        let piles = self.piles().skip(usize::from(count > share));
+        for (number, pile) in (0..).zip(piles) {
+            let mut run = share * number..count.min(share * (number + 1));
             while !run.is_empty() {
                 let mut last: Batch = run.by_ref().rev().take(BATCH).collect();
                 last.reverse();
@@ -44,16 +44,19 @@ impl FreeList {
 
     #[inline]
     pub(super) fn push<T>(&self, slots: &Slots<T>, indices: &[u32]) {
-        self.first.push(slots, indices);
+        self.returned.push(slots, indices);
     }
 
     /// As [`Pile::pop`], for the thread with the given number.
     #[inline]
     pub(super) fn pop<T>(&self, slots: &Slots<T>, thread: usize, max: usize, batch: &mut Batch) {
-        for number in (thread..thread + PILES).map(|number| number % PILES) {
-            let pile = number
-                .checked_sub(1)
-                .map_or(&*self.first, |other| &self.others[other]);
+        // With its bits reversed, each thread starts as far as it can from those before it.
+        let (before, from_own) = self
+            .runs
+            .split_at(thread.reverse_bits() >> (usize::BITS - RUNS.ilog2()));
+        let piles = iter::once(&*self.returned).chain(from_own).chain(before);
+        batch.clear();
+        for pile in piles.filter(|pile| !pile.is_empty()) {
             pile.pop(slots, max, batch);
             if !batch.is_empty() {
                 return;
@@ -67,6 +70,6 @@ impl FreeList {
 
     /// Changes with every push, once the pool is shared.
     pub(super) fn version(&self) -> u64 {
-        self.first.version()
+        self.returned.version()
     }
 }

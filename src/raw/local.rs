@@ -57,6 +57,12 @@ impl Local<'_> {
         self.own.ok_or(Error::OutOfMemory)
     }
 
+    /// A small number that tends to differ between the pool's threads.
+    #[inline]
+    pub(super) fn number(&self) -> usize {
+        self.own.map_or(0, |own| own.number)
+    }
+
     #[inline]
     pub(super) fn count(&self, counter: impl Fn(&Tally) -> &Counter, amount: isize) {
         match &self.own {

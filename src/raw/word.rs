@@ -12,6 +12,7 @@
 //! The lifespan shares the word with the live bit, so that one compare-and-swap decides between an
 //! expiry, a release and a cancel. It is 32 bits wide because every pass over the pool reads it.
 
+use std::hint;
 use std::num::NonZeroU64;
 
 use super::Key;
@@ -171,9 +172,12 @@ impl Word {
     /// The next occupant's generation, or `None` if the slot has used them all since `first`.
     #[inline]
     pub(super) const fn next_generation(self, first: u32) -> Option<u32> {
-        let next = match self.generation() {
-            MAX_GENERATION => 1,
-            generation => generation + 1,
+        let next = match self.0.checked_add(1 << GENERATION_SHIFT) {
+            Some(word) => Self(word).generation(),
+            None => {
+                hint::cold_path();
+                1
+            }
         };
         if next == first { None } else { Some(next) }
     }

@@ -1,5 +1,6 @@
 //! Promise 6: collection is exact and never waits. Also budgets, the ready gate and `trim`.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -48,6 +49,17 @@ fn one_collect_reclaims_what_parked_and_departed_threads_released() {
             ledger.assert_settled();
         });
     }
+}
+
+#[test]
+fn a_thread_gets_its_own_burst_of_releases_back() {
+    let pool = numbers().prewarm(512).build().unwrap();
+    let indices = |handles: &[Handle<u64>]| BTreeSet::from_iter(handles.iter().map(|h| h.index()));
+    let ours = fill(&pool, 256);
+    let theirs = elsewhere(|| fill(&pool, 256));
+    assert_eq!(pool.release_batch(ours.iter().copied()), 256);
+    assert_eq!(elsewhere(|| pool.release_batch(theirs)), 256);
+    assert_eq!(indices(&fill(&pool, 256)), indices(&ours));
 }
 
 #[test]

@@ -87,6 +87,26 @@ fn a_rollback_replays_with_identical_handles_and_logs() {
     }
 }
 
+/// They still get their turn in an advance, and so decide when it frees the records of invokes.
+#[test]
+fn the_unread_lifespans_of_released_objects_do_not_upset_a_replay() {
+    let mut pool = timed().build().unwrap();
+    let thinker = pool.spawn(|_| {}).unwrap();
+    pool.invoke(thinker, MS, 0).unwrap();
+    let spawn = |life| pool.spawn_for(life * MS, |_| {}).unwrap();
+    pool.release_batch(Vec::from_iter((100..130).map(spawn)));
+
+    let replay = |pool: Pool<u64, u32>| {
+        let mut timers = Vec::new();
+        pool.advance_with(300 * MS, |_, due| {
+            timers.push(due.spawner().invoke(thinker, MS, 0).unwrap());
+        });
+        timers
+    };
+    let copy = pool.duplicate().unwrap();
+    assert_eq!(replay(copy), replay(pool));
+}
+
 #[test]
 fn a_copy_has_the_same_clock_and_timers_and_goes_its_own_way() {
     let (mut pool, h) = pool_of_one();

@@ -30,7 +30,7 @@ fn returning_a_lease_against_closing() {
     });
 }
 
-/// The fast paths learn of the closing through their turnstiles, which order nothing.
+/// The fast paths learn of the closing through a turnstile and hatches, which order nothing.
 #[test]
 fn private_cache_against_closing() {
     model(3, || {
@@ -40,6 +40,20 @@ fn private_cache_against_closing() {
         let lease = || spawner.acquire().map(|mut lease| lease.bump());
         let _ = race(warm(&pool), lease, || drop(pool));
         assert_eq!(lease(), Err(Error::Closed));
+    });
+}
+
+/// The closing may miss a new shard, whose hatch then takes a lease back for the sweep to find.
+#[test]
+fn first_lease_of_a_thread_against_closing() {
+    model(2, || {
+        let pool = build(uncapped(1));
+        let spawner = pool.spawner();
+        let (lease, ()) = race(cold, || spawner.acquire(), || drop(pool));
+        drop(lease);
+        assert_eq!(spawner.acquire().err(), Some(Error::Closed));
+        drop(spawner);
+        assert_eq!(probes_alive(), 0);
     });
 }
 

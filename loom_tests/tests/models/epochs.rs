@@ -17,6 +17,23 @@ fn reader_against_release_and_reuse() {
     });
 }
 
+/// What overflows its ring goes to limbo, and `acquire` takes that early too if it finds no reader.
+#[test]
+fn reader_against_a_burst_of_releases_and_reuse() {
+    model(3, || {
+        let pool = build(fixed(3));
+        let handles = [7, 8, 9].map(|value| spawn(&pool, value));
+        let release_and_reuse = || {
+            assert_eq!(handles.map(|handle| pool.release(handle)), [true; 3]);
+            let leases = [pool.acquire(), pool.acquire()];
+            leases.into_iter().flatten().for_each(|mut it| it.bump());
+        };
+        let read = || read_if_live(&pool, handles[0], 7);
+        race(warm(&pool), read, release_and_reuse);
+        assert_available(&pool, 3);
+    });
+}
+
 #[test]
 fn reader_against_release_and_collect() {
     model(5, || {

@@ -152,8 +152,7 @@ impl<T> Store<T> {
         batch: &mut Batch,
         hooks: &dyn Hooks<T>,
     ) {
-        let thread = if self.is_capped() { own.number } else { 0 };
-        self.free.pop(&self.slots, thread, max, batch);
+        self.free.pop(&self.slots, own.number, max, batch);
         // They may be cold, and all but the first have time to arrive.
         let Some(indices @ [_, ..]) = batch.get(1..) else {
             return;

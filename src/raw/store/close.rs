@@ -34,12 +34,7 @@ impl<T> Store<T> {
                 .iter()
                 .find_map(|stack| stack.pop_one(&self.slots))
         };
-        let waiting = || {
-            self.limbo
-                .bins
-                .iter()
-                .find_map(|bin| bin.pop_one(&self.slots))
-        };
+        let waiting = || self.limbo.bins().find_map(|bin| bin.pop_one(&self.slots));
         while let Some(index) = gated().or_else(waiting) {
             local.count(|tally| &tally.recycled, 1);
             // SAFETY: we own the index, and there are no views.

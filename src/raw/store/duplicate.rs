@@ -128,7 +128,7 @@ impl<T> Placer<'_, T> {
                 self.take(index, Phase::Idle)
             })?;
         }
-        for (from, to) in original.limbo.bins.iter().zip(&copy.limbo.bins) {
+        for (from, to) in original.limbo.bins().zip(copy.limbo.bins()) {
             to.copy_from(&copy.slots, (from, slots), |index| {
                 self.take(index, Phase::Spent)
             })?;
@@ -174,7 +174,7 @@ impl<T> Placer<'_, T> {
         let copy = self.copy;
         for index in 0..self.placed.len() as u32 {
             if self.take(index, Phase::Spent) {
-                copy.limbo.defer(&copy.slots, &[index]);
+                copy.limbo.defer(&copy.slots, 0, &[index]);
             } else if self.take(index, Phase::Idle) {
                 // It was leased. The handle that the original gives it must name nothing here.
                 // SAFETY: we own every slot that has no place, and this one holds an object.

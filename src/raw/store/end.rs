@@ -81,11 +81,17 @@ impl<T> Store<T> {
     #[inline]
     fn enqueue(&self, local: &Local, indices: &[u32]) {
         let Some(own) = local.own else {
-            return self.limbo.defer(&self.slots, indices);
+            return self.defer(local, indices);
         };
         while !own.ring.push(indices) {
-            self.flush(&own.ring);
+            self.flush(&own);
         }
+    }
+
+    /// Puts ended objects in limbo.
+    #[inline]
+    pub(super) fn defer(&self, local: &Local, indices: &[u32]) {
+        self.limbo.defer(&self.slots, local.number(), indices);
     }
 }
 
@@ -124,7 +130,7 @@ impl<'a, T> Burial<'a, T> {
     /// There is more than the ring holds, so this batch goes past it.
     fn overflow(&mut self) {
         count_ended(self.local, self.batch.len());
-        self.store.limbo.defer(&self.store.slots, &self.batch);
+        self.store.defer(self.local, &self.batch);
         self.batch.clear();
     }
 }

@@ -88,7 +88,7 @@ impl<T> Store<T> {
             // SAFETY: the slot has just been covered, is vacant, and is known to nobody else.
             unsafe { Self::install(self.slots.at(index), hooks.create()) };
         }
-        self.free.deal(&self.slots, count, self.is_capped());
+        self.free.deal(&self.slots, count);
         self.population.add_unshared(count);
         Ok(())
     }

@@ -116,8 +116,7 @@ impl<T> Store<T> {
     #[inline]
     pub(super) unsafe fn cached(&self, index: u32) -> Cached {
         // SAFETY: an owner can see the page.
-        let address = unsafe { self.slots.at(index) }.value().as_ptr().cast();
-        Cached { index, address }
+        Cached::new(index, unsafe { self.slots.at(index) })
     }
 
     /// This thread's shard, if it acquired `held`, which must be from this store.

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use super::acquire::REFILL;
 use super::{Hooks, Store};
+use crate::raw::cache::Cached;
 use crate::raw::local::{Inside, Local};
-use crate::raw::ring::Ring;
-use crate::raw::shard::Own;
+use crate::raw::shard::{Own, Shard};
 use crate::raw::slots::Slots;
 use crate::raw::stack::{Chain, Stack};
 use crate::raw::word::{Phase, Word};
@@ -63,7 +63,10 @@ impl<T> Store<T> {
     pub(super) fn reclaim_any(&self, local: &Local, hooks: &dyn Hooks<T>) -> usize {
         let mut pass = Pass::new(self, local, hooks, local.own, REFILL);
         // Limbo goes first. A thread that took its own last release each time would never get a batch.
-        pass.drain_limbo(None);
+        pass.drain_own_limbo();
+        if pass.reclaimed == 0 {
+            pass.drain_limbo(None);
+        }
         if pass.reclaimed == 0 {
             pass.drain_own();
         }
@@ -77,16 +80,16 @@ impl<T> Store<T> {
         pass.reclaimed
     }
 
-    /// Moves what a ring holds to limbo.
+    /// Moves what a shard's ring holds to limbo.
     #[inline(never)]
-    pub(super) fn flush(&self, ring: &Ring) {
+    pub(super) fn flush(&self, shard: &Shard) {
         let mut batch = Batch::new();
-        ring.claim(&mut batch);
-        self.limbo.defer(&self.slots, &batch);
+        shard.ring.claim(&mut batch);
+        self.limbo.defer(&self.slots, shard.number, &batch);
     }
 
     pub(super) fn flush_all(&self) {
-        self.shards.iter().for_each(|shard| self.flush(&shard.ring));
+        self.shards.iter().for_each(|shard| self.flush(shard));
     }
 }
 
@@ -143,11 +146,20 @@ impl<'a, T> Pass<'a, T> {
         }
     }
 
+    /// It takes one batch and no more: the object of a handler would come back for ever.
+    fn drain_own_limbo(&mut self) {
+        let (Store { limbo, slots, .. }, thread) = (self.store, self.local.number());
+        limbo.take_own(slots, thread, self.limit, &mut self.ripe);
+        if !self.ripe.is_empty() {
+            self.recycle();
+        }
+    }
+
     fn drain_limbo(&mut self, deadline: Option<Instant>) {
-        let Store { limbo, slots, .. } = self.store;
+        let (Store { limbo, slots, .. }, thread) = (self.store, self.local.number());
         let horizon = limbo.horizon();
         self.drain(deadline, |max, batch| {
-            limbo.take_ripe(slots, max, horizon, batch);
+            limbo.take_ripe(slots, thread, max, horizon, batch);
         });
     }
 
@@ -201,13 +213,7 @@ impl<'a, T> Pass<'a, T> {
         let hazard = store.hazard.0.load(Acquire);
         let has_hooks = store.options.has_reclaim_hooks;
         if !has_hooks {
-            // With no user code to run, all that can stop this loop is a rare object.
-            let (find, first_generation) = (store.slots.finder(), store.slots.first_generation);
-            let renew = |&&index: &&u32| {
-                index != hazard && find(index).is_some_and(|slot| slot.renew(first_generation))
-            };
-            self.started = self.ripe.iter().take_while(renew).count();
-            self.idle = self.started;
+            self.renew_plainly(hazard);
         }
         while let Some(&index) = self.ripe.get(self.started) {
             self.started += 1;
@@ -215,7 +221,7 @@ impl<'a, T> Pass<'a, T> {
             let slot = unsafe { store.slots.at(index) };
             let word = slot.load(Relaxed);
             if index == hazard {
-                store.limbo.defer(&store.slots, &[index]);
+                store.defer(self.local, &[index]);
             // SAFETY: we own the index, its grace period is over, and the driver is not using it.
             } else if has_hooks && !unsafe { self.run_hooks(index, word) } {
                 slot.set(word.with_phase(Phase::Gated));
@@ -230,6 +236,28 @@ impl<'a, T> Pass<'a, T> {
             }
         }
         self.finish_batch();
+    }
+
+    /// The part of `recycle` that a tight loop can do when there is no user code to run. It stops at
+    /// the rare object that is `hazard` or out of generations.
+    #[inline]
+    fn renew_plainly(&mut self, hazard: u32) {
+        let Store { slots, .. } = self.store;
+        let (find, first_generation) = (slots.finder(), slots.first_generation);
+        let renew = |&index: &u32| {
+            let slot = find(index).filter(|_| index != hazard)?;
+            slot.renew(first_generation)
+                .then(|| Cached::new(index, slot))
+        };
+        if let Some(own) = self.cache {
+            let renewed = self.ripe.iter().rev().map_while(renew);
+            let count = own.cache.extend(renewed, self.store.is_capped());
+            self.ripe.truncate(self.ripe.len() - count);
+            self.count(count);
+        } else {
+            self.started = self.ripe.iter().map_while(renew).count();
+            self.idle = self.started;
+        }
     }
 
     /// Runs the hooks that an ended object is still owed, and returns whether it is ready.
@@ -266,7 +294,7 @@ impl<'a, T> Pass<'a, T> {
         if self.idle > 0 {
             store.shelve(self.cache, &self.ripe[..self.idle]);
         }
-        store.limbo.defer(&store.slots, &self.ripe[self.started..]);
+        store.defer(self.local, &self.ripe[self.started..]);
         self.ripe.clear();
         (self.started, self.idle) = (0, 0);
     }
