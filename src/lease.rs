@@ -1,8 +1,8 @@
-use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
+use std::{fmt, hint};
 
 use crate::raw::Held;
 use crate::{Handle, NoEvent, Spawner};
@@ -99,7 +99,7 @@ impl<T, E> Lease<'_, T, E> {
         unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).held) }
     }
 
-    #[cold]
+    /// It is not `#[cold]`, because a pool with an `on_release` comes here every time.
     #[inline(never)]
     fn put_back(self) {
         let spawner = self.spawner();
@@ -114,6 +114,7 @@ impl<T, E> Drop for Lease<'_, T, E> {
         // SAFETY: `held` is given up once, and its pool still has a user.
         unsafe {
             if !self.held.try_put_back() {
+                hint::cold_path();
                 Self::new(ManuallyDrop::take(&mut self.held)).put_back();
             }
         }

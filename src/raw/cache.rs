@@ -230,10 +230,6 @@ impl Cache {
         self.level().top() == 0
     }
 
-    pub(super) fn is_full(&self) -> bool {
-        self.level().top() == CAPACITY
-    }
-
     /// Earns one credit, unless there is no room for it.
     #[inline]
     pub(super) fn try_earn(&self) -> bool {

@@ -129,8 +129,12 @@ impl Post {
     /// It returns how many it has dealt with. If that is not all, the rest stay in the queue.
     #[inline]
     pub(crate) fn drain(&self, shard: &Shard, receive: impl FnMut(&[u64]) -> usize) {
-        let read = self.read(&shard.inbox, receive, |chunk| self.0.free(&[chunk]));
-        shard.inbox.read.store(read.0, Relaxed);
+        let inbox = &shard.inbox;
+        // An advance looks after every handler, and most often finds nothing.
+        if inbox.write.load(Relaxed) != inbox.read.load(Relaxed) {
+            let read = self.read(inbox, receive, |chunk| self.0.free(&[chunk]));
+            inbox.read.store(read.0, Relaxed);
+        }
     }
 
     /// For the driver of `original`: repeats its unread messages in a pool that is not shared yet,

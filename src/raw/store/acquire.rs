@@ -46,12 +46,20 @@ impl<T> Store<T> {
     }
 
     /// It returns no `Held`, which would go through memory, and take the fast paths' with it.
+    /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
     #[inline(never)]
-    #[cold]
     fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<(u32, NonNull<Shard>), Error> {
         let local = self.local();
-        let (index, own) = (self.find_idle(&local, hooks)?, local.own()?);
-        own.spend(1, &self.shards.spare);
+        let own = local.own()?;
+        let cached = (!self.is_closed()).then(|| own.cache.lend(self.is_capped()));
+        let index = match cached.flatten() {
+            Some(object) => object.index,
+            None => {
+                let index = self.find_idle(&local, hooks)?;
+                own.spend(1, &self.shards.spare);
+                index
+            }
+        };
         // SAFETY: we own the index, and it was idle.
         unsafe { self.run_on_acquire(index, &local, hooks) };
         Ok((index, own.shard().into()))

@@ -75,13 +75,8 @@ impl<T> Held<T> {
     /// It must not be used again if this returns true.
     #[inline]
     pub(crate) unsafe fn try_put_back(&self) -> bool {
-        self.try_put_in(self.shard())
-    }
-
-    #[inline]
-    fn try_put_in(&self, shard: &Shard) -> bool {
         let (index, address) = (self.tag, self.value.as_ptr().cast());
-        !self.is_named() && shard.try_take_back(Cached { index, address })
+        !self.is_named() && self.shard().try_take_back(Cached { index, address })
     }
 
     #[inline]
@@ -154,14 +149,8 @@ impl<T> Store<T> {
     /// # Safety
     ///
     /// `held` must be from this store.
+    #[inline]
     pub(crate) unsafe fn put_back(&self, held: Held<T>, hooks: &dyn Hooks<T>) {
-        if self
-            .shards
-            .at_hand()
-            .is_some_and(|own| held.try_put_in(&own))
-        {
-            return;
-        }
         let (index, named) = (held.index(), held.is_named());
         let local = self.local();
         local.earn(1);
@@ -186,23 +175,28 @@ impl<T> Store<T> {
             if self.is_closed() {
                 self.discard(index);
             } else if !named || slot.renew(self.slots.first_generation) {
-                self.shelve_one(&local, index);
+                self.shelve_one(&local, Cached::new(index, slot));
             } else {
                 self.replace(index);
             }
         }
     }
 
-    /// Puts an idle object in this thread's cache. A full private cache gives up half first.
-    fn shelve_one(&self, local: &Local, index: u32) {
-        if let Some(own) = local
-            .own
-            .filter(|own| !self.is_capped() && own.cache.is_full())
-        {
-            let surplus: Batch = iter::from_fn(|| own.cache.pop(false))
-                .take(REFILL)
-                .collect();
-            self.free.push(&self.slots, &surplus);
+    /// Puts an idle object in this thread's cache, if there is a way.
+    #[inline]
+    fn shelve_one(&self, local: &Local, object: Cached) {
+        let push = |own: Own<'_>| own.cache.extend(iter::once(object), self.is_capped()) == 1;
+        if !local.own.is_some_and(push) {
+            self.overflow(local, object.index);
+        }
+    }
+
+    /// Shelves an object for which there was no room. A private cache gives up half first.
+    #[cold]
+    fn overflow(&self, local: &Local, index: u32) {
+        if let Some(own) = local.own.filter(|_| !self.is_capped()) {
+            let surplus = iter::from_fn(|| own.cache.pop(false)).take(REFILL);
+            self.free.push(&self.slots, &surplus.collect::<Batch>());
         }
         self.shelve(local.own, &[index]);
     }
