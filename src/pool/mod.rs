@@ -4,8 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use crate::raw::FirstPanic;
-use crate::{Budget, Builder, Due, EndReason, Error, NoEvent, Spawner, View, ViewMut};
+use crate::raw::{Ending, FirstPanic};
+use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
 
 /// A pool of `T`, whose invokes carry events of type `E`.
 ///
@@ -33,7 +33,7 @@ use crate::{Budget, Builder, Due, EndReason, Error, NoEvent, Spawner, View, View
 ///
 /// # Closing
 ///
-/// Dropping the pool ends its live objects with [`EndReason::Closed`], runs the `on_release` hooks
+/// Dropping the pool ends its live objects with [`EndReason::Closed`](crate::EndReason::Closed), runs the `on_release` hooks
 /// that are owed, and drops the objects without asking `ready`. Those that are leased, or idle in
 /// another thread's cache, are dropped no later than the last spawner or owned lease.
 pub struct Pool<T, E = NoEvent> {
@@ -191,7 +191,7 @@ impl<T, E> Pool<T, E> {
 
     /// Releases every live object, and returns how many. One that is spawned meanwhile may survive.
     pub fn release_all(&self) -> usize {
-        self.spawner.core().release_all(EndReason::Released)
+        self.spawner.core().release_all(Ending::Released)
     }
 
     /// Drops idle objects until `keep` are left, and returns how many it dropped.
@@ -268,7 +268,7 @@ impl<T, E> Drop for Pool<T, E> {
         let core = self.spawner.core();
         let mut panic = FirstPanic::default();
         core.store.shut();
-        core.release_all(EndReason::Closed);
+        core.release_all(Ending::Closed);
         // SAFETY: views and handlers borrow the pool, so there are none and never will be.
         unsafe { core.store.drain(&self.spawner, &mut panic) };
         core.drop_events(&mut panic);

@@ -8,6 +8,15 @@ use crate::error::Error;
 /// The bytes in a cache line, on most processors.
 const LINE: usize = 64;
 
+/// The alignment of an array of `X` that starts on a cache line.
+pub(super) const fn line_align_of<X>() -> usize {
+    if align_of::<X>() < LINE {
+        LINE
+    } else {
+        align_of::<X>()
+    }
+}
+
 /// Allocates uninitialised memory. Panics if `layout` is empty.
 pub(super) fn allocate(layout: Layout) -> Result<NonNull<u8>, Error> {
     assert!(layout.size() > 0);

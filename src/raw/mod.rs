@@ -64,7 +64,7 @@ pub(crate) use store::{Burial, Ended, Held, Hooks, Options, Store, Supply};
 pub(crate) use table::Table;
 pub(crate) use thread::mark as thread_mark;
 pub(crate) use unwind::FirstPanic;
-pub(crate) use word::{Lifespan, Word};
+pub(crate) use word::{Ending, Lifespan, Word};
 
 use crate::sync::shrunk;
 

@@ -108,6 +108,9 @@ impl Pile {
 
     #[inline]
     pub(super) fn pop_one<T>(&self, slots: &Slots<T>) -> Option<u32> {
+        if self.is_empty() {
+            return None;
+        }
         let mut batch = Batch::new();
         self.pop(slots, 1, &mut batch);
         batch.pop()

@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::directory::Directory;
-use super::memory::{allocate, fill};
+use super::memory::{allocate, fill, line_align_of};
 use super::pile::Magazines;
 use super::stack::{Link, Links};
 use super::word::{Phase, Word};
@@ -39,11 +39,7 @@ impl<T> Slots<T> {
         };
         shrunk(1 << 32768_usize.div_ceil(size).ilog2(), 2)
     };
-    const ALIGN: usize = if align_of::<T>() < 64 {
-        64
-    } else {
-        align_of::<T>()
-    };
+    const ALIGN: usize = line_align_of::<T>();
     const LINKS: usize = Self::LEN * size_of::<AtomicU32>();
     const VALUES: usize =
         (Self::LINKS + Self::LEN * size_of::<Link>()).next_multiple_of(Self::ALIGN);

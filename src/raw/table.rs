@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::directory::Directory;
-use super::memory::{allocate, fill, prefetch_whole};
+use super::memory::{allocate, fill, line_align_of, prefetch_whole};
 use crate::error::Error;
 use crate::sync::shrunk;
 
@@ -30,12 +30,7 @@ impl<X> Table<X> {
 
     /// Pages start on a cache line, so that an element of that size takes one and not two.
     const LAYOUT: Layout = {
-        let align = if align_of::<X>() < 64 {
-            64
-        } else {
-            align_of::<X>()
-        };
-        match Layout::from_size_align(Self::PAGE * size_of::<X>(), align) {
+        match Layout::from_size_align(Self::PAGE * size_of::<X>(), line_align_of::<X>()) {
             Ok(layout) => layout,
             Err(_) => panic!("the element is too large"),
         }

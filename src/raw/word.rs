@@ -46,7 +46,24 @@ pub(super) enum Phase {
     Spent = 7,
 }
 
+/// Why a live object ends: every [`EndReason`] but that of a lease.
+#[derive(Clone, Copy)]
+pub(crate) enum Ending {
+    Released,
+    Expired,
+    Closed,
+}
+
 impl Phase {
+    #[inline]
+    pub(super) const fn after(ending: Ending) -> Self {
+        match ending {
+            Ending::Released => Self::Released,
+            Ending::Expired => Self::Expired,
+            Ending::Closed => Self::Closed,
+        }
+    }
+
     /// The reason that `on_release` has yet to be told.
     pub(super) const fn reason(self) -> Option<EndReason> {
         match self {

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use crate::raw::{Own, Supply};
-use crate::{
-    BatchError, EndReason, Error, Growth, Handle, Lease, OwnedLease, Spawner, State, Stats,
-};
+use crate::raw::{Ending, Own, Supply};
+use crate::{BatchError, Error, Growth, Handle, Lease, OwnedLease, Spawner, State, Stats};
 
 /// Objects.
 impl<T, E> Spawner<T, E> {
@@ -194,7 +192,7 @@ impl<T, E> Spawner<T, E> {
     #[inline]
     pub fn release_batch(&self, handles: impl IntoIterator<Item = Handle<T>>) -> usize {
         let keys = handles.into_iter().map(|handle| handle.key);
-        self.core().release_each(keys, EndReason::Released)
+        self.core().release_each(keys, Ending::Released)
     }
 
     /// Whether the object is published and has not ended.

@@ -19,8 +19,8 @@ use std::time::Duration;
 use super::entry::{Entry, Kind, Timer};
 use super::{Core, time};
 use crate::error::Error;
-use crate::raw::{Ended, Envelope, Held, Key, Lifespan, Own, Word};
-use crate::state::{EndReason, State};
+use crate::raw::{Ended, Ending, Envelope, Held, Key, Lifespan, Own, Word};
+use crate::state::State;
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 
@@ -140,7 +140,7 @@ impl<T, E> Core<T, E> {
     pub(super) fn expire_original(&self, entry: Entry) -> Option<Ended<T>> {
         let original = |word: Word| word.lifespan() == Lifespan::Original;
         self.store
-            .end_if(entry.timer.key(), EndReason::Expired, original)
+            .end_if(entry.timer.key(), Ending::Expired, original)
     }
 
     /// The object whose lifespan was reset to this entry's deadline.
@@ -162,6 +162,6 @@ impl<T, E> Core<T, E> {
             return None;
         }
         let marked = |word: Word| word.lifespan() == Lifespan::Expiring;
-        self.store.end_if(key, EndReason::Expired, marked)
+        self.store.end_if(key, Ending::Expired, marked)
     }
 }

@@ -31,8 +31,7 @@ use invoke::Invokes;
 pub(crate) use record::Repeat;
 pub use time::MIN_PERIOD;
 
-use crate::raw::{Burial, Key, Lifespan, Local, Post, Store, Table, Word};
-use crate::state::EndReason;
+use crate::raw::{Burial, Ending, Key, Lifespan, Local, Post, Store, Table, Word};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, AtomicUsize, Mutex};
 
@@ -76,7 +75,7 @@ impl<T, E> Core<T, E> {
     /// Ends an object and its timers. Returns whether this call was the one that did.
     #[inline]
     pub(crate) fn release(&self, key: Key) -> bool {
-        let Some(ended) = self.store.end_if(key, EndReason::Released, |_| true) else {
+        let Some(ended) = self.store.end_if(key, Ending::Released, |_| true) else {
             return false;
         };
         if ended.word.has_timers() {
@@ -93,11 +92,11 @@ impl<T, E> Core<T, E> {
 
     /// Ends many objects, and returns how many of them this call was the one to end.
     #[inline]
-    pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, reason: EndReason) -> usize {
+    pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
         let local = self.store.local();
         let mut burial = Burial::new(&self.store, &local);
         let mut released = 0;
-        for ended in keys.filter_map(|key| self.store.end_if(key, reason, |_| true)) {
+        for ended in keys.filter_map(|key| self.store.end_if(key, ending, |_| true)) {
             if ended.word.has_timers() {
                 self.stop_timers(ended.key, ended.word, &local);
             }
@@ -107,8 +106,8 @@ impl<T, E> Core<T, E> {
         released
     }
 
-    pub(crate) fn release_all(&self, reason: EndReason) -> usize {
-        self.release_each(self.store.scan().map(|(key, _)| key), reason)
+    pub(crate) fn release_all(&self, ending: Ending) -> usize {
+        self.release_each(self.store.scan().map(|(key, _)| key), ending)
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 
 use super::{CAPPED, Held, Hooks, Store};
 use crate::error::Error;
+use crate::raw::cache::Cached;
 use crate::raw::local::{Inside, Local};
 use crate::raw::shard::{Own, Shard};
 use crate::raw::{BATCH, Batch, prefetch};
@@ -19,30 +20,36 @@ use crate::sync::Ordering::Relaxed;
 /// cache, so that a thread that hovers at either end does not move them back and forth.
 pub(super) const REFILL: usize = BATCH / 2;
 
+#[inline]
+fn lend(own: Option<Own<'_>>, open: bool) -> Option<(Cached, NonNull<Shard>)> {
+    Some((own?.cache.lend(open)?, own?.shard().into()))
+}
+
 impl<T> Store<T> {
     #[inline]
     pub(crate) fn acquire(&self, hooks: &dyn Hooks<T>) -> Result<Held<T>, Error> {
-        let lend = |own: Option<Own<'_>>, open| {
-            let own = own?;
-            Some((own.cache.lend(open)?, NonNull::from(own.shard())))
-        };
         let (object, shard) = match lend(self.shards.through(&self.lending), false) {
             Some(lent) => lent,
             None => {
                 hint::cold_path();
-                let is_open = self.mode.load(Relaxed) == CAPPED;
-                match is_open.then(|| lend(self.shards.at_hand(), true)) {
-                    Some(Some(lent)) => lent,
-                    _ => {
-                        let (index, shard) = self.acquire_slowly(hooks)?;
-                        // SAFETY: we own the index.
-                        (unsafe { self.cached(index) }, shard)
-                    }
-                }
+                self.acquire_otherwise(hooks)?
             }
         };
-        // SAFETY: we own the object, it was idle, and the shard is ours.
+        // SAFETY: we own the object, it was idle, and the shard is one of ours.
         Ok(unsafe { Held::new(object, shard) })
+    }
+
+    /// The rest of `acquire`, beginning with the fast path of a capped pool.
+    #[inline(always)]
+    fn acquire_otherwise(&self, hooks: &dyn Hooks<T>) -> Result<(Cached, NonNull<Shard>), Error> {
+        if self.mode.load(Relaxed) == CAPPED
+            && let Some(lent) = lend(self.shards.at_hand(), true)
+        {
+            return Ok(lent);
+        }
+        let (index, shard) = self.acquire_slowly(hooks)?;
+        // SAFETY: we own the index.
+        Ok((unsafe { self.cached(index) }, shard))
     }
 
     /// It returns no `Held`, which would go through memory, and take the fast paths' with it.

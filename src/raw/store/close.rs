@@ -8,8 +8,7 @@ use super::{CLOSED, Hooks, Store};
 use crate::raw::FirstPanic;
 use crate::raw::local::{Inside, Local};
 use crate::raw::shard::Shard;
-use crate::raw::word::Phase;
-use crate::state::EndReason;
+use crate::raw::word::{Ending, Phase};
 use crate::sync::Ordering::Relaxed;
 
 impl<T> Store<T> {
@@ -66,7 +65,7 @@ impl<T> Store<T> {
             }
             // If somebody else is quicker, the object is still ours: they can only queue its index.
             let key = word.key(index);
-            let _ = self.end_if(key, EndReason::Closed, |_| true);
+            let _ = self.end_if(key, Ending::Closed, |_| true);
             let local = local.get_or_insert_with(|| self.local());
             // SAFETY: the slot holds an object, and nobody takes one from a container any more.
             panic.catch(|| unsafe { self.finish(index, local, hooks) });

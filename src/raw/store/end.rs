@@ -4,9 +4,8 @@ use std::ptr::NonNull;
 
 use super::Store;
 use crate::raw::local::Local;
-use crate::raw::word::{Phase, Word};
+use crate::raw::word::{Ending, Phase, Word};
 use crate::raw::{Batch, Key};
-use crate::state::EndReason;
 use crate::sync::Ordering::{Acquire, Release};
 
 /// An object that its holder has ended, and must hand to the same store's pending queue.
@@ -27,14 +26,10 @@ impl<T> Store<T> {
     pub(crate) fn end_if(
         &self,
         key: Key,
-        reason: EndReason,
+        ending: Ending,
         accepted: impl Fn(Word) -> bool,
     ) -> Option<Ended<T>> {
-        let phase = match reason {
-            EndReason::Returned | EndReason::Released => Phase::Released,
-            EndReason::Expired => Phase::Expired,
-            EndReason::Closed => Phase::Closed,
-        };
+        let phase = Phase::after(ending);
         let slot = self.slots.get(key.index())?;
         let end = |word| {
             let word = Word(word);

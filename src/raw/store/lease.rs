@@ -107,7 +107,7 @@ impl<T> Held<T> {
 impl<T> Store<T> {
     /// # Safety
     ///
-    /// The caller must own `index`, which must be idle.
+    /// The caller must own `index`.
     #[inline]
     pub(super) unsafe fn cached(&self, index: u32) -> Cached {
         // SAFETY: an owner can see the page.
