@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 use std::{fmt, hint};
 
-use crate::raw::Held;
-use crate::{Handle, NoEvent, Spawner};
+use crate::raw::{Held, Own};
+use crate::{Error, Handle, NoEvent, Spawner};
 
 /// An object that its holder has to itself, from [`Spawner::acquire`].
 ///
@@ -66,8 +66,8 @@ impl<T, E> Lease<'_, T, E> {
     /// [`Spawner::spawn_for`] returns an error instead.
     #[inline]
     pub fn publish_for(self, lifespan: Duration) -> Handle<T> {
-        let published = self.spawner().publish_timed(self, lifespan);
-        published.expect("no memory for the lifespan")
+        self.try_publish_for(lifespan)
+            .expect("no memory for the lifespan")
     }
 
     /// Turns a lease into one that borrows nothing.
@@ -88,9 +88,30 @@ impl<T, E> Lease<'_, T, E> {
         unsafe { Spawner::of(&self.held) }
     }
 
+    /// On failure the object goes back.
     #[inline]
-    pub(crate) fn held(&self) -> &Held<T> {
-        &self.held
+    pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
+        let spawner = self.spawner();
+        // SAFETY: that is the store that it came from.
+        match unsafe { spawner.core().store.acquirer(&self.held) } {
+            Some(own) => self.publish_in(own, lifespan),
+            None => self.publish_elsewhere(lifespan),
+        }
+    }
+
+    #[cold]
+    fn publish_elsewhere(self, lifespan: Duration) -> Result<Handle<T>, Error> {
+        let spawner = self.spawner();
+        self.publish_in(spawner.core().store.local().own()?, lifespan)
+    }
+
+    #[inline(always)]
+    fn publish_in(self, own: Own<'_>, lifespan: Duration) -> Result<Handle<T>, Error> {
+        let spawner = self.spawner();
+        let core = spawner.core();
+        let ticket = core.write_deadline(self.held.index(), lifespan, own)?;
+        let key = core.publish_timed(self.into_held(), ticket, own);
+        Ok(Handle::new(key))
     }
 
     #[inline]

@@ -138,20 +138,19 @@ impl Post {
     }
 
     /// For the driver of `original`: repeats its unread messages in a pool that is not shared yet,
-    /// each from the shard with the same owner, and shows them to `note`.
+    /// each from the shard with the same owner, as `translate` has it.
     pub(crate) fn copy_from<'a>(
         &self,
         shard: &Shard,
         original: &Self,
         mut original_shards: impl Iterator<Item = &'a Shard>,
-        mut note: impl FnMut(u64),
+        mut translate: impl FnMut(u64) -> u64,
     ) -> Result<(), Error> {
         let mut result = Ok(());
         let repeat = |messages: &[u64]| {
             for &message in messages {
-                note(message);
                 match self.reserve_in(&shard.inbox) {
-                    Ok(room) => room.send(message),
+                    Ok(room) => room.send(translate(message)),
                     Err(error) => result = Err(error),
                 }
             }

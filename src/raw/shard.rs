@@ -1,8 +1,8 @@
 //! The part of a pool that belongs to one thread.
 //!
 //! A shard's *owner* is whichever thread holds the token that it is filed under. Anyone may steal
-//! from its cache, claim from its ring and read its tally; everything else is for the owner, who
-//! proves that with an [`Own`].
+//! from its cache, claim from its ring, shut it, and read its tally and what never changes. All else
+//! is for the owner, who proves that with an [`Own`].
 
 use std::hint;
 use std::marker::PhantomData;

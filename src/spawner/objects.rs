@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::raw::{Ending, Own, Supply};
+use crate::raw::{Ending, Supply};
 use crate::{BatchError, Error, Growth, Handle, Lease, OwnedLease, Spawner, State, Stats};
 
 /// Objects.
@@ -67,7 +67,7 @@ impl<T, E> Spawner<T, E> {
     ) -> Result<Handle<T>, Error> {
         let mut lease = self.acquire()?;
         init(&mut lease);
-        self.publish_timed(lease, lifespan)
+        lease.try_publish_for(lifespan)
     }
 
     /// Spawns `count` objects, for less than as many calls of [`spawn`](Self::spawn) cost.
@@ -119,43 +119,8 @@ impl<T, E> Spawner<T, E> {
     ) -> Result<(), BatchError> {
         self.lease_each(count, |number, mut lease| {
             let lifespan = init(number, lease.handle(), &mut lease);
-            self.publish_timed(lease, lifespan).map(drop)
+            lease.try_publish_for(lifespan).map(drop)
         })
-    }
-
-    /// `lease` must be this pool's. On failure the object goes back.
-    #[inline]
-    pub(crate) fn publish_timed(
-        &self,
-        lease: Lease<'_, T, E>,
-        lifespan: Duration,
-    ) -> Result<Handle<T>, Error> {
-        match self.core().store.acquirer(lease.held()) {
-            Some(own) => self.publish_timed_in(own, lease, lifespan),
-            None => self.publish_timed_elsewhere(lease, lifespan),
-        }
-    }
-
-    #[cold]
-    fn publish_timed_elsewhere(
-        &self,
-        lease: Lease<'_, T, E>,
-        lifespan: Duration,
-    ) -> Result<Handle<T>, Error> {
-        self.publish_timed_in(self.core().store.local().own()?, lease, lifespan)
-    }
-
-    #[inline(always)]
-    fn publish_timed_in(
-        &self,
-        own: Own<'_>,
-        lease: Lease<'_, T, E>,
-        lifespan: Duration,
-    ) -> Result<Handle<T>, Error> {
-        let core = self.core();
-        let ticket = core.write_deadline(lease.held().index(), lifespan, own)?;
-        let key = core.publish_timed(lease.into_held(), ticket, own);
-        Ok(Handle::new(key))
     }
 
     #[inline]

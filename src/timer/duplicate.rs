@@ -146,13 +146,21 @@ impl<T: Clone, E: Clone> Core<T, E> {
                 }
             }
         }
+        let mut translate = |bits| {
+            let notice = Timer(bits);
+            if self.deadline_of(notice).is_some() {
+                known[position(notice)] = true;
+            } else if notice.kind() == Kind::Original {
+                // It may be from a racing spawn, whose key the copy has yet to give out. It keeps
+                // its place, with a generation that no object has.
+                return notice.with_stamp(0).0;
+            }
+            bits
+        };
         for shard in self.store.shards() {
+            let twins = original.store.shards();
             self.post
-                .copy_from(shard, &original.post, original.store.shards(), |notice| {
-                    if self.deadline_of(Timer(notice)).is_some() {
-                        known[position(Timer(notice))] = true;
-                    }
-                })?;
+                .copy_from(shard, &original.post, twins, &mut translate)?;
         }
         let mut missed = timers.iter().filter(|&&timer| !known[position(timer)]);
         missed.try_for_each(|&timer| self.admit(timer, driver, None))

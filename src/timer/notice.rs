@@ -62,7 +62,8 @@ impl<T, E> Core<T, E> {
         set_at: Option<u64>,
     ) -> Result<(), Error> {
         let deadline = match notice.kind() {
-            // Its entry has the generation, so a stale one is harmless, and the word need not be read.
+            // The word, a cache miss, need not be read: the entry has the generation, and if that is
+            // not live now it never will be.
             Kind::Original => self.deadlines.get(notice.index()).map(|d| d.load(Relaxed)),
             _ => self.deadline_of(notice),
         };
@@ -79,7 +80,10 @@ impl<T, E> Core<T, E> {
         let timer = self.supersede(notice, serials)?;
         let entry = Entry { deadline, timer };
         if set_at.is_some_and(|now| deadline <= driver.target && deadline < now + MIN_NANOS) {
-            agenda.postpone(entry);
+            // Room is set aside for few of these, so a stale one must not take any.
+            if self.is_current(entry, serials) {
+                agenda.postpone(entry);
+            }
         } else {
             agenda.insert(entry);
         }

@@ -150,3 +150,15 @@ fn any_steady_number_of_timer_calls_allocates_only_in_the_first_frame() {
         assert_eq!(requests_after(1, 140, frame), 0, "{calls} calls");
     }
 }
+
+#[test]
+fn what_a_handler_spawns_for_no_time_and_releases_needs_no_room() {
+    let pool = numbers().prewarm(4_000).build().unwrap();
+    let spawn = |life| pool.spawn_for(life, |_| {}).unwrap();
+    (0..2_000).for_each(|_| _ = spawn(SECOND));
+    pool.advance(SECOND);
+    spawn(SECOND);
+    let handler = || (0..500).for_each(|_| assert!(pool.release(spawn(Duration::ZERO))));
+    let advance = || pool.advance_with(SECOND, |_, _| handler());
+    assert_eq!(requests_in(advance), 0);
+}

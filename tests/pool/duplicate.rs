@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bandolier::{Error, Growth, Handle, Pool, Reclaim, State, TimerId};
+use bandolier::{Builder, Error, Growth, Handle, Pool, Reclaim, Spawner, State, TimerId};
 
 use crate::invokes::{fired, pool_of_one};
 use crate::support::ledger::{Ledger, Site};
@@ -105,6 +105,46 @@ fn the_unread_lifespans_of_released_objects_do_not_upset_a_replay() {
     };
     let copy = pool.duplicate().unwrap();
     assert_eq!(replay(copy), replay(pool));
+}
+
+#[test]
+fn a_lifespan_set_during_the_copying_ends_no_later_object_of_the_copy() {
+    /// Cloning it makes a timed spawn, after some handles have been used up.
+    struct Meddler(Spawner<u64, Self>, usize);
+
+    impl Clone for Meddler {
+        fn clone(&self) -> Self {
+            skip_handles(&self.0, self.1);
+            self.0.spawn_for(MS, |_| {}).unwrap();
+            Self(self.0.clone(), self.1)
+        }
+    }
+
+    impl PartialEq for Meddler {
+        fn eq(&self, _: &Self) -> bool {
+            true
+        }
+    }
+
+    fn skip_handles(pool: &Spawner<u64, Meddler>, count: usize) {
+        (0..count).for_each(|_| _ = pool.acquire().unwrap().handle());
+    }
+
+    for skipped in 0..3 {
+        let mut pool = Builder::new(|| 0).prewarm(2).build().unwrap();
+        let owner = pool.spawn(|_| {}).unwrap();
+        let meddler = Meddler(pool.spawner(), skipped);
+        pool.invoke(owner, HOUR, meddler).unwrap();
+        pool.release(pool.spawn_for(MS, |_| {}).unwrap());
+        pool.collect();
+
+        let copy = pool.duplicate().unwrap();
+        copy.advance_with(Duration::ZERO, |_, _| {});
+        skip_handles(copy.as_ref(), skipped);
+        let later = copy.spawn_for(HOUR, |_| {}).unwrap();
+        copy.advance_with(MS, |_, _| {});
+        assert!(copy.is_live(later), "after {skipped} handles");
+    }
 }
 
 #[test]

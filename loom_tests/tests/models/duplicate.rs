@@ -71,6 +71,21 @@ fn duplicate_against_a_timed_spawn() {
     });
 }
 
+/// The copy may get the notice and not the object, and then gives the same handle to another.
+#[test]
+fn duplicate_against_a_timed_spawn_in_a_slot_with_an_old_deadline() {
+    model(2, || {
+        let pool = build(fixed(1));
+        pool.release(pool.spawn_for(ms(1), |_| ()).unwrap());
+        pool.collect();
+        let copy = copy_against(pool, |pool| pool.spawn_for(ms(1), |_| ()));
+        copy.advance(ms(0));
+        if let Ok(handle) = copy.spawn_for(ms(5), |_| ()) {
+            assert_keeps_its_word(&copy, handle);
+        }
+    });
+}
+
 #[test]
 fn duplicate_against_release_after() {
     model(4, || {

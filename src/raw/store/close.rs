@@ -16,6 +16,7 @@ impl<T> Store<T> {
     pub(crate) fn shut(&self) {
         self.mode.fetch_or(CLOSED, Relaxed);
         self.lending.shut();
+        // A shard that this misses can still take a lease back, which the last sweep then finds.
         self.shards.iter().for_each(Shard::shut);
     }
 

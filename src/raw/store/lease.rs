@@ -114,9 +114,13 @@ impl<T> Store<T> {
         Cached::new(index, unsafe { self.slots.at(index) })
     }
 
-    /// This thread's shard, if it acquired `held`, which must be from this store.
+    /// This thread's shard, if it acquired `held`.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store.
     #[inline]
-    pub(crate) fn acquirer(&self, held: &Held<T>) -> Option<Own<'_>> {
+    pub(crate) unsafe fn acquirer(&self, held: &Held<T>) -> Option<Own<'_>> {
         // SAFETY: a shard stays as long as its store.
         unsafe { held.shard.as_ref() }.own()
     }
@@ -124,7 +128,7 @@ impl<T> Store<T> {
     /// Makes an object of this store live.
     #[inline]
     pub(crate) fn publish(&self, held: Held<T>) -> Key {
-        match self.acquirer(&held) {
+        match held.shard().own() {
             Some(own) => own.tally.published.add(1),
             None => self.count_published_slowly(),
         }
