@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 use std::{fmt, hint};
 
-use crate::raw::{Held, Own};
+use crate::raw::Held;
 use crate::{Error, Handle, NoEvent, Spawner};
 
 /// An object that its holder has to itself, from [`Spawner::acquire`].
@@ -89,26 +89,19 @@ impl<T, E> Lease<'_, T, E> {
     }
 
     /// On failure the object goes back.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
         let spawner = self.spawner();
-        // SAFETY: that is the store that it came from.
-        match unsafe { spawner.core().store.acquirer(&self.held) } {
-            Some(own) => self.publish_in(own, lifespan),
-            None => self.publish_elsewhere(lifespan),
-        }
-    }
-
-    #[cold]
-    fn publish_elsewhere(self, lifespan: Duration) -> Result<Handle<T>, Error> {
-        let spawner = self.spawner();
-        self.publish_in(spawner.core().store.local().own()?, lifespan)
-    }
-
-    #[inline(always)]
-    fn publish_in(self, own: Own<'_>, lifespan: Duration) -> Result<Handle<T>, Error> {
-        let spawner = self.spawner();
+        let local;
         let core = spawner.core();
+        // SAFETY: that is the store that it came from.
+        let own = if let Some(own) = unsafe { core.store.acquirer(&self.held) } {
+            own
+        } else {
+            hint::cold_path();
+            local = core.store.local();
+            local.own()?
+        };
         let ticket = core.write_deadline(self.held.index(), lifespan, own)?;
         let key = core.publish_timed(self.into_held(), ticket, own);
         Ok(Handle::new(key))
