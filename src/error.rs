@@ -4,6 +4,8 @@ use std::fmt;
 /// Why a call failed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+// A whole word, or the compiler may move the lease in a `Result` in pieces, and stall on them.
+#[repr(usize)]
 pub enum Error {
     /// No object is idle, and the pool may not create another.
     Exhausted,

@@ -91,20 +91,16 @@ impl<T, E> Lease<'_, T, E> {
     /// On failure the object goes back.
     #[inline(always)]
     pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
-        let spawner = self.spawner();
-        let local;
-        let core = spawner.core();
-        // SAFETY: that is the store that it came from.
-        let own = if let Some(own) = unsafe { core.store.acquirer(&self.held) } {
-            own
-        } else {
-            hint::cold_path();
-            local = core.store.local();
-            local.own()?
-        };
-        let ticket = core.write_deadline(self.held.index(), lifespan, own)?;
-        let key = core.publish_timed(self.into_held(), ticket, own);
-        Ok(Handle::new(key))
+        // No user code runs here, so the object needs no guard, and can stay in registers.
+        let (spawner, held) = (self.spawner(), self.into_held());
+        // SAFETY: that is the pool that it came from, and a failure gives it back to us.
+        unsafe {
+            let published = spawner.core().publish_for(held, lifespan);
+            published.map(Handle::new).map_err(|(held, error)| {
+                drop(Self::new(held));
+                error
+            })
+        }
     }
 
     #[inline]

@@ -8,7 +8,7 @@
 //! The hardware's prefetcher loses the trail at every page, so the walk prefetches for itself.
 
 use std::ops::Range;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::{hint, slice};
 
 use super::Key;
@@ -47,8 +47,10 @@ struct Block<'a, T> {
 /// Neighbouring slots, as the few values that a tight loop steps.
 struct Run<'a, T> {
     words: slice::Iter<'a, AtomicU32>,
-    value: NonNull<T>,
-    index: u32,
+    /// One place before the next value. Stepping it first spares the loop a copy.
+    value: *mut T,
+    /// The index after the last.
+    end: u32,
 }
 
 impl<'a, T> Run<'a, T> {
@@ -56,8 +58,8 @@ impl<'a, T> Run<'a, T> {
     fn empty() -> Self {
         Self {
             words: [].iter(),
-            value: NonNull::dangling(),
-            index: 0,
+            value: ptr::null_mut(),
+            end: 0,
         }
     }
 
@@ -69,8 +71,8 @@ impl<'a, T> Run<'a, T> {
         Self {
             // SAFETY: passed on to the caller.
             words: unsafe { first.words(len) }.iter(),
-            value: first.value(),
-            index,
+            value: first.value().as_ptr().wrapping_sub(1),
+            end: index + len as u32,
         }
     }
 }
@@ -127,19 +129,21 @@ impl<'a, T> Scan<'a, T> {
     /// Steps over one slot of the run, if there is one, and yields it if it is live.
     #[inline(always)]
     fn step(&mut self) -> Option<(Key, NonNull<T>)> {
-        let Run { value, index, .. } = self.run;
-        let Some(word) = self.run.words.next() else {
+        let run = &mut self.run;
+        let Some(word) = run.words.next() else {
             hint::cold_path();
             return None;
         };
-        prefetch(value.as_ptr().wrapping_byte_add(self.block.ahead));
+        run.value = run.value.wrapping_add(1);
+        prefetch(run.value.wrapping_byte_add(self.block.ahead));
         // Acquire pairs with the Release in `Held::publish`: the object is initialised.
         let word = Word(word.load(Acquire));
-        // SAFETY: there was a word, so this is no further than the end of the page.
-        self.run.value = unsafe { value.add(1) };
-        self.run.index += 1;
         if word.is_live() {
-            return Some((word.key(index), value));
+            let index = run.end - 1 - run.words.len() as u32;
+            // SAFETY: it is the address of this word's slot.
+            return Some((word.key(index), unsafe {
+                NonNull::new_unchecked(run.value)
+            }));
         }
         hint::cold_path();
         self.block.gaps += 1;

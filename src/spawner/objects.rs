@@ -99,10 +99,9 @@ impl<T, E> Spawner<T, E> {
         count: usize,
         mut init: impl FnMut(usize, Handle<T>, &mut T),
     ) -> Result<(), BatchError> {
-        self.lease_each(count, |number, mut lease| {
-            init(number, lease.handle(), &mut lease);
-            self.core().store.publish(lease.into_held());
-            Ok(())
+        self.spawn_each(count, |number, handle, object| {
+            init(number, handle, object);
+            None
         })
     }
 
@@ -117,17 +116,17 @@ impl<T, E> Spawner<T, E> {
         count: usize,
         mut init: impl FnMut(usize, Handle<T>, &mut T) -> Duration,
     ) -> Result<(), BatchError> {
-        self.lease_each(count, |number, mut lease| {
-            let lifespan = init(number, lease.handle(), &mut lease);
-            lease.try_publish_for(lifespan).map(drop)
+        self.spawn_each(count, |number, handle, object| {
+            Some(init(number, handle, object))
         })
     }
 
+    /// `init` returns the lifespan, if there is to be one.
     #[inline]
-    fn lease_each(
+    fn spawn_each(
         &self,
         count: usize,
-        mut spawn: impl FnMut(usize, Lease<'_, T, E>) -> Result<(), Error>,
+        mut init: impl FnMut(usize, Handle<T>, &mut T) -> Option<Duration>,
     ) -> Result<(), BatchError> {
         let stopped = |spawned| move |cause| BatchError { spawned, cause };
         let store = &self.core().store;
@@ -136,8 +135,11 @@ impl<T, E> Spawner<T, E> {
         for number in 0..count {
             let held = supply.acquire(count - number).map_err(stopped(number))?;
             // SAFETY: it is from this spawner, which the lease does not outlive.
-            let lease = unsafe { Lease::new(held) };
-            spawn(number, lease).map_err(stopped(number))?;
+            let mut lease = unsafe { Lease::<T, E>::new(held) };
+            match init(number, lease.handle(), &mut lease) {
+                Some(lifespan) => lease.try_publish_for(lifespan).map_err(stopped(number))?,
+                None => Handle::new(store.publish(lease.into_held())),
+            };
         }
         Ok(())
     }

@@ -14,6 +14,7 @@
 //! A cancel makes the same two writes. If it left the deadline alone, a stalled setter's word could
 //! bring a cancelled one back.
 
+use std::hint;
 use std::time::Duration;
 
 use super::entry::{Entry, Kind, Timer};
@@ -28,7 +29,7 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 pub(super) const CANCELLED: u64 = u64::MAX;
 
 /// A deadline that has been written, and room for the notice of it.
-pub(crate) struct Ticket<'a> {
+struct Ticket<'a> {
     deadline: u64,
     envelope: Envelope<'a>,
 }
@@ -36,8 +37,8 @@ pub(crate) struct Ticket<'a> {
 impl<T, E> Core<T, E> {
     /// Does the part of setting a lifespan that can fail. The caller must own the slot, or have
     /// found it live under a pin.
-    #[inline]
-    pub(crate) fn write_deadline<'a>(
+    #[inline(always)]
+    fn write_deadline<'a>(
         &'a self,
         index: u32,
         lifespan: Duration,
@@ -58,12 +59,36 @@ impl<T, E> Core<T, E> {
             .get_or_grow(index, || self.store.index_bound())
     }
 
-    /// Publishes an object whose deadline has just been written.
-    #[inline]
-    pub(crate) fn publish_timed(&self, held: Held<T>, ticket: Ticket<'_>, own: Own<'_>) -> Key {
+    /// Publishes an object with a lifespan, or gives it back if there is no memory for that.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store.
+    #[inline(always)]
+    pub(crate) unsafe fn publish_for(
+        &self,
+        held: Held<T>,
+        lifespan: Duration,
+    ) -> Result<Key, (Held<T>, Error)> {
+        let local;
+        // SAFETY: passed on to the caller.
+        let own = if let Some(own) = unsafe { self.store.acquirer(&held) } {
+            own
+        } else {
+            hint::cold_path();
+            local = self.store.local();
+            match local.own() {
+                Ok(own) => own,
+                Err(error) => return Err((held, error)),
+            }
+        };
+        let ticket = match self.write_deadline(held.index(), lifespan, own) {
+            Ok(ticket) => ticket,
+            Err(error) => return Err((held, error)),
+        };
         let key = self.store.publish_timed(held, own);
         ticket.envelope.send(Timer::new(Kind::Original, key).0);
-        key
+        Ok(key)
     }
 
     pub(crate) fn release_after(&self, key: Key, delay: Duration) -> Option<()> {

@@ -35,7 +35,7 @@ impl<'a, T> Supply<'a, T> {
     }
 
     /// Takes one object, of `wanted` that the caller still needs.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn acquire(&mut self, wanted: usize) -> Result<Held<T>, Error> {
         if self.used == self.stock.len() {
             self.restock(wanted.min(BATCH))?;

@@ -16,15 +16,15 @@ use crate::sync::Ordering::{Relaxed, Release};
 
 /// Set in [`Held::tag`] once the key is known. Until then, putting the object back need not change
 /// its generation.
-const NAMED: u32 = 1 << 31;
+const NAMED: usize = 1 << 31;
 
 /// Ownership of one acquired object. It must not outlive its store.
 pub(crate) struct Held<T> {
     value: NonNull<T>,
     /// The shard of the thread that acquired it, which most often publishes or drops it too.
     shard: NonNull<Shard>,
-    /// The index, and `NAMED`.
-    tag: u32,
+    /// The index, and `NAMED`. It fills its word, so that a move reads what was written.
+    tag: usize,
 }
 
 impl<T> Held<T> {
@@ -37,7 +37,7 @@ impl<T> Held<T> {
             // SAFETY: it is the address of a slot.
             value: unsafe { NonNull::new_unchecked(object.address) }.cast(),
             shard,
-            tag: object.index,
+            tag: object.index as usize,
         }
     }
 
@@ -48,7 +48,7 @@ impl<T> Held<T> {
 
     #[inline]
     pub(crate) fn index(&self) -> u32 {
-        self.tag & !NAMED
+        (self.tag & !NAMED) as u32
     }
 
     #[inline]
@@ -75,7 +75,7 @@ impl<T> Held<T> {
     /// It must not be used again if this returns true.
     #[inline]
     pub(crate) unsafe fn try_put_back(&self) -> bool {
-        let (index, address) = (self.tag, self.value.as_ptr().cast());
+        let (index, address) = (self.tag as u32, self.value.as_ptr().cast());
         !self.is_named() && self.shard().try_take_back(Cached { index, address })
     }
 
