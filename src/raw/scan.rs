@@ -176,8 +176,8 @@ impl<'a, T> Scan<'a, T> {
         self.rest.start += len as u32;
         // SAFETY: the index was in `rest`.
         let first = unsafe { self.slots.at(index) };
-        // About 8 KiB of objects further on, and always the start of a block.
-        let later = (index - index % size as u32) + (Slots::<T>::LEN / 4).max(size) as u32;
+        // About 16 KiB of objects further on, and always the start of a block.
+        let later = (index - index % size as u32) + (Slots::<T>::LEN / 2).max(size) as u32;
         let later = self.slots.get(later);
         if let Some(later) = later {
             // SAFETY: it starts a block.

@@ -20,56 +20,51 @@ use crate::sync::Ordering::Relaxed;
 /// cache, so that a thread that hovers at either end does not move them back and forth.
 pub(super) const REFILL: usize = BATCH / 2;
 
+/// An object, and the shard that has lent it.
+type Lent = (Cached, NonNull<Shard>);
+
 #[inline]
-fn lend(own: Option<Own<'_>>, open: bool) -> Option<(Cached, NonNull<Shard>)> {
+fn lend(own: Option<Own<'_>>, open: bool) -> Option<Lent> {
     Some((own?.cache.lend(open)?, own?.shard().into()))
 }
 
 impl<T> Store<T> {
     #[inline]
     pub(crate) fn acquire(&self, hooks: &dyn Hooks<T>) -> Result<Held<T>, Error> {
-        let (object, shard) = match lend(self.shards.through(&self.lending), false) {
-            Some(lent) => lent,
-            None => {
-                hint::cold_path();
-                self.acquire_otherwise(hooks)?
+        let (object, shard) = if let Some(lent) = lend(self.shards.through(&self.lending), false) {
+            lent
+        } else {
+            hint::cold_path();
+            let is_open = self.mode.load(Relaxed) == CAPPED;
+            if is_open && let Some(lent) = lend(self.shards.at_hand(), true) {
+                lent
+            } else {
+                self.acquire_slowly(hooks)?
             }
         };
         // SAFETY: we own the object, it was idle, and the shard is one of ours.
         Ok(unsafe { Held::new(object, shard) })
     }
 
-    /// The rest of `acquire`, beginning with the fast path of a capped pool.
-    #[inline(always)]
-    fn acquire_otherwise(&self, hooks: &dyn Hooks<T>) -> Result<(Cached, NonNull<Shard>), Error> {
-        if self.mode.load(Relaxed) == CAPPED
-            && let Some(lent) = lend(self.shards.at_hand(), true)
-        {
-            return Ok(lent);
-        }
-        let (index, shard) = self.acquire_slowly(hooks)?;
-        // SAFETY: we own the index.
-        Ok((unsafe { self.cached(index) }, shard))
-    }
-
     /// It returns no `Held`, which would go through memory, and take the fast paths' with it.
     /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
     #[inline(never)]
-    fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<(u32, NonNull<Shard>), Error> {
+    fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<Lent, Error> {
         let local = self.local();
         let own = local.own()?;
-        let cached = (!self.is_closed()).then(|| own.cache.lend(self.is_capped()));
-        let index = match cached.flatten() {
-            Some(object) => object.index,
-            None => {
-                let index = self.find_idle(&local, hooks)?;
-                own.spend(1, &self.shards.spare);
-                index
-            }
+        let object = if !self.is_closed()
+            && let Some(object) = own.cache.lend(self.is_capped())
+        {
+            object
+        } else {
+            let index = self.find_idle(&local, hooks)?;
+            own.spend(1, &self.shards.spare);
+            // SAFETY: we own the index.
+            unsafe { self.cached(index) }
         };
         // SAFETY: we own the index, and it was idle.
-        unsafe { self.run_on_acquire(index, &local, hooks) };
-        Ok((index, own.shard().into()))
+        unsafe { self.run_on_acquire(object.index, &local, hooks) };
+        Ok((object, own.shard().into()))
     }
 
     /// If the hook panics, the object is dropped and no longer counts as leased.
