@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use crossbeam_utils::CachePadded;
+
 use super::stack::{Link, Links, Stack};
 use super::{INDEX_LIMIT, Table};
 use crate::error::Error;
@@ -15,7 +17,8 @@ pub(crate) trait Linked: Default {
 
 #[derive(Default)]
 pub(crate) struct Arena<X> {
-    records: Table<X>,
+    /// Every lookup reads it, so it is kept away from the fields below, which change often.
+    records: CachePadded<Table<X>>,
     free: Stack,
     /// Records from here on have never been handed out. The table orders their initialisation.
     fresh: AtomicU32,

@@ -45,7 +45,7 @@ impl<T, E> Spawner<T, E> {
     /// # Errors
     ///
     /// As for [`acquire`](Self::acquire).
-    #[inline]
+    #[inline(always)]
     pub fn spawn(&self, init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error> {
         let mut lease = self.acquire()?;
         init(&mut lease);

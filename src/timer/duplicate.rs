@@ -99,7 +99,7 @@ impl<T: Clone, E: Clone> Core<T, E> {
             return Ok(());
         }
 
-        let invokes = &*self.invokes;
+        let invokes = &self.invokes;
         let mut tail = invokes
             .heads
             .get_or_grow(key.index(), || self.store.index_bound())?;

@@ -10,6 +10,8 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
+
 use super::entry::{Kind, Timer};
 use super::record::{Record, Repeat, TO_THE_END, When};
 use super::{Core, time};
@@ -22,7 +24,7 @@ pub(super) struct Invokes<E> {
     pub(super) records: Arena<Record<E>>,
     /// For each slot, its newest record.
     pub(super) heads: Table<Link>,
-    pub(super) graveyard: Stack,
+    pub(super) graveyard: CachePadded<Stack>,
     pub(super) domain: Domain,
     /// The generation of a record's first use. It is below 2³¹, and not 0.
     seed: u32,
@@ -33,7 +35,7 @@ impl<E> Invokes<E> {
         Self {
             records: Arena::default(),
             heads: Table::default(),
-            graveyard: Stack::default(),
+            graveyard: CachePadded::default(),
             domain: Domain::default(),
             seed,
         }
@@ -121,7 +123,7 @@ impl<T, E> Core<T, E> {
         repeat: Repeat,
         event: E,
     ) -> Result<Key, Error> {
-        let invokes = &*self.invokes;
+        let invokes = &self.invokes;
         let dead = || {
             if self.store.is_closed() {
                 Error::Closed
@@ -181,7 +183,7 @@ impl<T, E> Core<T, E> {
     }
 
     fn cancel_matching(&self, owner: Key, local: &Local, matches: impl Fn(&E) -> bool) -> usize {
-        let invokes = &*self.invokes;
+        let invokes = &self.invokes;
         let mut cancelled = 0;
         invokes.walk(owner, &invokes.domain.pin(), |index, record| {
             // SAFETY: `walk` has found the record set, under our pin.

@@ -40,11 +40,11 @@ pub(crate) struct Core<T, E> {
     pub(crate) store: Store<T>,
     /// For each slot. It means something only while the slot's word says that there is a lifespan.
     deadlines: Table<AtomicU64>,
-    post: CachePadded<Post>,
-    invokes: CachePadded<Invokes<E>>,
+    post: Post,
+    invokes: Invokes<E>,
     /// In nanoseconds. Only the driver writes it, and it only grows, so it needs no ordering.
     clock: CachePadded<AtomicU64>,
-    driver: Mutex<Driver>,
+    driver: CachePadded<Mutex<Driver>>,
     /// The mark of the thread that holds `driver`, or 0. A thread only ever looks for its own.
     driving: AtomicUsize,
 }
@@ -52,12 +52,12 @@ pub(crate) struct Core<T, E> {
 impl<T, E> Core<T, E> {
     pub(crate) fn new(store: Store<T>) -> Self {
         Self {
-            invokes: CachePadded::new(Invokes::new(store.seed())),
+            invokes: Invokes::new(store.seed()),
             store,
             deadlines: Table::default(),
-            post: CachePadded::default(),
+            post: Post::default(),
             clock: CachePadded::default(),
-            driver: Mutex::new(Driver::default()),
+            driver: CachePadded::new(Mutex::new(Driver::default())),
             driving: AtomicUsize::new(0),
         }
     }
