@@ -255,6 +255,8 @@ impl<'a, T> Pass<'a, T> {
             self.ripe.truncate(self.ripe.len() - count);
             self.count(count);
         } else {
+            // A collection's objects are often too many to have stayed in the processor's cache.
+            self.store.prefetch(self.ripe.iter().copied());
             self.started = self.ripe.iter().map_while(renew).count();
             self.idle = self.started;
         }
