@@ -41,18 +41,21 @@ unsafe fn open(lease: *mut bandolier_lease) -> Result<*mut Lease> {
     }
 }
 
-/// Moves the lease out of an open `bandolier_lease`.
+/// Closes an open `bandolier_lease`, and gives its lease to `consume`. Returning that in a `Result`
+/// would have the compiler move it in pieces, which stalls.
 ///
 /// # Safety
 ///
 /// `lease` keeps the contract.
-unsafe fn take(lease: *mut bandolier_lease) -> Result<Lease> {
+#[inline(always)]
+unsafe fn close(lease: *mut bandolier_lease, consume: impl FnOnce(Lease)) -> Result {
     // SAFETY: the caller's promise and the invariant. Clearing `object` stops a second read.
     unsafe {
-        let inner = open(lease)?.read();
+        let inner = open(lease)?;
         (*lease).object = ptr::null_mut();
-        Ok(inner)
+        consume(inner.read());
     }
+    Ok(())
 }
 
 /// Opens a lease on an idle object, which is as its last use and the callbacks left it. On failure
@@ -70,9 +73,13 @@ pub unsafe extern "C" fn bandolier_acquire(
     unsafe {
         (*lease).object = ptr::null_mut();
         with_pool(pool, |pool| {
-            let mut inner = pool.acquire().map_err(status_of)?;
-            (*lease).object = Block::acquire(&mut inner)?;
-            room_for::<Lease, _>(&raw const (*lease).opaque).write(inner);
+            // It is written in its place at once, since moving it there later stalls.
+            let inner = room_for::<Lease, _>(&raw const (*lease).opaque);
+            match pool.acquire() {
+                Ok(acquired) => inner.write(acquired),
+                Err(error) => return Err(status_of(error)),
+            }
+            (*lease).object = Block::acquire(&mut *inner).inspect_err(|_| drop(inner.read()))?;
             Ok(())
         })
     }
@@ -82,7 +89,7 @@ pub unsafe extern "C" fn bandolier_acquire(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_return(lease: *mut bandolier_lease) -> bandolier_status {
     // SAFETY: the contract.
-    guard(|| unsafe { take(lease) }.map(drop))
+    guard(|| unsafe { close(lease, drop) })
 }
 
 /// Gives the handle that the leased object will have. It is not live until the lease is published.
@@ -106,8 +113,8 @@ pub unsafe extern "C" fn bandolier_publish(
 ) -> bandolier_status {
     // SAFETY: the contract.
     guard(|| unsafe {
-        Out::optional(handle).set(take(lease)?.publish().to_bits());
-        Ok(())
+        let handle = Out::optional(handle);
+        close(lease, |lease| handle.set(lease.publish().to_bits()))
     })
 }
 
@@ -121,7 +128,9 @@ pub unsafe extern "C" fn bandolier_publish_for(
 ) -> bandolier_status {
     // SAFETY: the contract.
     guard(|| unsafe {
-        Out::optional(handle).set(take(lease)?.publish_for(duration(lifespan_ns)).to_bits());
-        Ok(())
+        let (handle, lifespan) = (Out::optional(handle), duration(lifespan_ns));
+        close(lease, |lease| {
+            handle.set(lease.publish_for(lifespan).to_bits())
+        })
     })
 }
