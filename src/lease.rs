@@ -27,7 +27,7 @@ use crate::{Error, Handle, NoEvent, Spawner};
 /// ```
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct Lease<'a, T, E = NoEvent> {
-    held: ManuallyDrop<Held<T>>,
+    held: Held<T>,
     /// The spawner keeps the pool alive, and is found again from `held`.
     borrows: PhantomData<(&'a Spawner<T, E>, &'a mut T)>,
 }
@@ -35,7 +35,7 @@ pub struct Lease<'a, T, E = NoEvent> {
 /// A [`Lease`] that borrows nothing, from [`Spawner::acquire_owned`]. It may outlive its pool.
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
-    held: ManuallyDrop<Held<T>>,
+    held: Held<T>,
     /// It counts as a user of the pool, in place of a spawner that it has forgotten.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
@@ -47,7 +47,7 @@ impl<T, E> Lease<'_, T, E> {
     #[inline]
     pub(crate) unsafe fn new(held: Held<T>) -> Self {
         Self {
-            held: ManuallyDrop::new(held),
+            held,
             borrows: PhantomData,
         }
     }
@@ -77,7 +77,7 @@ impl<T, E> Lease<'_, T, E> {
     pub fn into_owned(lease: Self) -> OwnedLease<T, E> {
         mem::forget(Spawner::clone(&lease.spawner()));
         OwnedLease {
-            held: ManuallyDrop::new(lease.into_held()),
+            held: lease.into_held(),
             owns: PhantomData,
         }
     }
@@ -106,7 +106,7 @@ impl<T, E> Lease<'_, T, E> {
     #[inline]
     pub(crate) fn into_held(self) -> Held<T> {
         // SAFETY: the lease is neither dropped nor used again.
-        unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).held) }
+        unsafe { ManuallyDrop::new(self).held.take() }
     }
 
     /// It is not `#[cold]`, because a pool with an `on_release` comes here every time.
@@ -125,7 +125,7 @@ impl<T, E> Drop for Lease<'_, T, E> {
         unsafe {
             if !self.held.try_put_back() {
                 hint::cold_path();
-                Self::new(ManuallyDrop::take(&mut self.held)).put_back();
+                Self::new(self.held.take()).put_back();
             }
         }
     }
@@ -160,7 +160,7 @@ impl<T, E> OwnedLease<T, E> {
         // SAFETY: this is the spawner that `into_owned` forgot, and it outlives the lease.
         unsafe {
             let _user = ManuallyDrop::into_inner(Spawner::<T, E>::of(&self.held));
-            consume(Lease::new(ManuallyDrop::take(&mut self.held)))
+            consume(Lease::new(self.held.take()))
         }
     }
 }

@@ -41,6 +41,16 @@ impl<T> Held<T> {
         }
     }
 
+    /// Moves it out a field at a time. A wider read of fields that were just written would stall.
+    ///
+    /// # Safety
+    ///
+    /// `self` must not be used again.
+    #[inline]
+    pub(crate) unsafe fn take(&mut self) -> Self {
+        Self { ..*self }
+    }
+
     #[inline]
     pub(crate) fn value(&self) -> NonNull<T> {
         self.value
