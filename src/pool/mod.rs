@@ -33,9 +33,10 @@ use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
 ///
 /// # Closing
 ///
-/// Dropping the pool ends its live objects with [`EndReason::Closed`](crate::EndReason::Closed), runs the `on_release` hooks
-/// that are owed, and drops the objects without asking `ready`. Those that are leased, or idle in
-/// another thread's cache, are dropped no later than the last spawner or owned lease.
+/// Dropping the pool ends its live objects with [`EndReason::Closed`](crate::EndReason::Closed),
+/// runs the `on_release` hooks that are owed, and drops the objects without asking `ready`. Those
+/// that are leased, or idle in another thread's cache, are dropped no later than the last spawner or
+/// owned lease.
 pub struct Pool<T, E = NoEvent> {
     spawner: Spawner<T, E>,
     /// A shared pool gives out `&T`, so it is `Sync` only if `T` is.

@@ -130,7 +130,8 @@ impl Post {
     #[inline]
     pub(crate) fn drain(&self, shard: &Shard, receive: impl FnMut(&[u64]) -> usize) {
         let inbox = &shard.inbox;
-        // An advance looks after every handler, and most often finds nothing.
+        // An advance looks after every handler, and most often finds nothing. This look needs no
+        // ordering: `read` makes its own, and a message that it misses waits for the next.
         if inbox.write.load(Relaxed) != inbox.read.load(Relaxed) {
             let read = self.read(inbox, receive, |chunk| self.0.free(&[chunk]));
             inbox.read.store(read.0, Relaxed);

@@ -44,7 +44,8 @@ impl<T: Clone, E: Clone> Core<T, E> {
         };
         self.clock.store(original.nanos(), Relaxed);
 
-        // Even a deadline that no longer counts says where the entry of an unread notice will go.
+        // They are read after the words, so those of live objects are there. Even one that no longer
+        // counts says where the entry of an unread notice will go.
         for index in 0..self.store.index_bound() {
             let Some(deadline) = original.deadlines.get(index) else {
                 break;
@@ -72,7 +73,7 @@ impl<T: Clone, E: Clone> Core<T, E> {
         Ok(())
     }
 
-    /// Copies one object's lifespan and invokes, and adds a notice for each to `timers`.
+    /// Copies one object's invokes, and adds a notice for each, and for its lifespan, to `timers`.
     fn copy_timers_of(
         &self,
         key: Key,
@@ -82,8 +83,7 @@ impl<T: Clone, E: Clone> Core<T, E> {
     ) -> Result<(), Error> {
         let lifespan = self.store.live_word(key).map(|word| word.lifespan());
         if let Some(lifespan) = lifespan.filter(|&lifespan| lifespan != Lifespan::None) {
-            let deadline = original.deadlines[key.index()].load(Relaxed);
-            self.deadline_cell(key.index())?.store(deadline, Relaxed);
+            let deadline = self.deadlines[key.index()].load(Relaxed);
             let kind = match lifespan {
                 Lifespan::Original => Kind::Original,
                 _ => Kind::Reset,

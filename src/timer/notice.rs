@@ -53,7 +53,7 @@ impl<T, E> Core<T, E> {
         }
     }
 
-    /// Makes an entry for the timer that a notice names, if that is still set.
+    /// Makes an entry for the timer that a notice names, unless that is found not to be set.
     #[inline]
     pub(super) fn admit(
         &self,

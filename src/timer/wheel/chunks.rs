@@ -178,8 +178,11 @@ impl Chunks {
 
     #[inline]
     pub(super) fn join(&mut self, front: Queue, back: Queue) -> Queue {
-        if front.is_empty() || back.is_empty() {
-            return if front.is_empty() { back } else { front };
+        if front.is_empty() {
+            return back;
+        }
+        if back.is_empty() {
+            return front;
         }
         self.chunks[front.tail as usize].next = back.head;
         Queue {

@@ -94,7 +94,7 @@ impl Place {
     }
 }
 
-/// A mask of the levels at which `from` and `to`, are in different buckets, and of level 0.
+/// A mask of the levels at which `from` and `to` are in different buckets, and of level 0.
 #[inline]
 pub(super) const fn moved(from: u64, to: u64) -> u16 {
     let highest = match ((from ^ to) | 1).ilog2() {
