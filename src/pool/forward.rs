@@ -8,55 +8,268 @@ use crate::{
     BatchError, Error, Growth, Handle, Lease, OwnedLease, Pool, Spawner, State, Stats, TimerId,
 };
 
-macro_rules! forward {
-    ($(
-        $(#[$attribute:meta])*
-        fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $(where E: $bound:path)?;
-    )*) => {$(
-        #[doc = concat!("See [`Spawner::", stringify!($name), "`].")]
-        #[inline]
-        $(#[$attribute])*
-        pub fn $name(&self, $($argument: $type),*) -> $result $(where E: $bound)? {
-            Spawner::$name(&self.spawner, $($argument),*)
-        }
-    )*};
-}
-
 /// The methods of [`Spawner`].
 impl<T, E> Pool<T, E> {
-    forward! {
-        fn acquire() -> Result<Lease<'_, T, E>, Error>;
-        fn acquire_owned() -> Result<OwnedLease<T, E>, Error>;
-        fn spawn(init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error>;
-        fn spawn_for(lifespan: Duration, init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error>;
-        fn spawn_batch(count: usize, init: impl FnMut(usize, Handle<T>, &mut T))
-            -> Result<(), BatchError>;
-        fn spawn_batch_for(count: usize, init: impl FnMut(usize, Handle<T>, &mut T) -> Duration)
-            -> Result<(), BatchError>;
-        fn release(handle: Handle<T>) -> bool;
-        fn release_batch(handles: impl IntoIterator<Item = Handle<T>>) -> usize;
-        #[must_use] fn is_live(handle: Handle<T>) -> bool;
-        #[must_use] fn state(handle: Handle<T>) -> State;
-        fn set_growth(growth: Growth) -> Result<(), Error>;
-        #[must_use] fn stats() -> Stats;
+    /// Takes an idle object, as a lease that gives it back when dropped.
+    ///
+    /// [`Spawner::acquire`] has the details.
+    #[inline]
+    pub fn acquire(&self) -> Result<Lease<'_, T, E>, Error> {
+        self.spawner.acquire()
+    }
 
-        #[must_use] fn now() -> Duration;
-        fn release_after(handle: Handle<T>, delay: Duration) -> bool;
-        fn cancel_release(handle: Handle<T>) -> bool;
-        #[must_use] fn lifespan_left(handle: Handle<T>) -> Option<Duration>;
-        fn invoke(handle: Handle<T>, delay: Duration, event: E) -> Result<TimerId, Error>;
-        fn invoke_repeating(handle: Handle<T>, first: Duration, period: Duration, event: E)
-            -> Result<TimerId, Error>;
-        fn invoke_coalescing(handle: Handle<T>, first: Duration, period: Duration, event: E)
-            -> Result<TimerId, Error>;
-        fn cancel_timer(timer: TimerId) -> bool;
-        fn cancel_invoke(handle: Handle<T>) -> usize;
-        fn cancel_invoke_of(handle: Handle<T>, event: &E) -> usize where E: PartialEq;
-        #[must_use] fn is_invoking(handle: Handle<T>) -> bool;
-        #[must_use] fn is_invoking_of(handle: Handle<T>, event: &E) -> bool where E: PartialEq;
-        #[must_use] fn time_left(timer: TimerId) -> Option<Duration>;
-        fn pause_timer(timer: TimerId) -> bool;
-        fn resume_timer(timer: TimerId) -> bool;
-        #[must_use] fn is_paused(timer: TimerId) -> bool;
+    /// Takes an idle object, as a lease that borrows nothing.
+    ///
+    /// [`Spawner::acquire_owned`] has the details.
+    #[inline]
+    pub fn acquire_owned(&self) -> Result<OwnedLease<T, E>, Error> {
+        self.spawner.acquire_owned()
+    }
+
+    /// Acquires an object, lets `init` set it up, and makes it live.
+    ///
+    /// [`Spawner::spawn`] has the details.
+    #[inline]
+    pub fn spawn(&self, init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error> {
+        self.spawner.spawn(init)
+    }
+
+    /// Spawns an object that is released once `lifespan` has passed.
+    ///
+    /// [`Spawner::spawn_for`] has the details.
+    #[inline]
+    pub fn spawn_for(
+        &self,
+        lifespan: Duration,
+        init: impl FnOnce(&mut T),
+    ) -> Result<Handle<T>, Error> {
+        self.spawner.spawn_for(lifespan, init)
+    }
+
+    /// Spawns `count` objects, and lets `init` set each up.
+    ///
+    /// [`Spawner::spawn_batch`] has the details.
+    #[inline]
+    pub fn spawn_batch(
+        &self,
+        count: usize,
+        init: impl FnMut(usize, Handle<T>, &mut T),
+    ) -> Result<(), BatchError> {
+        self.spawner.spawn_batch(count, init)
+    }
+
+    /// Spawns `count` objects, each with the lifespan that `init` returns for it.
+    ///
+    /// [`Spawner::spawn_batch_for`] has the details.
+    #[inline]
+    pub fn spawn_batch_for(
+        &self,
+        count: usize,
+        init: impl FnMut(usize, Handle<T>, &mut T) -> Duration,
+    ) -> Result<(), BatchError> {
+        self.spawner.spawn_batch_for(count, init)
+    }
+
+    /// Ends a live object and cancels its timers. Returns false if it was not live.
+    ///
+    /// [`Spawner::release`] has the details.
+    #[inline]
+    pub fn release(&self, handle: Handle<T>) -> bool {
+        self.spawner.release(handle)
+    }
+
+    /// Releases many objects, and returns how many of them were live.
+    ///
+    /// [`Spawner::release_batch`] has the details.
+    #[inline]
+    pub fn release_batch(&self, handles: impl IntoIterator<Item = Handle<T>>) -> usize {
+        self.spawner.release_batch(handles)
+    }
+
+    /// Whether the object is published and has not ended.
+    ///
+    /// [`Spawner::is_live`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn is_live(&self, handle: Handle<T>) -> bool {
+        self.spawner.is_live(handle)
+    }
+
+    /// Where the object is in its life.
+    ///
+    /// [`Spawner::state`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn state(&self, handle: Handle<T>) -> State {
+        self.spawner.state(handle)
+    }
+
+    /// Changes how the pool grows from now on.
+    ///
+    /// [`Spawner::set_growth`] has the details.
+    #[inline]
+    pub fn set_growth(&self, growth: Growth) -> Result<(), Error> {
+        self.spawner.set_growth(growth)
+    }
+
+    /// Adds up the pool's statistics.
+    ///
+    /// [`Spawner::stats`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn stats(&self) -> Stats {
+        self.spawner.stats()
+    }
+
+    /// The pool's clock: the sum of all advances.
+    ///
+    /// [`Spawner::now`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn now(&self) -> Duration {
+        self.spawner.now()
+    }
+
+    /// Releases the object after `delay`, in place of any lifespan that it had.
+    ///
+    /// [`Spawner::release_after`] has the details.
+    #[inline]
+    pub fn release_after(&self, handle: Handle<T>, delay: Duration) -> bool {
+        self.spawner.release_after(handle, delay)
+    }
+
+    /// Takes the object's lifespan away, and returns whether it had one.
+    ///
+    /// [`Spawner::cancel_release`] has the details.
+    #[inline]
+    pub fn cancel_release(&self, handle: Handle<T>) -> bool {
+        self.spawner.cancel_release(handle)
+    }
+
+    /// The rest of the object's lifespan, or `None` if it has none or is not live.
+    ///
+    /// [`Spawner::lifespan_left`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn lifespan_left(&self, handle: Handle<T>) -> Option<Duration> {
+        self.spawner.lifespan_left(handle)
+    }
+
+    /// Sets a timer that passes the object and `event` to a handler once, after `delay`.
+    ///
+    /// [`Spawner::invoke`] has the details.
+    #[inline]
+    pub fn invoke(&self, handle: Handle<T>, delay: Duration, event: E) -> Result<TimerId, Error> {
+        self.spawner.invoke(handle, delay, event)
+    }
+
+    /// Sets a timer that fires after `first`, and then once for every `period`.
+    ///
+    /// [`Spawner::invoke_repeating`] has the details.
+    #[inline]
+    pub fn invoke_repeating(
+        &self,
+        handle: Handle<T>,
+        first: Duration,
+        period: Duration,
+        event: E,
+    ) -> Result<TimerId, Error> {
+        self.spawner.invoke_repeating(handle, first, period, event)
+    }
+
+    /// Sets a repeating timer that fires at most once in an advance.
+    ///
+    /// [`Spawner::invoke_coalescing`] has the details.
+    #[inline]
+    pub fn invoke_coalescing(
+        &self,
+        handle: Handle<T>,
+        first: Duration,
+        period: Duration,
+        event: E,
+    ) -> Result<TimerId, Error> {
+        self.spawner.invoke_coalescing(handle, first, period, event)
+    }
+
+    /// Cancels one invoke. Returns false if it was over.
+    ///
+    /// [`Spawner::cancel_timer`] has the details.
+    #[inline]
+    pub fn cancel_timer(&self, timer: TimerId) -> bool {
+        self.spawner.cancel_timer(timer)
+    }
+
+    /// Cancels all of the object's invokes, and returns how many.
+    ///
+    /// [`Spawner::cancel_invoke`] has the details.
+    #[inline]
+    pub fn cancel_invoke(&self, handle: Handle<T>) -> usize {
+        self.spawner.cancel_invoke(handle)
+    }
+
+    /// Cancels the object's invokes whose event equals `event`, and returns how many.
+    ///
+    /// [`Spawner::cancel_invoke_of`] has the details.
+    #[inline]
+    pub fn cancel_invoke_of(&self, handle: Handle<T>, event: &E) -> usize
+    where
+        E: PartialEq,
+    {
+        self.spawner.cancel_invoke_of(handle, event)
+    }
+
+    /// Whether the object has an invoke, paused or not.
+    ///
+    /// [`Spawner::is_invoking`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn is_invoking(&self, handle: Handle<T>) -> bool {
+        self.spawner.is_invoking(handle)
+    }
+
+    /// Whether the object has an invoke whose event equals `event`.
+    ///
+    /// [`Spawner::is_invoking_of`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn is_invoking_of(&self, handle: Handle<T>, event: &E) -> bool
+    where
+        E: PartialEq,
+    {
+        self.spawner.is_invoking_of(handle, event)
+    }
+
+    /// The time until an invoke next fires, or `None` if it is over.
+    ///
+    /// [`Spawner::time_left`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn time_left(&self, timer: TimerId) -> Option<Duration> {
+        self.spawner.time_left(timer)
+    }
+
+    /// Stops an invoke's countdown. Returns false if it is over or paused already.
+    ///
+    /// [`Spawner::pause_timer`] has the details.
+    #[inline]
+    pub fn pause_timer(&self, timer: TimerId) -> bool {
+        self.spawner.pause_timer(timer)
+    }
+
+    /// Lets a paused invoke go on with the time that it had left.
+    ///
+    /// [`Spawner::resume_timer`] has the details.
+    #[inline]
+    pub fn resume_timer(&self, timer: TimerId) -> bool {
+        self.spawner.resume_timer(timer)
+    }
+
+    /// Whether an invoke is paused.
+    ///
+    /// [`Spawner::is_paused`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn is_paused(&self, timer: TimerId) -> bool {
+        self.spawner.is_paused(timer)
     }
 }
