@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 use std::{fmt, hint};
 
-use crate::raw::Held;
+use crate::timer::RawLease;
 use crate::{Error, Handle, NoEvent, Spawner};
 
 /// An object that its holder has to itself, from [`Spawner::acquire`].
@@ -27,7 +27,7 @@ use crate::{Error, Handle, NoEvent, Spawner};
 /// ```
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct Lease<'a, T, E = NoEvent> {
-    held: Held<T>,
+    held: RawLease<T>,
     /// The spawner keeps the pool alive, and is found again from `held`.
     borrows: PhantomData<(&'a Spawner<T, E>, &'a mut T)>,
 }
@@ -35,7 +35,7 @@ pub struct Lease<'a, T, E = NoEvent> {
 /// A [`Lease`] that borrows nothing, from [`Spawner::acquire_owned`]. It may outlive its pool.
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
-    held: Held<T>,
+    held: RawLease<T>,
     /// It counts as a user of the pool, in place of a spawner that it has forgotten.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
@@ -45,7 +45,7 @@ impl<T, E> Lease<'_, T, E> {
     ///
     /// `held` must be from a `Spawner<T, E>`, and its pool must have a user while the lease exists.
     #[inline]
-    pub(crate) unsafe fn new(held: Held<T>) -> Self {
+    pub(crate) unsafe fn new(held: RawLease<T>) -> Self {
         Self {
             held,
             borrows: PhantomData,
@@ -55,7 +55,7 @@ impl<T, E> Lease<'_, T, E> {
     /// Makes the object live: views can see it from now on, and anyone can release it.
     #[inline]
     pub fn publish(self) -> Handle<T> {
-        Handle::new(self.spawner().core().store.publish(self.into_held()))
+        Handle::new(self.spawner().core().store.publish(self.into_raw()))
     }
 
     /// Makes the object live until `lifespan` has passed on the pool's clock.
@@ -77,7 +77,7 @@ impl<T, E> Lease<'_, T, E> {
     pub fn into_owned(lease: Self) -> OwnedLease<T, E> {
         mem::forget(Spawner::clone(&lease.spawner()));
         OwnedLease {
-            held: lease.into_held(),
+            held: lease.into_raw(),
             owns: PhantomData,
         }
     }
@@ -92,7 +92,7 @@ impl<T, E> Lease<'_, T, E> {
     #[inline(always)]
     pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
         // No user code runs here, so the object needs no guard, and can stay in registers.
-        let (spawner, held) = (self.spawner(), self.into_held());
+        let (spawner, held) = (self.spawner(), self.into_raw());
         // SAFETY: that is the pool that it came from, and a failure gives it back to us.
         unsafe {
             let published = spawner.core().publish_for(held, lifespan);
@@ -104,7 +104,7 @@ impl<T, E> Lease<'_, T, E> {
     }
 
     #[inline]
-    pub(crate) fn into_held(self) -> Held<T> {
+    pub(crate) fn into_raw(self) -> RawLease<T> {
         // SAFETY: the lease is neither dropped nor used again.
         unsafe { ManuallyDrop::new(self).held.take() }
     }
@@ -114,7 +114,7 @@ impl<T, E> Lease<'_, T, E> {
     fn put_back(self) {
         let spawner = self.spawner();
         // SAFETY: that is the store that it came from.
-        unsafe { spawner.core().store.put_back(self.into_held(), &*spawner) };
+        unsafe { spawner.core().store.put_back(self.into_raw(), &*spawner) };
     }
 }
 

@@ -3,17 +3,33 @@
 //! Everything that synchronises threads is taken from here, so that `--cfg loom` checks the code
 //! that ships and not a copy of it.
 
+pub(crate) use std::sync::atomic::Ordering;
+#[cfg(not(loom))]
+pub(crate) use std::sync::atomic::{
+    AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
+};
+
 #[cfg(loom)]
 pub(crate) use loom::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
 #[cfg(not(loom))]
 pub(crate) use parking_lot::{Mutex, MutexGuard};
-pub(crate) use std::sync::atomic::Ordering;
-#[cfg(not(loom))]
-pub(crate) use std::sync::atomic::{
-    AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
-};
+
+/// A `SeqCst` fence, for a caller whose last atomic operation was a successful read-modify-write.
+///
+/// On x86 every such instruction is a full barrier already, so only the compiler needs stopping.
+/// crossbeam-epoch pins in the same way. Loom checks the real fence.
+#[inline]
+pub(crate) fn fence_after_rmw() {
+    const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+    let fence = if IS_X86 && !cfg!(any(loom, miri)) {
+        std::sync::atomic::compiler_fence
+    } else {
+        fence
+    };
+    fence(Ordering::SeqCst);
+}
 
 /// An atomic that carries a statistic and never orders anything.
 ///
@@ -46,10 +62,10 @@ macro_rules! per_process {
     };
 }
 
-pub(crate) use {per_process, per_thread};
-
 #[cfg(loom)]
 pub(crate) use loom::sync::MutexGuard;
+pub(crate) use per_process;
+pub(crate) use per_thread;
 
 /// Loom's mutex with parking_lot's interface, which has no poisoning.
 #[cfg(loom)]

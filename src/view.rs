@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use crate::iter::{Iter, IterMut, Split, SplitMut};
 #[cfg(feature = "rayon")]
 use crate::iter::{ParIter, ParIterMut};
-use crate::raw::{Pin, Store};
+use crate::raw::Pin;
+use crate::timer::Store;
 use crate::{Handle, NoEvent};
 
 /// Read access to a pool's live objects, from [`Pool::pin`](crate::Pool::pin).

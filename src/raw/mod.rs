@@ -5,10 +5,10 @@
 //! Objects are named by their slot's index. At any moment a slot's value has one *owner*:
 //!
 //! - a container, while its index is in a cache, a ring, a pile or a stack;
-//! - the call that took the index out of one, or that holds a [`Held`] or an [`Ended`] for it;
+//! - the call that took the index out of one, or that holds a [`RawLease`] or an [`Ended`] for it;
 //! - the views, while its word is live.
 //!
-//! A [`Held`] or an [`Ended`] goes back only to the store that it came from.
+//! A [`RawLease`] or an [`Ended`] goes back only to the store that it came from.
 //!
 //! Three invariants are what the `unsafe` blocks argue from.
 //!
@@ -17,7 +17,7 @@
 //! that is live; a live word changes only by compare-and-swap.
 //!
 //! **Grace.** A slot that was live is not touched again until every view that could have seen it
-//! live has gone (see [`epoch`]), and the timer driver is not looking at it.
+//! live has gone (see [`reclaim::epoch`]), and the timer driver is not looking at it.
 //!
 //! **Stable pages.** A page is initialised before it is published, never moves, and is freed only
 //! with the pool. An index that has an owner is in a page that the owner can see.
@@ -25,54 +25,25 @@
 //! Shards belong to one thread each, but are made of atomics and never borrowed mutably. User code
 //! runs only between complete operations on them, so it may call back into the pool.
 
-mod arena;
-mod cache;
-mod counted;
-mod directory;
-mod epoch;
-mod free_list;
-mod inbox;
-mod key;
-mod limbo;
-mod local;
-mod memory;
-mod pile;
-mod ring;
-mod scan;
+mod free;
+mod reclaim;
 mod shard;
-mod shards;
-mod slots;
-mod stack;
+mod slot;
 mod store;
-mod table;
-mod tally;
-mod thread;
-mod unwind;
-mod word;
+mod util;
 
-pub(crate) use arena::{Arena, Linked};
-pub(crate) use counted::{Counted, Home};
-pub(crate) use epoch::{Domain, Pin};
-pub(crate) use inbox::{Envelope, Post};
-pub(crate) use key::Key;
-pub(crate) use local::Local;
-pub(crate) use memory::{filled_vec, prefetch, prefetch_whole, try_push};
-pub(crate) use scan::Scan;
-pub(crate) use shard::{Own, Shard};
-pub(crate) use stack::{Link, NIL, Stack};
-pub(crate) use store::{Burial, Ended, Held, Hooks, Options, Store, Supply};
-pub(crate) use table::Table;
-pub(crate) use thread::mark as thread_mark;
-pub(crate) use unwind::FirstPanic;
-pub(crate) use word::{Ending, Lifespan, Word};
-
-use crate::sync::shrunk;
-
-/// Indices stay below this, which leaves the top two bits of a `u32` for tags.
-pub(crate) const INDEX_LIMIT: u32 = 1 << 30;
-
-/// The most indices that move in one step.
-const BATCH: usize = shrunk(64, 2);
-
-/// Indices on their way from one container to another.
-type Batch = arrayvec::ArrayVec<u32, BATCH>;
+pub(crate) use reclaim::epoch::{Domain, Pin};
+pub(crate) use shard::local::Local;
+pub(crate) use shard::state::{Own, Shard};
+pub(crate) use slot::key::Key;
+pub(crate) use slot::scan::Scan;
+pub(crate) use slot::word::{Ending, Lifespan, Word};
+pub(crate) use store::{Ended, Hooks, Options, RawLease, RetireBatch, Store, Supply};
+pub(crate) use util::arena::{Arena, Linked};
+pub(crate) use util::counted::{Counted, Home};
+pub(crate) use util::counter::Counter;
+pub(crate) use util::memory::{filled_vec, prefetch_whole, try_push};
+pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL, Stack};
+pub(crate) use util::table::Table;
+pub(crate) use util::thread::mark as thread_mark;
+pub(crate) use util::unwind::FirstPanic;

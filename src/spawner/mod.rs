@@ -6,8 +6,8 @@ use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use crate::raw::{Counted, FirstPanic, Held, Home, Hooks, Key, Options, Store};
-use crate::timer::Core;
+use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
+use crate::timer::{Core, RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};
 
 type Hook<T, R = ()> = Box<dyn Fn(&mut T) -> R + Send + Sync>;
@@ -97,7 +97,7 @@ impl<T, E> Spawner<T, E> {
     ///
     /// It must have come from a `Spawner<T, E>`, and the pool must have a user meanwhile.
     #[inline]
-    pub(crate) unsafe fn of(held: &Held<T>) -> ManuallyDrop<Self> {
+    pub(crate) unsafe fn of(held: &RawLease<T>) -> ManuallyDrop<Self> {
         // SAFETY: the home of a spawner's store is its `shared`.
         let shared = unsafe { Counted::at(held.home()) };
         ManuallyDrop::new(Self { shared })

@@ -49,7 +49,7 @@ impl<T, E> Spawner<T, E> {
     pub fn spawn(&self, init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error> {
         let mut lease = self.acquire()?;
         init(&mut lease);
-        Ok(Handle::new(self.core().store.publish(lease.into_held())))
+        Ok(Handle::new(self.core().store.publish(lease.into_raw())))
     }
 
     /// As [`spawn`](Self::spawn), for an object that is released once `lifespan` has passed on the
@@ -138,7 +138,7 @@ impl<T, E> Spawner<T, E> {
             let mut lease = unsafe { Lease::<T, E>::new(held) };
             match init(number, lease.handle(), &mut lease) {
                 Some(lifespan) => lease.try_publish_for(lifespan).map_err(stopped(number))?,
-                None => Handle::new(store.publish(lease.into_held())),
+                None => Handle::new(store.publish(lease.into_raw())),
             };
         }
         Ok(())
@@ -188,6 +188,11 @@ impl<T, E> Spawner<T, E> {
     /// Adds up the pool's statistics. It takes time in proportion to the threads, not the objects.
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.core().store.stats()
+        let store = &self.core().store;
+        let timers = store.timers();
+        Stats {
+            timers,
+            ..store.stats()
+        }
     }
 }

@@ -10,9 +10,10 @@ use super::agenda::Agenda;
 use super::entry::{Entry, Kind};
 use super::record::When;
 use super::retire::Retired;
+use super::shard::Local;
 use super::time::{self, END, NEVER};
 use super::wheel::CHUNK;
-use crate::raw::{Burial, Ended, FirstPanic, Key, Lifespan, Local, thread_mark};
+use crate::raw::{Ended, FirstPanic, Key, Lifespan, RetireBatch, thread_mark};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{MutexGuard, shrunk};
 
@@ -54,7 +55,7 @@ impl<T, E> Core<T, E> {
         } = &mut *driver;
         self.clock.store(*target, Relaxed);
 
-        let mut burial = Burial::new(&self.store, &local);
+        let mut retired_batch = RetireBatch::new(&self.store, &local);
         // A compare-and-swap waits for its cache line before the next can start, so the lines of
         // some entries are fetched while those before them are worked on.
         let mut fetched = ArrayVec::<Entry, CHUNK>::new();
@@ -63,7 +64,7 @@ impl<T, E> Core<T, E> {
                 .prefetch(next.iter().map(|entry| entry.timer.index()));
             for &entry in &fetched {
                 if let Some(ended) = self.expire(entry, serials, &local) {
-                    burial.add(ended);
+                    retired_batch.add(ended);
                 }
             }
             fetched.clear();
@@ -71,7 +72,7 @@ impl<T, E> Core<T, E> {
         };
         agenda.drain(*target, &mut step);
         step(&[]);
-        drop(burial);
+        drop(retired_batch);
         local.hand_in_credit();
     }
 
@@ -99,7 +100,7 @@ impl<T, E> Core<T, E> {
                     invoke: None,
                     at,
                 };
-                self.store.bury_after(ended, &local, || handler(firing));
+                self.store.retire_after(ended, &local, || handler(firing));
             }
             if count.is_multiple_of(TIDY_EVERY as u64) {
                 // SAFETY: we are the driver, and the handler has returned.

@@ -58,7 +58,7 @@ impl<T: Clone, E: Clone> Core<T, E> {
         for (key, _) in self.store.scan() {
             self.copy_timers_of(key, original, &mut placed, &mut timers)?;
         }
-        self.store.set_timers(timers.len());
+        self.store.shared_extension().count.set(timers.len());
         driver.retired = self
             .invokes
             .copy_lists(&original.invokes, source.retired, &mut placed)?;
@@ -158,9 +158,15 @@ impl<T: Clone, E: Clone> Core<T, E> {
             bits
         };
         for shard in self.store.shards() {
-            let twins = original.store.shards();
-            self.post
-                .copy_from(shard, &original.post, twins, &mut translate)?;
+            if let Some(twin) = original
+                .store
+                .shards()
+                .find(|twin| twin.has_owner_of(shard))
+            {
+                let (inbox, source) = (&shard.extension.inbox, &twin.extension.inbox);
+                self.post
+                    .copy_from(inbox, (&original.post, source), &mut translate)?;
+            }
         }
         let mut missed = timers.iter().filter(|&&timer| !known[position(timer)]);
         missed.try_for_each(|&timer| self.admit(timer, driver, None))

@@ -14,9 +14,10 @@ use crossbeam_utils::CachePadded;
 
 use super::entry::{Kind, Timer};
 use super::record::{Record, Repeat, TO_THE_END, When};
+use super::shard::Local;
 use super::{Core, time};
 use crate::error::Error;
-use crate::raw::{Arena, Domain, FirstPanic, Key, Link, Local, NIL, Pin, Stack, Table, Word};
+use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table, Word};
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::fence;
 
@@ -144,7 +145,7 @@ impl<T, E> Core<T, E> {
             let flag = |word: Word| Some(word.with_invokes());
             self.store.retime(owner, flag).ok_or_else(dead)?;
         }
-        let envelope = self.post.reserve(local.own()?)?;
+        let envelope = self.post.reserve(&local.own()?.shard().extension.inbox)?;
         let index = invokes.records.allocate()?;
         let record = &invokes.records[index];
         let id = invokes.id(index, record);
@@ -251,7 +252,10 @@ impl<T, E> Core<T, E> {
     pub(crate) fn resume_timer(&self, id: Key) -> bool {
         self.with_record(id, |record, _| {
             let local = self.store.local();
-            let Ok(envelope) = local.own().and_then(|own| self.post.reserve(own)) else {
+            let Ok(envelope) = local
+                .own()
+                .and_then(|own| self.post.reserve(&own.shard().extension.inbox))
+            else {
                 return false;
             };
             let resumed = record.change(|when| match when {

@@ -18,9 +18,11 @@ use std::hint;
 use std::time::Duration;
 
 use super::entry::{Entry, Kind, Timer};
+use super::inbox::Envelope;
+use super::shard::{Own, RawLease};
 use super::{Core, time};
 use crate::error::Error;
-use crate::raw::{Ended, Ending, Envelope, Held, Key, Lifespan, Own, Word};
+use crate::raw::{Ended, Ending, Key, Lifespan, Word};
 use crate::state::State;
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
@@ -45,7 +47,7 @@ impl<T, E> Core<T, E> {
         own: Own<'a>,
     ) -> Result<Ticket<'a>, Error> {
         let cell = self.deadline_cell(index)?;
-        let envelope = self.post.reserve(own)?;
+        let envelope = self.post.reserve(&own.shard().extension.inbox)?;
         let deadline = time::deadline(self.nanos(), time::nanos(lifespan));
         // Release pairs with the Acquire in `lifespan_left`.
         cell.store(deadline, Release);
@@ -67,9 +69,9 @@ impl<T, E> Core<T, E> {
     #[inline(always)]
     pub(crate) unsafe fn publish_for(
         &self,
-        held: Held<T>,
+        held: RawLease<T>,
         lifespan: Duration,
-    ) -> Result<Key, (Held<T>, Error)> {
+    ) -> Result<Key, (RawLease<T>, Error)> {
         let local;
         // SAFETY: passed on to the caller.
         let own = if let Some(own) = unsafe { self.store.acquirer(&held) } {
@@ -86,6 +88,7 @@ impl<T, E> Core<T, E> {
             Ok(ticket) => ticket,
             Err(error) => return Err((held, error)),
         };
+        own.extension.count.add(1);
         let key = self.store.publish_timed(held, own);
         ticket.envelope.send(Timer::new(Kind::Original, key).0);
         Ok(key)

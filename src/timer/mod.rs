@@ -14,11 +14,13 @@ mod agenda;
 mod driver;
 mod duplicate;
 mod entry;
+mod inbox;
 mod invoke;
 mod lifespan;
 mod notice;
 mod record;
 mod retire;
+mod shard;
 mod time;
 mod wheel;
 
@@ -27,11 +29,14 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 use driver::Driver;
 pub(crate) use driver::Firing;
+use inbox::Post;
 use invoke::Invokes;
 pub(crate) use record::Repeat;
+use shard::Local;
+pub(crate) use shard::{RawLease, Store};
 pub use time::MIN_PERIOD;
 
-use crate::raw::{Burial, Ending, Key, Lifespan, Local, Post, Store, Table, Word};
+use crate::raw::{Ending, Key, Lifespan, RetireBatch, Table, Word};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, AtomicUsize, Mutex};
 
@@ -81,7 +86,7 @@ impl<T, E> Core<T, E> {
         if ended.word.has_timers() {
             self.stop_timers_of_one(key, ended.word);
         }
-        self.store.bury(ended);
+        self.store.retire(ended);
         true
     }
 
@@ -94,13 +99,13 @@ impl<T, E> Core<T, E> {
     #[inline]
     pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
         let local = self.store.local();
-        let mut burial = Burial::new(&self.store, &local);
+        let mut retired_batch = RetireBatch::new(&self.store, &local);
         let mut released = 0;
         for ended in keys.filter_map(|key| self.store.end_if(key, ending, |_| true)) {
             if ended.word.has_timers() {
                 self.stop_timers(ended.key, ended.word, &local);
             }
-            burial.add(ended);
+            retired_batch.add(ended);
             released += 1;
         }
         released

@@ -6,9 +6,10 @@ use super::Core;
 use super::driver::Driver;
 use super::entry::{Entry, Kind, Timer};
 use super::record::When;
+use super::shard::Shard;
 use super::time::{MIN_NANOS, NEVER};
 use crate::error::Error;
-use crate::raw::{Lifespan, Shard};
+use crate::raw::Lifespan;
 use crate::sync::Ordering::Relaxed;
 
 /// How many notices ahead the driver asks for the cache line of a deadline.
@@ -19,7 +20,7 @@ impl<T, E> Core<T, E> {
     #[inline]
     pub(super) fn receive(&self, shard: &Shard, driver: &mut Driver, set_at: Option<u64>) -> usize {
         let mut count = 0;
-        self.post.drain(shard, |notices| {
+        self.post.drain(&shard.extension.inbox, |notices| {
             count += notices.len();
             let prefetch = |&notice: &u64| self.prefetch_deadline(Timer(notice));
             let mut ahead = notices.iter();

@@ -95,13 +95,12 @@ pub use self::actor::{Actor, EndPlayReason};
 pub use self::builder::WorldBuilder;
 pub use self::error::LoadError;
 pub use self::level::{Directory, Level, LevelId};
-pub use self::spawn::{DeferredSpawn, ListenerId};
-pub use self::spawner::WorldSpawner;
-pub use self::timers::Timers;
-
 use self::mailbox::Mailbox;
 use self::roster::Roster;
 use self::spawn::Listeners;
+pub use self::spawn::{DeferredSpawn, ListenerId};
+pub use self::spawner::WorldSpawner;
+pub use self::timers::Timers;
 use crate::{Handle, Pool};
 
 /// Owns actors and levels, and runs the hooks of [`Actor`].

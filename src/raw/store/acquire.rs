@@ -7,12 +7,13 @@
 use std::hint;
 use std::ptr::NonNull;
 
-use super::{CAPPED, Held, Hooks, Store};
+use super::{CAPPED, Hooks, RawLease, Store};
 use crate::error::Error;
-use crate::raw::cache::Cached;
-use crate::raw::local::{Inside, Local};
-use crate::raw::shard::{Own, Shard};
-use crate::raw::{BATCH, Batch, prefetch};
+use crate::raw::shard::cache::Cached;
+use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::state::{Own, Shard};
+use crate::raw::util::memory::prefetch;
+use crate::raw::util::stack::{BATCH, Batch};
 use crate::settings::Reclaim;
 use crate::sync::Ordering::Relaxed;
 
@@ -21,16 +22,16 @@ use crate::sync::Ordering::Relaxed;
 pub(super) const REFILL: usize = BATCH / 2;
 
 /// An object, and the shard that has lent it.
-type Lent = (Cached, NonNull<Shard>);
+type Lent<X> = (Cached, NonNull<Shard<X>>);
 
 #[inline]
-fn lend(own: Option<Own<'_>>, open: bool) -> Option<Lent> {
+fn lend<X>(own: Option<Own<'_, X>>, open: bool) -> Option<Lent<X>> {
     Some((own?.cache.lend(open)?, own?.shard().into()))
 }
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     #[inline]
-    pub(crate) fn acquire(&self, hooks: &dyn Hooks<T>) -> Result<Held<T>, Error> {
+    pub(crate) fn acquire(&self, hooks: &dyn Hooks<T>) -> Result<RawLease<T, X>, Error> {
         let (object, shard) = if let Some(lent) = lend(self.shards.through(&self.lending), false) {
             lent
         } else {
@@ -43,13 +44,13 @@ impl<T> Store<T> {
             }
         };
         // SAFETY: we own the object, it was idle, and the shard is one of ours.
-        Ok(unsafe { Held::new(object, shard) })
+        Ok(unsafe { RawLease::new(object, shard) })
     }
 
-    /// It returns no `Held`, which would go through memory, and take the fast paths' with it.
+    /// It returns no `RawLease`, which would go through memory, and take the fast paths' with it.
     /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
     #[inline(never)]
-    fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<Lent, Error> {
+    fn acquire_slowly(&self, hooks: &dyn Hooks<T>) -> Result<Lent<X>, Error> {
         let local = self.local();
         let own = local.own()?;
         let object = if !self.is_closed()
@@ -73,7 +74,7 @@ impl<T> Store<T> {
     ///
     /// The caller must own `index`, which must hold an object.
     #[inline]
-    pub(super) unsafe fn run_on_acquire(&self, index: u32, local: &Local, hooks: &dyn Hooks<T>) {
+    pub(super) unsafe fn run_on_acquire(&self, index: u32, local: &Local<X>, hooks: &dyn Hooks<T>) {
         if self.options.has_on_acquire {
             let hook = |object: &mut T| hooks.on_acquire(object);
             // SAFETY: passed on to the caller.
@@ -83,7 +84,7 @@ impl<T> Store<T> {
 
     /// Takes an idle object from wherever there is one, or makes one.
     #[inline]
-    pub(super) fn find_idle(&self, local: &Local, hooks: &dyn Hooks<T>) -> Result<u32, Error> {
+    pub(super) fn find_idle(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> Result<u32, Error> {
         if self.is_closed() {
             return Err(Error::Closed);
         }
@@ -94,7 +95,7 @@ impl<T> Store<T> {
     }
 
     #[inline(never)]
-    fn search(&self, local: &Local, hooks: &dyn Hooks<T>) -> Result<u32, Error> {
+    fn search(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> Result<u32, Error> {
         let own = local.own()?;
         let mut exhausted_at = None;
         loop {
@@ -119,7 +120,7 @@ impl<T> Store<T> {
             }
             let version = Some(self.version());
             if version == exhausted_at {
-                own.tally.exhausted.add(1);
+                own.counters.exhausted.add(1);
                 return Err(Error::Exhausted);
             }
             exhausted_at = version;
@@ -127,29 +128,29 @@ impl<T> Store<T> {
     }
 
     #[inline]
-    fn may_reclaim(&self, local: &Local) -> bool {
+    fn may_reclaim(&self, local: &Local<X>) -> bool {
         self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim)
     }
 
     /// Whether this thread has released enough to pay for the fence that reclaiming takes.
     #[inline]
-    pub(super) fn has_batch_to_reclaim(&self, local: &Local) -> bool {
+    pub(super) fn has_batch_to_reclaim(&self, local: &Local<X>) -> bool {
         local.own.is_some_and(|own| own.ring.len() >= REFILL) && self.may_reclaim(local)
     }
 
     #[inline]
-    pub(super) fn pop_cache(&self, own: Own<'_>) -> Option<u32> {
+    pub(super) fn pop_cache(&self, own: Own<'_, X>) -> Option<u32> {
         own.cache.pop(self.is_capped())
     }
 
     /// Takes from the free list, to refill a cache that is empty. A capped pool takes just one,
     /// since any more would be out of everybody's reach if this thread stopped.
-    fn pop_free(&self, own: Own<'_>, hooks: &dyn Hooks<T>) -> Option<u32> {
+    fn pop_free(&self, own: Own<'_, X>, hooks: &dyn Hooks<T>) -> Option<u32> {
         let mut batch = Batch::new();
         let max = if self.is_capped() { 1 } else { REFILL };
         self.take_free(own, max, &mut batch, hooks);
         let (&first, rest) = batch.split_first()?;
-        self.shelve(Some(own), rest);
+        self.put_idle(Some(own), rest);
         Some(first)
     }
 
@@ -157,7 +158,7 @@ impl<T> Store<T> {
     #[inline]
     pub(super) fn take_free(
         &self,
-        own: Own<'_>,
+        own: Own<'_, X>,
         max: usize,
         batch: &mut Batch,
         hooks: &dyn Hooks<T>,
@@ -181,7 +182,7 @@ impl<T> Store<T> {
 
     /// Puts idle objects in `own`'s cache, and on the free list if there is no room.
     #[inline]
-    pub(super) fn shelve(&self, own: Option<Own<'_>>, indices: &[u32]) {
+    pub(super) fn put_idle(&self, own: Option<Own<'_, X>>, indices: &[u32]) {
         let rest = own.map_or(indices, |own| {
             own.cache.fill(&self.slots, indices, self.is_capped())
         });

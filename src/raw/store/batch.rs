@@ -1,27 +1,29 @@
 //! Acquiring many objects in one call.
 
-use super::{Held, Hooks, Store};
+use super::{Hooks, RawLease, Store};
 use crate::error::Error;
-use crate::raw::{BATCH, Batch, Local, Own};
+use crate::raw::shard::local::Local;
+use crate::raw::shard::state::Own;
+use crate::raw::util::stack::{BATCH, Batch};
 
 /// A supply of objects for one caller, which takes them from the pool a batch at a time.
 ///
 /// Dropping it gives back what was not used.
-pub(crate) struct Supply<'a, T> {
-    store: &'a Store<T>,
-    local: &'a Local<'a>,
-    own: Own<'a>,
+pub(crate) struct Supply<'a, T, X: Default> {
+    store: &'a Store<T, X>,
+    local: &'a Local<'a, X>,
+    own: Own<'a, X>,
     hooks: &'a dyn Hooks<T>,
     /// Idle objects that count as leased. Those before `used` have been handed out.
     stock: Batch,
     used: usize,
 }
 
-impl<'a, T> Supply<'a, T> {
+impl<'a, T, X: Default> Supply<'a, T, X> {
     #[inline]
     pub(crate) fn new(
-        store: &'a Store<T>,
-        local: &'a Local<'a>,
+        store: &'a Store<T, X>,
+        local: &'a Local<'a, X>,
         hooks: &'a dyn Hooks<T>,
     ) -> Result<Self, Error> {
         Ok(Self {
@@ -36,7 +38,7 @@ impl<'a, T> Supply<'a, T> {
 
     /// Takes one object, of `wanted` that the caller still needs.
     #[inline(always)]
-    pub(crate) fn acquire(&mut self, wanted: usize) -> Result<Held<T>, Error> {
+    pub(crate) fn acquire(&mut self, wanted: usize) -> Result<RawLease<T, X>, Error> {
         if self.used == self.stock.len() {
             self.restock(wanted.min(BATCH))?;
         }
@@ -45,7 +47,10 @@ impl<'a, T> Supply<'a, T> {
         // SAFETY: we own the index, and it is idle.
         unsafe {
             self.store.run_on_acquire(index, self.local, self.hooks);
-            Ok(Held::new(self.store.cached(index), self.own.shard().into()))
+            Ok(RawLease::new(
+                self.store.cached(index),
+                self.own.shard().into(),
+            ))
         }
     }
 
@@ -71,12 +76,12 @@ impl<'a, T> Supply<'a, T> {
     }
 }
 
-impl<T> Drop for Supply<'_, T> {
+impl<T, X: Default> Drop for Supply<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
         if let unused @ [_, ..] = &self.stock[self.used..] {
             self.local.earn(unused.len());
-            self.store.shelve(Some(self.own), unused);
+            self.store.put_idle(Some(self.own), unused);
         }
     }
 }

@@ -5,13 +5,13 @@
 //! the rest by their words: those in private caches, in forgotten leases, or published late.
 
 use super::{CLOSED, Hooks, Store};
-use crate::raw::FirstPanic;
-use crate::raw::local::{Inside, Local};
-use crate::raw::shard::Shard;
-use crate::raw::word::{Ending, Phase};
+use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::state::Shard;
+use crate::raw::slot::word::{Ending, Phase};
+use crate::raw::util::unwind::FirstPanic;
 use crate::sync::Ordering::Relaxed;
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     /// Makes `acquire` fail from now on.
     pub(crate) fn shut(&self) {
         self.mode.fetch_or(CLOSED, Relaxed);
@@ -36,7 +36,7 @@ impl<T> Store<T> {
         };
         let waiting = || self.limbo.bins().find_map(|bin| bin.pop_one(&self.slots));
         while let Some(index) = gated().or_else(waiting) {
-            local.count(|tally| &tally.recycled, 1);
+            local.count(|counters| &counters.recycled, 1);
             // SAFETY: we own the index, and there are no views.
             panic.catch(|| unsafe { self.finish(index, &local, hooks) });
         }
@@ -79,7 +79,7 @@ impl<T> Store<T> {
     /// # Safety
     ///
     /// As for [`discard`](Self::discard).
-    unsafe fn finish(&self, index: u32, local: &Local, hooks: &dyn Hooks<T>) {
+    unsafe fn finish(&self, index: u32, local: &Local<X>, hooks: &dyn Hooks<T>) {
         // SAFETY: passed on to the caller.
         unsafe {
             let word = self.slots.at(index).load(Relaxed);

@@ -6,15 +6,15 @@
 
 use super::{Hooks, Store};
 use crate::error::Error;
-use crate::raw::Home;
-use crate::raw::limbo::Limbo;
-use crate::raw::memory::{filled_vec, try_push};
-use crate::raw::shard::Shard;
-use crate::raw::stack::{NIL, Stack};
-use crate::raw::word::{Phase, Word};
+use crate::raw::reclaim::limbo::Limbo;
+use crate::raw::shard::state::Shard;
+use crate::raw::slot::word::{Phase, Word};
+use crate::raw::util::counted::Home;
+use crate::raw::util::memory::{filled_vec, try_push};
+use crate::raw::util::stack::{NIL, Stack};
 use crate::sync::Ordering::{Acquire, Relaxed};
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     /// An empty store with the same settings, for [`copy_from`](Self::copy_from).
     pub(crate) fn empty_twin(&self, home: Home) -> Result<Self, Error> {
         let mut twin = Self::new(self.options, self.population.growth(), home)?;
@@ -40,7 +40,7 @@ impl<T> Store<T> {
         T: Clone,
     {
         let len = original.index_bound().min(original.slots.len());
-        let mut placer = Placer {
+        let mut copier = Copier {
             copy: self,
             placed: filled_vec(false, len as usize)?,
         };
@@ -50,7 +50,7 @@ impl<T> Store<T> {
             self.population.fresh.store(index + 1, Relaxed);
             // SAFETY: the index is below the length that was just read.
             let source = unsafe { original.slots.at(index) };
-            // Acquire pairs with the Release in `Held::publish`: the object is initialised.
+            // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
             let word = source.load(Acquire);
             let (object, word) = match word.phase() {
                 Some(Phase::Vacant) => {
@@ -79,28 +79,23 @@ impl<T> Store<T> {
 
         self.population.add_unshared(objects);
         self.population.inherit(&original.population);
-        let (stats, tally) = (original.stats(), &self.shards.tally);
-        tally.published.set(live + pending);
-        tally.ended.set(pending);
-        tally.minted.set(stats.peak.max(live));
+        let (stats, counters) = (original.stats(), &self.shards.counters);
+        counters.published.set(live + pending);
+        counters.ended.set(pending);
+        counters.minted.set(stats.peak.max(live));
         self.shards.spare.set(stats.peak.saturating_sub(live));
-        tally.exhausted.set(stats.exhausted);
+        counters.exhausted.set(stats.exhausted);
 
-        placer.place_all(original)
-    }
-
-    /// Sets the number of timers in a copy.
-    pub(crate) fn set_timers(&self, count: usize) {
-        self.shards.tally.timers.set(count);
+        copier.place_all(original)
     }
 }
 
-struct Placer<'a, T> {
-    copy: &'a Store<T>,
+struct Copier<'a, T, X: Default> {
+    copy: &'a Store<T, X>,
     placed: Vec<bool>,
 }
 
-impl<T> Placer<'_, T> {
+impl<T, X: Default> Copier<'_, T, X> {
     fn word(&self, index: u32) -> Option<Word> {
         self.copy.slots.get(index).map(|slot| slot.load(Relaxed))
     }
@@ -112,9 +107,9 @@ impl<T> Placer<'_, T> {
         suits && placed.is_some_and(|placed| !std::mem::replace(placed, true))
     }
 
-    fn place_all(&mut self, original: &Store<T>) -> Result<(), Error> {
+    fn place_all(&mut self, original: &Store<T, X>) -> Result<(), Error> {
         let copy = self.copy;
-        let mut shards: Vec<&Shard> = Vec::new();
+        let mut shards: Vec<&Shard<X>> = Vec::new();
         for shard in original.shards.iter() {
             try_push(&mut shards, shard)?;
         }
@@ -154,7 +149,7 @@ impl<T> Placer<'_, T> {
     }
 
     /// Nobody can use the copy yet, so this may act as the owner of its shards.
-    fn place_shard(&mut self, original: &Shard) -> Result<(), Error> {
+    fn place_shard(&mut self, original: &Shard<X>) -> Result<(), Error> {
         let shard = self
             .copy
             .shards

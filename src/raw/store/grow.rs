@@ -4,11 +4,11 @@ use scopeguard::ScopeGuard;
 
 use super::{Hooks, Store};
 use crate::error::Error;
-use crate::raw::local::Local;
-use crate::raw::slots::Slot;
-use crate::raw::stack::Stack;
-use crate::raw::tally::Counter;
-use crate::raw::word::{Phase, Word};
+use crate::raw::shard::local::Local;
+use crate::raw::slot::pages::Slot;
+use crate::raw::slot::word::{Phase, Word};
+use crate::raw::util::counter::Counter;
+use crate::raw::util::stack::Stack;
 use crate::settings::Growth;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU32, AtomicU64};
@@ -64,7 +64,7 @@ impl Population {
     }
 }
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     pub(crate) fn set_growth(&self, growth: Growth) -> Result<(), Error> {
         let bits = growth.to_bits(self.is_capped())?;
         self.population.growth.store(bits, Relaxed);
@@ -204,7 +204,7 @@ impl<T> Store<T> {
     }
 
     /// Takes any idle object that this thread can reach, the coldest first.
-    pub(super) fn take_idle(&self, local: &Local) -> Option<u32> {
+    pub(super) fn take_idle(&self, local: &Local<X>) -> Option<u32> {
         self.free
             .pop_one(&self.slots)
             .or_else(|| self.steal())

@@ -5,34 +5,36 @@ use std::ptr::NonNull;
 
 use super::acquire::REFILL;
 use super::{Hooks, Store};
-use crate::raw::cache::Cached;
-use crate::raw::local::{Inside, Local};
-use crate::raw::shard::{Own, Shard};
-use crate::raw::slots::Slot;
-use crate::raw::word::{Lifespan, Phase};
-use crate::raw::{Batch, Home, Key};
+use crate::raw::shard::cache::Cached;
+use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::state::{Own, Shard};
+use crate::raw::slot::key::Key;
+use crate::raw::slot::pages::Slot;
+use crate::raw::slot::word::{Lifespan, Phase};
+use crate::raw::util::counted::Home;
+use crate::raw::util::stack::Batch;
 use crate::state::EndReason;
 use crate::sync::Ordering::{Relaxed, Release};
 
-/// Set in [`Held::tag`] once the key is known. Until then, putting the object back need not change
+/// Set in [`RawLease::tag`] once the key is known. Until then, putting the object back need not change
 /// its generation.
 const NAMED: usize = 1 << 31;
 
 /// Ownership of one acquired object. It must not outlive its store.
-pub(crate) struct Held<T> {
+pub(crate) struct RawLease<T, X> {
     value: NonNull<T>,
     /// The shard of the thread that acquired it, which most often publishes or drops it too.
-    shard: NonNull<Shard>,
+    shard: NonNull<Shard<X>>,
     /// The index, and `NAMED`. It fills its word, so that a move reads what was written.
     tag: usize,
 }
 
-impl<T> Held<T> {
+impl<T, X> RawLease<T, X> {
     /// # Safety
     ///
-    /// The caller must own `object`, which must be an idle one of the `Store<T>` that has `shard`.
+    /// The caller must own `object`, which must be an idle one of the `Store<T, X>` that has `shard`.
     #[inline]
-    pub(super) unsafe fn new(object: Cached, shard: NonNull<Shard>) -> Self {
+    pub(super) unsafe fn new(object: Cached, shard: NonNull<Shard<X>>) -> Self {
         Self {
             // SAFETY: it is the address of a slot.
             value: unsafe { NonNull::new_unchecked(object.address) }.cast(),
@@ -73,7 +75,7 @@ impl<T> Held<T> {
     }
 
     #[inline]
-    fn shard(&self) -> &Shard {
+    fn shard(&self) -> &Shard<X> {
         // SAFETY: a shard stays as long as its store.
         unsafe { self.shard.as_ref() }
     }
@@ -114,7 +116,7 @@ impl<T> Held<T> {
     }
 }
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     /// # Safety
     ///
     /// The caller must own `index`.
@@ -130,16 +132,16 @@ impl<T> Store<T> {
     ///
     /// `held` must be from this store.
     #[inline]
-    pub(crate) unsafe fn acquirer(&self, held: &Held<T>) -> Option<Own<'_>> {
+    pub(crate) unsafe fn acquirer(&self, held: &RawLease<T, X>) -> Option<Own<'_, X>> {
         // SAFETY: a shard stays as long as its store.
         unsafe { held.shard.as_ref() }.own()
     }
 
     /// Makes an object of this store live.
     #[inline]
-    pub(crate) fn publish(&self, held: Held<T>) -> Key {
+    pub(crate) fn publish(&self, held: RawLease<T, X>) -> Key {
         match held.shard().own() {
-            Some(own) => own.tally.published.add(1),
+            Some(own) => own.counters.published.add(1),
             None => self.count_published_slowly(),
         }
         held.publish(Lifespan::None)
@@ -147,14 +149,13 @@ impl<T> Store<T> {
 
     #[cold]
     fn count_published_slowly(&self) {
-        self.local().count(|tally| &tally.published, 1);
+        self.local().count(|counters| &counters.published, 1);
     }
 
     /// Makes an object of this store live, with a lifespan whose deadline is already written.
     #[inline]
-    pub(crate) fn publish_timed(&self, held: Held<T>, own: Own<'_>) -> Key {
-        own.tally.published.add(1);
-        own.tally.timers.add(1);
+    pub(crate) fn publish_timed(&self, held: RawLease<T, X>, own: Own<'_, X>) -> Key {
+        own.counters.published.add(1);
         held.publish(Lifespan::Original)
     }
 
@@ -164,7 +165,7 @@ impl<T> Store<T> {
     ///
     /// `held` must be from this store.
     #[inline]
-    pub(crate) unsafe fn put_back(&self, held: Held<T>, hooks: &dyn Hooks<T>) {
+    pub(crate) unsafe fn put_back(&self, held: RawLease<T, X>, hooks: &dyn Hooks<T>) {
         let (index, named) = (held.index(), held.is_named());
         let local = self.local();
         local.earn(1);
@@ -180,8 +181,8 @@ impl<T> Store<T> {
                 };
                 if !self.run_hook(index, &local, Inside::Reclaim, || {}, release) {
                     // It is counted as though it had been live for a moment.
-                    local.count(|tally| &tally.published, 1);
-                    local.count(|tally| &tally.ended, 1);
+                    local.count(|counters| &counters.published, 1);
+                    local.count(|counters| &counters.ended, 1);
                     slot.set(word.with_phase(Phase::Gated));
                     return self.gate.rear().push(&self.slots, &[index]);
                 }
@@ -189,7 +190,7 @@ impl<T> Store<T> {
             if self.is_closed() {
                 self.discard(index);
             } else if !named || slot.renew(self.slots.first_generation) {
-                self.shelve_one(&local, Cached::new(index, slot));
+                self.put_idle_one(&local, Cached::new(index, slot));
             } else {
                 self.replace(index);
             }
@@ -198,8 +199,8 @@ impl<T> Store<T> {
 
     /// Puts an idle object in this thread's cache, if there is a way.
     #[inline]
-    fn shelve_one(&self, local: &Local, object: Cached) {
-        let push = |own: Own<'_>| own.cache.extend(iter::once(object), self.is_capped()) == 1;
+    fn put_idle_one(&self, local: &Local<X>, object: Cached) {
+        let push = |own: Own<'_, X>| own.cache.extend(iter::once(object), self.is_capped()) == 1;
         if !local.own.is_some_and(push) {
             self.overflow(local, object.index);
         }
@@ -207,12 +208,12 @@ impl<T> Store<T> {
 
     /// Shelves an object for which there was no room. A private cache gives up half first.
     #[cold]
-    fn overflow(&self, local: &Local, index: u32) {
+    fn overflow(&self, local: &Local<X>, index: u32) {
         if let Some(own) = local.own.filter(|_| !self.is_capped()) {
             let surplus = iter::from_fn(|| own.cache.pop(false)).take(REFILL);
             self.free.push(&self.slots, &surplus.collect::<Batch>());
         }
-        self.shelve(local.own, &[index]);
+        self.put_idle(local.own, &[index]);
     }
 
     /// Lends an object to a hook. If that panics, `on_panic` runs and the object is dropped.
@@ -225,7 +226,7 @@ impl<T> Store<T> {
     pub(super) unsafe fn run_hook<R>(
         &self,
         index: u32,
-        local: &Local,
+        local: &Local<X>,
         kind: Inside,
         on_panic: impl FnOnce(),
         hook: impl FnOnce(&mut T) -> R,

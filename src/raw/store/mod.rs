@@ -16,10 +16,10 @@ mod acquire;
 mod batch;
 mod close;
 mod duplicate;
-mod end;
 mod grow;
 mod lease;
 mod reclaim;
+mod retire;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
@@ -28,21 +28,25 @@ use std::ptr::NonNull;
 
 pub(crate) use batch::Supply;
 use crossbeam_utils::CachePadded;
-pub(crate) use end::{Burial, Ended};
 use grow::Population;
-pub(crate) use lease::Held;
+pub(crate) use lease::RawLease;
 use reclaim::Gate;
+pub(crate) use retire::{Ended, RetireBatch};
 
-use super::free_list::FreeList;
-use super::limbo::Limbo;
-use super::memory::prefetch;
-use super::shard::{Returns, Shard};
-use super::shards::{Shards, Turnstile};
-use super::slots::Slots;
-use super::stack::Link;
-use super::word::{Word, first_generation};
-use super::{Home, Key, Local, NIL, Pin, Scan};
 use crate::error::Error;
+use crate::raw::free::list::FreeList;
+use crate::raw::reclaim::epoch::Pin;
+use crate::raw::reclaim::limbo::Limbo;
+use crate::raw::shard::local::Local;
+use crate::raw::shard::state::{Returns, Shard};
+use crate::raw::shard::table::{FastPathMask, Shards};
+use crate::raw::slot::key::Key;
+use crate::raw::slot::pages::Slots;
+use crate::raw::slot::scan::Scan;
+use crate::raw::slot::word::{Word, first_generation};
+use crate::raw::util::counted::Home;
+use crate::raw::util::memory::prefetch;
+use crate::raw::util::stack::{Link, NIL};
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
 use crate::state::{EndReason, State};
 use crate::stats::Stats;
@@ -76,15 +80,15 @@ const ON_ACQUIRE: u32 = 1 << 1;
 const CLOSED: u32 = 1 << 2;
 
 /// What changes often is on cache lines of its own, away from what every call reads.
-pub(crate) struct Store<T> {
+pub(crate) struct Store<T, X> {
     /// Only `CLOSED` ever changes, and it orders nothing: whatever a call that misses it leaves
     /// behind is found by the last sweep.
     mode: AtomicU32,
     /// Open while `mode` is 0.
-    lending: Turnstile,
+    lending: FastPathMask,
     options: Options,
     slots: Slots<T>,
-    shards: Shards,
+    shards: Shards<X>,
     free: FreeList,
     population: CachePadded<Population>,
     limbo: Limbo,
@@ -93,7 +97,7 @@ pub(crate) struct Store<T> {
     hazard: CachePadded<Link>,
 }
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     pub(crate) fn new(options: Options, growth: Growth, home: Home) -> Result<Self, Error> {
         let flag = |flag, set: bool| if set { flag } else { 0 };
         let mode = flag(CAPPED, options.max.is_some()) | flag(ON_ACQUIRE, options.has_on_acquire);
@@ -104,7 +108,7 @@ impl<T> Store<T> {
         };
         let store = Self {
             mode: AtomicU32::new(mode),
-            lending: Turnstile::new(mode == 0),
+            lending: FastPathMask::new(mode == 0),
             options,
             slots: Slots::new(first_generation(options.salt)),
             shards: Shards::new(home, returns),
@@ -138,11 +142,11 @@ impl<T> Store<T> {
     }
 
     #[inline]
-    pub(crate) fn local(&self) -> Local<'_> {
+    pub(crate) fn local(&self) -> Local<'_, X> {
         self.shards.local()
     }
 
-    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard> {
+    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<X>> {
         self.shards.iter()
     }
 
@@ -221,17 +225,26 @@ impl<T> Store<T> {
         scopeguard::guard(&self.hazard.0, |hazard| hazard.store(NIL, Release))
     }
 
-    /// The number of timers that are set, give or take calls in progress.
-    pub(crate) fn timers(&self) -> usize {
-        at_least_zero(self.shards.sum(|tally| &tally.timers))
+    /// The extension of every shard, and last the one that threads without a shard share.
+    pub(crate) fn extensions(&self) -> impl Iterator<Item = &X> {
+        let own = self.shards.iter().map(|shard| &shard.extension);
+        own.chain([self.shared_extension()])
     }
 
+    pub(crate) fn shared_extension(&self) -> &X {
+        &self.shards.extension
+    }
+
+    /// All but `timers`, which a store knows nothing of.
     pub(crate) fn stats(&self) -> Stats {
         let sum = |counter| self.shards.sum(counter);
-        let (minted, ended) = (sum(|tally| &tally.minted), sum(|tally| &tally.ended));
+        let (minted, ended) = (
+            sum(|counters| &counters.minted),
+            sum(|counters| &counters.ended),
+        );
         let in_use = at_least_zero(minted.wrapping_sub(self.shards.credit()));
-        let live = at_least_zero(sum(|tally| &tally.published).wrapping_sub(ended));
-        let pending = at_least_zero(ended.wrapping_sub(sum(|tally| &tally.recycled)));
+        let live = at_least_zero(sum(|counters| &counters.published).wrapping_sub(ended));
+        let pending = at_least_zero(ended.wrapping_sub(sum(|counters| &counters.recycled)));
 
         // Calls in progress can make the sums disagree, so each gets no more than is left.
         let capacity = self.population.count();
@@ -247,9 +260,9 @@ impl<T> Store<T> {
             leased,
             live,
             pending_kill,
-            timers: self.timers(),
+            timers: 0,
             peak: minted.min(self.population.highest.get()).max(leased + live),
-            exhausted: sum(|tally| &tally.exhausted),
+            exhausted: sum(|counters| &counters.exhausted),
             views: usize::try_from(views).unwrap_or(usize::MAX),
             held_back: pending_kill > 0 && old_views > 0,
         }

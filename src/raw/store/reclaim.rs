@@ -4,13 +4,12 @@ use std::time::Instant;
 
 use super::acquire::REFILL;
 use super::{Hooks, Store};
-use crate::raw::cache::Cached;
-use crate::raw::local::{Inside, Local};
-use crate::raw::shard::{Own, Shard};
-use crate::raw::slots::Slots;
-use crate::raw::stack::{Chain, Stack};
-use crate::raw::word::{Phase, Word};
-use crate::raw::{BATCH, Batch};
+use crate::raw::shard::cache::Cached;
+use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::state::{Own, Shard};
+use crate::raw::slot::pages::Slots;
+use crate::raw::slot::word::{Phase, Word};
+use crate::raw::util::stack::{BATCH, Batch, Chain, Stack};
 use crate::settings::Budget;
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::{Acquire, Relaxed};
@@ -32,7 +31,7 @@ impl Gate {
     }
 }
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     pub(crate) fn collect(&self, budget: Budget, hooks: &dyn Hooks<T>) -> usize {
         let local = self.local();
         if local.is_inside(Inside::Reclaim) {
@@ -52,7 +51,7 @@ impl<T> Store<T> {
 
     /// Reclaims what this thread released into its own cache. With no view open, that writes
     /// nothing that other threads use.
-    pub(super) fn reclaim_own(&self, local: &Local, hooks: &dyn Hooks<T>) -> usize {
+    pub(super) fn reclaim_own(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         let mut pass = Pass::new(self, local, hooks, local.own, BATCH);
         pass.drain_own();
         pass.reclaimed
@@ -60,7 +59,7 @@ impl<T> Store<T> {
 
     /// Reclaims a few objects from anywhere into this thread's cache. It returns 0 only if none can
     /// be reclaimed.
-    pub(super) fn reclaim_any(&self, local: &Local, hooks: &dyn Hooks<T>) -> usize {
+    pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         let mut pass = Pass::new(self, local, hooks, local.own, REFILL);
         // Limbo goes first. A thread that took its own last release each time would never get a batch.
         pass.drain_own_limbo();
@@ -82,7 +81,7 @@ impl<T> Store<T> {
 
     /// Moves what a shard's ring holds to limbo.
     #[inline(never)]
-    pub(super) fn flush(&self, shard: &Shard) {
+    pub(super) fn flush(&self, shard: &Shard<X>) {
         let mut batch = Batch::new();
         shard.ring.claim(&mut batch);
         self.limbo.defer(&self.slots, shard.number, &batch);
@@ -94,12 +93,12 @@ impl<T> Store<T> {
 }
 
 /// One call's reclaiming. If user code panics, dropping it puts every object somewhere safe.
-struct Pass<'a, T> {
-    store: &'a Store<T>,
-    local: &'a Local<'a>,
+struct Pass<'a, T, X: Default> {
+    store: &'a Store<T, X>,
+    local: &'a Local<'a, X>,
     hooks: &'a dyn Hooks<T>,
     /// The cache for the objects that come out idle, or `None` for the free list.
-    cache: Option<Own<'a>>,
+    cache: Option<Own<'a, X>>,
     limit: usize,
     reclaimed: usize,
     /// Ended objects that no view can see. Those before `started` have been dealt with.
@@ -110,13 +109,13 @@ struct Pass<'a, T> {
     unready: Chain<'a, Slots<T>>,
 }
 
-impl<'a, T> Pass<'a, T> {
+impl<'a, T, X: Default> Pass<'a, T, X> {
     #[inline]
     fn new(
-        store: &'a Store<T>,
-        local: &'a Local<'a>,
+        store: &'a Store<T, X>,
+        local: &'a Local<'a, X>,
         hooks: &'a dyn Hooks<T>,
-        cache: Option<Own<'a>>,
+        cache: Option<Own<'a, X>>,
         limit: usize,
     ) -> Self {
         Self {
@@ -269,7 +268,7 @@ impl<'a, T> Pass<'a, T> {
     /// As for [`Store::run_hook`].
     unsafe fn run_hooks(&self, index: u32, word: Word) -> bool {
         let Self { local, hooks, .. } = *self;
-        let on_panic = || local.count(|tally| &tally.recycled, 1);
+        let on_panic = || local.count(|counters| &counters.recycled, 1);
         let run = |object: &mut T| {
             if let Some(reason) = word.phase().and_then(Phase::reason) {
                 hooks.on_release(object, reason, Some(word.key(index)));
@@ -286,7 +285,7 @@ impl<'a, T> Pass<'a, T> {
     fn count(&mut self, reclaimed: usize) {
         self.reclaimed += reclaimed;
         self.local
-            .count(|tally| &tally.recycled, reclaimed as isize);
+            .count(|counters| &counters.recycled, reclaimed as isize);
     }
 
     /// Empties `ripe`: the idle objects are shelved, and those not started go back to limbo.
@@ -294,7 +293,7 @@ impl<'a, T> Pass<'a, T> {
         let store = self.store;
         self.count(self.idle);
         if self.idle > 0 {
-            store.shelve(self.cache, &self.ripe[..self.idle]);
+            store.put_idle(self.cache, &self.ripe[..self.idle]);
         }
         store.defer(self.local, &self.ripe[self.started..]);
         self.ripe.clear();
@@ -302,7 +301,7 @@ impl<'a, T> Pass<'a, T> {
     }
 }
 
-impl<T> Drop for Pass<'_, T> {
+impl<T, X: Default> Drop for Pass<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
         if !self.ripe.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::raw::word::{MAX_GENERATION, Phase, Word};
+use crate::raw::slot::word::{MAX_GENERATION, Phase, Word};
 use crate::{Error, Growth, Handle, Pool, State};
 
 /// A fixed pool of one object, whose slot has `left` generations before its last.

@@ -9,26 +9,26 @@ use std::iter;
 
 use crossbeam_utils::CachePadded;
 
-use super::pile::Pile;
-use super::slots::Slots;
-use super::{BATCH, Batch};
+use crate::raw::slot::bag::Bag;
+use crate::raw::slot::pages::Slots;
+use crate::raw::util::stack::{BATCH, Batch};
 use crate::sync::shrunk;
 
 const RUNS: usize = shrunk(8, 2);
 
 #[derive(Default)]
-pub(super) struct FreeList {
-    returned: CachePadded<Pile>,
-    runs: CachePadded<[Pile; RUNS]>,
+pub(crate) struct FreeList {
+    returned: CachePadded<Bag>,
+    runs: CachePadded<[Bag; RUNS]>,
 }
 
 impl FreeList {
-    pub(super) fn piles(&self) -> impl Iterator<Item = &Pile> {
+    pub(crate) fn piles(&self) -> impl Iterator<Item = &Bag> {
         iter::once(&*self.returned).chain(&*self.runs)
     }
 
     /// Takes the slots below `count`, so that the pool's first thread pops them in order.
-    pub(super) fn deal<T>(&self, slots: &Slots<T>, count: u32) {
+    pub(crate) fn deal<T>(&self, slots: &Slots<T>, count: u32) {
         let share = count.div_ceil(RUNS as u32).next_multiple_of(BATCH as u32);
         // A single run needs no pile of its own.
         let piles = self.piles().skip(usize::from(count > share));
@@ -43,13 +43,13 @@ impl FreeList {
     }
 
     #[inline]
-    pub(super) fn push<T>(&self, slots: &Slots<T>, indices: &[u32]) {
+    pub(crate) fn push<T>(&self, slots: &Slots<T>, indices: &[u32]) {
         self.returned.push(slots, indices);
     }
 
-    /// As [`Pile::pop`], for the thread with the given number.
+    /// As [`Bag::pop`], for the thread with the given number.
     #[inline]
-    pub(super) fn pop<T>(&self, slots: &Slots<T>, thread: usize, max: usize, batch: &mut Batch) {
+    pub(crate) fn pop<T>(&self, slots: &Slots<T>, thread: usize, max: usize, batch: &mut Batch) {
         // With its bits reversed, each thread starts as far as it can from those before it.
         let (before, from_own) = self
             .runs
@@ -64,12 +64,12 @@ impl FreeList {
         }
     }
 
-    pub(super) fn pop_one<T>(&self, slots: &Slots<T>) -> Option<u32> {
+    pub(crate) fn pop_one<T>(&self, slots: &Slots<T>) -> Option<u32> {
         self.piles().find_map(|pile| pile.pop_one(slots))
     }
 
     /// Changes with every push, once the pool is shared.
-    pub(super) fn version(&self) -> u64 {
+    pub(crate) fn version(&self) -> u64 {
         self.returned.version()
     }
 }

@@ -11,12 +11,11 @@
 
 use std::{array, iter};
 
-use super::Batch;
-use super::arena::{Arena, Linked};
-use super::memory::try_push;
-use super::slots::Slots;
-use super::stack::{Link, NIL, Stack};
+use super::pages::Slots;
 use crate::error::Error;
+use crate::raw::util::arena::{Arena, Linked};
+use crate::raw::util::memory::try_push;
+use crate::raw::util::stack::{Batch, Link, NIL, Stack};
 use crate::sync::shrunk;
 
 /// Indices in a magazine.
@@ -45,11 +44,11 @@ impl Linked for Magazine {
 
 /// The magazines that a pool's piles share.
 #[derive(Default)]
-pub(super) struct Magazines(Arena<Magazine>);
+pub(crate) struct Magazines(Arena<Magazine>);
 
 impl Magazines {
     /// Sets aside enough for this many slots.
-    pub(super) fn provide(&self, slots: u32) -> Result<(), Error> {
+    pub(crate) fn provide(&self, slots: u32) -> Result<(), Error> {
         match slots / LEN as u32 {
             0 => Ok(()),
             count => self.0.reserve(count),
@@ -65,26 +64,26 @@ impl Magazines {
 }
 
 #[derive(Default)]
-pub(super) struct Pile {
+pub(crate) struct Bag {
     /// It is popped first.
     loose: Stack,
     packed: Stack,
 }
 
-impl Pile {
+impl Bag {
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.loose.is_empty() && self.packed.is_empty()
     }
 
     /// Changes with every push.
-    pub(super) fn version(&self) -> u64 {
+    pub(crate) fn version(&self) -> u64 {
         u64::from(self.loose.version()) + u64::from(self.packed.version())
     }
 
     /// Pushes indices that the caller owns. Of these, the first will be popped first.
     #[inline]
-    pub(super) fn push<T>(&self, slots: &Slots<T>, mut indices: &[u32]) {
+    pub(crate) fn push<T>(&self, slots: &Slots<T>, mut indices: &[u32]) {
         while let Some((rest, last)) = indices.split_last_chunk::<LEN>()
             && self.pack(&slots.magazines, last)
         {
@@ -107,7 +106,7 @@ impl Pile {
     }
 
     #[inline]
-    pub(super) fn pop_one<T>(&self, slots: &Slots<T>) -> Option<u32> {
+    pub(crate) fn pop_one<T>(&self, slots: &Slots<T>) -> Option<u32> {
         if self.is_empty() {
             return None;
         }
@@ -118,13 +117,13 @@ impl Pile {
 
     /// Replaces the contents of `batch` with up to `max` indices, and with none only if it is empty.
     #[inline]
-    pub(super) fn pop<T>(&self, slots: &Slots<T>, max: usize, batch: &mut Batch) {
+    pub(crate) fn pop<T>(&self, slots: &Slots<T>, max: usize, batch: &mut Batch) {
         self.pop_if(slots, max, batch, || true);
     }
 
     /// As `pop`, if `allowed`. That is asked after the indices that are taken were pushed.
     #[inline]
-    pub(super) fn pop_if<T>(
+    pub(crate) fn pop_if<T>(
         &self,
         slots: &Slots<T>,
         max: usize,
@@ -159,7 +158,7 @@ impl Pile {
 
     /// Fills a pile that is not shared yet with the indices of `original` that `take` accepts, laid
     /// out in the same way. If other threads are using `original`, `take` may be offered any index.
-    pub(super) fn copy_from<T>(
+    pub(crate) fn copy_from<T>(
         &self,
         slots: &Slots<T>,
         (original, original_slots): (&Self, &Slots<T>),

@@ -9,9 +9,17 @@
 
 use std::{iter, mem};
 
-use super::Batch;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicU32, AtomicU64};
+use crate::sync::{AtomicU32, AtomicU64, shrunk};
+
+/// Indices stay below this, which leaves the top two bits of a `u32` for tags.
+pub(crate) const INDEX_LIMIT: u32 = 1 << 30;
+
+/// The most indices that move in one step.
+pub(crate) const BATCH: usize = shrunk(64, 2);
+
+/// Indices on their way from one container to another.
+pub(crate) type Batch = arrayvec::ArrayVec<u32, BATCH>;
 
 /// No index.
 pub(crate) const NIL: u32 = u32::MAX;
@@ -48,7 +56,7 @@ pub(crate) trait Links {
 }
 
 /// Indices that one thread owns and has linked together, in the order in which they will be popped.
-pub(super) struct Chain<'a, L> {
+pub(crate) struct Chain<'a, L> {
     links: &'a L,
     first: u32,
     last: Option<&'a Link>,
@@ -56,7 +64,7 @@ pub(super) struct Chain<'a, L> {
 
 impl<'a, L: Links> Chain<'a, L> {
     #[inline]
-    pub(super) fn new(links: &'a L) -> Self {
+    pub(crate) fn new(links: &'a L) -> Self {
         Self {
             links,
             first: NIL,
@@ -65,7 +73,7 @@ impl<'a, L: Links> Chain<'a, L> {
     }
 
     #[inline]
-    pub(super) fn append(&mut self, indices: &[u32]) {
+    pub(crate) fn append(&mut self, indices: &[u32]) {
         let Some((&first, rest)) = indices.split_first() else {
             return;
         };
@@ -117,17 +125,17 @@ impl Stack {
     }
 
     #[inline]
-    pub(super) fn top(&self) -> u32 {
+    pub(crate) fn top(&self) -> u32 {
         self.head().top()
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.top() == NIL
     }
 
     /// Changes with every push.
-    pub(super) fn version(&self) -> u32 {
+    pub(crate) fn version(&self) -> u32 {
         self.head().pushes()
     }
 
@@ -139,7 +147,7 @@ impl Stack {
     }
 
     /// As `push`, for any number of indices.
-    pub(super) fn push_each(&self, links: &impl Links, indices: impl Iterator<Item = u32>) {
+    pub(crate) fn push_each(&self, links: &impl Links, indices: impl Iterator<Item = u32>) {
         let mut chain = Chain::new(links);
         indices.for_each(|index| chain.append(&[index]));
         self.push_chain(&mut chain);
@@ -147,7 +155,7 @@ impl Stack {
 
     /// Pushes a whole chain, and leaves it empty.
     #[inline]
-    pub(super) fn push_chain<L>(&self, chain: &mut Chain<'_, L>) {
+    pub(crate) fn push_chain<L>(&self, chain: &mut Chain<'_, L>) {
         if let Some(last) = chain.last.take() {
             self.push_linked(chain.first, last);
         }
@@ -155,7 +163,7 @@ impl Stack {
 
     /// Makes `first` the top, and puts the old top in `last`.
     #[inline]
-    pub(super) fn push_linked(&self, first: u32, last: &Link) {
+    pub(crate) fn push_linked(&self, first: u32, last: &Link) {
         // Release pairs with the Acquire in `head`. Every change of the head is a read-modify-write,
         // so whoever pops also acquires the pushes below this one.
         self.0.update(Release, Relaxed, |head| {
@@ -176,13 +184,13 @@ impl Stack {
 
     /// Replaces the contents of `batch` with up to `max` indices, the top one first.
     #[inline]
-    pub(super) fn pop(&self, links: &impl Links, max: usize, batch: &mut Batch) {
+    pub(crate) fn pop(&self, links: &impl Links, max: usize, batch: &mut Batch) {
         self.pop_if(links, max, batch, || max > 0);
     }
 
     /// As `pop`, if `allowed`. That is asked after the indices that are taken were pushed.
     #[inline]
-    pub(super) fn pop_if(
+    pub(crate) fn pop_if(
         &self,
         links: &impl Links,
         max: usize,
@@ -207,7 +215,7 @@ impl Stack {
     /// Replaces the top with what `below` makes of it, and returns the old one. `None` if the stack
     /// is empty or `below` declines. What `below` has read counts only in the call that succeeds.
     #[inline]
-    pub(super) fn cut(&self, mut below: impl FnMut(u32) -> Option<u32>) -> Option<u32> {
+    pub(crate) fn cut(&self, mut below: impl FnMut(u32) -> Option<u32>) -> Option<u32> {
         loop {
             let head = self.head();
             let top = Some(head.top()).filter(|&top| top != NIL)?;

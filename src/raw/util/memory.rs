@@ -9,7 +9,7 @@ use crate::error::Error;
 const LINE: usize = 64;
 
 /// The alignment of an array of `X` that starts on a cache line.
-pub(super) const fn line_align_of<X>() -> usize {
+pub(crate) const fn line_align_of<X>() -> usize {
     if align_of::<X>() < LINE {
         LINE
     } else {
@@ -18,14 +18,14 @@ pub(super) const fn line_align_of<X>() -> usize {
 }
 
 /// Allocates uninitialised memory. Panics if `layout` is empty.
-pub(super) fn allocate(layout: Layout) -> Result<NonNull<u8>, Error> {
+pub(crate) fn allocate(layout: Layout) -> Result<NonNull<u8>, Error> {
     assert!(layout.size() > 0);
     // SAFETY: the layout is not empty.
     NonNull::new(unsafe { alloc::alloc(layout) }).ok_or(Error::OutOfMemory)
 }
 
 /// Moves `value` to the heap. `Box::from_raw` takes it back.
-pub(super) fn boxed<X>(value: X) -> Result<NonNull<X>, Error> {
+pub(crate) fn boxed<X>(value: X) -> Result<NonNull<X>, Error> {
     let place = allocate(Layout::new::<X>())?.cast::<X>();
     // SAFETY: the allocation is fresh and has the layout of an `X`.
     unsafe { place.write(value) };
@@ -37,7 +37,7 @@ pub(super) fn boxed<X>(value: X) -> Result<NonNull<X>, Error> {
 /// # Safety
 ///
 /// They must be valid for writes.
-pub(super) unsafe fn fill<X>(start: NonNull<X>, len: usize, mut make: impl FnMut(usize) -> X) {
+pub(crate) unsafe fn fill<X>(start: NonNull<X>, len: usize, mut make: impl FnMut(usize) -> X) {
     for offset in 0..len {
         // SAFETY: `offset` is one of the elements that the caller vouches for.
         unsafe { start.add(offset).write(make(offset)) };

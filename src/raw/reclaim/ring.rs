@@ -4,14 +4,13 @@
 
 use std::array;
 
-use super::stack::Link;
-use super::{BATCH, Batch};
+use crate::raw::util::stack::{BATCH, Batch, Link};
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 
 const CAPACITY: usize = BATCH;
 
-pub(super) struct Ring {
+pub(crate) struct Ring {
     head: AtomicU64,
     tail: AtomicU64,
     cells: [Link; CAPACITY],
@@ -35,13 +34,13 @@ impl Ring {
 
     /// For the owner: at least as many as the ring holds.
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         (self.tail.load(Relaxed) - self.head.load(Relaxed)) as usize
     }
 
     /// For the owner: adds all of `indices`, or returns false if they do not fit.
     #[inline]
-    pub(super) fn push(&self, indices: &[u32]) -> bool {
+    pub(crate) fn push(&self, indices: &[u32]) -> bool {
         let tail = self.tail.load(Relaxed);
         let end = tail + indices.len() as u64;
         // Acquire pairs with the swap in `claim`: the cells that are reused have been read.
@@ -58,7 +57,7 @@ impl Ring {
 
     /// Replaces the contents of `batch` with all that the ring holds, oldest first.
     #[inline]
-    pub(super) fn claim(&self, batch: &mut Batch) {
+    pub(crate) fn claim(&self, batch: &mut Batch) {
         loop {
             let head = self.peek(batch);
             let end = head + batch.len() as u64;
@@ -76,7 +75,7 @@ impl Ring {
 
     /// As `claim`, without taking them. What it read is right if the head is still what it returns.
     #[inline]
-    pub(super) fn peek(&self, batch: &mut Batch) -> u64 {
+    pub(crate) fn peek(&self, batch: &mut Batch) -> u64 {
         let head = self.head.load(Relaxed);
         // Acquire pairs with the Release in `push`.
         let len = self.tail.load(Acquire).saturating_sub(head);

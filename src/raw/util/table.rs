@@ -44,6 +44,11 @@ impl<X> Table<X> {
             .then(|| unsafe { self.pages.page(number).cast::<X>().add(offset).as_ref() })
     }
 
+    /// The heap memory that it holds.
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.pages.len() * Self::LAYOUT.size() + self.pages.allocated_bytes()
+    }
+
     /// Asks for the cache lines of element `index`, if there is one.
     #[inline]
     pub(crate) fn prefetch(&self, index: u32) {

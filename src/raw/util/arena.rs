@@ -4,8 +4,8 @@ use std::ops::Index;
 
 use crossbeam_utils::CachePadded;
 
-use super::stack::{Link, Links, Stack};
-use super::{INDEX_LIMIT, Table};
+use super::stack::{INDEX_LIMIT, Link, Links, Stack};
+use super::table::Table;
 use crate::error::Error;
 use crate::sync::AtomicU32;
 use crate::sync::Ordering::Relaxed;
@@ -38,7 +38,7 @@ impl<X: Linked> Arena<X> {
 
     /// As `allocate`, if that takes no new memory.
     #[inline]
-    pub(super) fn allocate_reserved(&self) -> Option<u32> {
+    pub(crate) fn allocate_reserved(&self) -> Option<u32> {
         let next = |index| self.records.get(index).map(|_| index + 1);
         let Some(index) = self.free.pop_one(self) else {
             return self.fresh.try_update(Relaxed, Relaxed, next).ok();
@@ -63,6 +63,12 @@ impl<X: Linked> Arena<X> {
     /// The free records in the order of their reuse. It is only a hint while others allocate.
     pub(crate) fn peek_free(&self) -> impl Iterator<Item = u32> {
         self.free.peek(self).take(self.len() as usize)
+    }
+
+    /// The heap memory that it holds.
+    #[allow(dead_code)]
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.records.allocated_bytes()
     }
 
     /// How many records have ever been handed out.

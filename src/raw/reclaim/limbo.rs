@@ -9,39 +9,39 @@
 
 use crossbeam_utils::CachePadded;
 
-use super::Batch;
 use super::epoch::{Domain, GRACE};
-use super::pile::Pile;
-use super::slots::Slots;
+use crate::raw::slot::bag::Bag;
+use crate::raw::slot::pages::Slots;
+use crate::raw::util::stack::Batch;
 use crate::sync::shrunk;
 
 const BINS: u64 = GRACE + 1;
 const STRIPES: usize = shrunk(8, 2);
 
-pub(super) struct Limbo {
-    pub(super) domain: Domain,
-    stripes: [CachePadded<[Pile; BINS as usize]>; STRIPES],
+pub(crate) struct Limbo {
+    pub(crate) domain: Domain,
+    stripes: [CachePadded<[Bag; BINS as usize]>; STRIPES],
 }
 
 impl Limbo {
-    pub(super) fn starting_at(epoch: u64) -> Self {
+    pub(crate) fn starting_at(epoch: u64) -> Self {
         Self {
             domain: Domain::starting_at(epoch),
             stripes: Default::default(),
         }
     }
 
-    pub(super) fn bins(&self) -> impl Iterator<Item = &Pile> {
+    pub(crate) fn bins(&self) -> impl Iterator<Item = &Bag> {
         self.stripes.iter().flat_map(|stripe| stripe.iter())
     }
 
     #[inline]
-    fn bin(&self, thread: usize, epoch: u64) -> &Pile {
+    fn bin(&self, thread: usize, epoch: u64) -> &Bag {
         &self.stripes[thread % STRIPES][(epoch % BINS) as usize]
     }
 
     /// Takes over ended objects that the caller owns, from the thread with the given number.
-    pub(super) fn defer<T>(&self, slots: &Slots<T>, thread: usize, indices: &[u32]) {
+    pub(crate) fn defer<T>(&self, slots: &Slots<T>, thread: usize, indices: &[u32]) {
         if !indices.is_empty() {
             self.bin(thread, self.domain.stamp()).push(slots, indices);
         }
@@ -49,7 +49,7 @@ impl Limbo {
 
     /// Replaces the contents of `batch` with up to `max` objects of this thread's stripe, if there is
     /// no reader at all. It leaves the epoch alone, which would pass over other stripes' ripe bins.
-    pub(super) fn take_own<T>(
+    pub(crate) fn take_own<T>(
         &self,
         slots: &Slots<T>,
         thread: usize,
@@ -69,7 +69,7 @@ impl Limbo {
     ///
     /// When there are none it moves the epoch on, as far as `until` and as far as the readers allow.
     /// Only a thread that stalled adds to a ripe bin, and only once, so repeated calls come to an end.
-    pub(super) fn take_ripe<T>(
+    pub(crate) fn take_ripe<T>(
         &self,
         slots: &Slots<T>,
         thread: usize,
@@ -93,15 +93,14 @@ impl Limbo {
                     return;
                 }
             }
-            if epoch == until || self.bins().all(Pile::is_empty) || !self.domain.try_advance(epoch)
-            {
+            if epoch == until || self.bins().all(Bag::is_empty) || !self.domain.try_advance(epoch) {
                 return;
             }
         }
     }
 
     /// The epoch by which everything that is here now has been ripe.
-    pub(super) fn horizon(&self) -> u64 {
+    pub(crate) fn horizon(&self) -> u64 {
         self.domain.epoch() + GRACE
     }
 }

@@ -8,10 +8,8 @@ use std::array;
 
 use arrayvec::ArrayVec;
 
-use super::arena::{Arena, Linked};
-use super::shard::{Own, Shard};
-use super::stack::{Link, NIL};
 use crate::error::Error;
+use crate::raw::{Arena, Link, Linked, NIL};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, shrunk};
 
@@ -82,13 +80,9 @@ pub(crate) struct Post(Arena<Chunk>);
 
 impl Post {
     /// Makes room for one message. No user code may run before it is sent.
+    /// The caller must own the inbox's shard.
     #[inline]
-    pub(crate) fn reserve<'a>(&'a self, own: Own<'a>) -> Result<Envelope<'a>, Error> {
-        self.reserve_in(&own.shard().inbox)
-    }
-
-    #[inline]
-    fn reserve_in<'a>(&'a self, inbox: &'a Inbox) -> Result<Envelope<'a>, Error> {
+    pub(super) fn reserve<'a>(&'a self, inbox: &'a Inbox) -> Result<Envelope<'a>, Error> {
         let mut position = Position(inbox.write.load(Relaxed));
         if position.offset() >= LEN {
             position = self.extend(inbox, position)?;
@@ -125,11 +119,10 @@ impl Post {
         }
     }
 
-    /// For the driver: hands `receive` what `shard` has sent so far, in order and a run at a time.
+    /// For the driver: hands `receive` what `inbox` has been sent so far, in order and a run at a time.
     /// It returns how many it has dealt with. If that is not all, the rest stay in the queue.
     #[inline]
-    pub(crate) fn drain(&self, shard: &Shard, receive: impl FnMut(&[u64]) -> usize) {
-        let inbox = &shard.inbox;
+    pub(super) fn drain(&self, inbox: &Inbox, receive: impl FnMut(&[u64]) -> usize) {
         // An advance looks after every handler, and most often finds nothing. This look needs no
         // ordering: `read` makes its own, and a message that it misses waits for the next.
         if inbox.write.load(Relaxed) != inbox.read.load(Relaxed) {
@@ -138,28 +131,25 @@ impl Post {
         }
     }
 
-    /// For the driver of `original`: repeats its unread messages in a pool that is not shared yet,
-    /// each from the shard with the same owner, as `translate` has it.
-    pub(crate) fn copy_from<'a>(
+    /// For the driver of `original`: repeats the unread messages of `source` in a pool that is not
+    /// shared yet, as `translate` has it.
+    pub(super) fn copy_from(
         &self,
-        shard: &Shard,
-        original: &Self,
-        mut original_shards: impl Iterator<Item = &'a Shard>,
+        inbox: &Inbox,
+        (original, source): (&Self, &Inbox),
         mut translate: impl FnMut(u64) -> u64,
     ) -> Result<(), Error> {
         let mut result = Ok(());
         let repeat = |messages: &[u64]| {
             for &message in messages {
-                match self.reserve_in(&shard.inbox) {
+                match self.reserve(inbox) {
                     Ok(room) => room.send(translate(message)),
                     Err(error) => result = Err(error),
                 }
             }
             messages.len()
         };
-        if let Some(twin) = original_shards.find(|twin| twin.token == shard.token) {
-            original.read(&twin.inbox, repeat, drop);
-        }
+        original.read(source, repeat, drop);
         result
     }
 

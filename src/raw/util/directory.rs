@@ -5,6 +5,7 @@
 //! again, so copying it races with nothing, and old arrays are kept for whoever still reads them.
 
 use std::alloc::{self, Layout};
+use std::iter;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
@@ -72,7 +73,7 @@ impl Array {
 
 /// It owns the arrays. The pages belong to whoever owns the directory.
 #[derive(Default)]
-pub(super) struct Directory {
+pub(crate) struct Directory {
     len: AtomicUsize,
     array: AtomicPtr<Array>,
 }
@@ -80,7 +81,7 @@ pub(super) struct Directory {
 impl Directory {
     /// The number of pages. They are all visible to this thread from now on.
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         // Acquire pairs with the Release in `append`: the pages and their entries are initialised.
         self.len.load(Acquire)
     }
@@ -89,14 +90,14 @@ impl Directory {
     ///
     /// A call of `len` that returned more than `number` must happen before this one.
     #[inline]
-    pub(super) unsafe fn page(&self, number: usize) -> NonNull<u8> {
+    pub(crate) unsafe fn page(&self, number: usize) -> NonNull<u8> {
         // SAFETY: passed on to the caller.
         unsafe { Array::page(self.array(), number) }
     }
 
     /// The pages that there are now, for a loop that would otherwise read both fields every time.
     #[inline]
-    pub(super) fn snapshot(&self) -> Pages<'_> {
+    pub(crate) fn snapshot(&self) -> Pages<'_> {
         Pages {
             len: self.len(),
             array: self.array(),
@@ -113,7 +114,7 @@ impl Directory {
     /// Makes sure that there are more than `number` pages, and that this thread can see them.
     ///
     /// A page from `make` that another thread was quicker to supply goes to `discard`.
-    pub(super) fn cover(
+    pub(crate) fn cover(
         &self,
         number: usize,
         make: impl Fn() -> Result<NonNull<u8>, Error>,
@@ -176,8 +177,17 @@ impl Directory {
         }
     }
 
+    /// The heap memory of the arrays. Each is twice as long as the one before.
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        // SAFETY: a published array is initialised and lives as long as the directory.
+        let follow = |array: *mut Array| unsafe { array.as_ref() };
+        let arrays = iter::successors(follow(self.array()), |array| follow(array.older));
+        let layouts = arrays.flat_map(|array| Array::layout(array.capacity));
+        layouts.map(|layout| layout.size()).sum()
+    }
+
     /// Every page, for the owner to free.
-    pub(super) fn pages(&mut self) -> impl Iterator<Item = NonNull<u8>> {
+    pub(crate) fn pages(&mut self) -> impl Iterator<Item = NonNull<u8>> {
         // SAFETY: each number is below the length.
         (0..self.len()).map(|number| unsafe { self.page(number) })
     }
@@ -185,7 +195,7 @@ impl Directory {
 
 /// The first pages of a [`Directory`].
 #[derive(Clone, Copy)]
-pub(super) struct Pages<'a> {
+pub(crate) struct Pages<'a> {
     len: usize,
     array: *mut Array,
     directory: PhantomData<&'a Directory>,
@@ -193,7 +203,7 @@ pub(super) struct Pages<'a> {
 
 impl Pages<'_> {
     #[inline]
-    pub(super) fn get(self, number: usize) -> Option<NonNull<u8>> {
+    pub(crate) fn get(self, number: usize) -> Option<NonNull<u8>> {
         // SAFETY: the array was read after the length.
         (number < self.len).then(|| unsafe { Array::page(self.array, number) })
     }

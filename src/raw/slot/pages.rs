@@ -11,27 +11,27 @@ use std::alloc::{self, Layout};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use super::directory::Directory;
-use super::memory::{allocate, fill, line_align_of};
-use super::pile::Magazines;
-use super::stack::{Link, Links};
+use super::bag::Magazines;
+use super::key::Key;
 use super::word::{Phase, Word};
-use super::{INDEX_LIMIT, Key};
 use crate::error::Error;
+use crate::raw::util::directory::Directory;
+use crate::raw::util::memory::{allocate, fill, line_align_of};
+use crate::raw::util::stack::{INDEX_LIMIT, Link, Links};
 use crate::sync::Ordering::{self, Acquire, Relaxed};
 use crate::sync::{AtomicU32, shrunk};
 
-pub(super) struct Slots<T> {
+pub(crate) struct Slots<T> {
     pages: Directory,
     /// The generation of every slot's first occupant.
-    pub(super) first_generation: u32,
-    pub(super) magazines: Magazines,
+    pub(crate) first_generation: u32,
+    pub(crate) magazines: Magazines,
     values: PhantomData<*mut T>,
 }
 
 impl<T> Slots<T> {
     /// Slots in a page: a power of two, up to 1,024, whose values fill about 32 KiB.
-    pub(super) const LEN: usize = {
+    pub(crate) const LEN: usize = {
         let size = if size_of::<T>() < 32 {
             32
         } else {
@@ -44,7 +44,7 @@ impl<T> Slots<T> {
     const VALUES: usize =
         (Self::LINKS + Self::LEN * size_of::<Link>()).next_multiple_of(Self::ALIGN);
 
-    pub(super) fn new(first_generation: u32) -> Self {
+    pub(crate) fn new(first_generation: u32) -> Self {
         Self {
             pages: Directory::default(),
             first_generation,
@@ -60,20 +60,20 @@ impl<T> Slots<T> {
 
     /// The number of slots in the pages, all of which this thread can see from now on.
     #[inline]
-    pub(super) fn len(&self) -> u32 {
+    pub(crate) fn len(&self) -> u32 {
         (self.pages.len() * Self::LEN) as u32
     }
 
     /// Looks up any index, forged or not.
     #[inline]
-    pub(super) fn get(&self, index: u32) -> Option<Slot<'_, T>> {
+    pub(crate) fn get(&self, index: u32) -> Option<Slot<'_, T>> {
         // SAFETY: the length covers the index.
         (index as usize / Self::LEN < self.pages.len()).then(|| unsafe { self.at(index) })
     }
 
     /// As [`get`](Self::get), but cheaper in a loop. It knows the pages that are visible now.
     #[inline]
-    pub(super) fn finder<'a>(&'a self) -> impl Fn(u32) -> Option<Slot<'a, T>> + Copy {
+    pub(crate) fn finder<'a>(&'a self) -> impl Fn(u32) -> Option<Slot<'a, T>> + Copy {
         let pages = self.pages.snapshot();
         move |index| {
             Some(Slot {
@@ -86,9 +86,9 @@ impl<T> Slots<T> {
 
     /// The slot and word of the object that `key` names, if it is live.
     #[inline]
-    pub(super) fn live(&self, key: Key) -> Option<(Slot<'_, T>, Word)> {
+    pub(crate) fn live(&self, key: Key) -> Option<(Slot<'_, T>, Word)> {
         let slot = self.get(key.index())?;
-        // Acquire pairs with the Release in `Held::publish`: the object is initialised.
+        // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
         let word = slot.load(Acquire);
         word.is_live_as(key).then_some((slot, word))
     }
@@ -97,7 +97,7 @@ impl<T> Slots<T> {
     ///
     /// The slot's page must be visible to this thread, as it is when the caller owns the index.
     #[inline]
-    pub(super) unsafe fn at(&self, index: u32) -> Slot<'_, T> {
+    pub(crate) unsafe fn at(&self, index: u32) -> Slot<'_, T> {
         Slot {
             // SAFETY: passed on to the caller.
             page: unsafe { self.pages.page(index as usize / Self::LEN) },
@@ -107,7 +107,7 @@ impl<T> Slots<T> {
     }
 
     /// Adds pages of vacant slots until `index` is in one.
-    pub(super) fn cover(&self, index: u32) -> Result<Slot<'_, T>, Error> {
+    pub(crate) fn cover(&self, index: u32) -> Result<Slot<'_, T>, Error> {
         if index >= INDEX_LIMIT {
             return Err(Error::OutOfMemory);
         }
@@ -151,7 +151,7 @@ impl<T> Drop for Slots<T> {
 }
 
 /// The address of one slot: `offset` is below `LEN`, and `page` lives for `'a`.
-pub(super) struct Slot<'a, T> {
+pub(crate) struct Slot<'a, T> {
     page: NonNull<u8>,
     offset: usize,
     slots: PhantomData<&'a Slots<T>>,
@@ -172,7 +172,7 @@ impl<'a, T> Slot<'a, T> {
     ///
     /// `value` must have come from [`Slot::value`] of slot `index` in pages that live for `'a`.
     #[inline]
-    pub(super) unsafe fn of_value(value: NonNull<T>, index: u32) -> Self {
+    pub(crate) unsafe fn of_value(value: NonNull<T>, index: u32) -> Self {
         let offset = index as usize % Slots::<T>::LEN;
         Self {
             // SAFETY: this undoes `value`, whose result may reach the whole page.
@@ -188,13 +188,13 @@ impl<'a, T> Slot<'a, T> {
     ///
     /// It must be in the same page.
     #[inline]
-    pub(super) unsafe fn add(mut self, count: usize) -> Self {
+    pub(crate) unsafe fn add(mut self, count: usize) -> Self {
         self.offset += count;
         self
     }
 
     #[inline]
-    pub(super) fn word(self) -> &'a AtomicU32 {
+    pub(crate) fn word(self) -> &'a AtomicU32 {
         // SAFETY: a page starts with `LEN` initialised words.
         unsafe { self.page.cast::<AtomicU32>().add(self.offset).as_ref() }
     }
@@ -205,13 +205,13 @@ impl<'a, T> Slot<'a, T> {
     ///
     /// They must be in the same page.
     #[inline]
-    pub(super) unsafe fn words(self, len: usize) -> &'a [AtomicU32] {
+    pub(crate) unsafe fn words(self, len: usize) -> &'a [AtomicU32] {
         // SAFETY: a page starts with `LEN` initialised words.
         unsafe { NonNull::slice_from_raw_parts(self.page.cast().add(self.offset), len).as_ref() }
     }
 
     #[inline]
-    pub(super) fn link(self) -> &'a Link {
+    pub(crate) fn link(self) -> &'a Link {
         // SAFETY: `LEN` initialised links start at `LINKS`.
         unsafe {
             self.page
@@ -224,7 +224,7 @@ impl<'a, T> Slot<'a, T> {
 
     /// Where the object is, if there is one.
     #[inline]
-    pub(super) fn value(self) -> NonNull<T> {
+    pub(crate) fn value(self) -> NonNull<T> {
         // SAFETY: there is room for `LEN` values from `VALUES` on.
         unsafe {
             self.page
@@ -235,14 +235,14 @@ impl<'a, T> Slot<'a, T> {
     }
 
     #[inline]
-    pub(super) fn load(self, ordering: Ordering) -> Word {
+    pub(crate) fn load(self, ordering: Ordering) -> Word {
         Word(self.word().load(ordering))
     }
 
     /// Makes a slot that the caller owns idle in its next generation. Returns false if it has used
     /// them all since `first_generation`, and must be retired.
     #[inline]
-    pub(super) fn renew(self, first_generation: u32) -> bool {
+    pub(crate) fn renew(self, first_generation: u32) -> bool {
         let next = self.load(Relaxed).next_generation(first_generation);
         next.map(|next| self.set(Word::new(next, Phase::Idle)))
             .is_some()
@@ -250,7 +250,7 @@ impl<'a, T> Slot<'a, T> {
 
     /// Sets the word of a slot that the caller owns. The hand-over orders it for the next owner.
     #[inline]
-    pub(super) fn set(self, word: Word) {
+    pub(crate) fn set(self, word: Word) {
         self.word().store(word.0, Relaxed);
     }
 }

@@ -3,9 +3,10 @@
 use std::ptr::NonNull;
 
 use super::Store;
-use crate::raw::local::Local;
-use crate::raw::word::{Ending, Phase, Word};
-use crate::raw::{Batch, Key};
+use crate::raw::shard::local::Local;
+use crate::raw::slot::key::Key;
+use crate::raw::slot::word::{Ending, Phase, Word};
+use crate::raw::util::stack::Batch;
 use crate::sync::Ordering::{Acquire, Release};
 
 /// An object that its holder has ended, and must hand to the same store's pending queue.
@@ -19,7 +20,7 @@ pub(crate) struct Ended<T> {
     pub(crate) value: NonNull<T>,
 }
 
-impl<T> Store<T> {
+impl<T, X: Default> Store<T, X> {
     /// Ends the object that `key` names, if it is live and its word is `accepted`. Of any calls
     /// that race, one succeeds.
     #[inline]
@@ -35,7 +36,7 @@ impl<T> Store<T> {
             let word = Word(word);
             (word.is_live_as(key) && accepted(word)).then(|| word.with_phase(phase).0)
         };
-        // Acquire pairs with the Release in `Held::publish`, so that the object can be passed on.
+        // Acquire pairs with the Release in `RawLease::publish`, so that the object can be passed on.
         // Release pairs with the Acquire of a loser and of `state`: who finds the object dead sees
         // what its killer did before, such as moving the clock.
         let word = Word(slot.word().try_update(Release, Acquire, end).ok()?);
@@ -45,20 +46,20 @@ impl<T> Store<T> {
 
     /// Counts and queues one ended object.
     #[inline]
-    pub(crate) fn bury(&self, ended: Ended<T>) {
+    pub(crate) fn retire(&self, ended: Ended<T>) {
         let index = ended.key.index();
         match self.shards.at_hand() {
             Some(own) if own.ring.push(&[index]) => {
-                own.tally.ended.add(1);
+                own.counters.ended.add(1);
                 own.earn(1, &self.shards.spare);
             }
-            _ => self.bury_slowly(index),
+            _ => self.retire_slowly(index),
         }
     }
 
     #[inline(never)]
     #[cold]
-    fn bury_slowly(&self, index: u32) {
+    fn retire_slowly(&self, index: u32) {
         let local = self.local();
         count_ended(&local, 1);
         self.enqueue(&local, &[index]);
@@ -66,7 +67,7 @@ impl<T> Store<T> {
 
     /// Counts an ended object at once, but queues it only after `look` has returned or panicked.
     #[inline]
-    pub(crate) fn bury_after(&self, ended: Ended<T>, local: &Local, look: impl FnOnce()) {
+    pub(crate) fn retire_after(&self, ended: Ended<T>, local: &Local<X>, look: impl FnOnce()) {
         count_ended(local, 1);
         scopeguard::defer!(self.enqueue(local, &[ended.key.index()]));
         look();
@@ -74,7 +75,7 @@ impl<T> Store<T> {
 
     /// Puts ended objects in this thread's ring. If that is too full, it moves to limbo first.
     #[inline]
-    fn enqueue(&self, local: &Local, indices: &[u32]) {
+    fn enqueue(&self, local: &Local<X>, indices: &[u32]) {
         let Some(own) = local.own else {
             return self.defer(local, indices);
         };
@@ -85,27 +86,27 @@ impl<T> Store<T> {
 
     /// Puts ended objects in limbo.
     #[inline]
-    pub(super) fn defer(&self, local: &Local, indices: &[u32]) {
+    pub(super) fn defer(&self, local: &Local<X>, indices: &[u32]) {
         self.limbo.defer(&self.slots, local.number(), indices);
     }
 }
 
 #[inline]
-fn count_ended(local: &Local, count: usize) {
-    local.count(|tally| &tally.ended, count as isize);
+fn count_ended<X>(local: &Local<X>, count: usize) {
+    local.count(|counters| &counters.ended, count as isize);
     local.earn(count);
 }
 
 /// Counts and queues ended objects a batch at a time, and the rest when it is dropped.
-pub(crate) struct Burial<'a, T> {
-    store: &'a Store<T>,
-    local: &'a Local<'a>,
+pub(crate) struct RetireBatch<'a, T, X: Default> {
+    store: &'a Store<T, X>,
+    local: &'a Local<'a, X>,
     batch: Batch,
 }
 
-impl<'a, T> Burial<'a, T> {
+impl<'a, T, X: Default> RetireBatch<'a, T, X> {
     #[inline]
-    pub(crate) fn new(store: &'a Store<T>, local: &'a Local<'a>) -> Self {
+    pub(crate) fn new(store: &'a Store<T, X>, local: &'a Local<'a, X>) -> Self {
         let batch = Batch::new();
         Self {
             store,
@@ -130,7 +131,7 @@ impl<'a, T> Burial<'a, T> {
     }
 }
 
-impl<T> Drop for Burial<'_, T> {
+impl<T, X: Default> Drop for RetireBatch<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
         if !self.batch.is_empty() {

@@ -8,16 +8,16 @@
 use std::cell::Cell;
 use std::{iter, ptr};
 
-use super::memory::boxed;
 use crate::error::Error;
+use crate::raw::util::memory::boxed;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 
 /// An id modulo this is a perfect hash for one thread fewer than this, and is never 0.
-pub(super) const SPREAD: usize = shrunk(align_of::<Token>(), 4);
+pub(crate) const SPREAD: usize = shrunk(align_of::<Token>(), 4);
 
 /// Neither an id nor what [`current`] gives without one.
-pub(super) const NOBODY: usize = usize::MAX;
+pub(crate) const NOBODY: usize = usize::MAX;
 
 #[repr(align(64))]
 struct Token {
@@ -38,33 +38,20 @@ per_thread! {
 
 per_thread! {
     /// Gives the token back when the thread exits.
-    static KEEPER: Cell<Option<Claim>> = Cell::new(None);
+    static EXIT_GUARD: Cell<Option<Claim>> = Cell::new(None);
 }
 
 /// The id of this thread's token, or 0 if it has none.
 #[inline]
-pub(super) fn current() -> usize {
+pub(crate) fn current() -> usize {
     CURRENT.try_with(Cell::get).unwrap_or(0)
-}
-
-/// A number that no other running thread has, and that is not 0. It needs no token.
-#[inline]
-pub(crate) fn mark() -> usize {
-    let address = CURRENT.try_with(|current| ptr::from_ref(current).addr());
-    address.unwrap_or(usize::MAX)
-}
-
-/// A number that tends to differ between threads in its low bits.
-#[inline]
-pub(super) fn hash() -> usize {
-    ((mark() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
 }
 
 /// Returns the id of this thread's token, taking one if need be.
 ///
 /// A thread that is running its thread-local destructors may no longer be able to keep a token. It
 /// gets the claim too, and the token is its own until it drops that.
-pub(super) fn enlist() -> Result<(usize, Option<Claim>), Error> {
+pub(crate) fn register() -> Result<(usize, Option<Claim>), Error> {
     if let id @ 1.. = current() {
         return Ok((id, None));
     }
@@ -73,7 +60,7 @@ pub(super) fn enlist() -> Result<(usize, Option<Claim>), Error> {
     let mut claim = Some(Claim(token));
     // The keeper goes first. Where thread-locals live under keys of the system, `CURRENT` can be
     // reset while the keeper still has a claim, and dropping that one clears `CURRENT` again.
-    let _ = KEEPER.try_with(|keeper| keeper.set(claim.take()));
+    let _ = EXIT_GUARD.try_with(|keeper| keeper.set(claim.take()));
     let _ = CURRENT.try_with(|current| current.set(id));
     Ok((id, claim))
 }
@@ -110,7 +97,7 @@ fn take_token() -> Result<&'static Token, Error> {
 }
 
 /// This thread's hold on its token.
-pub(super) struct Claim(&'static Token);
+pub(crate) struct Claim(&'static Token);
 
 impl Drop for Claim {
     fn drop(&mut self) {

@@ -11,10 +11,10 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::{hint, slice};
 
-use super::Key;
-use super::memory::prefetch;
-use super::slots::{Slot, Slots};
+use super::key::Key;
+use super::pages::{Slot, Slots};
 use super::word::Word;
+use crate::raw::util::memory::prefetch;
 use crate::sync::AtomicU32;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
@@ -92,7 +92,7 @@ impl<T> Clone for Scan<'_, T> {
 impl<'a, T> Scan<'a, T> {
     /// Covers the slots below `end`.
     #[inline]
-    pub(super) fn new(slots: &'a Slots<T>, end: u32) -> Self {
+    pub(crate) fn new(slots: &'a Slots<T>, end: u32) -> Self {
         Self::over(slots, 0..end.min(slots.len()))
     }
 
@@ -136,7 +136,7 @@ impl<'a, T> Scan<'a, T> {
         };
         run.value = run.value.wrapping_add(1);
         prefetch(run.value.wrapping_byte_add(self.block.ahead));
-        // Acquire pairs with the Release in `Held::publish`: the object is initialised.
+        // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
         let word = Word(word.load(Acquire));
         if word.is_live() {
             let index = run.end - 1 - run.words.len() as u32;

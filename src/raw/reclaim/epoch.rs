@@ -21,9 +21,9 @@ use std::array;
 
 use crossbeam_utils::CachePadded;
 
-use super::thread;
+use crate::raw::util::thread;
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::sync::{AtomicU64, fence, shrunk};
+use crate::sync::{AtomicU64, fence, fence_after_rmw, shrunk};
 
 /// Readers spread over this many cache lines.
 const STRIPES: usize = shrunk(8, 1);
@@ -44,7 +44,7 @@ impl Default for Domain {
 }
 
 impl Domain {
-    pub(super) fn starting_at(epoch: u64) -> Self {
+    pub(crate) fn starting_at(epoch: u64) -> Self {
         Self {
             epoch: AtomicU64::new(epoch),
             readers: array::from_fn(|_| CachePadded::new([AtomicU64::new(0), AtomicU64::new(0)])),
@@ -60,7 +60,7 @@ impl Domain {
             let pin = Pin(&stripe[(epoch % 2) as usize]);
             pin.0.fetch_add(1, Relaxed);
             // Pairs with the fences in `stamp`, `is_quiescent` and `try_advance`.
-            fence(SeqCst);
+            fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
             if self.epoch.load(Relaxed) == epoch {
                 return pin;
@@ -69,7 +69,7 @@ impl Domain {
     }
 
     #[inline]
-    pub(super) fn epoch(&self) -> u64 {
+    pub(crate) fn epoch(&self) -> u64 {
         // Acquire pairs with the swap in `try_advance`, and through it with the readers that left.
         self.epoch.load(Acquire)
     }
@@ -83,7 +83,7 @@ impl Domain {
 
     /// Whether nobody can see what was unlinked before this call. It writes nothing.
     #[inline]
-    pub(super) fn is_quiescent(&self) -> bool {
+    pub(crate) fn is_quiescent(&self) -> bool {
         // Pairs with the fence in `pin`: a reader that is not counted sees the unlinking.
         fence(SeqCst);
         self.count(0) + self.count(1) == 0
@@ -91,7 +91,7 @@ impl Domain {
 
     /// Moves on from `epoch` unless a reader of the one before is left. Returns whether the epoch
     /// is now later, whoever moved it.
-    pub(super) fn try_advance(&self, epoch: u64) -> bool {
+    pub(crate) fn try_advance(&self, epoch: u64) -> bool {
         // Pairs with the fence in `pin`: a reader that is not counted sees `epoch`, and tries again.
         fence(SeqCst);
         if self.count(epoch + 1) != 0 {
@@ -118,7 +118,7 @@ impl Domain {
     }
 
     /// How many readers there are, and how many of them keep the epoch from moving on.
-    pub(super) fn census(&self) -> (u64, u64) {
+    pub(crate) fn census(&self) -> (u64, u64) {
         let epoch = self.epoch();
         let old = self.count(epoch + 1);
         (old + self.count(epoch), old)

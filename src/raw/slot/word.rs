@@ -15,7 +15,7 @@
 use std::hint;
 use std::num::NonZeroU64;
 
-use super::Key;
+use super::key::Key;
 use crate::state::{EndReason, State};
 
 const LIFESPAN: u32 = 0b0011;
@@ -25,11 +25,11 @@ const NOT_LIVE: u32 = 0b1000;
 const GENERATION_SHIFT: u32 = 4;
 
 /// Generations run from 1 to this, and then wrap round to 1.
-pub(super) const MAX_GENERATION: u32 = u32::MAX >> GENERATION_SHIFT;
+pub(crate) const MAX_GENERATION: u32 = u32::MAX >> GENERATION_SHIFT;
 
 /// The state of a slot that is not live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(crate) enum Phase {
     /// It holds no object.
     Vacant = 0,
     /// Idle, or leased by someone who has not asked for the handle: a lease writes no word.
@@ -56,7 +56,7 @@ pub(crate) enum Ending {
 
 impl Phase {
     #[inline]
-    pub(super) const fn after(ending: Ending) -> Self {
+    pub(crate) const fn after(ending: Ending) -> Self {
         match ending {
             Ending::Released => Self::Released,
             Ending::Expired => Self::Expired,
@@ -65,7 +65,7 @@ impl Phase {
     }
 
     /// The reason that `on_release` has yet to be told.
-    pub(super) const fn reason(self) -> Option<EndReason> {
+    pub(crate) const fn reason(self) -> Option<EndReason> {
         match self {
             Self::Released => Some(EndReason::Released),
             Self::Expired => Some(EndReason::Expired),
@@ -89,11 +89,11 @@ pub(crate) enum Lifespan {
 
 /// Its generation is never 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Word(pub(super) u32);
+pub(crate) struct Word(pub(crate) u32);
 
 impl Word {
     #[inline]
-    pub(super) const fn new(generation: u32, phase: Phase) -> Self {
+    pub(crate) const fn new(generation: u32, phase: Phase) -> Self {
         debug_assert!(matches!(generation, 1..=MAX_GENERATION));
         Self(generation << GENERATION_SHIFT | NOT_LIVE | phase as u32)
     }
@@ -105,7 +105,7 @@ impl Word {
 
     /// The key of the occupant, if this is the word of slot `index`.
     #[inline]
-    pub(super) const fn key(self, index: u32) -> Key {
+    pub(crate) const fn key(self, index: u32) -> Key {
         let bits = (self.generation() as u64) << 32 | index as u64;
         // SAFETY: generations come from `first_generation` and `next_generation`, which skip 0.
         Key::from_bits(unsafe { NonZeroU64::new_unchecked(bits) })
@@ -127,7 +127,7 @@ impl Word {
 
     /// `None` if it is live.
     #[inline]
-    pub(super) const fn phase(self) -> Option<Phase> {
+    pub(crate) const fn phase(self) -> Option<Phase> {
         if self.is_live() {
             return None;
         }
@@ -144,12 +144,12 @@ impl Word {
     }
 
     #[inline]
-    pub(super) const fn with_phase(self, phase: Phase) -> Self {
+    pub(crate) const fn with_phase(self, phase: Phase) -> Self {
         Self(self.0 & !PHASE | NOT_LIVE | phase as u32)
     }
 
     #[inline]
-    pub(super) const fn published(self, lifespan: Lifespan) -> Self {
+    pub(crate) const fn published(self, lifespan: Lifespan) -> Self {
         Self(self.0 & !(NOT_LIVE | PHASE) | lifespan as u32)
     }
 
@@ -188,7 +188,7 @@ impl Word {
 
     /// The next occupant's generation, or `None` if the slot has used them all since `first`.
     #[inline]
-    pub(super) const fn next_generation(self, first: u32) -> Option<u32> {
+    pub(crate) const fn next_generation(self, first: u32) -> Option<u32> {
         let next = match self.0.checked_add(1 << GENERATION_SHIFT) {
             Some(word) => Self(word).generation(),
             None => {
@@ -199,7 +199,7 @@ impl Word {
         if next == first { None } else { Some(next) }
     }
 
-    pub(super) const fn state_of(self, key: Key) -> State {
+    pub(crate) const fn state_of(self, key: Key) -> State {
         if self.generation() != key.generation() {
             return State::Gone;
         }
@@ -213,7 +213,7 @@ impl Word {
 }
 
 /// Where a pool's generations start: a hash of its salt, so that close salts start far apart.
-pub(super) const fn first_generation(salt: u32) -> u32 {
+pub(crate) const fn first_generation(salt: u32) -> u32 {
     let mixed = (salt as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mixed = (mixed ^ mixed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed >> 32) as u32 % MAX_GENERATION + 1

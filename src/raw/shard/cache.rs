@@ -8,23 +8,22 @@
 //! - *Open*, with `max`: anyone may steal. An index is taken by swapping its cell with `NIL`, so a
 //!   push is still plain stores and a pop is one swap. A thief leaves a hole, which the owner skips.
 //!
-//! Leasing an object spends a [credit](super::tally), and giving it back earns one. The credit
+//! Leasing an object spends a [credit](super::counters), and giving it back earns one. The credit
 //! shares a word with the top of the stack, so that counting it costs those two paths nothing.
 //!
 //! The owner keeps each object's address beside its index, so that a lease needs no page lookup.
 
 use std::{array, ptr};
 
-use super::slots::{Slot, Slots};
-use super::stack::{Link, NIL};
-use super::{BATCH, Batch};
+use crate::raw::slot::pages::{Slot, Slots};
+use crate::raw::util::stack::{BATCH, Batch, Link, NIL};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::{AtomicPtr, AtomicU64};
 
 const CAPACITY: usize = BATCH;
 
 /// The most credit that a shard keeps.
-pub(super) const MAX_CREDIT: usize = 64;
+pub(crate) const MAX_CREDIT: usize = 64;
 
 /// ```text
 ///  63              16 15     8 7      0
@@ -80,9 +79,9 @@ impl Level {
 
 /// An idle object.
 #[derive(Clone, Copy)]
-pub(super) struct Cached {
-    pub(super) index: u32,
-    pub(super) address: *mut u8,
+pub(crate) struct Cached {
+    pub(crate) index: u32,
+    pub(crate) address: *mut u8,
 }
 
 impl Cached {
@@ -93,7 +92,7 @@ impl Cached {
     };
 
     #[inline]
-    pub(super) fn new<T>(index: u32, slot: Slot<'_, T>) -> Self {
+    pub(crate) fn new<T>(index: u32, slot: Slot<'_, T>) -> Self {
         let address = slot.value().as_ptr().cast();
         Self { index, address }
     }
@@ -101,7 +100,7 @@ impl Cached {
 
 /// The level comes first, to share a cache line with the shard's token.
 #[repr(C)]
-pub(super) struct Cache {
+pub(crate) struct Cache {
     level: AtomicU64,
     cells: [Link; CAPACITY],
     /// For each cell. Only the owner reads them.
@@ -155,7 +154,7 @@ impl Cache {
 
     /// Pops the top object and spends a credit, or does neither.
     #[inline]
-    pub(super) fn lend(&self, open: bool) -> Option<Cached> {
+    pub(crate) fn lend(&self, open: bool) -> Option<Cached> {
         let level = self.level().lent()?;
         let object = self.take(level.top(), open)?;
         self.set_level(level, open);
@@ -164,7 +163,7 @@ impl Cache {
 
     /// Pushes an object and earns a credit, or does neither and returns false.
     #[inline]
-    pub(super) fn take_back(&self, object: Cached, open: bool) -> bool {
+    pub(crate) fn take_back(&self, object: Cached, open: bool) -> bool {
         let level = self.level();
         let Some(returned) = level.returned(open) else {
             return false;
@@ -175,7 +174,7 @@ impl Cache {
     }
 
     #[inline]
-    pub(super) fn pop(&self, open: bool) -> Option<u32> {
+    pub(crate) fn pop(&self, open: bool) -> Option<u32> {
         let mut level = self.level();
         while level.top() > 0 {
             level.0 -= 1;
@@ -190,7 +189,7 @@ impl Cache {
 
     /// Pushes as many of `indices` as fit, so that they are popped in order. Returns the others.
     #[inline]
-    pub(super) fn fill<'a, T>(
+    pub(crate) fn fill<'a, T>(
         &self,
         slots: &Slots<T>,
         indices: &'a [u32],
@@ -208,7 +207,7 @@ impl Cache {
 
     /// Pushes `objects` for as long as there is room, and returns how many it took.
     #[inline]
-    pub(super) fn extend(&self, mut objects: impl Iterator<Item = Cached>, open: bool) -> usize {
+    pub(crate) fn extend(&self, mut objects: impl Iterator<Item = Cached>, open: bool) -> usize {
         let level = self.level();
         let mut top = level.top();
         while top < CAPACITY
@@ -226,13 +225,13 @@ impl Cache {
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.level().top() == 0
     }
 
     /// Earns one credit, unless there is no room for it.
     #[inline]
-    pub(super) fn try_earn(&self) -> bool {
+    pub(crate) fn try_earn(&self) -> bool {
         let level = self.level();
         let room = level.credit() & MAX_CREDIT == 0;
         if room {
@@ -243,7 +242,7 @@ impl Cache {
 
     /// `credit` must not be more than [`MAX_CREDIT`].
     #[inline]
-    pub(super) fn set_credit(&self, credit: usize) {
+    pub(crate) fn set_credit(&self, credit: usize) {
         let others = self.level().0 & !(0xff * Level::CREDIT);
         self.set_level(Level(others + credit as u64 * Level::CREDIT), true);
     }
@@ -252,12 +251,12 @@ impl Cache {
 /// For any thread.
 impl Cache {
     #[inline]
-    pub(super) fn credit(&self) -> usize {
+    pub(crate) fn credit(&self) -> usize {
         self.level().credit()
     }
 
     /// Takes the coldest index of an open cache.
-    pub(super) fn steal(&self) -> Option<u32> {
+    pub(crate) fn steal(&self) -> Option<u32> {
         let take = |index| (index != NIL).then_some(NIL);
         // Success is as the swap in `take`. Failure pairs with both: see `Store::version`.
         self.in_use()
@@ -266,12 +265,12 @@ impl Cache {
     }
 
     /// Changes with every push to an open cache.
-    pub(super) fn version(&self) -> u64 {
+    pub(crate) fn version(&self) -> u64 {
         self.snapshot().0 / Level::PUSH
     }
 
     /// The cells in the order of popping, holes included, without taking them.
-    pub(super) fn peek(&self) -> Batch {
+    pub(crate) fn peek(&self) -> Batch {
         self.in_use().iter().rev().map(Link::get).collect()
     }
 

@@ -1,14 +1,15 @@
 //! What one call knows of the thread that it runs on.
 
-use super::shard::Own;
-use super::shards::Shards;
-use super::tally::{Counter, Tally};
-use super::thread::{self, Claim};
+use super::counters::Counters;
+use super::state::Own;
+use super::table::Shards;
+use super::thread_id::{self, Claim};
 use crate::error::Error;
+use crate::raw::util::counter::Counter;
 
 /// What kind of hook a shard's owner is inside, for this pool.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Inside {
+pub(crate) enum Inside {
     /// `on_acquire`.
     Acquire = 1,
     /// `on_release` or `ready`.
@@ -19,29 +20,29 @@ pub(super) enum Inside {
 ///
 /// It has no shard only if there was no memory for one. Calls that cannot fail then go straight to
 /// the shared piles and counters.
-pub(crate) struct Local<'a> {
-    pub(super) own: Option<Own<'a>>,
-    shards: &'a Shards,
+pub(crate) struct Local<'a, X> {
+    pub(crate) own: Option<Own<'a, X>>,
+    shards: &'a Shards<X>,
     _claim: Option<Claim>,
 }
 
-impl Shards {
+impl<X: Default> Shards<X> {
     /// Finds or creates this thread's shard.
     #[inline]
-    pub(super) fn local(&self) -> Local<'_> {
+    pub(crate) fn local(&self) -> Local<'_, X> {
         match self.at_hand() {
             Some(own) => Local {
                 own: Some(own),
                 shards: self,
                 _claim: None,
             },
-            None => self.enlist(),
+            None => self.register(),
         }
     }
 
     #[cold]
-    fn enlist(&self) -> Local<'_> {
-        let (token, claim) = thread::enlist().ok().unzip();
+    fn register(&self) -> Local<'_, X> {
+        let (token, claim) = thread_id::register().ok().unzip();
         let shard = token.and_then(|token| self.find(token).or_else(|| self.add(token, None).ok()));
         Local {
             own: shard.map(Own::new),
@@ -51,34 +52,38 @@ impl Shards {
     }
 }
 
-impl Local<'_> {
+impl<X> Local<'_, X> {
     #[inline]
-    pub(crate) fn own(&self) -> Result<Own<'_>, Error> {
+    pub(crate) fn own(&self) -> Result<Own<'_, X>, Error> {
         self.own.ok_or(Error::OutOfMemory)
     }
 
     /// A small number that tends to differ between the pool's threads.
     #[inline]
-    pub(super) fn number(&self) -> usize {
+    pub(crate) fn number(&self) -> usize {
         self.own.map_or(0, |own| own.number)
     }
 
     #[inline]
-    pub(super) fn count(&self, counter: impl Fn(&Tally) -> &Counter, amount: isize) {
+    pub(crate) fn count(&self, counter: impl Fn(&Counters) -> &Counter, amount: isize) {
         match &self.own {
-            Some(own) => counter(&own.tally).add(amount),
-            None => counter(&self.shards.tally).add_shared(amount),
+            Some(own) => counter(&own.counters).add(amount),
+            None => counter(&self.shards.counters).add_shared(amount),
         }
     }
 
+    /// Adds to a counter of this thread's extension.
     #[inline]
-    pub(crate) fn count_timers(&self, amount: isize) {
-        self.count(|tally| &tally.timers, amount);
+    pub(crate) fn count_extension(&self, counter: impl Fn(&X) -> &Counter, amount: isize) {
+        match &self.own {
+            Some(own) => counter(&own.extension).add(amount),
+            None => counter(&self.shards.extension).add_shared(amount),
+        }
     }
 
     /// Notes that `count` objects are no longer leased or live.
     #[inline]
-    pub(super) fn earn(&self, count: usize) {
+    pub(crate) fn earn(&self, count: usize) {
         match self.own {
             Some(own) => own.earn(count, &self.shards.spare),
             None => self.shards.spare.add_shared(count as isize),
@@ -101,14 +106,14 @@ impl Local<'_> {
 
     /// Whether this thread is inside a hook of this kind or a greater one.
     #[inline]
-    pub(super) fn is_inside(&self, kind: Inside) -> bool {
+    pub(crate) fn is_inside(&self, kind: Inside) -> bool {
         self.own
             .is_some_and(|own| own.inside.get() >= kind as usize)
     }
 
     /// Runs `hook`, and notes meanwhile that this thread is inside one of this kind.
     #[inline]
-    pub(super) fn inside<R>(&self, kind: Inside, hook: impl FnOnce() -> R) -> R {
+    pub(crate) fn inside<R>(&self, kind: Inside, hook: impl FnOnce() -> R) -> R {
         let _restore = self.own.map(|own| {
             let outer = own.inside.get();
             own.inside.set(outer.max(kind as usize));

@@ -1,0 +1,34 @@
+//! What the timers keep in each shard, and the store's types with that filled in.
+
+use super::inbox::Inbox;
+use crate::raw::{self, Counter};
+
+#[derive(Default)]
+pub(crate) struct ShardTimers {
+    pub(super) inbox: Inbox,
+    /// The timers that this shard's owner has set, less those that it has ended. Only the wrapping
+    /// sum over a pool means anything.
+    pub(super) count: Counter,
+}
+
+pub(crate) type Store<T> = raw::Store<T, ShardTimers>;
+pub(crate) type RawLease<T> = raw::RawLease<T, ShardTimers>;
+pub(super) type Shard = raw::Shard<ShardTimers>;
+pub(super) type Own<'a> = raw::Own<'a, ShardTimers>;
+pub(super) type Local<'a> = raw::Local<'a, ShardTimers>;
+
+impl Local<'_> {
+    #[inline]
+    pub(super) fn count_timers(&self, amount: isize) {
+        self.count_extension(|timers| &timers.count, amount);
+    }
+}
+
+impl<T> Store<T> {
+    /// The number of timers that are set, give or take calls in progress.
+    pub(crate) fn timers(&self) -> usize {
+        let counts = self.extensions().map(|timers| timers.count.get());
+        let sum = counts.fold(0, usize::wrapping_add);
+        sum.cast_signed().max(0).cast_unsigned()
+    }
+}
