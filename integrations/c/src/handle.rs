@@ -4,11 +4,9 @@ use bandolier::{Handle, State};
 
 use crate::block::Block;
 use crate::boundary::{Out, Result, ensure, guard};
+use crate::id::bandolier_handle;
 use crate::pool::{bandolier_pool, with_pool};
 use crate::status::*;
-
-/// Names one use of one object, and never a later one. 0 is null; other values are opaque.
-pub type bandolier_handle = u64;
 
 /// A state: the object has been reclaimed, or the handle never named one.
 pub const BANDOLIER_STATE_GONE: u32 = 0;

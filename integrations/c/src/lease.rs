@@ -9,7 +9,7 @@ use std::ptr;
 
 use crate::block::Block;
 use crate::boundary::{Out, Result, duration, ensure, guard, required, room_for};
-use crate::handle::bandolier_handle;
+use crate::id::bandolier_handle;
 use crate::pool::{bandolier_pool, with_pool};
 use crate::status::*;
 

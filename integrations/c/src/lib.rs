@@ -20,7 +20,9 @@
 
 mod block;
 mod boundary;
+mod builder;
 mod handle;
+mod id;
 mod lease;
 mod options;
 mod pool;
@@ -30,6 +32,7 @@ mod timer;
 mod view;
 
 pub use handle::*;
+pub use id::*;
 pub use lease::*;
 pub use options::*;
 pub use pool::*;

@@ -1,15 +1,13 @@
-//! The settings of a pool, and their translation to a [`Builder`].
+//! The settings of a pool, and what its callbacks are given.
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::slice;
-use std::sync::Arc;
 
-use bandolier::{Builder, EndReason, Growth, Handle, Reclaim};
+use bandolier::{EndReason, Growth, Handle};
 
-use crate::block::{Block, Class};
 use crate::boundary::{Result, ensure, excess_size};
-use crate::handle::bandolier_handle;
+use crate::id::bandolier_handle;
 use crate::status::*;
 
 /// A `kind` of growth: the default, which is one object at a time.
@@ -66,7 +64,7 @@ pub struct bandolier_end {
 }
 
 impl bandolier_end {
-    fn new(handle: Option<Handle<Block>>, reason: EndReason) -> Self {
+    pub(crate) fn new<T>(handle: Option<Handle<T>>, reason: EndReason) -> Self {
         let reason = match reason {
             EndReason::Returned => BANDOLIER_REASON_RETURNED,
             EndReason::Expired => BANDOLIER_REASON_EXPIRED,
@@ -150,30 +148,5 @@ impl bandolier_options {
             && known.flags & !(BANDOLIER_MANUAL_RECLAIM | BANDOLIER_FIXED_SALT) == 0;
         ensure(supported, BANDOLIER_UNSUPPORTED)?;
         Ok(known)
-    }
-
-    /// Sets only the hooks that have a callback, because a pool without them is faster.
-    pub(crate) fn builder(&self, class: Arc<Class>) -> Result<Builder<Block, u64>> {
-        let mut builder = Builder::new(move || Block::new(&class))
-            .prewarm(self.prewarm)
-            .growth(self.growth.parse()?);
-        if self.max != 0 {
-            builder = builder.max(self.max);
-        }
-        if self.flags & BANDOLIER_MANUAL_RECLAIM != 0 {
-            builder = builder.reclaim(Reclaim::Manual);
-        }
-        if self.flags & BANDOLIER_FIXED_SALT != 0 {
-            builder = builder.salt(self.salt);
-        }
-        if self.on_release.is_some() {
-            builder = builder.on_release(|block, end| {
-                block.release(&bandolier_end::new(end.handle(), end.reason()));
-            });
-        }
-        if self.ready.is_some() {
-            builder = builder.ready(Block::is_ready);
-        }
-        Ok(builder)
     }
 }

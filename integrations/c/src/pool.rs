@@ -7,6 +7,7 @@ use bandolier::Budget;
 
 use crate::block::{Block, Class};
 use crate::boundary::{Out, Result, duration, ensure, guard, required};
+use crate::builder::builder;
 use crate::options::{bandolier_growth, bandolier_options};
 use crate::status::*;
 
@@ -54,8 +55,7 @@ pub unsafe extern "C" fn bandolier_pool_create(
         let options = unsafe { bandolier_options::read(required(options)?) }?;
         // SAFETY: the contract.
         let class = Arc::new(unsafe { Class::new(options) }?);
-        let built = options
-            .builder(Arc::clone(&class))?
+        let built = builder(&options, Arc::clone(&class))?
             .build()
             .map_err(status_of)?;
         class.last_attempt()?;

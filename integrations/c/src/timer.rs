@@ -6,7 +6,8 @@ use bandolier::{Error, Handle, TimerId};
 
 use crate::block::Block;
 use crate::boundary::{Out, Result, duration, ensure, nanos};
-use crate::handle::{bandolier_handle, parse_handle};
+use crate::handle::parse_handle;
+use crate::id::bandolier_handle;
 use crate::pool::{Pool, bandolier_pool, with_pool};
 use crate::status::*;
 

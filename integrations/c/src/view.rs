@@ -12,7 +12,8 @@ use std::ptr;
 
 use crate::block::Block;
 use crate::boundary::{Out, Result, ensure, guard, required, room_for};
-use crate::handle::{bandolier_handle, parse_handle};
+use crate::handle::parse_handle;
+use crate::id::bandolier_handle;
 use crate::pool::{bandolier_pool, with_pool};
 use crate::status::*;
 
