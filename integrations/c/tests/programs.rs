@@ -1,7 +1,8 @@
 //! Compiles real C and C++ programs against the built libraries, and runs them.
 //!
 //! `CC` and `CXX` choose the compilers, which must take GCC's flags. `BANDOLIER_TEST_FLAGS` adds
-//! flags, such as `-fsanitize=address`.
+//! flags, such as `-fsanitize=address`. `BANDOLIER_TEST_SOURCES` names another checkout of the
+//! repository, such as a release, whose programs and headers are used with this checkout's libraries.
 
 #![cfg(unix)]
 
@@ -24,6 +25,14 @@ fn library(suffix: &str) -> PathBuf {
     env::current_exe()
         .unwrap()
         .with_file_name(format!("libbandolier_c{suffix}"))
+}
+
+/// The C crate's directory in the checkout that the programs and headers come from.
+fn sources() -> PathBuf {
+    match env::var_os("BANDOLIER_TEST_SOURCES") {
+        Some(checkout) => Path::new(&checkout).join("integrations/c"),
+        None => env!("CARGO_MANIFEST_DIR").into(),
+    }
 }
 
 fn scratch(name: &str) -> PathBuf {
@@ -54,7 +63,7 @@ fn compile(source: &str, link: Link, flags: &[&str]) -> PathBuf {
     let program = scratch(&source.replace(['/', '.'], "-"));
     let mut compiler = Command::new(env::var_os(variable).unwrap_or(default.into()));
     compiler
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .current_dir(sources())
         .args([standard, "-g", "-pthread", "-Iinclude", source])
         .args([
             "-Wall",
@@ -157,12 +166,13 @@ fn examples() {
 /// The manual's C and C++ blocks are whole programs.
 #[test]
 fn manual() {
-    let manual = include_str!("../../../docs/embedding.md");
+    let read = |path| fs::read_to_string(sources().join(path)).unwrap();
+    let manual = read("../../docs/embedding.md");
     let block = |language: &str| {
         let (_, rest) = manual.split_once(&format!("```{language}\n")).unwrap();
         rest.split_once("```").unwrap().0
     };
-    assert_eq!(block("c"), include_str!("../examples/minimal.c"));
+    assert_eq!(block("c"), read("examples/minimal.c"));
 
     let source = scratch("manual.cpp");
     fs::write(&source, block("cpp")).unwrap();
