@@ -104,8 +104,9 @@ impl<T, E> Builder<T, E> {
 
     /// Keeps an object from being reused until `gate` returns true, say for a GPU fence.
     ///
-    /// It is asked right after `on_release`, and then by each collection, and by each acquire that
-    /// would otherwise grow the pool or fail. Until then the object counts as PendingKill, and holds
+    /// It is asked right after `on_release`, and then by each collection. An acquire that would grow
+    /// the pool first asks about the object that has waited longest and up to 16 others, in rotation.
+    /// One that would fail asks about them all. Until then the object counts as PendingKill, and holds
     /// up no other. Closing the pool does not ask.
     pub fn ready(mut self, gate: impl Fn(&mut T) -> bool + Send + Sync + 'static) -> Self {
         self.closures.ready = Some(Box::new(gate));

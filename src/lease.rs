@@ -27,15 +27,15 @@ use crate::{Error, Handle, NoEvent, Spawner};
 /// ```
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct Lease<'a, T, E = NoEvent> {
-    held: RawLease<T>,
-    /// The spawner keeps the pool alive, and is found again from `held`.
+    raw: RawLease<T>,
+    /// The spawner keeps the pool alive, and is found again from `raw`.
     borrows: PhantomData<(&'a Spawner<T, E>, &'a mut T)>,
 }
 
 /// A [`Lease`] that borrows nothing, from [`Spawner::acquire_owned`]. It may outlive its pool.
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
-    held: RawLease<T>,
+    raw: RawLease<T>,
     /// It counts as a user of the pool, in place of a spawner that it has forgotten.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
@@ -43,13 +43,22 @@ pub struct OwnedLease<T, E = NoEvent> {
 impl<T, E> Lease<'_, T, E> {
     /// # Safety
     ///
-    /// `held` must be from a `Spawner<T, E>`, and its pool must have a user while the lease exists.
+    /// `raw` must be from a `Spawner<T, E>`, and its pool must have a user while the lease exists.
     #[inline]
-    pub(crate) unsafe fn new(held: RawLease<T>) -> Self {
+    pub(crate) unsafe fn new(raw: RawLease<T>) -> Self {
         Self {
-            held,
+            raw,
             borrows: PhantomData,
         }
+    }
+
+    /// The handle that the object will have once it is published, say to tell other objects.
+    ///
+    /// Until then its [state](Spawner::state) is `Reserved`. If the lease is dropped
+    /// instead, the handle is stale for ever.
+    #[inline]
+    pub fn handle(&mut self) -> Handle<T> {
+        Handle::new(self.raw.name())
     }
 
     /// Makes the object live: views can see it from now on, and anyone can release it.
@@ -77,7 +86,7 @@ impl<T, E> Lease<'_, T, E> {
     pub fn into_owned(lease: Self) -> OwnedLease<T, E> {
         mem::forget(Spawner::clone(&lease.spawner()));
         OwnedLease {
-            held: lease.into_raw(),
+            raw: lease.into_raw(),
             owns: PhantomData,
         }
     }
@@ -85,19 +94,19 @@ impl<T, E> Lease<'_, T, E> {
     #[inline]
     fn spawner(&self) -> ManuallyDrop<Spawner<T, E>> {
         // SAFETY: the caller of `new` has vouched for it.
-        unsafe { Spawner::of(&self.held) }
+        unsafe { Spawner::of(&self.raw) }
     }
 
     /// On failure the object goes back.
     #[inline(always)]
     pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
         // No user code runs here, so the object needs no guard, and can stay in registers.
-        let (spawner, held) = (self.spawner(), self.into_raw());
+        let (spawner, raw) = (self.spawner(), self.into_raw());
         // SAFETY: that is the pool that it came from, and a failure gives it back to us.
         unsafe {
-            let published = spawner.core().publish_for(held, lifespan);
-            published.map(Handle::new).map_err(|(held, error)| {
-                drop(Self::new(held));
+            let published = spawner.core().publish_for(raw, lifespan);
+            published.map(Handle::new).map_err(|(raw, error)| {
+                drop(Self::new(raw));
                 error
             })
         }
@@ -106,7 +115,19 @@ impl<T, E> Lease<'_, T, E> {
     #[inline]
     pub(crate) fn into_raw(self) -> RawLease<T> {
         // SAFETY: the lease is neither dropped nor used again.
-        unsafe { ManuallyDrop::new(self).held.take() }
+        unsafe { ManuallyDrop::new(self).raw.take() }
+    }
+
+    /// The way back in a pool with `max`. It makes no call but its last, so it saves no registers.
+    #[inline(never)]
+    fn put_back_uncached(self) {
+        let raw = self.into_raw();
+        // SAFETY: `raw` is given up once, and its pool still has a user.
+        unsafe {
+            if !raw.try_return_to_deque() {
+                Self::new(raw).put_back();
+            }
+        }
     }
 
     /// It is not `#[cold]`, because a pool with an `on_release` comes here every time.
@@ -121,25 +142,72 @@ impl<T, E> Lease<'_, T, E> {
 impl<T, E> Drop for Lease<'_, T, E> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: `held` is given up once, and its pool still has a user.
+        // SAFETY: `raw` is given up once, and its pool still has a user.
         unsafe {
-            if !self.held.try_put_back() {
+            if !self.raw.try_return_to_cache() {
                 hint::cold_path();
-                Self::new(self.held.take()).put_back();
+                Self::new(self.raw.take()).put_back_uncached();
             }
         }
     }
 }
 
+// SAFETY: a lease is a spawner and the only reference to an object.
+unsafe impl<T: Send, E: Send + Sync> Send for Lease<'_, T, E> {}
+// SAFETY: all that a shared lease gives is `&T`.
+unsafe impl<T: Send + Sync, E: Send + Sync> Sync for Lease<'_, T, E> {}
+
+impl<T, E> Deref for Lease<'_, T, E> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the lease owns the object, and keeps the pool alive.
+        unsafe { self.raw.object().as_ref() }
+    }
+}
+
+impl<T, E> DerefMut for Lease<'_, T, E> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as in `deref`.
+        unsafe { self.raw.object().as_mut() }
+    }
+}
+
+impl<T, E> AsRef<T> for Lease<'_, T, E> {
+    fn as_ref(&self) -> &T {
+        self
+    }
+}
+
+impl<T, E> AsMut<T> for Lease<'_, T, E> {
+    fn as_mut(&mut self) -> &mut T {
+        self
+    }
+}
+
+impl<T: fmt::Debug, E> fmt::Debug for Lease<'_, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
+    }
+}
+
 impl<T, E> OwnedLease<T, E> {
-    /// As [`Lease::publish`].
+    /// The handle that the object will have once it is published, as for [`Lease::handle`].
+    #[inline]
+    pub fn handle(&mut self) -> Handle<T> {
+        Handle::new(self.raw.name())
+    }
+
+    /// Makes the object live, as [`Lease::publish`] does.
     #[inline]
     pub fn publish(self) -> Handle<T> {
         // SAFETY: it is neither dropped nor used again.
         unsafe { ManuallyDrop::new(self).finish(|lease| lease.publish()) }
     }
 
-    /// As [`Lease::publish_for`].
+    /// Makes the object live for `lifespan`, as [`Lease::publish_for`] does.
     ///
     /// # Panics
     ///
@@ -159,8 +227,8 @@ impl<T, E> OwnedLease<T, E> {
     unsafe fn finish<R>(&mut self, consume: impl FnOnce(Lease<'_, T, E>) -> R) -> R {
         // SAFETY: this is the spawner that `into_owned` forgot, and it outlives the lease.
         unsafe {
-            let _user = ManuallyDrop::into_inner(Spawner::<T, E>::of(&self.held));
-            consume(Lease::new(self.held.take()))
+            let _user = ManuallyDrop::into_inner(Spawner::<T, E>::of(&self.raw));
+            consume(Lease::new(self.raw.take()))
         }
     }
 }
@@ -173,62 +241,43 @@ impl<T, E> Drop for OwnedLease<T, E> {
     }
 }
 
-/// What the two leases have in common.
-macro_rules! lease {
-    ($lease:ty) => {
-        impl<T, E> $lease {
-            /// The handle that the object will have once it is published, say to tell other objects.
-            ///
-            /// Until then its [state](Spawner::state) is `Reserved`. If the lease is dropped
-            /// instead, the handle is stale for ever.
-            #[inline]
-            pub fn handle(&mut self) -> Handle<T> {
-                Handle::new(self.held.name())
-            }
-        }
+// SAFETY: a lease is a spawner and the only reference to an object.
+unsafe impl<T: Send, E: Send + Sync> Send for OwnedLease<T, E> {}
+// SAFETY: all that a shared lease gives is `&T`.
+unsafe impl<T: Send + Sync, E: Send + Sync> Sync for OwnedLease<T, E> {}
 
-        // SAFETY: a lease is a spawner and the only reference to an object.
-        unsafe impl<T: Send, E: Send + Sync> Send for $lease {}
-        // SAFETY: all that a shared lease gives is `&T`.
-        unsafe impl<T: Send + Sync, E: Send + Sync> Sync for $lease {}
+impl<T, E> Deref for OwnedLease<T, E> {
+    type Target = T;
 
-        impl<T, E> Deref for $lease {
-            type Target = T;
-
-            #[inline]
-            fn deref(&self) -> &T {
-                // SAFETY: the lease owns the object, and keeps the pool alive.
-                unsafe { self.held.value().as_ref() }
-            }
-        }
-
-        impl<T, E> DerefMut for $lease {
-            #[inline]
-            fn deref_mut(&mut self) -> &mut T {
-                // SAFETY: as in `deref`.
-                unsafe { self.held.value().as_mut() }
-            }
-        }
-
-        impl<T, E> AsRef<T> for $lease {
-            fn as_ref(&self) -> &T {
-                self
-            }
-        }
-
-        impl<T, E> AsMut<T> for $lease {
-            fn as_mut(&mut self) -> &mut T {
-                self
-            }
-        }
-
-        impl<T: fmt::Debug, E> fmt::Debug for $lease {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                T::fmt(self, f)
-            }
-        }
-    };
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the lease owns the object, and keeps the pool alive.
+        unsafe { self.raw.object().as_ref() }
+    }
 }
 
-lease!(Lease<'_, T, E>);
-lease!(OwnedLease<T, E>);
+impl<T, E> DerefMut for OwnedLease<T, E> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as in `deref`.
+        unsafe { self.raw.object().as_mut() }
+    }
+}
+
+impl<T, E> AsRef<T> for OwnedLease<T, E> {
+    fn as_ref(&self) -> &T {
+        self
+    }
+}
+
+impl<T, E> AsMut<T> for OwnedLease<T, E> {
+    fn as_mut(&mut self) -> &mut T {
+        self
+    }
+}
+
+impl<T: fmt::Debug, E> fmt::Debug for OwnedLease<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
+    }
+}

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::iter::{Iter, IterMut, Split, SplitMut};
+use crate::iter::{Iter, IterMut, Runs, RunsMut, Split, SplitMut};
 #[cfg(feature = "rayon")]
 use crate::iter::{ParIter, ParIterMut};
 use crate::raw::Pin;
@@ -72,92 +72,188 @@ unsafe impl<T: Send, E> Send for ViewMut<'_, T, E> {}
 // SAFETY: shared, it gives only `&T`.
 unsafe impl<T: Sync, E> Sync for ViewMut<'_, T, E> {}
 
-/// What the two views have in common.
-macro_rules! view {
-    ($view:ident) => {
-        impl<'a, T, E> $view<'a, T, E> {
-            /// # Safety
-            ///
-            /// For `'a`, this thread must have the access to live objects that the view gives.
-            #[inline]
-            pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
-                Self {
-                    store,
-                    _pin: store.pin(),
-                    events: PhantomData,
-                }
-            }
-
-            /// The object, if it is live.
-            #[inline]
-            #[must_use]
-            pub fn get(&self, handle: Handle<T>) -> Option<&T> {
-                let object = self.store.get(handle.key)?;
-                // SAFETY: it was found live under our pin, and we may read it.
-                Some(unsafe { object.as_ref() })
-            }
-
-            /// The live objects, in the order of their [indices](Handle::index).
-            ///
-            /// An object that is live throughout is visited exactly once. One that ends before its
-            /// turn is skipped. One that is spawned meanwhile may be visited, but the last index is
-            /// fixed now, so the iteration ends however much is spawned.
-            #[inline]
-            pub fn iter(&self) -> Iter<'_, T> {
-                // SAFETY: the iterator borrows our pin, and our right to read.
-                unsafe { Iter::new(self.store.scan()) }
-            }
-
-            /// Cuts [`iter`](Self::iter) into `parts` iterators over equal ranges of slots, for a
-            /// job system.
-            ///
-            /// # Panics
-            ///
-            /// If `parts` is 0.
-            pub fn split(&self, parts: usize) -> Split<'_, T> {
-                Split::new(self.iter(), parts)
-            }
-
-            /// As [`iter`](Self::iter), on rayon's threads.
-            #[cfg(feature = "rayon")]
-            pub fn par_iter(&self) -> ParIter<'_, T>
-            where
-                T: Sync,
-            {
-                ParIter(self.iter())
-            }
+impl<'a, T, E> View<'a, T, E> {
+    /// # Safety
+    ///
+    /// For `'a`, this thread must have the access to live objects that the view gives.
+    #[inline]
+    pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
+        Self {
+            store,
+            _pin: store.pin_view(),
+            events: PhantomData,
         }
+    }
 
-        impl<'v, T, E> IntoIterator for &'v $view<'_, T, E> {
-            type Item = (Handle<T>, &'v T);
-            type IntoIter = Iter<'v, T>;
+    /// The object, if it is live.
+    #[inline]
+    #[must_use]
+    pub fn get(&self, handle: Handle<T>) -> Option<&T> {
+        let object = self.store.get(handle.key)?;
+        // SAFETY: it was found live under our pin, and we may read it.
+        Some(unsafe { object.as_ref() })
+    }
 
-            #[inline]
-            fn into_iter(self) -> Iter<'v, T> {
-                self.iter()
-            }
-        }
+    /// The live objects, in the order of their [indices](Handle::index).
+    ///
+    /// An object that is live throughout is visited exactly once. One that ends before its
+    /// turn is skipped. One that is spawned meanwhile may be visited, but the last index is
+    /// fixed now, so the iteration ends however much is spawned.
+    #[inline]
+    pub fn iter(&self) -> Iter<'_, T> {
+        // SAFETY: the iterator borrows our pin, and our right to read.
+        unsafe { Iter::new(self.store.scan()) }
+    }
 
-        #[cfg(feature = "rayon")]
-        impl<'v, T: Sync, E> rayon::iter::IntoParallelIterator for &'v $view<'_, T, E> {
-            type Item = (Handle<T>, &'v T);
-            type Iter = ParIter<'v, T>;
+    /// The live objects as slices, in the order of [`iter`](Self::iter).
+    ///
+    /// A run is neighbouring objects that were all live when it was yielded. It ends only at a gap,
+    /// at a multiple of 64 slots, or at the end of a page.
+    ///
+    /// ```
+    /// # let pool = bandolier::Pool::new(|| 0.0_f32);
+    /// # pool.spawn_batch(100, |i, _, x| *x = i as f32)?;
+    /// let (mut upload, mut owners) = (Vec::new(), Vec::new());
+    /// for run in pool.pin().runs() {
+    ///     upload.extend_from_slice(&run);
+    ///     owners.extend(run.handles());
+    /// }
+    /// # assert_eq!((upload.len(), owners.len()), (100, 100));
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    #[inline]
+    pub fn runs(&self) -> Runs<'_, T> {
+        // SAFETY: the iterator borrows our pin, and our right to read.
+        unsafe { Runs::new(self.store.scan()) }
+    }
 
-            fn into_par_iter(self) -> ParIter<'v, T> {
-                self.par_iter()
-            }
-        }
+    /// Cuts [`iter`](Self::iter) into `parts` iterators over equal ranges of slots, for a
+    /// job system.
+    ///
+    /// # Panics
+    ///
+    /// If `parts` is 0.
+    pub fn split(&self, parts: usize) -> Split<'_, T> {
+        Split::new(self.iter(), parts)
+    }
 
-        impl<T: fmt::Debug, E> fmt::Debug for $view<'_, T, E> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_map().entries(self).finish()
-            }
-        }
-    };
+    /// As [`iter`](Self::iter), on rayon's threads.
+    #[cfg(feature = "rayon")]
+    pub fn par_iter(&self) -> ParIter<'_, T>
+    where
+        T: Sync,
+    {
+        ParIter(self.iter())
+    }
 }
 
-view!(View);
-view!(ViewMut);
+impl<'v, T, E> IntoIterator for &'v View<'_, T, E> {
+    type Item = (Handle<T>, &'v T);
+    type IntoIter = Iter<'v, T>;
+
+    #[inline]
+    fn into_iter(self) -> Iter<'v, T> {
+        self.iter()
+    }
+}
+
+#[cfg(feature = "rayon")]
+impl<'v, T: Sync, E> rayon::iter::IntoParallelIterator for &'v View<'_, T, E> {
+    type Item = (Handle<T>, &'v T);
+    type Iter = ParIter<'v, T>;
+
+    fn into_par_iter(self) -> ParIter<'v, T> {
+        self.par_iter()
+    }
+}
+
+impl<T: fmt::Debug, E> fmt::Debug for View<'_, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self).finish()
+    }
+}
+
+impl<'a, T, E> ViewMut<'a, T, E> {
+    /// # Safety
+    ///
+    /// For `'a`, this thread must have the access to live objects that the view gives.
+    #[inline]
+    pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
+        Self {
+            store,
+            _pin: store.pin_view(),
+            events: PhantomData,
+        }
+    }
+
+    /// The object, if it is live.
+    #[inline]
+    #[must_use]
+    pub fn get(&self, handle: Handle<T>) -> Option<&T> {
+        let object = self.store.get(handle.key)?;
+        // SAFETY: it was found live under our pin, and we may read it.
+        Some(unsafe { object.as_ref() })
+    }
+
+    /// The live objects in the order of their indices, as for [`View::iter`].
+    #[inline]
+    pub fn iter(&self) -> Iter<'_, T> {
+        // SAFETY: the iterator borrows our pin, and our right to read.
+        unsafe { Iter::new(self.store.scan()) }
+    }
+
+    /// The live objects as slices, as for [`View::runs`].
+    #[inline]
+    pub fn runs(&self) -> Runs<'_, T> {
+        // SAFETY: the iterator borrows our pin, and our right to read.
+        unsafe { Runs::new(self.store.scan()) }
+    }
+
+    /// Cuts [`iter`](Self::iter) into `parts` iterators over equal ranges of slots, for a
+    /// job system.
+    ///
+    /// # Panics
+    ///
+    /// If `parts` is 0.
+    pub fn split(&self, parts: usize) -> Split<'_, T> {
+        Split::new(self.iter(), parts)
+    }
+
+    /// As [`iter`](Self::iter), on rayon's threads.
+    #[cfg(feature = "rayon")]
+    pub fn par_iter(&self) -> ParIter<'_, T>
+    where
+        T: Sync,
+    {
+        ParIter(self.iter())
+    }
+}
+
+impl<'v, T, E> IntoIterator for &'v ViewMut<'_, T, E> {
+    type Item = (Handle<T>, &'v T);
+    type IntoIter = Iter<'v, T>;
+
+    #[inline]
+    fn into_iter(self) -> Iter<'v, T> {
+        self.iter()
+    }
+}
+
+#[cfg(feature = "rayon")]
+impl<'v, T: Sync, E> rayon::iter::IntoParallelIterator for &'v ViewMut<'_, T, E> {
+    type Item = (Handle<T>, &'v T);
+    type Iter = ParIter<'v, T>;
+
+    fn into_par_iter(self) -> ParIter<'v, T> {
+        self.par_iter()
+    }
+}
+
+impl<T: fmt::Debug, E> fmt::Debug for ViewMut<'_, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self).finish()
+    }
+}
 
 impl<T, E> ViewMut<'_, T, E> {
     /// The object, if it is live.
@@ -189,6 +285,23 @@ impl<T, E> ViewMut<'_, T, E> {
     pub fn iter_mut(&mut self) -> IterMut<'_, T> {
         // SAFETY: the iterator borrows our pin, and our right to write.
         unsafe { IterMut::new(self.store.scan()) }
+    }
+
+    /// As [`runs`](Self::runs), for writing. A loop over a slice is one that the compiler can vectorise.
+    ///
+    /// ```
+    /// # let mut pool = bandolier::Pool::new(|| 0.0_f32);
+    /// # pool.spawn_batch(100, |_, _, x| *x = 1.0)?;
+    /// for mut run in pool.pin_mut().runs_mut() {
+    ///     run.iter_mut().for_each(|x| *x *= 0.5);
+    /// }
+    /// # assert!(pool.pin().iter().all(|(_, &x)| x == 0.5));
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    #[inline]
+    pub fn runs_mut(&mut self) -> RunsMut<'_, T> {
+        // SAFETY: the iterator borrows our pin, and our right to write.
+        unsafe { RunsMut::new(self.store.scan()) }
     }
 
     /// Cuts [`iter_mut`](Self::iter_mut) into `parts` iterators over equal ranges of slots, which

@@ -2,13 +2,15 @@
 
 #[cfg(feature = "rayon")]
 mod parallel;
+mod runs;
 
 use std::fmt;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 
 #[cfg(feature = "rayon")]
-pub use parallel::{ParIter, ParIterMut};
+pub use parallel::{ParIter, ParIterMut, ParRuns, ParRunsMut};
+pub use runs::{Handles, Run, RunMut, Runs, RunsMut};
 
 use crate::Handle;
 use crate::raw::Scan;
@@ -43,6 +45,12 @@ macro_rules! iterators {
                 Self { scan, objects }
             }
 
+            /// Whether it covers enough slots for rayon to split it.
+            #[cfg(feature = "rayon")]
+            fn is_worth_splitting(&self) -> bool {
+                self.scan.untouched() >= 8
+            }
+
             /// Gives the first of `parts` equal shares of the slots to a new iterator.
             fn split_off(&mut self, parts: usize) -> Self {
                 let share = self.scan.untouched().div_ceil(parts);
@@ -64,6 +72,15 @@ macro_rules! iterators {
 
             fn size_hint(&self) -> (usize, Option<usize>) {
                 self.scan.size_hint()
+            }
+
+            #[inline]
+            fn fold<B, F: FnMut(B, Self::Item) -> B>(self, start: B, mut step: F) -> B {
+                #[allow(unused_mut, reason = "only one of the two expansions needs it")]
+                self.scan.fold(start, |result, (key, mut object)| {
+                    // SAFETY: as in `next`.
+                    step(result, (Handle::new(key), unsafe { object.$borrow() }))
+                })
             }
         }
 

@@ -2,26 +2,23 @@
 
 use std::fmt;
 
-use rayon::iter::ParallelIterator;
 use rayon::iter::plumbing::{Folder, UnindexedConsumer, UnindexedProducer, bridge_unindexed};
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
-use super::{Iter, IterMut};
+use super::{Iter, IterMut, Run, RunMut, Runs, RunsMut};
 use crate::Handle;
-
-/// A range of fewer slots is not split further. Rayon splits only while threads are short of work.
-const MIN_SPLIT: usize = 8;
 
 /// Keeps rayon's plumbing traits out of the public API.
 struct Producer<I>(I);
 
 macro_rules! parallel {
-    ($(#[$doc:meta])* $name:ident, $iter:ident, $reference:ty, $bound:ident) => {
+    ($(#[$doc:meta])* $name:ident, $iter:ident, $item:ty, $bound:ident) => {
         $(#[$doc])*
         #[must_use = "iterators do nothing unless they are consumed"]
         pub struct $name<'a, T>(pub(crate) $iter<'a, T>);
 
         impl<'a, T: $bound> ParallelIterator for $name<'a, T> {
-            type Item = (Handle<T>, $reference);
+            type Item = $item;
 
             fn drive_unindexed<C: UnindexedConsumer<Self::Item>>(self, consumer: C) -> C::Result {
                 bridge_unindexed(Producer(self.0), consumer)
@@ -29,10 +26,10 @@ macro_rules! parallel {
         }
 
         impl<'a, T: $bound> UnindexedProducer for Producer<$iter<'a, T>> {
-            type Item = (Handle<T>, $reference);
+            type Item = $item;
 
             fn split(mut self) -> (Self, Option<Self>) {
-                if self.0.scan.untouched() < MIN_SPLIT {
+                if !self.0.is_worth_splitting() {
                     return (self, None);
                 }
                 (Self(self.0.split_off(2)), Some(self))
@@ -53,13 +50,51 @@ macro_rules! parallel {
 
 parallel! {
     /// The live objects and their handles, from [`View::par_iter`](crate::View::par_iter).
-    ParIter, Iter, &'a T, Sync
+    ParIter, Iter, (Handle<T>, &'a T), Sync
 }
 
 parallel! {
     /// The live objects and their handles, from
     /// [`ViewMut::par_iter_mut`](crate::ViewMut::par_iter_mut).
-    ParIterMut, IterMut, &'a mut T, Send
+    ParIterMut, IterMut, (Handle<T>, &'a mut T), Send
+}
+
+parallel! {
+    /// The runs of a view, from [`Runs::into_par_iter`].
+    ParRuns, Runs, Run<'a, T>, Sync
+}
+
+parallel! {
+    /// The runs of a view, from [`RunsMut::into_par_iter`].
+    ParRunsMut, RunsMut, RunMut<'a, T>, Send
+}
+
+impl<'a, T: Sync> IntoParallelIterator for Runs<'a, T> {
+    type Item = Run<'a, T>;
+    type Iter = ParRuns<'a, T>;
+
+    fn into_par_iter(self) -> ParRuns<'a, T> {
+        ParRuns(self)
+    }
+}
+
+/// ```
+/// use rayon::prelude::*;
+///
+/// let mut pool = bandolier::Pool::new(|| 0_u32);
+/// pool.spawn_batch(1000, |_, _, n| *n = 1)?;
+/// let mut view = pool.pin_mut();
+/// view.runs_mut().into_par_iter().for_each(|mut run| run.fill(2));
+/// assert_eq!(view.runs().into_par_iter().map(|run| run.len()).sum::<usize>(), 1000);
+/// # Ok::<(), bandolier::Error>(())
+/// ```
+impl<'a, T: Send> IntoParallelIterator for RunsMut<'a, T> {
+    type Item = RunMut<'a, T>;
+    type Iter = ParRunsMut<'a, T>;
+
+    fn into_par_iter(self) -> ParRunsMut<'a, T> {
+        ParRunsMut(self)
+    }
 }
 
 impl<T> Clone for ParIter<'_, T> {

@@ -4,9 +4,9 @@
 
 use std::time::Duration;
 
-use crate::{
-    BatchError, Error, Growth, Handle, Lease, OwnedLease, Pool, Spawner, State, Stats, TimerId,
-};
+#[cfg(doc)]
+use crate::Spawner;
+use crate::{BatchError, Error, Growth, Handle, Lease, OwnedLease, Pool, State, Stats, TimerId};
 
 /// The methods of [`Spawner`].
 impl<T, E> Pool<T, E> {
@@ -102,6 +102,23 @@ impl<T, E> Pool<T, E> {
     #[must_use]
     pub fn state(&self, handle: Handle<T>) -> State {
         self.spawner.state(handle)
+    }
+
+    /// Prepares this thread to use the pool, which its first call would otherwise do.
+    ///
+    /// [`Spawner::register_thread`] has the details.
+    #[inline]
+    pub fn register_thread(&self) -> Result<(), Error> {
+        self.spawner.register_thread()
+    }
+
+    /// The heap memory that the pool itself holds.
+    ///
+    /// [`Spawner::allocated_bytes`] has the details.
+    #[inline]
+    #[must_use]
+    pub fn allocated_bytes(&self) -> usize {
+        self.spawner.allocated_bytes()
     }
 
     /// Changes how the pool grows from now on.

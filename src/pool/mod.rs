@@ -197,11 +197,14 @@ impl<T, E> Pool<T, E> {
 
     /// Drops idle objects until `keep` are left, and returns how many it dropped.
     ///
-    /// That frees what the objects own; their slots stay. Pending objects are not idle, so
-    /// [`collect`](Self::collect) first. In a pool without `max`, the up to 64 objects that each other
-    /// thread has cached are out of reach.
+    /// That frees what the objects own, and the storage of every page of up to 1,024 slots that has no
+    /// object left. The objects that would be reused last go first. It never waits, and old handles
+    /// stay stale. [`allocated_bytes`](Self::allocated_bytes) shows what remains.
+    ///
+    /// Pending objects are not idle, so [`collect`](Self::collect) first. In a pool without `max`, the
+    /// up to 64 objects that each other running thread has cached are out of reach.
     pub fn trim(&self, keep: usize) -> usize {
-        self.spawner.core().store.trim(keep)
+        self.spawner.core().store.trim(keep, drop)
     }
 
     /// Copies the pool, for a rollback or for playing in an editor.

@@ -1,26 +1,32 @@
-//! The lock-free core: slots, the free list, epochs and the pending queue.
+//! The lock-free core: a pool without its timers.
+//!
+//! Imports point one way: [`store`] → [`shard`] → [`free`] and [`reclaim`] → [`slot`] → [`util`].
 //!
 //! # Ground rules
 //!
-//! Objects are named by their slot's index. At any moment a slot's value has one *owner*:
+//! Objects are named by their slot's index. At any moment a slot has one *owner*:
 //!
-//! - a container, while its index is in a cache, a ring, a pile or a stack;
-//! - the call that took the index out of one, or that holds a [`RawLease`] or an [`Ended`] for it;
+//! - a container, while it is in a cache, a deque, a free set, a ring, a bag or the gate;
+//! - the call that took it out of one, or that holds a [`RawLease`] or an [`Ended`] for it;
 //! - the views, while its word is live.
 //!
 //! A [`RawLease`] or an [`Ended`] goes back only to the store that it came from.
 //!
-//! Three invariants are what the `unsafe` blocks argue from.
+//! Four invariants are what the `unsafe` blocks argue from.
 //!
-//! **One owner.** An index is in at most one container or pair of hands. Every hand-over is a
+//! **One owner.** A slot is in at most one container or pair of hands. Every hand-over is a
 //! release that the next owner acquires. Only the owner writes a slot's link, or its word unless
 //! that is live; a live word changes only by compare-and-swap.
 //!
 //! **Grace.** A slot that was live is not touched again until every view that could have seen it
-//! live has gone (see [`reclaim::epoch`]), and the timer driver is not looking at it.
+//! live has gone (see [`reclaim::epoch`]), and no timer's handler is using it.
 //!
 //! **Stable pages.** A page is initialised before it is published, never moves, and is freed only
-//! with the pool. An index that has an owner is in a page that the owner can see.
+//! with the pool. A slot that has an owner is in a page that the owner can see.
+//!
+//! **Storage.** A page has storage while any of its slots holds an object. Only a call that owns all
+//! of them, vacant, frees it. So its address is read after owning an object in it, or after finding
+//! one live under a pin, and never before.
 //!
 //! Shards belong to one thread each, but are made of atomics and never borrowed mutably. User code
 //! runs only between complete operations on them, so it may call back into the pool.
@@ -36,9 +42,9 @@ pub(crate) use reclaim::epoch::{Domain, Pin};
 pub(crate) use shard::local::Local;
 pub(crate) use shard::state::{Own, Shard};
 pub(crate) use slot::key::Key;
-pub(crate) use slot::scan::Scan;
+pub(crate) use slot::scan::{Keys, RawRun, Scan};
 pub(crate) use slot::word::{Ending, Lifespan, Word};
-pub(crate) use store::{Ended, Hooks, Options, RawLease, RetireBatch, Store, Supply};
+pub(crate) use store::{Ended, Hooks, Options, RawLease, RetireBatch, Store};
 pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::counter::Counter;

@@ -91,21 +91,31 @@ impl<T, E> Spawner<T, E> {
         Self::with_store(twin, self.shared.closures.clone())
     }
 
-    /// The spawner that `held` came from, without counting another user.
+    /// The spawner that `lease` came from, without counting another user.
     ///
     /// # Safety
     ///
     /// It must have come from a `Spawner<T, E>`, and the pool must have a user meanwhile.
     #[inline]
-    pub(crate) unsafe fn of(held: &RawLease<T>) -> ManuallyDrop<Self> {
+    pub(crate) unsafe fn of(lease: &RawLease<T>) -> ManuallyDrop<Self> {
         // SAFETY: the home of a spawner's store is its `shared`.
-        let shared = unsafe { Counted::at(held.home()) };
+        let shared = unsafe { Counted::at(lease.home()) };
         ManuallyDrop::new(Self { shared })
     }
 
     #[inline]
     pub(crate) fn core(&self) -> &Core<T, E> {
         &self.shared.core
+    }
+
+    /// The heap memory that the pool itself holds: its pages of objects, their bookkeeping, and its
+    /// timers. It leaves out whatever the objects, the events and the closures own.
+    ///
+    /// It is exact when no other call is in progress, and takes time in proportion to the threads.
+    /// [`Pool::trim`](crate::Pool::trim) brings it down.
+    #[must_use]
+    pub fn allocated_bytes(&self) -> usize {
+        Counted::<Shared<T, E>>::BYTES + self.core().store.allocated_bytes()
     }
 
     /// Drops what is left in the pool and frees it, unless a hook keeps a clone of this spawner.
@@ -135,12 +145,14 @@ impl<T, E> Hooks<T> for Spawner<T, E> {
         (self.shared.closures.create)()
     }
 
+    #[inline]
     fn on_acquire(&self, object: &mut T) {
         if let Some(hook) = &self.shared.closures.on_acquire {
             hook(object);
         }
     }
 
+    #[inline]
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>) {
         if let Some(hook) = &self.shared.closures.on_release {
             let end = End {
@@ -152,10 +164,7 @@ impl<T, E> Hooks<T> for Spawner<T, E> {
         }
     }
 
-    fn prefetch(&self, indices: &[u32]) {
-        self.core().prefetch_deadlines(indices);
-    }
-
+    #[inline]
     fn ready(&self, object: &mut T) -> bool {
         self.shared
             .closures

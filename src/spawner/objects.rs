@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::raw::{Ending, Supply};
+use crate::raw::Ending;
 use crate::{BatchError, Error, Growth, Handle, Lease, OwnedLease, Spawner, State, Stats};
 
 /// Objects.
@@ -45,7 +45,7 @@ impl<T, E> Spawner<T, E> {
     /// # Errors
     ///
     /// As for [`acquire`](Self::acquire).
-    #[inline(always)]
+    #[inline]
     pub fn spawn(&self, init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error> {
         let mut lease = self.acquire()?;
         init(&mut lease);
@@ -70,11 +70,10 @@ impl<T, E> Spawner<T, E> {
         lease.try_publish_for(lifespan)
     }
 
-    /// Spawns `count` objects, for less than as many calls of [`spawn`](Self::spawn) cost.
+    /// Spawns `count` objects. It costs the same as that many calls of [`spawn`](Self::spawn).
     ///
     /// `init` gets each object with its number in the batch and its handle, and the object is live
-    /// when `init` returns. Up to 64 idle objects at a time are set aside for the batch, and other
-    /// calls cannot have those meanwhile.
+    /// when `init` returns.
     ///
     /// ```
     /// # use bandolier::{Error, Pool};
@@ -129,16 +128,11 @@ impl<T, E> Spawner<T, E> {
         mut init: impl FnMut(usize, Handle<T>, &mut T) -> Option<Duration>,
     ) -> Result<(), BatchError> {
         let stopped = |spawned| move |cause| BatchError { spawned, cause };
-        let store = &self.core().store;
-        let local = store.local();
-        let mut supply = Supply::new(store, &local, self).map_err(stopped(0))?;
         for number in 0..count {
-            let held = supply.acquire(count - number).map_err(stopped(number))?;
-            // SAFETY: it is from this spawner, which the lease does not outlive.
-            let mut lease = unsafe { Lease::<T, E>::new(held) };
+            let mut lease = self.acquire().map_err(stopped(number))?;
             match init(number, lease.handle(), &mut lease) {
                 Some(lifespan) => lease.try_publish_for(lifespan).map_err(stopped(number))?,
-                None => Handle::new(store.publish(lease.into_raw())),
+                None => lease.publish(),
             };
         }
         Ok(())
@@ -154,8 +148,7 @@ impl<T, E> Spawner<T, E> {
         self.core().release(handle.key)
     }
 
-    /// Releases many objects, for less than as many calls of [`release`](Self::release) cost.
-    /// Returns how many of them were live.
+    /// Releases many objects, and returns how many of them were live.
     #[inline]
     pub fn release_batch(&self, handles: impl IntoIterator<Item = Handle<T>>) -> usize {
         let keys = handles.into_iter().map(|handle| handle.key);
@@ -174,6 +167,19 @@ impl<T, E> Spawner<T, E> {
     #[must_use]
     pub fn state(&self, handle: Handle<T>) -> State {
         self.core().store.state(handle.key)
+    }
+
+    /// Prepares this thread to use the pool, which its first call would otherwise do.
+    ///
+    /// That allocates, and the first time in a thread's life it registers a destructor with the C
+    /// library, which can wait for the dynamic loader's lock. Call this as a real-time thread starts,
+    /// or in any thread whose first call might come from a destructor of a `pthread_key_t`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if there was no room for this thread's part of the pool.
+    pub fn register_thread(&self) -> Result<(), Error> {
+        self.core().store.local().own().map(drop)
     }
 
     /// Changes how the pool grows from now on.

@@ -96,7 +96,7 @@ impl<T, E> Core<T, E> {
             } else if let Some(ended) = self.expire(entry, &driver.serials, &local) {
                 let firing = Firing {
                     key: ended.key,
-                    object: ended.value,
+                    object: self.store.object_of(&ended),
                     invoke: None,
                     at,
                 };

@@ -1,3 +1,4 @@
-//! Where idle objects wait when they are in no cache.
+//! Where idle objects wait when they are in no cache, and where vacant slots do.
 
-pub(super) mod list;
+pub(super) mod recent;
+pub(super) mod set;

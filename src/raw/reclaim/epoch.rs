@@ -1,4 +1,5 @@
-//! Epochs: knowing when every reader that could have seen something has left.
+//! Epoch-based reclamation, with counts in place of a list of threads, as in sleepable RCU: knowing
+//! when every reader that could have seen something has left.
 //!
 //! A reader adds itself to a count for the parity of the current epoch. The epoch moves on only
 //! when the other parity's counts are zero, so a reader that pinned epoch `e` keeps it below
@@ -86,7 +87,13 @@ impl Domain {
     pub(crate) fn is_quiescent(&self) -> bool {
         // Pairs with the fence in `pin`: a reader that is not counted sees the unlinking.
         fence(SeqCst);
-        self.count(0) + self.count(1) == 0
+        !self.has_readers()
+    }
+
+    /// Whether anybody has a pin. It is only a hint, unless the caller has just passed a fence.
+    #[inline]
+    pub(crate) fn has_readers(&self) -> bool {
+        self.count(0) + self.count(1) != 0
     }
 
     /// Moves on from `epoch` unless a reader of the one before is left. Returns whether the epoch
@@ -118,7 +125,7 @@ impl Domain {
     }
 
     /// How many readers there are, and how many of them keep the epoch from moving on.
-    pub(crate) fn census(&self) -> (u64, u64) {
+    pub(crate) fn readers(&self) -> (u64, u64) {
         let epoch = self.epoch();
         let old = self.count(epoch + 1);
         (old + self.count(epoch), old)

@@ -1,4 +1,6 @@
-//! A shard's PendingKill queue: its owner writes it with plain stores, and any thread drains it.
+//! A shard's queue of retired objects: a ring with one producer and many consumers.
+//!
+//! Its owner writes it with plain stores, and any thread drains it.
 //!
 //! The positions are 64 bits wide and only grow, so a claim cannot suffer ABA.
 
@@ -38,12 +40,17 @@ impl Ring {
         (self.tail.load(Relaxed) - self.head.load(Relaxed)) as usize
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tail.load(Relaxed) <= self.head.load(Relaxed)
+    }
+
     /// For the owner: adds all of `indices`, or returns false if they do not fit.
     #[inline]
     pub(crate) fn push(&self, indices: &[u32]) -> bool {
         let tail = self.tail.load(Relaxed);
         let end = tail + indices.len() as u64;
-        // Acquire pairs with the swap in `claim`: the cells that are reused have been read.
+        // Acquire pairs with the Release in `move_head`: the cells that are reused have been read.
         if end - self.head.load(Acquire) > CAPACITY as u64 {
             return false;
         }
@@ -61,16 +68,24 @@ impl Ring {
         loop {
             let head = self.peek(batch);
             let end = head + batch.len() as u64;
-            // Release pairs with the Acquire in `push`.
-            if end == head
-                || self
-                    .head
-                    .compare_exchange(head, end, Release, Relaxed)
-                    .is_ok()
-            {
+            if end == head || self.move_head(head, end) {
                 return;
             }
         }
+    }
+
+    /// For the owner: takes what the ring holds, if that is exactly one index.
+    #[inline]
+    pub(crate) fn claim_single(&self) -> Option<u32> {
+        let (head, tail) = (self.head.load(Relaxed), self.tail.load(Relaxed));
+        (head + 1 == tail && self.move_head(head, tail)).then(|| self.cell(head).get())
+    }
+
+    #[inline]
+    fn move_head(&self, from: u64, to: u64) -> bool {
+        // Release pairs with the Acquire in `push`.
+        let moved = self.head.compare_exchange(from, to, Release, Relaxed);
+        moved.is_ok()
     }
 
     /// As `claim`, without taking them. What it read is right if the head is still what it returns.

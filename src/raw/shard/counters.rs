@@ -16,6 +16,8 @@
 
 use crate::raw::util::counter::Counter;
 
+const STRIPES: usize = 8;
+
 /// A shard's counts, or those of the pool itself.
 #[derive(Default)]
 pub(crate) struct Counters {
@@ -24,4 +26,33 @@ pub(crate) struct Counters {
     pub(crate) recycled: Counter,
     pub(crate) minted: Counter,
     pub(crate) exhausted: Counter,
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Stripe(Counter);
+
+/// The credit that no shard holds. A thread that takes back what it handed in uses a cache line of
+/// its own for that.
+#[derive(Default)]
+pub(crate) struct SpareCredit([Stripe; STRIPES]);
+
+impl SpareCredit {
+    #[inline]
+    pub(crate) fn add(&self, thread: usize, credit: usize) {
+        self.0[thread % STRIPES].0.add_shared(credit as isize);
+    }
+
+    /// Takes up to `max`, and 0 only if there is none.
+    #[inline]
+    pub(super) fn draw(&self, thread: usize, max: usize) -> usize {
+        let draw = |spare: usize| (spare > 0).then(|| spare.saturating_sub(max));
+        let mut stripes = (thread..thread + STRIPES).map(|thread| &self.0[thread % STRIPES].0);
+        let before = stripes.find_map(|stripe| stripe.try_update(draw).ok());
+        before.map_or(0, |spare| spare.min(max))
+    }
+
+    pub(super) fn total(&self) -> usize {
+        self.0.iter().map(|stripe| stripe.0.get()).sum()
+    }
 }

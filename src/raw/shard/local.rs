@@ -3,7 +3,7 @@
 use super::counters::Counters;
 use super::state::Own;
 use super::table::Shards;
-use super::thread_id::{self, Claim};
+use super::thread_id::{self, Registration};
 use crate::error::Error;
 use crate::raw::util::counter::Counter;
 
@@ -19,36 +19,42 @@ pub(crate) enum Inside {
 /// This thread's place in a pool for the length of one call.
 ///
 /// It has no shard only if there was no memory for one. Calls that cannot fail then go straight to
-/// the shared piles and counters.
+/// the shared containers and counters.
 pub(crate) struct Local<'a, X> {
-    pub(crate) own: Option<Own<'a, X>>,
+    pub(in crate::raw) own: Option<Own<'a, X>>,
     shards: &'a Shards<X>,
-    _claim: Option<Claim>,
+    _registration: Option<Registration>,
 }
 
 impl<X: Default> Shards<X> {
-    /// Finds or creates this thread's shard.
+    /// Finds or creates this thread's shard, and makes sure that it is active.
     #[inline]
     pub(crate) fn local(&self) -> Local<'_, X> {
-        match self.at_hand() {
-            Some(own) => Local {
-                own: Some(own),
-                shards: self,
-                _claim: None,
-            },
+        let (own, _registration) = match self.current() {
+            Some(own) => (Some(own), None),
             None => self.register(),
+        };
+        Local {
+            own,
+            shards: self,
+            _registration,
         }
     }
 
     #[cold]
-    fn register(&self) -> Local<'_, X> {
-        let (token, claim) = thread_id::register().ok().unzip();
-        let shard = token.and_then(|token| self.find(token).or_else(|| self.add(token, None).ok()));
-        Local {
-            own: shard.map(Own::new),
-            shards: self,
-            _claim: claim.flatten(),
-        }
+    fn register(&self) -> (Option<Own<'_, X>>, Option<Registration>) {
+        let Ok((id, registration)) = thread_id::register() else {
+            return (None, None);
+        };
+        let shard = self.find(id.to_bits()).or_else(|| self.add(id).ok());
+        let own = shard.map(Own::new).inspect(|&own| self.activate(own));
+        (own, registration)
+    }
+
+    /// As [`Local::is_inside`], without giving this thread a shard.
+    pub(crate) fn is_inside(&self, kind: Inside) -> bool {
+        let shard = self.find(thread_id::current());
+        shard.is_some_and(|shard| shard.inside.get() >= kind as usize)
     }
 }
 
@@ -60,12 +66,12 @@ impl<X> Local<'_, X> {
 
     /// A small number that tends to differ between the pool's threads.
     #[inline]
-    pub(crate) fn number(&self) -> usize {
+    pub(in crate::raw) fn number(&self) -> usize {
         self.own.map_or(0, |own| own.number)
     }
 
     #[inline]
-    pub(crate) fn count(&self, counter: impl Fn(&Counters) -> &Counter, amount: isize) {
+    pub(in crate::raw) fn count(&self, counter: impl Fn(&Counters) -> &Counter, amount: isize) {
         match &self.own {
             Some(own) => counter(&own.counters).add(amount),
             None => counter(&self.shards.counters).add_shared(amount),
@@ -81,21 +87,28 @@ impl<X> Local<'_, X> {
         }
     }
 
+    /// As [`Own::count_put`].
+    #[inline]
+    pub(in crate::raw) fn count_put(&self) {
+        match self.own {
+            Some(own) => own.count_put(),
+            None => self.shards.count_put(),
+        }
+    }
+
     /// Notes that `count` objects are no longer leased or live.
     #[inline]
-    pub(crate) fn earn(&self, count: usize) {
+    pub(in crate::raw) fn earn(&self, count: usize) {
         match self.own {
             Some(own) => own.earn(count, &self.shards.spare),
-            None => self.shards.spare.add_shared(count as isize),
+            None => self.shards.spare.add(0, count),
         }
     }
 
     /// Keeps the peak tight when this thread ends objects that others spawn.
     pub(crate) fn hand_in_credit(&self) {
-        if let Some(own) = self.own
-            && let credit @ 1.. = own.cache.credit()
-        {
-            own.hand_in(credit, 0, &self.shards.spare);
+        if let Some(own) = self.own {
+            own.hand_in_credit(0, &self.shards.spare);
         }
     }
 
@@ -106,14 +119,14 @@ impl<X> Local<'_, X> {
 
     /// Whether this thread is inside a hook of this kind or a greater one.
     #[inline]
-    pub(crate) fn is_inside(&self, kind: Inside) -> bool {
+    pub(in crate::raw) fn is_inside(&self, kind: Inside) -> bool {
         self.own
             .is_some_and(|own| own.inside.get() >= kind as usize)
     }
 
     /// Runs `hook`, and notes meanwhile that this thread is inside one of this kind.
     #[inline]
-    pub(crate) fn inside<R>(&self, kind: Inside, hook: impl FnOnce() -> R) -> R {
+    pub(in crate::raw) fn inside<R>(&self, kind: Inside, hook: impl FnOnce() -> R) -> R {
         let _restore = self.own.map(|own| {
             let outer = own.inside.get();
             own.inside.set(outer.max(kind as usize));

@@ -2,6 +2,7 @@
 
 pub(super) mod cache;
 pub(super) mod counters;
+pub(super) mod deque;
 pub(super) mod local;
 pub(super) mod state;
 pub(super) mod table;

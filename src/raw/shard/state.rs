@@ -1,114 +1,148 @@
 //! The part of a pool that belongs to one thread.
 //!
-//! A shard's *owner* is whichever thread holds the token that it is filed under. Anyone may steal
-//! from its cache, claim from its ring, shut it, and read its counters and what never changes. All else
-//! is for the owner, who proves that with an [`Own`].
+//! A shard's *owner* is whichever thread holds the id that it is filed under. Anyone may steal from
+//! its deque, claim from its ring, and read its counters and what never changes. All else is for the
+//! owner, who proves that with an [`Own`].
 
-use std::hint;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::ptr::{self, NonNull};
 
-use super::cache::{Cache, Cached, MAX_CREDIT};
-use super::counters::Counters;
-use super::thread_id::{self, NOBODY};
+use super::cache::{Cache, Entry, MAX_CREDIT};
+use super::counters::{Counters, SpareCredit};
+use super::deque::Deque;
+use super::thread_id::{self, NOBODY, ThreadId};
+use crate::raw::free::recent::Recent;
 use crate::raw::reclaim::ring::Ring;
+use crate::raw::slot::pages::{MAX_LEN, Slot};
 use crate::raw::util::counted::Home;
 use crate::raw::util::counter::Counter;
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicPtr, AtomicUsize};
+use crate::raw::util::scramble;
+use crate::sync::Ordering::{Relaxed, Release};
+use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize};
 
-/// Where a pool's dropped leases go.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Returns {
-    ToPrivateCache,
-    ToOpenCache,
-    ThroughHooks,
-}
+/// A bit of a [tag](Shard::tag) that is left for the lease's own use.
+pub(crate) const TAG_FLAG: usize = 1024;
 
-/// Lets a shard's owner through to a fast path, and tells it from other threads in the same test.
-///
-/// It holds the owner's token until it is shut. Like the store's closed flag, it orders nothing.
-struct FastPathId(AtomicUsize);
+const _: () = assert!(MAX_LEN <= TAG_FLAG && 2 * TAG_FLAG <= align_of::<Shard<()>>());
 
-impl FastPathId {
-    fn new(token: usize, open: bool) -> Self {
-        Self(AtomicUsize::new(if open { token } else { NOBODY }))
-    }
-
-    #[inline]
-    fn admits(&self, token: usize) -> bool {
-        self.0.load(Relaxed) == token
-    }
-}
-
-/// The alignment keeps neighbouring allocations off its cache lines.
-#[repr(C, align(128))]
+/// The alignment frees the low bits of its address for a [tag](Self::tag).
+#[repr(C, align(2048))]
 pub(crate) struct Shard<X> {
-    pub(crate) token: usize,
-    to_private_cache: FastPathId,
-    to_open_cache: FastPathId,
-    pub(crate) cache: Cache,
-    pub(crate) counters: Counters,
-    pub(crate) ring: Ring,
+    pub(in crate::raw) id: ThreadId,
+    /// The owner's id while a dropped lease can go straight into the cache, and else [`NOBODY`]. So
+    /// one comparison checks the thread, the pool's settings and that it is open. It orders nothing.
+    pub(super) returns_to_cache: AtomicUsize,
+    /// The same for the deque.
+    pub(super) returns_to_deque: AtomicUsize,
+    pub(in crate::raw) counters: Counters,
+    /// In a pool with `max` it holds only the credit.
+    pub(in crate::raw) cache: Cache,
+    pub(in crate::raw) deque: Deque,
+    /// Grows whenever the owner makes an object idle in a pool with `max`. See `Store::version`.
+    pub(super) puts: AtomicU64,
+    /// The kind of hook that the owner is inside, or 0.
+    pub(super) inside: Counter,
+    /// The pool, for a lease that knows only its shard.
+    pub(in crate::raw) home: Home,
+    /// How many shards the pool had before this one.
+    pub(in crate::raw) number: usize,
+    pub(in crate::raw) ring: Ring,
     /// What the layer above keeps for each thread.
     pub(crate) extension: X,
-    /// The pool, for a lease that knows only its shard.
-    pub(crate) home: Home,
-    /// How many shards the pool had before this one.
-    pub(crate) number: usize,
-    /// The kind of hook that the owner is inside, or 0.
-    pub(crate) inside: Counter,
-    pub(crate) next_in_bucket: AtomicPtr<Shard<X>>,
-    pub(crate) next_in_pool: AtomicPtr<Shard<X>>,
+    pub(in crate::raw) recent: Recent,
+    pub(super) next_in_bucket: AtomicPtr<Shard<X>>,
+}
+
+impl<X: Default> Shard<X> {
+    pub(super) fn new(id: ThreadId, home: Home, deque: Deque) -> Self {
+        Self {
+            id,
+            returns_to_cache: AtomicUsize::new(NOBODY),
+            returns_to_deque: AtomicUsize::new(NOBODY),
+            counters: Counters::default(),
+            cache: Cache::default(),
+            deque,
+            // Each shard starts somewhere else. See `Shards::puts`.
+            puts: AtomicU64::new(scramble(id.to_bits() as u64)),
+            inside: Counter::default(),
+            home,
+            number: 0,
+            ring: Ring::default(),
+            extension: X::default(),
+            recent: Recent::default(),
+            next_in_bucket: AtomicPtr::default(),
+        }
+    }
 }
 
 impl<X> Shard<X> {
-    pub(crate) fn new(token: usize, number: usize, home: Home, returns: Returns) -> Self
-    where
-        X: Default,
-    {
-        Self {
-            token,
-            to_private_cache: FastPathId::new(token, returns == Returns::ToPrivateCache),
-            to_open_cache: FastPathId::new(token, returns == Returns::ToOpenCache),
-            cache: Cache::default(),
-            counters: Counters::default(),
-            ring: Ring::default(),
-            extension: X::default(),
-            home,
-            number,
-            inside: Counter::default(),
-            next_in_bucket: AtomicPtr::default(),
-            next_in_pool: AtomicPtr::default(),
-        }
+    /// The second word of a lease: this shard's address, plus the object's offset in its page. With
+    /// the object's address that leads to the slot and to the pool, and a lease fits two registers.
+    #[inline]
+    pub(in crate::raw) fn tag(&self, offset: usize) -> *mut u8 {
+        ptr::from_ref(self)
+            .cast::<u8>()
+            .cast_mut()
+            .wrapping_add(offset)
+    }
+
+    /// The parts of a [tag](Self::tag), whatever its flag.
+    #[inline]
+    pub(in crate::raw) fn untag(tag: *mut u8) -> (*const Self, usize) {
+        let shard = tag.map_addr(|tag| tag & !(2 * TAG_FLAG - 1));
+        (shard.cast_const().cast(), tag.addr() % TAG_FLAG)
+    }
+
+    /// The object in `slot`, which must hold one, as this shard would lease it.
+    #[inline]
+    pub(in crate::raw) fn entry<T>(&self, slot: Slot<'_, T>) -> Entry {
+        let (object, tag) = (slot.object().as_ptr().cast(), self.tag(slot.offset()));
+        Entry { object, tag }
+    }
+
+    /// The slot of an entry.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the entry's object, which must be of a pool of `T` that lives for `'a`.
+    #[inline]
+    pub(in crate::raw) unsafe fn slot_of<'a, T>(entry: Entry) -> Slot<'a, T> {
+        let offset = Self::untag(entry.tag).1;
+        // SAFETY: an entry has the address and the offset of its slot.
+        unsafe { Slot::of_object(NonNull::new_unchecked(entry.object).cast(), offset) }
     }
 
     /// Whether the same thread owns this shard and `other`, which is of another pool.
     pub(crate) fn has_owner_of(&self, other: &Self) -> bool {
-        self.token == other.token
+        self.id == other.id
     }
 
     /// The proof that this thread is the owner, if it is.
     #[inline]
-    pub(crate) fn own(&self) -> Option<Own<'_, X>> {
-        (self.token == thread_id::current()).then(|| Own::new(self))
+    pub(in crate::raw) fn own(&self) -> Option<Own<'_, X>> {
+        (self.id.to_bits() == thread_id::current()).then(|| Own::new(self))
     }
 
-    /// Takes a leased object back, if this thread is the owner and a push is all that it takes.
+    /// Whether it holds an object that other threads may take.
     #[inline]
-    pub(crate) fn try_take_back(&self, object: Cached) -> bool {
-        let token = thread_id::current();
-        if self.to_private_cache.admits(token) {
-            return self.cache.take_back(object, false);
-        }
-        hint::cold_path();
-        self.to_open_cache.admits(token) && self.cache.take_back(object, true)
+    pub(super) fn has_shared_objects(&self) -> bool {
+        !self.ring.is_empty() || !self.deque.is_empty()
     }
 
-    /// Makes [`try_take_back`](Self::try_take_back) fail from now on.
-    pub(crate) fn shut(&self) {
-        self.to_private_cache.0.store(NOBODY, Relaxed);
-        self.to_open_cache.0.store(NOBODY, Relaxed);
+    /// Takes a leased object back, if this thread is the owner and a push on the cache is all it takes.
+    #[inline]
+    pub(in crate::raw) fn try_return_to_cache(&self, entry: Entry) -> bool {
+        self.returns_to_cache.load(Relaxed) == thread_id::current() && self.cache.push(entry, 1)
+    }
+
+    /// The same for the deque.
+    #[inline]
+    pub(in crate::raw) fn try_return_to_deque(&self, entry: Entry) -> bool {
+        self.returns_to_deque.load(Relaxed) == thread_id::current()
+            && self.cache.credit() < MAX_CREDIT
+            && Own::new(self).push_shared(entry)
+            && self.cache.try_earn()
     }
 }
 
@@ -123,19 +157,6 @@ impl<X> Clone for Own<'_, X> {
 
 impl<X> Copy for Own<'_, X> {}
 
-impl<'a, X> Own<'a, X> {
-    /// This thread must hold the shard's token.
-    #[inline]
-    pub(crate) fn new(shard: &'a Shard<X>) -> Self {
-        Self(shard, PhantomData)
-    }
-
-    #[inline]
-    pub(crate) fn shard(self) -> &'a Shard<X> {
-        self.0
-    }
-}
-
 impl<X> Deref for Own<'_, X> {
     type Target = Shard<X>;
 
@@ -145,41 +166,74 @@ impl<X> Deref for Own<'_, X> {
     }
 }
 
-/// The credit of a shard, which its cache keeps, against the `spare` credit of its pool.
-impl<X> Own<'_, X> {
-    /// Notes that this thread has acquired `count` objects.
+impl<'a, X> Own<'a, X> {
+    /// This thread must hold the shard's id, or the pool must be known to no other thread.
     #[inline]
-    pub(crate) fn spend(self, count: usize, spare: &Counter) {
-        let credit = self.cache.credit();
-        let Some(lacking @ 1..) = count.checked_sub(credit) else {
-            return self.cache.set_credit(credit - count);
-        };
-        // Leave half for the others, or they would mint what lies unused here.
-        let share = |spare: usize| spare.min(lacking + (spare / 2).min(MAX_CREDIT));
-        let draw = |spare: usize| (spare > 0).then(|| spare - share(spare));
-        let drawn = spare.try_update(draw).map_or(0, share);
-        self.counters
-            .minted
-            .add(lacking.saturating_sub(drawn) as isize);
-        self.cache.set_credit(drawn.saturating_sub(lacking));
+    pub(in crate::raw) fn new(shard: &'a Shard<X>) -> Self {
+        Self(shard, PhantomData)
+    }
+
+    #[inline]
+    pub(crate) fn shard(self) -> &'a Shard<X> {
+        self.0
+    }
+
+    /// Pushes an idle object on the deque, or returns false if there is no room.
+    #[inline]
+    pub(in crate::raw) fn push_shared(self, entry: Entry) -> bool {
+        let pushed = self.deque.push(entry);
+        if pushed {
+            self.count_put();
+        }
+        pushed
+    }
+
+    /// Notes that this thread has put an idle object where others can reach it.
+    #[inline]
+    pub(super) fn count_put(self) {
+        let puts = self.puts.load(Relaxed).wrapping_add(1);
+        // Release pairs with the fence in `Store::version`: a search that follows finds the object.
+        self.puts.store(puts, Release);
+    }
+
+    /// Notes that this thread has acquired an object, and gets credit for those in its cache too.
+    #[inline]
+    pub(in crate::raw) fn spend(self, spare: &SpareCredit) {
+        let mut credit = self.cache.credit();
+        if credit <= self.cache.len().min(MAX_CREDIT / 2) {
+            credit += spare.draw(self.number, MAX_CREDIT / 2);
+        }
+        match credit {
+            0 => self.counters.minted.add(1),
+            _ => self.cache.set_credit(credit - 1),
+        }
     }
 
     /// Notes that `count` objects are no longer leased or live, thanks to this thread.
     #[inline]
-    pub(crate) fn earn(self, count: usize, spare: &Counter) {
-        if count == 1 && self.cache.try_earn() {
-            return;
-        }
-        match self.cache.credit() + count {
-            credit @ ..=MAX_CREDIT => self.cache.set_credit(credit),
-            credit => self.hand_in(credit, MAX_CREDIT / 4, spare),
+    pub(in crate::raw) fn earn(self, count: usize, spare: &SpareCredit) {
+        if count != 1 || !self.cache.try_earn() {
+            self.earn_slowly(count, spare);
         }
     }
 
-    /// Keeps `keep` of its `credit`, and gives the pool the rest.
     #[cold]
-    pub(crate) fn hand_in(self, credit: usize, keep: usize, spare: &Counter) {
-        self.cache.set_credit(keep);
-        spare.add_shared((credit - keep) as isize);
+    fn earn_slowly(self, count: usize, spare: &SpareCredit) {
+        match self.cache.credit() + count {
+            credit @ ..=MAX_CREDIT => self.cache.set_credit(credit),
+            credit => {
+                self.cache.set_credit(MAX_CREDIT / 2);
+                spare.add(self.number, credit - MAX_CREDIT / 2);
+            }
+        }
+    }
+
+    /// Gives the pool all of its credit beyond `keep`.
+    #[inline]
+    pub(in crate::raw) fn hand_in_credit(self, keep: usize, spare: &SpareCredit) {
+        if let Some(surplus @ 1..) = self.cache.credit().checked_sub(keep) {
+            self.cache.set_credit(keep);
+            spare.add(self.number, surplus);
+        }
     }
 }

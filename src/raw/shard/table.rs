@@ -1,166 +1,252 @@
 //! A pool's shards, and how a thread finds its own. They stay until the pool goes.
+//!
+//! A shard is *active* from a thread's first call until that thread has exited and the shard holds
+//! nothing for others to take. Searches visit only active shards, so threads that have come and gone
+//! cost them nothing. Activating and deactivating both take the shard's id, so they cannot race.
 
 use std::{array, iter, ptr};
 
-use crossbeam_utils::CachePadded;
-
-use super::counters::Counters;
-use super::state::{Own, Returns, Shard};
-use super::thread_id::{self, NOBODY};
+use super::counters::{Counters, SpareCredit};
+use super::deque::Deque;
+use super::state::{Own, Shard};
+use super::thread_id::{self, NOBODY, ThreadId};
 use crate::error::Error;
 use crate::raw::util::counted::Home;
 use crate::raw::util::counter::Counter;
+use crate::raw::util::directory::Directory;
 use crate::raw::util::memory::boxed;
+use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicUsize, Statistic};
+use crate::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 const BUCKETS: usize = thread_id::SPREAD;
 
-/// Ends every list. It stands for a shard's first field, with a token that no thread has, so that
-/// the fast paths need not test for null.
-static END: usize = NOBODY;
+/// Stands for the first field of a shard that no thread owns, so that the fast paths need not test
+/// for null. Another copy of the crate has another, so it is known by its value.
+static NO_SHARD: usize = NOBODY;
 
-/// Lets threads through to a fast path, or not, without a branch of its own.
-///
-/// It is the mask that picks a thread's bucket. Shut, it picks bucket 0, which is always empty.
-/// Like the store's closed flag, it orders nothing.
-pub(crate) struct FastPathMask(AtomicUsize);
-
-impl FastPathMask {
-    pub(crate) fn new(open: bool) -> Self {
-        Self(AtomicUsize::new(if open { BUCKETS - 1 } else { 0 }))
-    }
-
-    pub(crate) fn shut(&self) {
-        self.0.store(0, Relaxed);
-    }
+/// What a pool's settings mean for its shards.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub(crate) max: Option<usize>,
+    pub(crate) has_on_acquire: bool,
+    pub(crate) has_reclaim_hooks: bool,
 }
 
-/// A list of shards that only grows.
-struct List<X>(AtomicPtr<Shard<X>>);
-
-impl<X> Default for List<X> {
-    fn default() -> Self {
-        Self(AtomicPtr::new(Self::END))
-    }
-}
-
-impl<X> List<X> {
-    const END: *mut Shard<X> = ptr::from_ref(&END).cast_mut().cast();
-
-    #[inline]
-    fn head(&self) -> *mut Shard<X> {
-        // Acquire pairs with the Release in `push`: this shard and all behind it are initialised.
-        self.0.load(Acquire)
-    }
-
-    /// The shard at the front, if it has this token.
-    #[inline]
-    fn front(&self, token: usize) -> Option<&Shard<X>> {
-        let head = self.head();
-        // SAFETY: a list leads to `END` or to shards, which start with their token and live as long
-        // as the `Shards` that holds the list. No thread's token is that of `END`.
-        unsafe { (*head.cast::<usize>() == token).then(|| &*head) }
-    }
-
-    /// The shard that a link leads to. Another copy of the crate has another `END`, so it is known
-    /// by its value.
-    fn follow(&self, link: *mut Shard<X>) -> Option<&Shard<X>> {
-        // SAFETY: as in `front`.
-        unsafe { (*link.cast::<usize>() != END).then(|| &*link) }
-    }
-
-    fn iter(&self, next: fn(&Shard<X>) -> &AtomicPtr<Shard<X>>) -> impl Iterator<Item = &Shard<X>> {
-        let next = move |shard: &&Shard<X>| self.follow(next(shard).load(Relaxed));
-        iter::successors(self.follow(self.head()), next)
-    }
-
-    fn push(&self, shard: *mut Shard<X>, next: &AtomicPtr<Shard<X>>) {
-        // Release pairs with the Acquire in `head`.
-        self.0.update(Release, Relaxed, |first| {
-            next.store(first, Relaxed);
-            shard
-        });
-    }
-}
-
+#[repr(C)]
 pub(crate) struct Shards<X> {
-    /// A hash table by token.
-    buckets: [List<X>; BUCKETS],
-    all: List<X>,
-    /// Numbers the shards.
-    added: Statistic,
-    /// The counts of threads for which no shard could be allocated.
-    pub(crate) counters: Counters,
-    /// The credit that no shard holds.
-    pub(crate) spare: CachePadded<Counter>,
-    /// The extension of those threads.
-    pub(crate) extension: X,
+    /// For each bucket, one active shard that its owner finds with a single load, or [`NO_SHARD`].
+    front: [AtomicPtr<Shard<X>>; BUCKETS],
+    /// Picks the bucket for [`for_acquire`](Self::for_acquire). It is 0, which picks a bucket that is
+    /// always empty, unless the pool is open and acquiring is just a pop. That saves a branch.
+    acquire_mask: AtomicUsize,
+    /// It orders nothing: whatever a call that misses it leaves behind is found by the last sweep.
+    closed: AtomicBool,
+    settings: Settings,
     home: Home,
-    returns: Returns,
+    /// A chained hash table of all the shards, by id.
+    buckets: [AtomicPtr<Shard<X>>; BUCKETS],
+    /// All the shards, by number.
+    all: Directory,
+    active: Summary,
+    pub(crate) spare: SpareCredit,
+    /// These three stand in for the shard of a thread for which none could be allocated.
+    pub(crate) counters: Counters,
+    pub(crate) extension: X,
+    puts: AtomicU64,
 }
 
-impl<X> Shards<X> {
-    pub(crate) fn new(home: Home, returns: Returns) -> Self
-    where
-        X: Default,
-    {
+impl<X: Default> Shards<X> {
+    pub(crate) fn new(home: Home, settings: Settings) -> Self {
+        let only_pops = settings.max.is_none() && !settings.has_on_acquire;
         Self {
-            buckets: array::from_fn(|_| List::default()),
-            all: List::default(),
-            added: Statistic::new(0),
-            counters: Counters::default(),
-            spare: CachePadded::default(),
-            extension: X::default(),
+            front: array::from_fn(|_| AtomicPtr::new(Self::NONE)),
+            acquire_mask: AtomicUsize::new(if only_pops { BUCKETS - 1 } else { 0 }),
+            closed: AtomicBool::new(false),
+            settings,
             home,
-            returns,
+            buckets: array::from_fn(|_| AtomicPtr::default()),
+            all: Directory::default(),
+            active: Summary::default(),
+            spare: SpareCredit::default(),
+            counters: Counters::default(),
+            extension: X::default(),
+            puts: AtomicU64::new(0),
         }
     }
 
-    /// This thread's shard, if it is at the front of its bucket. Without a token that is bucket 0.
-    #[inline]
-    pub(crate) fn at_hand(&self) -> Option<Own<'_, X>> {
-        let token = thread_id::current();
-        self.buckets[token % BUCKETS].front(token).map(Own::new)
-    }
-
-    /// As `at_hand`, if `mask` is open.
-    #[inline]
-    pub(crate) fn through(&self, mask: &FastPathMask) -> Option<Own<'_, X>> {
-        let token = thread_id::current();
-        // SAFETY: the mask is below `BUCKETS`.
-        let bucket = unsafe { self.buckets.get_unchecked(token & mask.0.load(Relaxed)) };
-        bucket.front(token).map(Own::new)
-    }
-
-    pub(crate) fn find(&self, token: usize) -> Option<&Shard<X>> {
-        let mut bucket = self.buckets[token % BUCKETS].iter(|shard| &shard.next_in_bucket);
-        bucket.find(|shard| shard.token == token)
-    }
-
-    /// Creates the shard for `token`, which must not have one. It gets the next number unless told.
-    pub(crate) fn add(&self, token: usize, number: Option<usize>) -> Result<&Shard<X>, Error>
-    where
-        X: Default,
-    {
-        let next = self.added.fetch_add(1, Relaxed);
-        let number = number.unwrap_or(next);
-        let pointer = boxed(Shard::new(token, number, self.home, self.returns))?;
+    /// Creates the shard for `id`, which must not have one. It is not active yet.
+    pub(crate) fn add(&self, id: ThreadId) -> Result<&Shard<X>, Error> {
+        let pointer = boxed(Shard::new(id, self.home, Deque::new(self.settings.max)?))?;
+        // SAFETY: it came from `boxed`, and this runs only if it was never shared.
+        let unshared = scopeguard::guard((), |()| drop(unsafe { Box::from_raw(pointer.as_ptr()) }));
+        loop {
+            let number = self.all.len();
+            self.active.cover(number as u32)?;
+            // SAFETY: nobody else knows of the shard yet, and we have just read the length.
+            let pushed = unsafe {
+                (*pointer.as_ptr()).number = number;
+                self.all.try_push(number, pointer.cast())?
+            };
+            if pushed {
+                break;
+            }
+        }
+        scopeguard::ScopeGuard::into_inner(unshared);
         // SAFETY: it is initialised, and is freed only when `self` is dropped.
         let shard = unsafe { pointer.as_ref() };
-        self.all.push(pointer.as_ptr(), &shard.next_in_pool);
-        self.buckets[token % BUCKETS].push(pointer.as_ptr(), &shard.next_in_bucket);
+        // Release pairs with the Acquire in `find`.
+        self.buckets[id.to_bits() % BUCKETS].update(Release, Relaxed, |first| {
+            shard.next_in_bucket.store(first, Relaxed);
+            pointer.as_ptr()
+        });
         Ok(shard)
     }
+}
 
-    /// Every shard, the newest first.
+impl<X> Shards<X> {
+    const NONE: *mut Shard<X> = ptr::from_ref(&NO_SHARD).cast_mut().cast();
+
+    /// The shard at the front of a bucket, and the bits of its id. Only if those are not [`NOBODY`]
+    /// is it a shard, which then lives as long as `self`.
+    #[inline]
+    fn front(&self, bucket: usize) -> (*mut Shard<X>, usize) {
+        // SAFETY: the callers' masks are below `BUCKETS`.
+        let front = unsafe { self.front.get_unchecked(bucket) };
+        // Acquire pairs with the Release in `activate`: the shard is initialised.
+        let shard = front.load(Acquire);
+        // SAFETY: it is `NO_SHARD` or a shard, which starts with its id.
+        (shard, unsafe { *shard.cast::<usize>() })
+    }
+
+    #[inline]
+    fn in_front(&self, mask: usize) -> Option<Own<'_, X>> {
+        let current = thread_id::current();
+        let (shard, id) = self.front(current & mask);
+        // SAFETY: no thread is `NOBODY`, so it is a shard.
+        (id == current).then(|| Own::new(unsafe { &*shard }))
+    }
+
+    /// This thread's shard, if it is active and at the front of its bucket.
+    #[inline]
+    pub(crate) fn current(&self) -> Option<Own<'_, X>> {
+        self.in_front(BUCKETS - 1)
+    }
+
+    /// As [`current`](Self::current), if popping its cache is all that acquiring takes.
+    #[inline]
+    pub(crate) fn for_acquire(&self) -> Option<Own<'_, X>> {
+        self.in_front(self.acquire_mask.load(Relaxed))
+    }
+
+    /// The shard of the id with these bits, if it has one.
+    pub(crate) fn find(&self, id: usize) -> Option<&Shard<X>> {
+        // SAFETY: a chain holds shards, which live as long as `self`.
+        let follow = |shard: *mut Shard<X>| unsafe { shard.as_ref() };
+        // Acquire pairs with the Release in `add`: this shard and all behind it are initialised.
+        let first = follow(self.buckets[id % BUCKETS].load(Acquire));
+        iter::successors(first, |shard| follow(shard.next_in_bucket.load(Relaxed)))
+            .find(|shard| shard.id.to_bits() == id)
+    }
+
+    /// Lets searches find the shard, and opens the fast paths to its owner.
+    pub(crate) fn activate(&self, own: Own<'_, X>) {
+        let id = own.id.to_bits();
+        self.active.insert(own.number as u32);
+        if !self.settings.has_reclaim_hooks && !self.is_closed() {
+            match self.settings.max {
+                None => own.returns_to_cache.store(id, Relaxed),
+                Some(_) => own.returns_to_deque.store(id, Relaxed),
+            }
+        }
+        // Two running threads that collide do not take the front from each other in turns.
+        let (holder, holder_id) = self.front(id % BUCKETS);
+        // SAFETY: it is a shard if it has an id.
+        if holder_id == NOBODY || unsafe { (*holder).id }.is_free() {
+            // Release pairs with the Acquire in `front`.
+            self.front[id % BUCKETS].store(ptr::from_ref(own.shard()).cast_mut(), Release);
+        }
+    }
+
+    /// Makes a shard inactive, if its thread has exited and it holds nothing for others.
+    #[cold]
+    fn deactivate(&self, shard: &Shard<X>) {
+        let Some(_claim) = shard.id.try_claim() else {
+            return;
+        };
+        if !shard.has_shared_objects() {
+            // The next owner now misses every fast path that could add to it, and so activates it.
+            let (front, this) = (
+                &self.front[shard.id.to_bits() % BUCKETS],
+                ptr::from_ref(shard),
+            );
+            let _ = front.compare_exchange(this.cast_mut(), Self::NONE, Relaxed, Relaxed);
+            shard.returns_to_deque.store(NOBODY, Relaxed);
+            self.count_put();
+            self.active.remove_if(shard.number as u32, || true);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// Marks the pool as closed, and shuts the fast paths that would not notice.
+    pub(crate) fn close(&self) {
+        self.closed.store(true, Relaxed);
+        self.acquire_mask.store(0, Relaxed);
+        // A shard that this misses can still take a lease back, which the last sweep then finds.
+        for shard in self.iter() {
+            shard.returns_to_cache.store(NOBODY, Relaxed);
+            shard.returns_to_deque.store(NOBODY, Relaxed);
+        }
+    }
+
+    fn get(&self, number: usize) -> Option<&Shard<X>> {
+        // SAFETY: the directory holds shards, which live as long as `self`.
+        (self.all.get(number)).map(|shard| unsafe { shard.cast().as_ref() })
+    }
+
+    /// Every shard, the oldest first.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Shard<X>> {
-        self.all.iter(|shard| &shard.next_in_pool)
+        (0..self.all.len()).filter_map(|number| self.get(number))
+    }
+
+    #[inline]
+    fn active(&self) -> impl Iterator<Item = &Shard<X>> {
+        let numbers = self.active.iter(0..self.all.len() as u32);
+        numbers.filter_map(|number| self.get(number as usize))
+    }
+
+    /// The shards with something in their ring or deque. It deactivates those that it can.
+    #[inline]
+    pub(crate) fn with_shared_objects(&self) -> impl Iterator<Item = &Shard<X>> {
+        self.active().filter(|shard| {
+            let has_objects = shard.has_shared_objects();
+            if !has_objects && shard.id.is_free() {
+                self.deactivate(shard);
+            }
+            has_objects
+        })
+    }
+
+    /// As [`Own::count_put`], for a thread with no shard.
+    pub(super) fn count_put(&self) {
+        // Release pairs with the fence in `Store::version`.
+        self.puts.fetch_add(1, Release);
+    }
+
+    /// A sum that grows with each put. It also changes when a shard comes or goes, by an amount
+    /// that is spread over 64 bits, so that no number of puts can plausibly make up for it.
+    pub(crate) fn puts(&self) -> u64 {
+        let active = self.active().map(|shard| shard.puts.load(Relaxed));
+        (active.fold(0, u64::wrapping_add)).wrapping_add(self.puts.load(Relaxed))
     }
 
     /// The credit that has not been spent.
     pub(crate) fn credit(&self) -> usize {
-        self.spare.get() + self.iter().map(|shard| shard.cache.credit()).sum::<usize>()
+        self.spare.total() + self.iter().map(|shard| shard.cache.credit()).sum::<usize>()
     }
 
     /// The wrapping sum of one counter over the whole pool.
@@ -168,14 +254,19 @@ impl<X> Shards<X> {
         let counts = self.iter().map(|shard| counter(&shard.counters).get());
         counts.fold(counter(&self.counters).get(), usize::wrapping_add)
     }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        let bytes = |shard: &Shard<X>| size_of_val(shard) + shard.deque.allocated_bytes();
+        let shards: usize = self.iter().map(bytes).sum();
+        shards + self.all.allocated_bytes() + self.active.allocated_bytes()
+    }
 }
 
 impl<X> Drop for Shards<X> {
     fn drop(&mut self) {
-        let mut next = self.all.0.load(Relaxed);
-        while self.all.follow(next).is_some() {
-            // SAFETY: each shard came from `boxed`, is on this list once, and is out of reach now.
-            next = unsafe { Box::from_raw(next) }.next_in_pool.load(Relaxed);
+        for shard in self.all.pages() {
+            // SAFETY: each shard came from `boxed`, is listed once, and is out of reach now.
+            drop(unsafe { Box::from_raw(shard.cast::<Shard<X>>().as_ptr()) });
         }
     }
 }

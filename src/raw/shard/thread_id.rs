@@ -1,12 +1,12 @@
-//! Thread tokens: the only state that the crate keeps outside its pools.
+//! Thread ids: the only state that the crate keeps outside its pools.
 //!
-//! A thread takes a token on its first call and gives it back when it exits. Pools file their
-//! shards by token, so the next thread to take it inherits a shard in every pool, and memory follows
-//! the peak number of threads. A token's id is the address of a record that is never freed, so two
-//! copies of the crate in one process cannot hand out the same one.
+//! A thread takes an id on its first call and gives it back when it exits. Pools file their shards
+//! by id, so the next thread to take it inherits a shard in every pool, and memory follows the peak
+//! number of threads. An id points into a record that is never freed, so two copies of the crate in
+//! one process cannot hand out the same one.
 
 use std::cell::Cell;
-use std::{iter, ptr};
+use std::ptr;
 
 use crate::error::Error;
 use crate::raw::util::memory::boxed;
@@ -14,95 +14,134 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 
 /// An id modulo this is a perfect hash for one thread fewer than this, and is never 0.
-pub(crate) const SPREAD: usize = shrunk(align_of::<Token>(), 4);
+pub(crate) const SPREAD: usize = shrunk(align_of::<Record>(), 4);
 
 /// Neither an id nor what [`current`] gives without one.
 pub(crate) const NOBODY: usize = usize::MAX;
 
 #[repr(align(64))]
-struct Token {
+struct Record {
     taken: AtomicBool,
-    number: usize,
-    older: Option<&'static Token>,
+    next: AtomicPtr<Record>,
 }
 
 per_process! {
-    /// The newest token.
-    static TOKENS: AtomicPtr<Token> = AtomicPtr::new(ptr::null_mut());
+    /// The oldest record. Threads take the first that is free, so those that run at once collide
+    /// in [`SPREAD`] as seldom as they can.
+    static RECORDS: AtomicPtr<Record> = AtomicPtr::new(ptr::null_mut());
 }
 
 per_thread! {
-    /// The id of this thread's token, or 0. It needs no drop, so on most targets it is one load.
-    static CURRENT: Cell<usize> = Cell::new(0);
+    /// This thread's id, or null. It needs no drop, so on most targets it is one load.
+    static CURRENT: Cell<*const Record> = Cell::new(ptr::null());
 }
 
 per_thread! {
-    /// Gives the token back when the thread exits.
-    static EXIT_GUARD: Cell<Option<Claim>> = Cell::new(None);
+    /// Gives the id back when the thread exits.
+    static EXIT_GUARD: Cell<Option<Registration>> = Cell::new(None);
 }
 
-/// The id of this thread's token, or 0 if it has none.
+/// The address of a record, plus a small number that hashes well.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub(crate) struct ThreadId(*const Record);
+
+impl ThreadId {
+    #[inline]
+    pub(crate) fn to_bits(self) -> usize {
+        self.0.addr()
+    }
+
+    #[inline]
+    fn record(self) -> &'static Record {
+        let record = self.0.map_addr(|id| id - id % align_of::<Record>());
+        // SAFETY: an id points into a record that was published, and so is never freed.
+        unsafe { &*record }
+    }
+
+    /// Whether no thread has it. That is only a hint.
+    #[inline]
+    pub(crate) fn is_free(self) -> bool {
+        !self.record().taken.load(Relaxed)
+    }
+
+    /// Takes the id if no thread has it, and with it every shard that is filed under it.
+    #[inline]
+    pub(crate) fn try_claim(self) -> Option<Claim> {
+        let taken = &self.record().taken;
+        // Acquire pairs with the Release in `Claim::drop`, and hands the shards over.
+        (self.is_free() && !taken.swap(true, Acquire)).then(|| Claim(self))
+    }
+}
+
+/// The bits of this thread's id, or 0 if it has none.
 #[inline]
 pub(crate) fn current() -> usize {
-    CURRENT.try_with(Cell::get).unwrap_or(0)
+    CURRENT.try_with(|id| id.get().addr()).unwrap_or(0)
 }
 
-/// Returns the id of this thread's token, taking one if need be.
+/// Returns this thread's id, taking one if need be.
 ///
-/// A thread that is running its thread-local destructors may no longer be able to keep a token. It
-/// gets the claim too, and the token is its own until it drops that.
-pub(crate) fn register() -> Result<(usize, Option<Claim>), Error> {
-    if let id @ 1.. = current() {
-        return Ok((id, None));
+/// A thread that is running its thread-local destructors may no longer be able to keep an id. It
+/// gets the registration too, and the id is its own until it drops that.
+pub(crate) fn register() -> Result<(ThreadId, Option<Registration>), Error> {
+    if let Ok(id) = CURRENT.try_with(Cell::get)
+        && !id.is_null()
+    {
+        return Ok((ThreadId(id), None));
     }
-    let token = take_token()?;
-    let id = ptr::from_ref(token).addr() + 1 + token.number % shrunk(SPREAD - 1, 2);
-    let mut claim = Some(Claim(token));
-    // The keeper goes first. Where thread-locals live under keys of the system, `CURRENT` can be
-    // reset while the keeper still has a claim, and dropping that one clears `CURRENT` again.
-    let _ = EXIT_GUARD.try_with(|keeper| keeper.set(claim.take()));
-    let _ = CURRENT.try_with(|current| current.set(id));
-    Ok((id, claim))
+    let claim = claim_any()?;
+    let (id, mut registration) = (claim.0, Some(Registration { _claim: claim }));
+    // The guard goes first. Where thread-locals live under keys of the system, `CURRENT` can be
+    // reset while the guard still has a registration, and dropping that one clears `CURRENT` again.
+    let _ = EXIT_GUARD.try_with(|guard| guard.set(registration.take()));
+    let _ = CURRENT.try_with(|current| current.set(id.0));
+    Ok((id, registration))
 }
 
-fn take_token() -> Result<&'static Token, Error> {
+fn claim_any() -> Result<Claim, Error> {
+    let (mut link, mut number): (&AtomicPtr<Record>, usize) = (&RECORDS, 0);
     loop {
-        // Acquire pairs with the swap below: the tokens are initialised.
-        let head = TOKENS.load(Acquire);
-        // SAFETY: a published token is never freed.
-        let newest: Option<&'static Token> = unsafe { head.as_ref() };
-        let free = iter::successors(newest, |token| token.older).find(|token| {
-            // Acquire pairs with the Release in `Claim::drop`, and hands the shards over.
-            token
-                .taken
-                .compare_exchange(false, true, Acquire, Relaxed)
-                .is_ok()
-        });
-        if let Some(token) = free {
-            return Ok(token);
+        let id = |record: *mut Record| {
+            ThreadId(record.wrapping_byte_add(1 + number % shrunk(SPREAD - 1, 2)))
+        };
+        // Acquire pairs with the Release below: the record is initialised.
+        let record = link.load(Acquire);
+        if !record.is_null() {
+            if let Some(claim) = id(record).try_claim() {
+                return Ok(claim);
+            }
+            (link, number) = (&id(record).record().next, number + 1);
+            continue;
         }
-        let token = boxed(Token {
-            taken: AtomicBool::new(true),
-            number: newest.map_or(0, |newest| newest.number + 1),
-            older: newest,
-        })?;
+        let (taken, next) = (AtomicBool::new(true), AtomicPtr::default());
+        let new = boxed(Record { taken, next })?.as_ptr();
         // Release pairs with the Acquire above.
-        match TOKENS.compare_exchange(head, token.as_ptr(), Release, Relaxed) {
-            // SAFETY: it is published now, so it is never freed.
-            Ok(_) => return Ok(unsafe { token.as_ref() }),
+        match link.compare_exchange(record, new, Release, Relaxed) {
+            Ok(_) => return Ok(Claim(id(new))),
             // SAFETY: it came from `boxed` and was never shared.
-            Err(_) => drop(unsafe { Box::from_raw(token.as_ptr()) }),
+            Err(_) => drop(unsafe { Box::from_raw(new) }),
         }
     }
 }
 
-/// This thread's hold on its token.
-pub(crate) struct Claim(&'static Token);
+/// The sole use of an id.
+pub(crate) struct Claim(ThreadId);
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let _ = CURRENT.try_with(|current| current.set(0));
-        // Release pairs with the Acquire in `take_token`.
-        self.0.taken.store(false, Release);
+        // Release pairs with the Acquire in `try_claim`.
+        self.0.record().taken.store(false, Release);
+    }
+}
+
+/// A claim on the id that [`current`] gives.
+pub(crate) struct Registration {
+    _claim: Claim,
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        let _ = CURRENT.try_with(|current| current.set(ptr::null()));
     }
 }

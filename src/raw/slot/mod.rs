@@ -1,6 +1,5 @@
 //! Slots: their keys, their state words, the pages that hold them, and walking them.
 
-pub(super) mod bag;
 pub(super) mod key;
 pub(super) mod pages;
 pub(super) mod scan;

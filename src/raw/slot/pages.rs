@@ -1,74 +1,146 @@
-//! The pages that hold the objects.
+//! The pages of slots, and the storage that holds their objects.
 //!
 //! ```text
-//! page:  [ word × LEN ][ link × LEN ][ value × LEN ]
+//! page:     [ storage ][ idle bits ][ vacant bits ][ word × LEN ][ link × LEN ]
+//!                │  ▲
+//!                ▼  │
+//! storage:  [ page, first index ][ object × LEN ]
 //! ```
 //!
-//! The values are contiguous, so a pass over them runs as it would over a `Vec`. This module only
-//! finds them: it neither initialises nor drops one.
+//! A page stays as long as the pool, so any handle can be checked against its word without a pin.
+//! Its storage comes with its first object, and `trim` frees it when the last has gone. The objects
+//! are contiguous, so a pass over them runs as it would over a `Vec`. This module only finds them: it
+//! neither initialises nor drops one.
 
 use std::alloc::{self, Layout};
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::bag::Magazines;
+use crossbeam_utils::CachePadded;
+
 use super::key::Key;
 use super::word::{Phase, Word};
 use crate::error::Error;
+use crate::raw::util::counter::Counter;
 use crate::raw::util::directory::Directory;
-use crate::raw::util::memory::{allocate, fill, line_align_of};
-use crate::raw::util::stack::{INDEX_LIMIT, Link, Links};
-use crate::sync::Ordering::{self, Acquire, Relaxed};
-use crate::sync::{AtomicU32, shrunk};
+use crate::raw::util::memory::{allocate, fill, line_align_of, try_push};
+use crate::raw::util::stack::{Link, Links};
+use crate::raw::util::summary::Summary;
+use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
+use crate::sync::{AtomicPtr, AtomicU32, shrunk};
+
+/// The most slots in a page.
+pub(crate) const MAX_LEN: usize = shrunk(1024, 2);
+
+/// The most slots in a *group*, whose free bits share a word.
+pub(crate) const MAX_GROUP: usize = shrunk(u32::BITS as usize, 1);
+
+/// The two ways in which a slot can be free. Each has a bitmap in every page.
+#[derive(Clone, Copy)]
+pub(crate) enum Free {
+    /// It holds an idle object that is in no thread's cache.
+    Idle,
+    /// It has been used, and holds no object.
+    Vacant,
+}
+
+/// The start of a page.
+struct Page {
+    /// The address of the first object, or a dangling one while there is no storage.
+    objects: AtomicPtr<u8>,
+    /// They change often, so they keep off the cache line that every lookup reads.
+    free: CachePadded<[[AtomicU32; MAX_LEN / MAX_GROUP]; 2]>,
+}
+
+/// What lies just before a page's objects, so that an object's address leads back to its slot.
+#[derive(Clone, Copy)]
+struct BackLink {
+    page: NonNull<Page>,
+    first: u32,
+}
 
 pub(crate) struct Slots<T> {
     pages: Directory,
     /// The generation of every slot's first occupant.
     pub(crate) first_generation: u32,
-    pub(crate) magazines: Magazines,
-    values: PhantomData<*mut T>,
+    /// The pages with a slot that is not [`Free`]. No other can hold a live object.
+    pub(crate) in_use: Summary,
+    /// How many pages have storage.
+    stored: Counter,
+    objects: PhantomData<*mut T>,
 }
 
 impl<T> Slots<T> {
-    /// Slots in a page: a power of two, up to 1,024, whose values fill about 32 KiB.
-    pub(crate) const LEN: usize = {
-        let size = if size_of::<T>() < 32 {
-            32
-        } else {
-            size_of::<T>()
-        };
-        shrunk(1 << 32768_usize.div_ceil(size).ilog2(), 2)
+    /// The distance between two objects. Even empty ones get addresses of their own.
+    pub(crate) const STRIDE: usize = max(size_of::<T>(), align_of::<T>());
+    /// Slots in a page: a power of two whose objects fill about 32 KiB.
+    pub(crate) const LEN: usize = shrunk(
+        1 << 32768_usize.div_ceil(max(Self::STRIDE, 32)).ilog2(),
+        MAX_LEN,
+    );
+    /// Slots in a group.
+    pub(crate) const GROUP: usize = min(Self::LEN, MAX_GROUP);
+    /// The bits of a whole group.
+    pub(crate) const WHOLE_GROUP: u32 = u32::MAX >> (u32::BITS as usize - Self::GROUP);
+
+    const WORDS: usize = size_of::<Page>();
+    const LINKS: usize = Self::WORDS + Self::LEN * size_of::<AtomicU32>();
+    const PAGE: Layout = {
+        let size = Self::LINKS + Self::LEN * size_of::<Link>();
+        match Layout::from_size_align(size, align_of::<Page>()) {
+            Ok(layout) => layout,
+            Err(_) => panic!("a page is a few KiB"),
+        }
     };
-    const ALIGN: usize = line_align_of::<T>();
-    const LINKS: usize = Self::LEN * size_of::<AtomicU32>();
-    const VALUES: usize =
-        (Self::LINKS + Self::LEN * size_of::<Link>()).next_multiple_of(Self::ALIGN);
+    /// How far into the storage the objects start, and how it is aligned.
+    const OBJECTS: usize = line_align_of::<T>();
+    const NO_STORAGE: *mut u8 = NonNull::<T>::dangling().as_ptr().cast();
+
+    fn storage_layout() -> Result<Layout, Error> {
+        Layout::from_size_align(Self::OBJECTS + Self::LEN * Self::STRIDE, Self::OBJECTS)
+            .map_err(|_| Error::OutOfMemory)
+    }
 
     pub(crate) fn new(first_generation: u32) -> Self {
         Self {
             pages: Directory::default(),
             first_generation,
-            magazines: Magazines::default(),
-            values: PhantomData,
+            in_use: Summary::default(),
+            stored: Counter::default(),
+            objects: PhantomData,
         }
     }
 
-    fn layout() -> Result<Layout, Error> {
-        Layout::from_size_align(Self::VALUES + Self::LEN * size_of::<T>(), Self::ALIGN)
-            .map_err(|_| Error::OutOfMemory)
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        let storage = Self::storage_layout().map_or(0, |layout| layout.size());
+        let pages = self.pages.len() * Self::PAGE.size() + self.stored.get() * storage;
+        pages + self.pages.allocated_bytes() + self.in_use.allocated_bytes()
     }
 
-    /// The number of slots in the pages, all of which this thread can see from now on.
+    /// The number of pages, all of which this thread can see from now on.
+    #[inline]
+    pub(crate) fn pages(&self) -> u32 {
+        self.pages.len() as u32
+    }
+
+    /// The number of slots in those pages.
     #[inline]
     pub(crate) fn len(&self) -> u32 {
-        (self.pages.len() * Self::LEN) as u32
+        self.pages() * Self::LEN as u32
+    }
+
+    /// The first slot of a page.
+    #[inline]
+    pub(crate) fn page(&self, number: u32) -> Option<Slot<'_, T>> {
+        self.get(number * Self::LEN as u32)
     }
 
     /// Looks up any index, forged or not.
     #[inline]
     pub(crate) fn get(&self, index: u32) -> Option<Slot<'_, T>> {
-        // SAFETY: the length covers the index.
-        (index as usize / Self::LEN < self.pages.len()).then(|| unsafe { self.at(index) })
+        let page = self.pages.get(index as usize / Self::LEN)?;
+        Some(Slot::new(page.cast(), index))
     }
 
     /// As [`get`](Self::get), but cheaper in a loop. It knows the pages that are visible now.
@@ -76,11 +148,10 @@ impl<T> Slots<T> {
     pub(crate) fn finder<'a>(&'a self) -> impl Fn(u32) -> Option<Slot<'a, T>> + Copy {
         let pages = self.pages.snapshot();
         move |index| {
-            Some(Slot {
-                page: pages.get(index as usize / Self::LEN)?,
-                offset: index as usize % Self::LEN,
-                slots: PhantomData,
-            })
+            Some(Slot::new(
+                pages.get(index as usize / Self::LEN)?.cast(),
+                index,
+            ))
         }
     }
 
@@ -98,37 +169,97 @@ impl<T> Slots<T> {
     /// The slot's page must be visible to this thread, as it is when the caller owns the index.
     #[inline]
     pub(crate) unsafe fn at(&self, index: u32) -> Slot<'_, T> {
-        Slot {
-            // SAFETY: passed on to the caller.
-            page: unsafe { self.pages.page(index as usize / Self::LEN) },
-            offset: index as usize % Self::LEN,
-            slots: PhantomData,
-        }
+        // SAFETY: passed on to the caller.
+        let page = unsafe { self.pages.page(index as usize / Self::LEN) };
+        Slot::new(page.cast(), index)
     }
 
-    /// Adds pages of vacant slots until `index` is in one.
-    pub(crate) fn cover(&self, index: u32) -> Result<Slot<'_, T>, Error> {
-        if index >= INDEX_LIMIT {
-            return Err(Error::OutOfMemory);
-        }
-        let layout = Self::layout()?;
-        let vacant = Word::new(self.first_generation, Phase::Vacant);
+    /// Adds pages of unused slots until there is one with this number.
+    pub(crate) fn cover(&self, number: u32) -> Result<(), Error> {
+        self.in_use.cover(number)?;
+        let unused = Word::new(self.first_generation, Phase::Vacant);
         let make = || {
-            let page = allocate(layout)?;
-            // SAFETY: the allocation is fresh, and the words and the links are inside it.
+            let page = allocate(Self::PAGE)?;
+            // SAFETY: the allocation is fresh, and all three parts are inside it.
             unsafe {
-                fill(page.cast(), Self::LEN, |_| AtomicU32::new(vacant.0));
-                fill(page.add(Self::LINKS).cast(), Self::LEN, |_| Link::default());
+                page.cast().write(Page {
+                    objects: AtomicPtr::new(Self::NO_STORAGE),
+                    free: CachePadded::default(),
+                });
+                let (words, links) = (page.add(Self::WORDS), page.add(Self::LINKS));
+                fill(words.cast(), Self::LEN, |_| AtomicU32::new(unused.0));
+                fill(links.cast(), Self::LEN, |_| Link::default());
             }
             Ok(page)
         };
         // SAFETY: a discarded page came from `make` and was never shared.
-        let discard = |page: NonNull<u8>| unsafe { alloc::dealloc(page.as_ptr(), layout) };
-        self.pages
-            .cover(index as usize / Self::LEN, make, discard)?;
-        self.magazines.provide(index + 1)?;
-        // SAFETY: `cover` has made the page visible.
-        Ok(unsafe { self.at(index) })
+        let discard = |page: NonNull<u8>| unsafe { alloc::dealloc(page.as_ptr(), Self::PAGE) };
+        self.pages.cover(number as usize, make, discard)
+    }
+
+    /// Gives the page of a slot that the caller owns its storage, unless it has that already.
+    #[inline]
+    pub(crate) fn provide_storage(&self, slot: Slot<'_, T>) -> Result<(), Error> {
+        // Acquire pairs with the Release in `add_storage`: the back link is written.
+        if slot.page().objects.load(Acquire) == Self::NO_STORAGE {
+            return self.add_storage(slot);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn add_storage(&self, slot: Slot<'_, T>) -> Result<(), Error> {
+        let layout = Self::storage_layout()?;
+        let storage = allocate(layout)?;
+        let (page, first) = (slot.page, slot.index - slot.offset() as u32);
+        // SAFETY: the objects start at least a cache line into the fresh allocation, aligned to that.
+        let objects = unsafe {
+            let objects = storage.add(Self::OBJECTS);
+            objects
+                .cast::<BackLink>()
+                .sub(1)
+                .write(BackLink { page, first });
+            objects.as_ptr()
+        };
+        // Release pairs with the Acquire in `provide_storage`, and with that of a failure here.
+        match (slot.page().objects).compare_exchange(Self::NO_STORAGE, objects, Release, Acquire) {
+            Ok(_) => self.stored.add_shared(1),
+            // SAFETY: it has this layout, and was never shared.
+            Err(_) => unsafe { alloc::dealloc(storage.as_ptr(), layout) },
+        }
+        Ok(())
+    }
+
+    /// Frees the storage of a slot's page, if it has any.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own every slot of the page, and none may hold an object.
+    pub(crate) unsafe fn free_storage(&self, slot: Slot<'_, T>) {
+        // The hand-overs of the slots order this against every other use of the storage.
+        let objects = slot.page().objects.swap(Self::NO_STORAGE, Relaxed);
+        if objects != Self::NO_STORAGE
+            && let Ok(layout) = Self::storage_layout()
+        {
+            // SAFETY: `add_storage` allocated it with this layout, and nobody reads a vacant slot.
+            unsafe { alloc::dealloc(objects.sub(Self::OBJECTS), layout) };
+            self.stored.add_shared(-1);
+        }
+    }
+
+    /// Finds the slot that an address is in without reading through it, so any address will do.
+    pub(crate) fn locator(&self) -> Result<impl Fn(*mut u8) -> Option<u32>, Error> {
+        let mut starts = Vec::new();
+        for first in (0..self.pages()).filter_map(|number| self.page(number)) {
+            try_push(&mut starts, (first.object().addr().get(), first.index))?;
+        }
+        starts.sort_unstable();
+        Ok(move |address: *mut u8| {
+            let before = starts.partition_point(|&(start, _)| start <= address.addr());
+            let &(start, first) = starts[..before].last()?;
+            let offset = (address.addr() - start) / Self::STRIDE;
+            (offset < Self::LEN).then(|| first + offset as u32)
+        })
     }
 }
 
@@ -142,18 +273,20 @@ impl<T> Links for Slots<T> {
 
 impl<T> Drop for Slots<T> {
     fn drop(&mut self) {
-        let Ok(layout) = Self::layout() else { return };
-        for page in self.pages.pages() {
-            // SAFETY: every page was allocated with this layout, and nobody can reach it any more.
-            unsafe { alloc::dealloc(page.as_ptr(), layout) };
+        for first in (0..self.pages()).filter_map(|number| self.page(number)) {
+            // SAFETY: nobody else can reach a slot any more, and the page has this layout.
+            unsafe {
+                self.free_storage(first);
+                alloc::dealloc(first.page.as_ptr().cast(), Self::PAGE);
+            }
         }
     }
 }
 
-/// The address of one slot: `offset` is below `LEN`, and `page` lives for `'a`.
+/// One slot: its index, and the page that it is in, which lives for `'a`.
 pub(crate) struct Slot<'a, T> {
-    page: NonNull<u8>,
-    offset: usize,
+    page: NonNull<Page>,
+    index: u32,
     slots: PhantomData<&'a Slots<T>>,
 }
 
@@ -166,72 +299,126 @@ impl<T> Clone for Slot<'_, T> {
 impl<T> Copy for Slot<'_, T> {}
 
 impl<'a, T> Slot<'a, T> {
-    /// Finds a slot again by arithmetic, without going through the directory.
-    ///
-    /// # Safety
-    ///
-    /// `value` must have come from [`Slot::value`] of slot `index` in pages that live for `'a`.
     #[inline]
-    pub(crate) unsafe fn of_value(value: NonNull<T>, index: u32) -> Self {
-        let offset = index as usize % Slots::<T>::LEN;
-        Self {
-            // SAFETY: this undoes `value`, whose result may reach the whole page.
-            page: unsafe { value.sub(offset).cast::<u8>().sub(Slots::<T>::VALUES) },
-            offset,
-            slots: PhantomData,
-        }
+    fn new(page: NonNull<Page>, index: u32) -> Self {
+        let slots = PhantomData;
+        Self { page, index, slots }
     }
 
-    /// The slot `count` places further on.
+    /// Finds a slot from its object, without going through the directory.
     ///
     /// # Safety
     ///
-    /// It must be in the same page.
+    /// `object` and `offset` must be those of a slot that the caller owns, that holds an object, and
+    /// whose pool lives for `'a`.
     #[inline]
-    pub(crate) unsafe fn add(mut self, count: usize) -> Self {
-        self.offset += count;
-        self
+    pub(crate) unsafe fn of_object(object: NonNull<T>, offset: usize) -> Self {
+        // SAFETY: the storage stays while it holds an object, and `object` may reach all of it.
+        let BackLink { page, first } = unsafe {
+            let objects = object.byte_sub(offset * Slots::<T>::STRIDE);
+            objects.cast::<BackLink>().sub(1).read()
+        };
+        Self::new(page, first + offset as u32)
+    }
+
+    #[inline]
+    fn page(self) -> &'a Page {
+        // SAFETY: a page is initialised before it is published, and lives for `'a`.
+        unsafe { self.page.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> u32 {
+        self.index
+    }
+
+    /// Its place in its page.
+    #[inline]
+    pub(crate) fn offset(self) -> usize {
+        self.index as usize % Slots::<T>::LEN
+    }
+
+    #[inline]
+    pub(crate) fn page_number(self) -> u32 {
+        self.index / Slots::<T>::LEN as u32
+    }
+
+    /// The indices in its page.
+    pub(crate) fn page_indices(self) -> Range<u32> {
+        let first = self.index - self.offset() as u32;
+        first..first + Slots::<T>::LEN as u32
+    }
+
+    /// The slot `count` places further on, which the caller knows to be in the same page. If it is
+    /// not, this is still a slot of that page, under a wrong index.
+    #[inline]
+    pub(crate) fn plus(self, count: usize) -> Self {
+        debug_assert!(self.offset() + count < Slots::<T>::LEN);
+        Self::new(self.page, self.index + count as u32)
+    }
+
+    /// The first slot of its group.
+    #[inline]
+    pub(crate) fn group(self) -> Self {
+        Self::new(
+            self.page,
+            self.index - self.index % Slots::<T>::GROUP as u32,
+        )
+    }
+
+    /// For the first slot of a page: the first slot of each of its groups.
+    #[inline]
+    pub(crate) fn groups(self) -> impl DoubleEndedIterator<Item = Self> + Clone {
+        let groups = 0..Slots::<T>::LEN / Slots::<T>::GROUP;
+        groups.map(move |number| self.plus(number * Slots::<T>::GROUP))
+    }
+
+    /// Its bit in [`free_bits`](Self::free_bits).
+    #[inline]
+    pub(crate) fn bit(self) -> u32 {
+        1 << (self.index as usize % Slots::<T>::GROUP)
+    }
+
+    /// The slots of its group that are free in this way.
+    #[inline]
+    pub(crate) fn free_bits(self, kind: Free) -> &'a AtomicU32 {
+        &self.page().free[kind as usize][self.offset() / Slots::<T>::GROUP]
+    }
+
+    /// The words of the slots from this one to the end of the page.
+    #[inline]
+    pub(crate) fn words(self) -> &'a [AtomicU32] {
+        // SAFETY: `LEN` initialised words start at `WORDS`.
+        let words: &[AtomicU32] = unsafe {
+            let words = self.page.byte_add(Slots::<T>::WORDS);
+            NonNull::slice_from_raw_parts(words.cast(), Slots::<T>::LEN).as_ref()
+        };
+        &words[self.offset()..]
     }
 
     #[inline]
     pub(crate) fn word(self) -> &'a AtomicU32 {
-        // SAFETY: a page starts with `LEN` initialised words.
-        unsafe { self.page.cast::<AtomicU32>().add(self.offset).as_ref() }
-    }
-
-    /// The words of `len` slots from this one on.
-    ///
-    /// # Safety
-    ///
-    /// They must be in the same page.
-    #[inline]
-    pub(crate) unsafe fn words(self, len: usize) -> &'a [AtomicU32] {
-        // SAFETY: a page starts with `LEN` initialised words.
-        unsafe { NonNull::slice_from_raw_parts(self.page.cast().add(self.offset), len).as_ref() }
+        &self.words()[0]
     }
 
     #[inline]
     pub(crate) fn link(self) -> &'a Link {
         // SAFETY: `LEN` initialised links start at `LINKS`.
         unsafe {
-            self.page
-                .add(Slots::<T>::LINKS)
-                .cast::<Link>()
-                .add(self.offset)
-                .as_ref()
+            let links = self.page.byte_add(Slots::<T>::LINKS);
+            links.cast::<Link>().add(self.offset()).as_ref()
         }
     }
 
-    /// Where the object is, if there is one.
+    /// Where its object is. That is right only if the page has storage, as it has once the caller
+    /// owns an object in it, or has found one live under a pin.
     #[inline]
-    pub(crate) fn value(self) -> NonNull<T> {
-        // SAFETY: there is room for `LEN` values from `VALUES` on.
-        unsafe {
-            self.page
-                .add(Slots::<T>::VALUES)
-                .cast::<T>()
-                .add(self.offset)
-        }
+    pub(crate) fn object(self) -> NonNull<T> {
+        // Whatever showed the caller that object has ordered this load.
+        let objects = self.page().objects.load(Relaxed);
+        let object = objects.wrapping_add(self.offset() * Slots::<T>::STRIDE);
+        // SAFETY: it is inside the storage, or less than 64 KiB past `NO_STORAGE`.
+        unsafe { NonNull::new_unchecked(object.cast()) }
     }
 
     #[inline]
@@ -239,8 +426,8 @@ impl<'a, T> Slot<'a, T> {
         Word(self.word().load(ordering))
     }
 
-    /// Makes a slot that the caller owns idle in its next generation. Returns false if it has used
-    /// them all since `first_generation`, and must be retired.
+    /// Makes a slot that the caller owns idle in its next generation. Returns false if it is *worn
+    /// out*: it has used them all since `first_generation`, and must never be used again.
     #[inline]
     pub(crate) fn renew(self, first_generation: u32) -> bool {
         let next = self.load(Relaxed).next_generation(first_generation);
@@ -253,4 +440,12 @@ impl<'a, T> Slot<'a, T> {
     pub(crate) fn set(self, word: Word) {
         self.word().store(word.0, Relaxed);
     }
+}
+
+pub(crate) const fn min(a: usize, b: usize) -> usize {
+    if a < b { a } else { b }
+}
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
 }

@@ -1,88 +1,178 @@
 //! Walking the live slots in a range of indices.
 //!
-//! The range is taken in blocks of up to 64 slots. While they are nearly full, every slot is simply
-//! tried in turn. Otherwise a mask of the live ones is gathered first, without branching, which
-//! spares the walk a misprediction for every gap. Either way a slot is checked at the moment it is
-//! yielded, so an object that ends during the walk is skipped.
+//! The range is taken in *blocks* of up to 64 slots. Pages that are not in use are skipped, and a
+//! block's free bits give a mask of the slots that are worth trying, so gaps cost no mispredicted
+//! branch. Each slot is still checked at the moment it is yielded, so an object that ends during the
+//! walk is skipped.
 //!
-//! The hardware's prefetcher loses the trail at every page, so the walk prefetches for itself.
+//! Finding the next block is a call that takes and returns plain values. That keeps a step small
+//! enough to be inlined into every loop of a program, with its state in registers.
 
 use std::ops::Range;
-use std::ptr::{self, NonNull};
-use std::{hint, slice};
+use std::ptr::NonNull;
+use std::{hint, mem, slice};
 
 use super::key::Key;
-use super::pages::{Slot, Slots};
+use super::pages::{Free, Slot, Slots, min};
 use super::word::Word;
-use crate::raw::util::memory::prefetch;
 use crate::sync::AtomicU32;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
-const BLOCK: usize = u64::BITS as usize;
-
-/// A block with no more gaps than this counts as full.
-const FEW_GAPS: u32 = 2;
+/// After a block with more misses than this, the next mask is made from the words themselves. Slots
+/// that are pending or cached are not free, and so are in the mask from the free bits.
+const FEW_MISSES: u32 = 4;
 
 /// Yields each live object's key and address. Whoever uses the address needs a pin from before.
 pub(crate) struct Scan<'a, T> {
     slots: &'a Slots<T>,
-    /// The slots that are tried next. They are part of the block.
-    run: Run<'a, T>,
-    block: Block<'a, T>,
+    block: Block<T>,
     /// What is left after the block. It is inside pages that are visible.
     rest: Range<u32>,
 }
 
-/// Slots that lie in one page.
-struct Block<'a, T> {
-    first: Option<Slot<'a, T>>,
-    index: u32,
-    /// Those that are to be tried after the run, by their distance from the first.
+/// Neighbouring slots of one page.
+struct Block<T> {
+    words: NonNull<AtomicU32>,
+    /// It was read after one of the slots was found live, so a pin keeps the storage there.
+    objects: NonNull<T>,
+    first: u32,
+    /// The slots that are still to be tried, by their distance from the first.
     mask: u64,
-    gaps: u32,
-    /// What to add to an object's address for one that is worth prefetching.
-    ahead: usize,
+    /// How many were tried and found not live.
+    misses: u32,
 }
 
-/// Neighbouring slots, as the few values that a tight loop steps.
-struct Run<'a, T> {
-    words: slice::Iter<'a, AtomicU32>,
-    /// One place before the next value. Stepping it first spares the loop a copy.
-    value: *mut T,
-    /// The index after the last.
-    end: u32,
-}
+impl<T> Block<T> {
+    const LEN: usize = min(Slots::<T>::LEN, u64::BITS as usize);
 
-impl<'a, T> Run<'a, T> {
-    #[inline]
-    fn empty() -> Self {
-        Self {
-            words: [].iter(),
-            value: ptr::null_mut(),
-            end: 0,
+    const EMPTY: Self = Self {
+        words: NonNull::dangling(),
+        objects: NonNull::dangling(),
+        first: 0,
+        mask: 0,
+        misses: 0,
+    };
+
+    /// The first block in `range` that has a live slot there. `range` must be in visible pages.
+    #[inline(never)]
+    fn find(slots: &Slots<T>, mut range: Range<u32>, check_words: bool) -> Option<Self> {
+        let (len, page_len) = (Self::LEN as u32, Slots::<T>::LEN as u32);
+        while range.start < range.end {
+            if range.start.is_multiple_of(page_len) {
+                let pages = range.start / page_len..range.end.div_ceil(page_len);
+                range.start = next_page_in_use(slots, pages)? * page_len;
+            }
+            let first = slots.get(range.start - range.start % len)?;
+            let from_start = u64::MAX << (range.start - first.index());
+            let to_end = u64::MAX >> (u64::BITS - len.min(range.end - first.index()));
+            let candidates = !Self::free_mask(first) & from_start & to_end;
+            if let found @ Some(_) = Self::new(first, candidates, check_words) {
+                return found;
+            }
+            range.start = first.index() + len;
         }
+        None
     }
 
+    #[inline]
+    fn free_mask(first: Slot<'_, T>) -> u64 {
+        let groups = (0..Self::LEN).step_by(Slots::<T>::GROUP);
+        let bits = groups.map(|offset| u64::from(free_bits(first.plus(offset))) << offset);
+        bits.fold(0, |mask, bits| mask | bits)
+    }
+
+    /// `None` if none of the `candidates` is live.
+    #[inline]
+    fn new(first: Slot<'_, T>, candidates: u64, check_words: bool) -> Option<Self> {
+        let words = first.words();
+        let (mut mask, mut misses) = (candidates, 0);
+        if check_words && mask != 0 {
+            let bit = |word: &AtomicU32| u64::from(Word(word.load(Relaxed)).is_live());
+            mask &= (words[..Self::LEN].iter()).rfold(0, |mask, word| 2 * mask + bit(word));
+            misses = (candidates ^ mask).count_ones();
+        }
+        while mask != 0 {
+            if load(&words[mask.trailing_zeros() as usize]).is_live() {
+                return Some(Self {
+                    words: NonNull::from(words).cast(),
+                    objects: first.object(),
+                    first: first.index(),
+                    mask,
+                    misses,
+                });
+            }
+            mask &= mask - 1;
+        }
+        None
+    }
+
+    /// The key and address of a slot, if it is live.
+    ///
     /// # Safety
     ///
-    /// The `len` slots from `first` on must be in one page.
+    /// The block must have come from `find`, its pool must still be there, and `offset` must be
+    /// below `LEN`.
     #[inline]
-    unsafe fn new(first: Slot<'a, T>, index: u32, len: usize) -> Self {
-        Self {
-            // SAFETY: passed on to the caller.
-            words: unsafe { first.words(len) }.iter(),
-            value: first.value().as_ptr().wrapping_sub(1),
-            end: index + len as u32,
+    unsafe fn get(&mut self, offset: usize) -> Option<(Key, NonNull<T>)> {
+        // SAFETY: a block lies in one page.
+        let word = load(unsafe { self.words.add(offset).as_ref() });
+        if !word.is_live() {
+            hint::cold_path();
+            self.misses += 1;
+            return None;
         }
+        Some((word.key(self.first + offset as u32), self.object(offset)))
     }
+
+    /// Takes the first slot out of the mask, which is not empty.
+    #[inline]
+    fn take_first(&mut self) -> usize {
+        let offset = self.mask.trailing_zeros() as usize;
+        self.mask &= self.mask - 1;
+        offset
+    }
+
+    #[inline]
+    fn object(&self, offset: usize) -> NonNull<T> {
+        let object = (self.objects.as_ptr()).wrapping_byte_add(offset * Slots::<T>::STRIDE);
+        // SAFETY: as in `Slot::object`.
+        unsafe { NonNull::new_unchecked(object) }
+    }
+}
+
+#[inline]
+fn load(word: &AtomicU32) -> Word {
+    // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
+    Word(word.load(Acquire))
+}
+
+/// The free slots of a group. One that was published before the scan began is not among them.
+#[inline]
+fn free_bits<T>(group: Slot<'_, T>) -> u32 {
+    group.free_bits(Free::Idle).load(Relaxed) | group.free_bits(Free::Vacant).load(Relaxed)
+}
+
+/// The first of `pages` with a slot that is not free. Later scans will skip the ones before it.
+fn next_page_in_use<T>(slots: &Slots<T>, pages: Range<u32>) -> Option<u32> {
+    slots.in_use.iter(pages).find(|&number| {
+        let is_whole = |group| free_bits(group) == Slots::<T>::WHOLE_GROUP;
+        let is_free = || {
+            slots
+                .page(number)
+                .is_some_and(|page| page.groups().all(is_whole))
+        };
+        let free = is_free();
+        if free {
+            slots.in_use.remove_if(number, is_free);
+        }
+        !free
+    })
 }
 
 impl<T> Clone for Scan<'_, T> {
     fn clone(&self) -> Self {
-        let words = self.run.words.clone();
         Self {
             slots: self.slots,
-            run: Run { words, ..self.run },
             block: Block { ..self.block },
             rest: self.rest.clone(),
         }
@@ -90,28 +180,14 @@ impl<T> Clone for Scan<'_, T> {
 }
 
 impl<'a, T> Scan<'a, T> {
+    /// The most slots in a [`RawRun`]. None crosses a multiple of it.
+    pub(crate) const BLOCK: usize = Block::<T>::LEN;
+
     /// Covers the slots below `end`.
     #[inline]
-    pub(crate) fn new(slots: &'a Slots<T>, end: u32) -> Self {
-        Self::over(slots, 0..end.min(slots.len()))
-    }
-
-    #[inline]
-    fn over(slots: &'a Slots<T>, rest: Range<u32>) -> Self {
-        let block = Block {
-            first: None,
-            index: 0,
-            mask: 0,
-            gaps: 0,
-            ahead: 0,
-        };
-        let run = Run::empty();
-        Self {
-            slots,
-            run,
-            block,
-            rest,
-        }
+    pub(in crate::raw) fn new(slots: &'a Slots<T>, end: u32) -> Self {
+        let (block, rest) = (Block::EMPTY, 0..end.min(slots.len()));
+        Self { slots, block, rest }
     }
 
     /// How many slots lie in blocks that have not been started.
@@ -119,151 +195,160 @@ impl<'a, T> Scan<'a, T> {
         self.rest.len()
     }
 
-    /// Gives the first `count` untouched slots to a new scan.
+    /// Gives the rest of this block, and the first `count` untouched slots, to a new scan.
     pub(crate) fn split_off(&mut self, count: usize) -> Self {
         let start = self.rest.start;
         self.rest.start += count.min(self.untouched()) as u32;
-        Self::over(self.slots, start..self.rest.start)
+        Self {
+            slots: self.slots,
+            block: mem::replace(&mut self.block, Block::EMPTY),
+            rest: start..self.rest.start,
+        }
     }
 
-    /// Steps over one slot of the run, if there is one, and yields it if it is live.
-    #[inline(always)]
-    fn step(&mut self) -> Option<(Key, NonNull<T>)> {
-        let run = &mut self.run;
-        let Some(word) = run.words.next() else {
+    /// As [`split_off`](Self::split_off), with `count` rounded up so that no block is cut in two.
+    pub(crate) fn split_off_blocks(&mut self, count: usize) -> Self {
+        let start = self.rest.start as usize;
+        self.split_off((start + count).next_multiple_of(Self::BLOCK) - start)
+    }
+
+    /// Makes sure that the mask is not empty, unless the scan is over.
+    #[inline]
+    fn refill(&mut self) -> Option<()> {
+        if self.block.mask == 0 {
             hint::cold_path();
-            return None;
-        };
-        run.value = run.value.wrapping_add(1);
-        prefetch(run.value.wrapping_byte_add(self.block.ahead));
-        // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
-        let word = Word(word.load(Acquire));
-        if word.is_live() {
-            let index = run.end - 1 - run.words.len() as u32;
-            // SAFETY: it is the address of this word's slot.
-            return Some((word.key(index), unsafe {
-                NonNull::new_unchecked(run.value)
-            }));
+            let rest = self.rest.clone();
+            self.rest.start = rest.end;
+            self.block = Block::find(self.slots, rest, self.block.misses > FEW_MISSES)?;
+            self.rest.start = self.block.first + Self::BLOCK as u32;
+            // SAFETY: `find` returns no empty block.
+            unsafe { hint::assert_unchecked(self.block.mask != 0) };
         }
-        hint::cold_path();
-        self.block.gaps += 1;
-        None
-    }
-
-    /// Replaces the run, which is empty, unless that was the last.
-    #[inline(always)]
-    fn next_run(&mut self) -> Option<()> {
-        let block = &mut self.block;
-        let Some(first) = block.first.filter(|_| block.mask != 0) else {
-            return self.next_block();
-        };
-        let offset = block.mask.trailing_zeros();
-        block.mask &= block.mask - 1;
-        // SAFETY: the mask covers only the block.
-        self.run = unsafe { Run::new(first.add(offset as usize), block.index + offset, 1) };
         Some(())
     }
 
-    /// Moves on to the next block, if there is one.
-    ///
-    /// It makes no call, for which the caller's loop would have to give up its registers.
-    #[inline(always)]
-    fn next_block(&mut self) -> Option<()> {
-        let index = self.rest.clone().next()?;
-        // A block does not cross a page, because its size divides a page's.
-        let size = BLOCK.min(Slots::<T>::LEN);
-        let len = (size - index as usize % size).min(self.rest.len());
-        self.rest.start += len as u32;
-        // SAFETY: the index was in `rest`.
-        let first = unsafe { self.slots.at(index) };
-        // About 16 KiB of objects further on, and always the start of a block.
-        let later = (index - index % size as u32) + (Slots::<T>::LEN / 2).max(size) as u32;
-        let later = self.slots.get(later);
-        if let Some(later) = later {
-            // SAFETY: it starts a block.
-            let words = unsafe { later.words(size) };
-            words.chunks(16).for_each(|line| prefetch(line.as_ptr()));
-        }
-
-        let mut block = Block {
-            first: Some(first),
-            index,
-            mask: 0,
-            gaps: 0,
-            ahead: 0,
-        };
-        if self.block.gaps <= FEW_GAPS {
-            let address = |slot: Slot<'_, T>| slot.value().addr().get();
-            block.ahead = address(later.unwrap_or(first)).wrapping_sub(address(first));
-            // SAFETY: it is a block, in one page.
-            self.run = unsafe { Run::new(first, index, len) };
-        } else {
-            // SAFETY: each is a block, in one page.
-            unsafe {
-                block.mask = gather(first, len);
-                if let Some(later) = later.filter(|_| block.mask != 0) {
-                    prefetch_live(later, len);
-                }
+    /// The next stretch of a block whose slots are all live.
+    #[inline]
+    pub(crate) fn next_run(&mut self) -> Option<RawRun<'a, T>> {
+        loop {
+            self.refill()?;
+            let block = &mut self.block;
+            let offset = block.mask.trailing_zeros() as usize;
+            let len = (block.mask >> offset).trailing_ones() as usize;
+            // SAFETY: the mask covers only the block, whose page lives for `'a`.
+            let words = unsafe { slice::from_raw_parts(block.words.add(offset).as_ptr(), len) };
+            let words = &words[..count_live(words)];
+            block.mask &= u64::MAX << (offset + words.len().max(1) - 1) << 1;
+            if !words.is_empty() {
+                return Some(RawRun {
+                    words,
+                    objects: block.object(offset),
+                    first: block.first + offset as u32,
+                });
             }
-            block.gaps = len as u32 - block.mask.count_ones();
         }
-        self.block = block;
-        Some(())
     }
 }
 
-/// A bit for each of the `len` slots from `first` on that is live.
-///
-/// # Safety
-///
-/// They must be in one page.
-#[inline(always)]
-unsafe fn gather<T>(first: Slot<'_, T>, len: usize) -> u64 {
-    // SAFETY: passed on to the caller.
-    let words = unsafe { first.words(len) };
-    let bit = |word: &AtomicU32| u64::from(Word(word.load(Relaxed)).is_live());
-    words.iter().rfold(0, |mask, word| 2 * mask + bit(word))
-}
-
-/// # Safety
-///
-/// As for [`gather`].
-#[inline(always)]
-unsafe fn prefetch_live<T>(first: Slot<'_, T>, len: usize) {
-    // SAFETY: passed on to the caller.
-    let mut mask = unsafe { gather(first, len) };
-    while mask != 0 {
-        prefetch(
-            first
-                .value()
-                .as_ptr()
-                .wrapping_add(mask.trailing_zeros() as usize),
-        );
-        mask &= mask - 1;
+/// How many of the first `words` are live. Most often they all are, which needs no branch for each.
+#[inline]
+fn count_live(words: &[AtomicU32]) -> usize {
+    if Word(words.iter().fold(0, |all, word| all | load(word).0)).is_live() {
+        return words.len();
     }
+    words.iter().take_while(|word| load(word).is_live()).count()
 }
 
 impl<T> Iterator for Scan<'_, T> {
     type Item = (Key, NonNull<T>);
 
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        // The first step is outside the loop, so that the caller's loop compiles to a tight one.
-        if let found @ Some(_) = self.step() {
-            return found;
-        }
         loop {
-            if self.run.words.len() == 0 {
-                self.next_run()?;
-            }
-            if let found @ Some(_) = self.step() {
+            self.refill()?;
+            let offset = self.block.take_first();
+            // SAFETY: the offset was in the mask of a block from `find`.
+            if let found @ Some(_) = unsafe { self.block.get(offset) } {
                 return found;
             }
         }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let in_block = self.run.words.len() + self.block.mask.count_ones() as usize;
+        let in_block = self.block.mask.count_ones() as usize;
         (0, Some(self.untouched() + in_block))
+    }
+
+    /// A full block is a counted loop, which the compiler can unroll.
+    #[inline]
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut result: B, mut step: F) -> B {
+        while self.refill().is_some() {
+            let block = &mut self.block;
+            if block.mask == u64::MAX {
+                block.mask = 0;
+                // SAFETY: each offset was in the mask of a block from `find`.
+                let live = (0..Self::BLOCK).filter_map(|offset| unsafe { block.get(offset) });
+                result = live.fold(result, &mut step);
+            }
+            while block.mask != 0 {
+                let offset = block.take_first();
+                // SAFETY: as above.
+                if let Some(item) = unsafe { block.get(offset) } {
+                    result = step(result, item);
+                }
+            }
+        }
+        result
+    }
+}
+
+/// Neighbouring slots that were all found live.
+pub(crate) struct RawRun<'a, T> {
+    /// Under a pin from before, their generations stay as they were.
+    words: &'a [AtomicU32],
+    objects: NonNull<T>,
+    first: u32,
+}
+
+impl<T> Clone for RawRun<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for RawRun<'_, T> {}
+
+impl<'a, T> RawRun<'a, T> {
+    #[inline]
+    pub(crate) fn objects(self) -> NonNull<[T]> {
+        NonNull::slice_from_raw_parts(self.objects, self.words.len())
+    }
+
+    #[inline]
+    pub(crate) fn keys(self) -> Keys<'a> {
+        let (words, next) = (self.words.iter(), self.first);
+        Keys { words, next }
+    }
+}
+
+/// The keys of a [`RawRun`].
+#[derive(Clone)]
+pub(crate) struct Keys<'a> {
+    words: slice::Iter<'a, AtomicU32>,
+    next: u32,
+}
+
+impl Iterator for Keys<'_> {
+    type Item = Key;
+
+    #[inline]
+    fn next(&mut self) -> Option<Key> {
+        let key = Word(self.words.next()?.load(Relaxed)).key(self.next);
+        self.next += 1;
+        Some(key)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.words.size_hint()
     }
 }

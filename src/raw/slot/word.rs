@@ -16,6 +16,7 @@ use std::hint;
 use std::num::NonZeroU64;
 
 use super::key::Key;
+use crate::raw::util::scramble;
 use crate::state::{EndReason, State};
 
 const LIFESPAN: u32 = 0b0011;
@@ -214,9 +215,7 @@ impl Word {
 
 /// Where a pool's generations start: a hash of its salt, so that close salts start far apart.
 pub(crate) const fn first_generation(salt: u32) -> u32 {
-    let mixed = (salt as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (mixed ^ mixed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed >> 32) as u32 % MAX_GENERATION + 1
+    (scramble(salt as u64 + 1) >> 32) as u32 % MAX_GENERATION + 1
 }
 
 #[cfg(test)]

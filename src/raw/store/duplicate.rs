@@ -4,14 +4,17 @@
 //! are then read as hints: a slot goes where the original has it if that suits its word and it has
 //! no place yet. So the copy is exact when nothing races, and consistent whatever does.
 
+use std::mem;
+
 use super::{Hooks, Store};
 use crate::error::Error;
+use crate::raw::free::set::Group;
 use crate::raw::reclaim::limbo::Limbo;
-use crate::raw::shard::state::Shard;
-use crate::raw::slot::word::{Phase, Word};
+use crate::raw::shard::state::{Own, Shard};
+use crate::raw::slot::pages::Slot;
+use crate::raw::slot::word::Phase;
 use crate::raw::util::counted::Home;
-use crate::raw::util::memory::{filled_vec, try_push};
-use crate::raw::util::stack::{NIL, Stack};
+use crate::raw::util::memory::filled_vec;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
 impl<T, X: Default> Store<T, X> {
@@ -42,21 +45,22 @@ impl<T, X: Default> Store<T, X> {
         let len = original.index_bound().min(original.slots.len());
         let mut copier = Copier {
             copy: self,
+            original,
             placed: filled_vec(false, len as usize)?,
         };
         let (mut objects, mut live, mut pending) = (0, 0, 0);
-        for index in 0..len {
-            let slot = self.slots.cover(index)?;
-            self.population.fresh.store(index + 1, Relaxed);
-            // SAFETY: the index is below the length that was just read.
-            let source = unsafe { original.slots.at(index) };
+        for source in (0..len).filter_map(original.slots.finder()) {
+            let slot = self.cover(source.index())?;
+            self.population.fresh.store(slot.index() + 1, Relaxed);
+            self.slots.in_use.insert(slot.page_number());
             // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
             let word = source.load(Acquire);
+            if word.phase() == Some(Phase::Vacant) {
+                slot.set(word);
+                continue;
+            }
+            self.slots.provide_storage(slot)?;
             let (object, word) = match word.phase() {
-                Some(Phase::Vacant) => {
-                    slot.set(word);
-                    continue;
-                }
                 Some(Phase::Idle | Phase::Reserved) => {
                     (hooks.create(), word.with_phase(Phase::Idle))
                 }
@@ -67,11 +71,10 @@ impl<T, X: Default> Store<T, X> {
                 None => {
                     live += 1;
                     // SAFETY: it is live, we are pinned, and the caller may read it.
-                    let object = unsafe { source.value().as_ref() }.clone();
-                    (object, word)
+                    (unsafe { source.object().as_ref() }.clone(), word)
                 }
             };
-            // SAFETY: the slot is vacant, and known to nobody else.
+            // SAFETY: the slot is vacant, has storage, and is known to nobody else.
             unsafe { Self::install(slot, object) };
             slot.set(word);
             objects += 1;
@@ -83,104 +86,94 @@ impl<T, X: Default> Store<T, X> {
         counters.published.set(live + pending);
         counters.ended.set(pending);
         counters.minted.set(stats.peak.max(live));
-        self.shards.spare.set(stats.peak.saturating_sub(live));
         counters.exhausted.set(stats.exhausted);
+        self.shards.spare.add(0, stats.peak.saturating_sub(live));
 
-        copier.place_all(original)
+        copier.place_all()
     }
 }
 
-struct Copier<'a, T, X: Default> {
+/// Puts each slot of a copy that is not live into a container.
+struct Copier<'a, T, X> {
     copy: &'a Store<T, X>,
+    original: &'a Store<T, X>,
     placed: Vec<bool>,
 }
 
-impl<T, X: Default> Copier<'_, T, X> {
-    fn word(&self, index: u32) -> Option<Word> {
-        self.copy.slots.get(index).map(|slot| slot.load(Relaxed))
-    }
-
+impl<'a, T, X: Default> Copier<'a, T, X> {
     /// Takes `index` for a container of slots in `phase`, if it is one and has no place yet.
-    fn take(&mut self, index: u32, phase: Phase) -> bool {
-        let suits = self.word(index).and_then(Word::phase) == Some(phase);
-        let placed = self.placed.get_mut(index as usize);
-        suits && placed.is_some_and(|placed| !std::mem::replace(placed, true))
+    fn take(&mut self, index: u32, phase: Phase) -> Option<Slot<'a, T>> {
+        let slot = self.copy.slots.get(index)?;
+        let placed = self.placed.get_mut(index as usize)?;
+        (slot.load(Relaxed).phase() == Some(phase) && !mem::replace(placed, true)).then_some(slot)
     }
 
-    fn place_all(&mut self, original: &Store<T, X>) -> Result<(), Error> {
-        let copy = self.copy;
-        let mut shards: Vec<&Shard<X>> = Vec::new();
+    fn place_all(&mut self) -> Result<(), Error> {
+        let Self { copy, original, .. } = *self;
+        let locate = original.slots.locator()?;
         for shard in original.shards.iter() {
-            try_push(&mut shards, shard)?;
+            self.place_shard(shard, &locate)?;
         }
-        for shard in shards.into_iter().rev() {
-            self.place_shard(shard)?;
+        let len = self.placed.len();
+        let mut take_pending = |index| self.take(index, Phase::Spent).is_some();
+        let limbo = (&original.limbo, &original.slots);
+        (copy.limbo).copy_from(&copy.slots, limbo, &mut take_pending)?;
+        for (from, to) in original.gate.stacks().into_iter().zip(copy.gate.stacks()) {
+            let hints = from.peek(&original.slots).take(len);
+            to.push_each(&copy.slots, hints.filter(|&index| take_pending(index)));
         }
-
-        let slots = &original.slots;
-        for (from, to) in original.free.piles().zip(copy.free.piles()) {
-            to.copy_from(&copy.slots, (from, slots), |index| {
-                self.take(index, Phase::Idle)
-            })?;
+        for source in (0..len as u32).filter_map(original.slots.finder()) {
+            self.place_rest(source);
         }
-        for (from, to) in original.limbo.bins().zip(copy.limbo.bins()) {
-            to.copy_from(&copy.slots, (from, slots), |index| {
-                self.take(index, Phase::Spent)
-            })?;
-        }
-        let mut mirror = |from: &Stack, to: &Stack, phase| {
-            let hints = from.peek(slots).take(self.placed.len());
-            to.push_each(&copy.slots, hints.filter(|&index| self.take(index, phase)));
-        };
-        mirror(
-            &original.population.vacant,
-            &copy.population.vacant,
-            Phase::Vacant,
-        );
-        for (from, to) in original.gate.stacks.iter().zip(&copy.gate.stacks) {
-            mirror(from, to, Phase::Spent);
-        }
-        copy.gate
-            .front
-            .store(original.gate.front.load(Relaxed), Relaxed);
-
-        self.place_leftovers();
         Ok(())
     }
 
-    /// Nobody can use the copy yet, so this may act as the owner of its shards.
-    fn place_shard(&mut self, original: &Shard<X>) -> Result<(), Error> {
-        let shard = self
-            .copy
-            .shards
-            .add(original.token, Some(original.number))?;
-        let mut batch = original.cache.peek();
-        let open = self.copy.is_capped();
-        batch.retain(|&mut index| (open && index == NIL) || self.take(index, Phase::Idle));
-        shard.cache.fill(&self.copy.slots, &batch, open);
-        original.ring.peek(&mut batch);
-        batch.retain(|&mut index| self.take(index, Phase::Spent));
-        shard.ring.push(&batch);
+    fn place_shard(
+        &mut self,
+        source: &Shard<X>,
+        locate: impl Fn(*mut u8) -> Option<u32>,
+    ) -> Result<(), Error> {
+        // Nobody can use the copy yet, so this may act as the owner of its shards.
+        let own = Own::new(self.copy.shards.add(source.id)?);
+        self.copy.shards.activate(own);
+        own.recent.copy_from(&source.recent);
+        let mut take_idle = |address| Some(own.entry(self.take(locate(address)?, Phase::Idle)?));
+        // The copy's containers are as large as the original's, so there is room for each.
+        own.cache
+            .extend(source.cache.peek().filter_map(&mut take_idle));
+        for entry in source.deque.peek().filter_map(take_idle) {
+            own.push_shared(entry);
+        }
+        let mut retired = Default::default();
+        source.ring.peek(&mut retired);
+        retired.retain(|&mut index| self.take(index, Phase::Spent).is_some());
+        own.ring.push(&retired);
         Ok(())
     }
 
-    /// Places the objects that were in somebody's hands.
-    fn place_leftovers(&mut self) {
-        let copy = self.copy;
-        for index in 0..self.placed.len() as u32 {
-            if self.take(index, Phase::Spent) {
-                copy.limbo.defer(&copy.slots, 0, &[index]);
-            } else if self.take(index, Phase::Idle) {
-                // It was leased. The handle that the original gives it must name nothing here.
+    /// Places a slot that is in one of the original's free sets, or was in somebody's hands.
+    fn place_rest(&mut self, source: Slot<'_, T>) {
+        let (Self { copy, original, .. }, index) = (&*self, source.index());
+        let (copy, original) = (*copy, *original);
+        let first_generation = copy.slots.first_generation;
+        if self.take(index, Phase::Spent).is_some() {
+            copy.limbo.defer(&copy.slots, 0, &[index]);
+        } else if let Some(slot) = self.take(index, Phase::Idle) {
+            // If it was leased, the handle that the original gives it must name nothing here.
+            if original.idle.peek(source) & source.bit() != 0 || slot.renew(first_generation) {
+                copy.idle.insert(Group::of(slot));
+            } else {
                 // SAFETY: we own every slot that has no place, and this one holds an object.
-                unsafe {
-                    let slot = copy.slots.at(index);
-                    if slot.renew(copy.slots.first_generation) {
-                        copy.free.push(&copy.slots, &[index]);
-                    } else {
-                        copy.replace(index);
-                    }
-                }
+                unsafe { copy.replace(slot) };
+            }
+        } else if let Some(slot) = self.take(index, Phase::Vacant) {
+            // A slot that is worn out keeps its last generation, and is in no container.
+            let is_last = slot
+                .load(Relaxed)
+                .next_generation(first_generation)
+                .is_none();
+            if !is_last || original.population.vacant.peek(source) & source.bit() != 0 {
+                copy.population.vacant.insert(Group::of(slot));
             }
         }
     }

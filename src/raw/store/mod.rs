@@ -1,57 +1,58 @@
-//! A pool without its timers: the slots, and the containers that their indices move through.
+//! The transitions of a slot between the containers.
 //!
 //! ```text
-//!          create            acquire          publish         end
-//! vacant ──────────▶ free ⇄ cache ───▶ held ──────────▶ live ─────▶ ring ──▶ limbo
-//!                     ▲       ▲         │                            │         │
-//!                     │       └─────────┘ put back       no readers  ▼         │ ripe
-//!                     └──────────────────── ready? ◀─────────── on_release ◀───┘
-//!                                            ⇅
-//!                                          gated
+//!          create                   acquire            publish        retire
+//! vacant ──────────▶ idle set ⇄ cache ──────▶ leased ──────────▶ live ──────▶ ring ──▶ limbo
+//!    ▲       trim       │ ▲       ▲             │                              │         │
+//!    └──────────────────┘ │       └─────────────┘ put back         no readers  ▼         │ ripe
+//!                         └─────────────────────────── ready? ◀────────── on_release ◀───┘
+//!                                                        ⇅
+//!                                                       gate
 //! ```
 //!
-//! Each step has a module of its own. They share the fields of [`Store`].
+//! In a pool with `max` the deque stands in for the cache. Each step has a module of its own, and
+//! they share the fields of [`Store`].
 
 mod acquire;
-mod batch;
 mod close;
 mod duplicate;
 mod grow;
+mod idle;
 mod lease;
+mod population;
 mod reclaim;
 mod retire;
 #[cfg(all(test, not(loom)))]
 mod tests;
+mod trim;
 
 use std::hint;
 use std::ptr::NonNull;
 
-pub(crate) use batch::Supply;
 use crossbeam_utils::CachePadded;
-use grow::Population;
 pub(crate) use lease::RawLease;
-use reclaim::Gate;
+use population::Population;
 pub(crate) use retire::{Ended, RetireBatch};
 
+use super::free::set::FreeSet;
+use super::reclaim::epoch::Pin;
+use super::reclaim::gate::Gate;
+use super::reclaim::hazard::Hazard;
+use super::reclaim::limbo::Limbo;
+use super::shard::local::Local;
+use super::shard::state::Shard;
+use super::shard::table::{Settings, Shards};
+use super::slot::key::Key;
+use super::slot::pages::{Free, Slots};
+use super::slot::scan::Scan;
+use super::slot::word::{Word, first_generation};
+use super::util::counted::Home;
+use super::util::memory::prefetch;
 use crate::error::Error;
-use crate::raw::free::list::FreeList;
-use crate::raw::reclaim::epoch::Pin;
-use crate::raw::reclaim::limbo::Limbo;
-use crate::raw::shard::local::Local;
-use crate::raw::shard::state::{Returns, Shard};
-use crate::raw::shard::table::{FastPathMask, Shards};
-use crate::raw::slot::key::Key;
-use crate::raw::slot::pages::Slots;
-use crate::raw::slot::scan::Scan;
-use crate::raw::slot::word::{Word, first_generation};
-use crate::raw::util::counted::Home;
-use crate::raw::util::memory::prefetch;
-use crate::raw::util::stack::{Link, NIL};
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
 use crate::state::{EndReason, State};
 use crate::stats::Stats;
-use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use crate::sync::{AtomicU32, fence};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// The user code that a store calls. Any of it may panic, or call back into the pool.
 pub(crate) trait Hooks<T> {
@@ -59,8 +60,6 @@ pub(crate) trait Hooks<T> {
     fn on_acquire(&self, object: &mut T);
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
     fn ready(&self, object: &mut T) -> bool;
-    /// Not user code: asks for whatever else spawning into these slots may write.
-    fn prefetch(&self, indices: &[u32]);
 }
 
 /// What is fixed when a store is built.
@@ -74,48 +73,38 @@ pub(crate) struct Options {
     pub(crate) has_reclaim_hooks: bool,
 }
 
-// The reasons for `acquire` to leave its fastest path, in one word so that it tests them all at once.
-const CAPPED: u32 = 1;
-const ON_ACQUIRE: u32 = 1 << 1;
-const CLOSED: u32 = 1 << 2;
-
+/// The objects of a pool. Each shard carries an `X` for the layer above.
+///
 /// What changes often is on cache lines of its own, away from what every call reads.
 pub(crate) struct Store<T, X> {
-    /// Only `CLOSED` ever changes, and it orders nothing: whatever a call that misses it leaves
-    /// behind is found by the last sweep.
-    mode: AtomicU32,
-    /// Open while `mode` is 0.
-    lending: FastPathMask,
     options: Options,
     slots: Slots<T>,
     shards: Shards<X>,
-    free: FreeList,
+    idle: CachePadded<FreeSet>,
     population: CachePadded<Population>,
     limbo: Limbo,
-    gate: Gate,
-    /// The slot that the timer driver is lending to a handler. See [`Store::protect`].
-    hazard: CachePadded<Link>,
+    gate: CachePadded<Gate>,
+    hazard: CachePadded<Hazard>,
 }
 
 impl<T, X: Default> Store<T, X> {
+    /// The slots in a page.
+    pub(crate) const PAGE: usize = Slots::<T>::LEN;
+
     pub(crate) fn new(options: Options, growth: Growth, home: Home) -> Result<Self, Error> {
-        let flag = |flag, set: bool| if set { flag } else { 0 };
-        let mode = flag(CAPPED, options.max.is_some()) | flag(ON_ACQUIRE, options.has_on_acquire);
-        let returns = match options.max {
-            _ if options.has_reclaim_hooks => Returns::ThroughHooks,
-            Some(_) => Returns::ToOpenCache,
-            None => Returns::ToPrivateCache,
+        let settings = Settings {
+            max: options.max,
+            has_on_acquire: options.has_on_acquire,
+            has_reclaim_hooks: options.has_reclaim_hooks,
         };
         let store = Self {
-            mode: AtomicU32::new(mode),
-            lending: FastPathMask::new(mode == 0),
             options,
             slots: Slots::new(first_generation(options.salt)),
-            shards: Shards::new(home, returns),
-            free: FreeList::default(),
-            population: CachePadded::default(),
+            shards: Shards::new(home, settings),
+            idle: CachePadded::new(FreeSet::new(Free::Idle)),
+            population: CachePadded::new(Population::new()),
             limbo: Limbo::starting_at(0),
-            gate: Gate::default(),
+            gate: CachePadded::default(),
             hazard: CachePadded::default(),
         };
         store.set_growth(growth)?;
@@ -133,7 +122,7 @@ impl<T, X: Default> Store<T, X> {
 
     #[inline]
     pub(crate) fn is_closed(&self) -> bool {
-        self.mode.load(Relaxed) & CLOSED != 0
+        self.shards.is_closed()
     }
 
     /// A number that depends on the salt alone, and is not 0.
@@ -146,8 +135,19 @@ impl<T, X: Default> Store<T, X> {
         self.shards.local()
     }
 
+    /// Every shard, those of threads that have exited included.
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<X>> {
         self.shards.iter()
+    }
+
+    /// The extension of every shard, and last the one that threads without a shard share.
+    pub(crate) fn extensions(&self) -> impl Iterator<Item = &X> {
+        let own = self.shards.iter().map(|shard| &shard.extension);
+        own.chain([self.shared_extension()])
+    }
+
+    pub(crate) fn shared_extension(&self) -> &X {
+        &self.shards.extension
     }
 
     /// Keeps every object that is found live from now on from being reclaimed.
@@ -156,14 +156,14 @@ impl<T, X: Default> Store<T, X> {
         self.limbo.domain.pin()
     }
 
-    /// Where the object that `key` names is, if it is live.
+    /// Where the object that `key` names is, if it is live. Using that takes a pin or the hazard.
     #[inline]
     pub(crate) fn get(&self, key: Key) -> Option<NonNull<T>> {
         let Some((slot, _)) = self.slots.live(key) else {
             hint::cold_path();
             return None;
         };
-        Some(slot.value())
+        Some(slot.object())
     }
 
     #[inline]
@@ -211,40 +211,28 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// For the timer driver: keeps one object from being reclaimed while the guard exists, provided
-    /// that it is found live afterwards.
-    ///
-    /// A pin would do that too, but would also keep the handler from reusing any other object.
+    /// See [`Hazard::protect`].
+    #[inline]
     pub(crate) fn protect(&self, index: u32) -> impl Drop {
-        // Release pairs with the Acquire in `Pass::recycle`, as below, for the handler before.
-        self.hazard.0.store(index, Release);
-        // Pairs with the fence that every ended object passes on its way to `Pass::recycle`, in
-        // `Domain::stamp` or `is_quiescent`: that sees the hazard, or the driver sees the end.
-        fence(SeqCst);
-        // Release pairs with the Acquire in `Pass::recycle`: the handler is done with the object.
-        scopeguard::guard(&self.hazard.0, |hazard| hazard.store(NIL, Release))
+        self.hazard.protect(index)
     }
 
-    /// The extension of every shard, and last the one that threads without a shard share.
-    pub(crate) fn extensions(&self) -> impl Iterator<Item = &X> {
-        let own = self.shards.iter().map(|shard| &shard.extension);
-        own.chain([self.shared_extension()])
-    }
-
-    pub(crate) fn shared_extension(&self) -> &X {
-        &self.shards.extension
+    /// The heap memory that it holds, without what the objects or the extensions own.
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.slots.allocated_bytes()
+            + self.shards.allocated_bytes()
+            + self.idle.allocated_bytes()
+            + self.population.vacant.allocated_bytes()
+            + self.limbo.magazines.allocated_bytes()
     }
 
     /// All but `timers`, which a store knows nothing of.
     pub(crate) fn stats(&self) -> Stats {
         let sum = |counter| self.shards.sum(counter);
-        let (minted, ended) = (
-            sum(|counters| &counters.minted),
-            sum(|counters| &counters.ended),
-        );
+        let (minted, ended) = (sum(|it| &it.minted), sum(|it| &it.ended));
         let in_use = at_least_zero(minted.wrapping_sub(self.shards.credit()));
-        let live = at_least_zero(sum(|counters| &counters.published).wrapping_sub(ended));
-        let pending = at_least_zero(ended.wrapping_sub(sum(|counters| &counters.recycled)));
+        let live = at_least_zero(sum(|it| &it.published).wrapping_sub(ended));
+        let pending = at_least_zero(ended.wrapping_sub(sum(|it| &it.recycled)));
 
         // Calls in progress can make the sums disagree, so each gets no more than is left.
         let capacity = self.population.count();
@@ -253,7 +241,7 @@ impl<T, X: Default> Store<T, X> {
         let leased = in_use
             .saturating_sub(live)
             .min(capacity - live - pending_kill);
-        let (views, old_views) = self.limbo.domain.census();
+        let (views, old_views) = self.limbo.domain.readers();
         Stats {
             capacity,
             idle: capacity - live - pending_kill - leased,
@@ -262,7 +250,7 @@ impl<T, X: Default> Store<T, X> {
             pending_kill,
             timers: 0,
             peak: minted.min(self.population.highest.get()).max(leased + live),
-            exhausted: sum(|counters| &counters.exhausted),
+            exhausted: sum(|it| &it.exhausted),
             views: usize::try_from(views).unwrap_or(usize::MAX),
             held_back: pending_kill > 0 && old_views > 0,
         }

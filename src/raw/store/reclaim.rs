@@ -2,36 +2,45 @@
 
 use std::time::Instant;
 
-use super::acquire::REFILL;
+use arrayvec::ArrayVec;
+
 use super::{Hooks, Store};
-use crate::raw::shard::cache::Cached;
+use crate::raw::reclaim::epoch::Pin;
+use crate::raw::shard::cache::{Entry, REFILL};
 use crate::raw::shard::local::{Inside, Local};
 use crate::raw::shard::state::{Own, Shard};
-use crate::raw::slot::pages::Slots;
-use crate::raw::slot::word::{Phase, Word};
-use crate::raw::util::stack::{BATCH, Batch, Chain, Stack};
-use crate::settings::Budget;
-use crate::sync::AtomicUsize;
-use crate::sync::Ordering::{Acquire, Relaxed};
+use crate::raw::slot::pages::Slot;
+use crate::raw::slot::word::Phase;
+use crate::raw::util::stack::{BATCH, Batch, Stack};
+use crate::settings::{Budget, Reclaim};
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{fence_after_rmw, shrunk};
 
-/// Objects that `ready` has refused.
-///
-/// They are polled from the front stack and put back on the rear one, and the two change places
-/// when the front is empty. So a collection that is cut short resumes with those it did not reach.
-#[derive(Default)]
-pub(super) struct Gate {
-    pub(super) stacks: [Stack; 2],
-    /// Which stack is the front. It only keeps the polling fair.
-    pub(super) front: AtomicUsize,
-}
-
-impl Gate {
-    pub(super) fn rear(&self) -> &Stack {
-        &self.stacks[self.front.load(Relaxed) ^ 1]
-    }
-}
+/// How many objects at the gate an acquire polls, beyond the oldest, before it grows the pool.
+const POLLS_BEFORE_GROWTH: usize = shrunk(16, 2);
 
 impl<T, X: Default> Store<T, X> {
+    /// As [`pin`](Self::pin), for a view. If there is no other, it holds back nothing that has ended.
+    #[inline]
+    pub(crate) fn pin_view(&self) -> Pin<'_> {
+        self.ripen();
+        self.pin()
+    }
+
+    /// If there is no reader, sets all that has ended apart as ripe.
+    #[inline(never)]
+    fn ripen(&self) {
+        let is_waiting = |shard: &Shard<X>| !shard.ring.is_empty();
+        if (self.limbo.is_waiting() || self.shards.with_shared_objects().any(is_waiting))
+            && !self.limbo.domain.has_readers()
+            // What a hook releases must not get ahead of what its collection has yet to reach.
+            && !self.shards.is_inside(Inside::Reclaim)
+        {
+            self.flush_all();
+            self.limbo.ripen(&self.slots);
+        }
+    }
+
     pub(crate) fn collect(&self, budget: Budget, hooks: &dyn Hooks<T>) -> usize {
         let local = self.local();
         if local.is_inside(Inside::Reclaim) {
@@ -41,41 +50,77 @@ impl<T, X: Default> Store<T, X> {
         let clock = budget.time.map(|time| (Instant::now(), time));
         let after = |divisor| clock.and_then(|(start, time)| start.checked_add(time / divisor));
 
-        let mut pass = Pass::new(self, &local, hooks, None, budget.objects);
+        let mut pass = Pass::new(self, &local, hooks, Destination::IdleSet, budget.objects);
         // Polling gets at most half the time, so that unready objects cannot use it all.
-        pass.drain_gate(after(2));
+        pass.poll_gate(usize::MAX, after(2));
         self.flush_all();
         pass.drain_limbo(after(1));
         pass.reclaimed
     }
 
-    /// Reclaims what this thread released into its own cache. With no view open, that writes
-    /// nothing that other threads use.
-    pub(super) fn reclaim_own(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        let mut pass = Pass::new(self, local, hooks, local.own, BATCH);
-        pass.drain_own();
+    /// Reuses the object that this thread has just released, in a pool with no other to spare and no
+    /// hook to run. It does what the general search would, in a fraction of the instructions.
+    #[inline]
+    pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
+        let is_plain = self.options.reclaim == Reclaim::OnDemand && !self.options.has_reclaim_hooks;
+        let index = (is_plain && self.idle.is_empty()).then(|| own.ring.claim_single())??;
+        // Pairs with the fences in `Domain::pin` and `Hazard::protect`.
+        fence_after_rmw();
+        // SAFETY: we own the index.
+        let slot = unsafe { self.slots.at(index) };
+        if !self.limbo.domain.has_readers()
+            && self.hazard.get() != index
+            && slot.renew(self.slots.first_generation)
+        {
+            own.counters.recycled.add(1);
+            return Some(own.entry(slot));
+        }
+        // It goes back for the general search. There is room, since only this thread adds to the ring.
+        own.ring.push(&[index]);
+        None
+    }
+
+    /// Reclaims this thread's ring into its shard. With no view open, that writes nothing that other
+    /// threads use.
+    pub(super) fn reclaim_ring(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
+        let Some(own) = local.own.filter(|own| !own.ring.is_empty()) else {
+            return 0;
+        };
+        let mut pass = Pass::new(self, local, hooks, Destination::Shard, BATCH);
+        own.ring.claim(&mut pass.ripe);
+        // Otherwise dropping the pass puts them in limbo.
+        if self.limbo.domain.is_quiescent() {
+            pass.recycle(&self.gate.arrivals);
+        }
         pass.reclaimed
     }
 
-    /// Reclaims a few objects from anywhere into this thread's cache. It returns 0 only if none can
-    /// be reclaimed.
+    /// Reclaims a few objects from anywhere into this thread's shard. It returns 0 only if there is
+    /// none but at the gate, which it polls in part.
     pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        let mut pass = Pass::new(self, local, hooks, local.own, REFILL);
-        // Limbo goes first. A thread that took its own last release each time would never get a batch.
-        pass.drain_own_limbo();
-        if pass.reclaimed == 0 {
-            pass.drain_limbo(None);
+        let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
+        if !self.limbo.is_empty() {
+            // It takes one batch and no more: the object of a handler would come back for ever.
+            (self.limbo).take_own(&self.slots, local.number(), REFILL, &mut pass.ripe);
+            pass.recycle(&self.gate.arrivals);
         }
         if pass.reclaimed == 0 {
-            pass.drain_own();
+            pass.drain_limbo(None);
         }
         if pass.reclaimed == 0 {
             self.flush_all();
             pass.drain_limbo(None);
         }
         if pass.reclaimed == 0 {
-            pass.drain_gate(None);
+            pass.poll_gate(POLLS_BEFORE_GROWTH, None);
         }
+        pass.reclaimed
+    }
+
+    /// Reclaims a few objects from the gate. It returns 0 only if it has polled them all.
+    pub(super) fn reclaim_gated(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
+        let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
+        pass.poll_gate(usize::MAX, None);
         pass.reclaimed
     }
 
@@ -88,8 +133,16 @@ impl<T, X: Default> Store<T, X> {
     }
 
     pub(super) fn flush_all(&self) {
-        self.shards.iter().for_each(|shard| self.flush(shard));
+        let shards = self.shards.with_shared_objects();
+        shards.for_each(|shard| self.flush(shard));
     }
+}
+
+/// Where a [`Pass`] puts the objects that come out idle.
+#[derive(Clone, Copy)]
+enum Destination {
+    Shard,
+    IdleSet,
 }
 
 /// One call's reclaiming. If user code panics, dropping it puts every object somewhere safe.
@@ -97,16 +150,16 @@ struct Pass<'a, T, X: Default> {
     store: &'a Store<T, X>,
     local: &'a Local<'a, X>,
     hooks: &'a dyn Hooks<T>,
-    /// The cache for the objects that come out idle, or `None` for the free list.
-    cache: Option<Own<'a, X>>,
+    destination: Destination,
     limit: usize,
     reclaimed: usize,
     /// Ended objects that no view can see. Those before `started` have been dealt with.
     ripe: Batch,
     started: usize,
-    /// How many of those are idle now. They have been moved to the front of `ripe`.
-    idle: usize,
-    unready: Chain<'a, Slots<T>>,
+    /// Those of them that are idle now.
+    idle: ArrayVec<Slot<'a, T>, BATCH>,
+    /// Those that `ready` has refused.
+    unready: Batch,
 }
 
 impl<'a, T, X: Default> Pass<'a, T, X> {
@@ -115,150 +168,127 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         store: &'a Store<T, X>,
         local: &'a Local<'a, X>,
         hooks: &'a dyn Hooks<T>,
-        cache: Option<Own<'a, X>>,
+        destination: Destination,
         limit: usize,
     ) -> Self {
         Self {
             store,
             local,
             hooks,
-            cache,
+            destination,
             limit,
             reclaimed: 0,
             ripe: Batch::new(),
             started: 0,
-            idle: 0,
-            unready: Chain::new(&store.slots),
-        }
-    }
-
-    fn drain_own(&mut self) {
-        let Some(own) = self.local.own else { return };
-        own.ring.claim(&mut self.ripe);
-        if self.ripe.is_empty() {
-            return;
-        }
-        if self.store.limbo.domain.is_quiescent() {
-            self.recycle();
-        } else {
-            self.finish_batch();
-        }
-    }
-
-    /// It takes one batch and no more: the object of a handler would come back for ever.
-    fn drain_own_limbo(&mut self) {
-        let (Store { limbo, slots, .. }, thread) = (self.store, self.local.number());
-        limbo.take_own(slots, thread, self.limit, &mut self.ripe);
-        if !self.ripe.is_empty() {
-            self.recycle();
+            idle: ArrayVec::new(),
+            unready: Batch::new(),
         }
     }
 
     fn drain_limbo(&mut self, deadline: Option<Instant>) {
-        let (Store { limbo, slots, .. }, thread) = (self.store, self.local.number());
-        let horizon = limbo.horizon();
-        self.drain(deadline, |max, batch| {
-            limbo.take_ripe(slots, thread, max, horizon, batch);
+        let Store {
+            limbo, slots, gate, ..
+        } = self.store;
+        if limbo.is_empty() {
+            return;
+        }
+        let (thread, horizon) = (self.local.number(), limbo.horizon());
+        // Other threads may keep ripening objects, and must not keep this call going for ever.
+        let mut left = slots.len() as usize;
+        self.drain(deadline, &gate.arrivals, |max, batch| {
+            if left > 0 {
+                limbo.take_ripened(slots, thread, max, batch);
+                left = left.saturating_sub(batch.len());
+            }
+            if batch.is_empty() {
+                limbo.take_by_epoch(slots, thread, max, horizon, batch);
+            }
         });
     }
 
-    fn drain_gate(&mut self, deadline: Option<Instant>) {
+    /// Polls the oldest object at the gate, and then up to `polls` others, from where the last poll
+    /// stopped.
+    fn poll_gate(&mut self, polls: usize, deadline: Option<Instant>) {
         let Store { gate, slots, .. } = self.store;
-        let front = gate.front.load(Relaxed);
-        for side in [front, front ^ 1] {
-            let stack = &gate.stacks[side];
-            if stack.is_empty() {
-                continue;
-            }
-            gate.front.store(side, Relaxed);
-            // Other threads may keep adding to it, and must not keep this call going for ever.
-            let mut backlog = self.store.index_bound() as usize;
-            let take = |max: usize, batch: &mut Batch| {
-                stack.pop(slots, max.min(backlog), batch);
-                backlog -= batch.len();
-            };
-            if !self.drain(deadline, take) {
-                break;
-            }
+        if gate.is_empty() {
+            return;
         }
-        gate.rear().push_chain(&mut self.unready);
+        let mut is_whole = false;
+        let oldest = gate.take_oldest(slots).or_else(|| {
+            is_whole = gate.rewind(slots);
+            gate.unpolled.pop_one(slots)
+        });
+        self.ripe.extend(oldest);
+        self.recycle(&gate.oldest);
+
+        // Other threads may keep adding to it, and must not keep this call going for ever.
+        let mut left = polls.min(2 * slots.len() as usize);
+        let mut take = |max: usize, batch: &mut Batch| {
+            gate.unpolled.pop(slots, max.min(left), batch);
+            left -= batch.len();
+            if batch.is_empty() && left > 0 && !is_whole {
+                is_whole = true;
+                gate.rewind(slots);
+                gate.unpolled.pop(slots, max.min(left), batch);
+                left -= batch.len();
+            }
+        };
+        self.drain(deadline, &gate.polled, &mut take);
     }
 
-    /// Recycles the ripe objects that `take` supplies. Returns false if the budget ended that.
+    /// Recycles the ripe objects that `take` supplies, until they or the budget run out.
     fn drain(
         &mut self,
         deadline: Option<Instant>,
+        gate: &Stack,
         mut take: impl FnMut(usize, &mut Batch),
-    ) -> bool {
+    ) {
         let one_by_one = deadline.is_some() && self.store.options.has_reclaim_hooks;
         let step = if one_by_one { 1 } else { BATCH };
         while self.reclaimed < self.limit {
             take(step.min(self.limit - self.reclaimed), &mut self.ripe);
             if self.ripe.is_empty() {
-                return true;
+                return;
             }
-            self.recycle();
+            self.recycle(gate);
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return false;
+                return;
             }
         }
-        false
     }
 
-    /// Deals with all of `ripe`.
-    fn recycle(&mut self) {
-        let store = self.store;
-        // Acquire pairs with the Releases in `Store::protect`.
-        let hazard = store.hazard.0.load(Acquire);
+    /// Deals with all of `ripe`. Those that are not ready go on the given stack of the gate.
+    fn recycle(&mut self, gate: &Stack) {
+        let Self { store, local, .. } = *self;
+        let (hazard, first_generation) = (store.hazard.get(), store.slots.first_generation);
         let has_hooks = store.options.has_reclaim_hooks;
         if !has_hooks {
-            self.renew_plainly(hazard);
+            // With no user code to run, a tight loop gets through all but the rare object that is
+            // the hazard or is worn out.
+            let slots = self.ripe.iter().copied().map_while(store.slots.finder());
+            let renew = |slot: &Slot<'_, T>| slot.index() != hazard && slot.renew(first_generation);
+            self.idle.extend(slots.take_while(renew));
+            self.started = self.idle.len();
         }
         while let Some(&index) = self.ripe.get(self.started) {
             self.started += 1;
             // SAFETY: we own the index.
             let slot = unsafe { store.slots.at(index) };
-            let word = slot.load(Relaxed);
             if index == hazard {
-                store.defer(self.local, &[index]);
-            // SAFETY: we own the index, its grace period is over, and the driver is not using it.
-            } else if has_hooks && !unsafe { self.run_hooks(index, word) } {
-                slot.set(word.with_phase(Phase::Gated));
-                self.unready.append(&[index]);
-            } else if slot.renew(store.slots.first_generation) {
-                self.ripe[self.idle] = index;
-                self.idle += 1;
+                store.defer(local, &[index]);
+            // SAFETY: we own the slot, its grace period is over, and no handler is using it.
+            } else if has_hooks && !unsafe { self.run_hooks(slot) } {
+                slot.set(slot.load(Relaxed).with_phase(Phase::Gated));
+                self.unready.push(index);
+            } else if slot.renew(first_generation) {
+                self.idle.push(slot);
             } else {
                 self.count(1);
                 // SAFETY: as for the hooks.
-                unsafe { store.replace(index) };
+                unsafe { store.replace(slot) };
             }
         }
-        self.finish_batch();
-    }
-
-    /// The part of `recycle` that a tight loop can do when there is no user code to run. It stops at
-    /// the rare object that is `hazard` or out of generations.
-    #[inline]
-    fn renew_plainly(&mut self, hazard: u32) {
-        let Store { slots, .. } = self.store;
-        let (find, first_generation) = (slots.finder(), slots.first_generation);
-        let renew = |&index: &u32| {
-            let slot = find(index).filter(|_| index != hazard)?;
-            slot.renew(first_generation)
-                .then(|| Cached::new(index, slot))
-        };
-        if let Some(own) = self.cache {
-            let renewed = self.ripe.iter().rev().map_while(renew);
-            let count = own.cache.extend(renewed, self.store.is_capped());
-            self.ripe.truncate(self.ripe.len() - count);
-            self.count(count);
-        } else {
-            // A collection's objects are often too many to have stayed in the processor's cache.
-            self.store.prefetch(self.ripe.iter().copied());
-            self.started = self.ripe.iter().map_while(renew).count();
-            self.idle = self.started;
-        }
+        self.finish_batch(gate);
     }
 
     /// Runs the hooks that an ended object is still owed, and returns whether it is ready.
@@ -266,38 +296,41 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
     /// # Safety
     ///
     /// As for [`Store::run_hook`].
-    unsafe fn run_hooks(&self, index: u32, word: Word) -> bool {
+    unsafe fn run_hooks(&self, slot: Slot<'_, T>) -> bool {
         let Self { local, hooks, .. } = *self;
-        let on_panic = || local.count(|counters| &counters.recycled, 1);
+        let word = slot.load(Relaxed);
+        let on_panic = || local.count(|it| &it.recycled, 1);
         let run = |object: &mut T| {
             if let Some(reason) = word.phase().and_then(Phase::reason) {
-                hooks.on_release(object, reason, Some(word.key(index)));
+                hooks.on_release(object, reason, Some(word.key(slot.index())));
             }
             word.phase() == Some(Phase::Spent) || hooks.ready(object)
         };
         // SAFETY: passed on to the caller.
-        unsafe {
-            self.store
-                .run_hook(index, local, Inside::Reclaim, on_panic, run)
-        }
+        unsafe { (self.store).run_hook(slot, local, Inside::Reclaim, on_panic, run) }
     }
 
     fn count(&mut self, reclaimed: usize) {
         self.reclaimed += reclaimed;
-        self.local
-            .count(|counters| &counters.recycled, reclaimed as isize);
+        self.local.count(|it| &it.recycled, reclaimed as isize);
     }
 
-    /// Empties `ripe`: the idle objects are shelved, and those not started go back to limbo.
-    fn finish_batch(&mut self) {
-        let store = self.store;
-        self.count(self.idle);
-        if self.idle > 0 {
-            store.put_idle(self.cache, &self.ripe[..self.idle]);
+    /// Empties `ripe`: each object goes where it belongs, and those not started go back to limbo.
+    fn finish_batch(&mut self, gate: &Stack) {
+        let Self { store, local, .. } = *self;
+        if !self.idle.is_empty() {
+            self.count(self.idle.len());
+            match self.destination {
+                Destination::Shard => store.keep_idle(local, &self.idle),
+                Destination::IdleSet => store.share_idle(local, self.idle.iter().copied()),
+            }
         }
-        store.defer(self.local, &self.ripe[self.started..]);
+        gate.push_each(&store.slots, self.unready.iter().rev().copied());
+        store.defer(local, &self.ripe[self.started..]);
+        self.idle.clear();
+        self.unready.clear();
         self.ripe.clear();
-        (self.started, self.idle) = (0, 0);
+        self.started = 0;
     }
 }
 
@@ -305,8 +338,7 @@ impl<T, X: Default> Drop for Pass<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
         if !self.ripe.is_empty() {
-            self.finish_batch();
+            self.finish_batch(&self.store.gate.arrivals);
         }
-        self.store.gate.rear().push_chain(&mut self.unready);
     }
 }

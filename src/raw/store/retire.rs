@@ -1,5 +1,6 @@
 //! Ending live objects: the one compare-and-swap, and the way into the pending queue.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::Store;
@@ -17,7 +18,7 @@ pub(crate) struct Ended<T> {
     pub(crate) key: Key,
     /// The word while it was live.
     pub(crate) word: Word,
-    pub(crate) value: NonNull<T>,
+    object: PhantomData<*mut T>,
 }
 
 impl<T, X: Default> Store<T, X> {
@@ -40,15 +41,22 @@ impl<T, X: Default> Store<T, X> {
         // Release pairs with the Acquire of a loser and of `state`: who finds the object dead sees
         // what its killer did before, such as moving the clock.
         let word = Word(slot.word().try_update(Release, Acquire, end).ok()?);
-        let value = slot.value();
-        Some(Ended { key, word, value })
+        let object = PhantomData;
+        Some(Ended { key, word, object })
+    }
+
+    /// Where an ended object of this store is.
+    #[inline]
+    pub(crate) fn object_of(&self, ended: &Ended<T>) -> NonNull<T> {
+        // SAFETY: its holder owns the slot.
+        unsafe { self.slots.at(ended.key.index()) }.object()
     }
 
     /// Counts and queues one ended object.
     #[inline]
     pub(crate) fn retire(&self, ended: Ended<T>) {
         let index = ended.key.index();
-        match self.shards.at_hand() {
+        match self.shards.current() {
             Some(own) if own.ring.push(&[index]) => {
                 own.counters.ended.add(1);
                 own.earn(1, &self.shards.spare);
@@ -93,7 +101,7 @@ impl<T, X: Default> Store<T, X> {
 
 #[inline]
 fn count_ended<X>(local: &Local<X>, count: usize) {
-    local.count(|counters| &counters.ended, count as isize);
+    local.count(|it| &it.ended, count as isize);
     local.earn(count);
 }
 

@@ -47,7 +47,7 @@ fn dropped_leases_wear_a_slot_out() {
 }
 
 #[test]
-fn a_duplicate_does_not_revive_a_retired_slot() {
+fn a_duplicate_does_not_revive_a_worn_out_slot() {
     let mut pool = nearly_worn_out(0);
     let mut lease = pool.acquire_owned().unwrap();
     let last = lease.handle();

@@ -66,7 +66,6 @@ impl<X: Linked> Arena<X> {
     }
 
     /// The heap memory that it holds.
-    #[allow(dead_code)]
     pub(crate) fn allocated_bytes(&self) -> usize {
         self.records.allocated_bytes()
     }

@@ -30,6 +30,9 @@ pub(crate) struct Home(NonNull<u8>);
 pub(crate) struct Counted<X>(NonNull<Inner<X>>, PhantomData<Inner<X>>);
 
 impl<X> Counted<X> {
+    /// The size of its allocation.
+    pub(crate) const BYTES: usize = size_of::<Inner<X>>();
+
     pub(crate) fn new(make: impl FnOnce(Home) -> Result<X, Error>) -> Result<Self, Error> {
         let place = allocate(Layout::new::<Inner<X>>())?;
         let guard = scopeguard::guard(place.cast::<MaybeUninit<Inner<X>>>(), |place| {

@@ -82,8 +82,14 @@ impl Directory {
     /// The number of pages. They are all visible to this thread from now on.
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        // Acquire pairs with the Release in `append`: the pages and their entries are initialised.
+        // Acquire pairs with the Release in `try_push`: the pages and their entries are initialised.
         self.len.load(Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, number: usize) -> Option<NonNull<u8>> {
+        // SAFETY: the length covers the number.
+        (number < self.len()).then(|| unsafe { self.page(number) })
     }
 
     /// # Safety
@@ -125,23 +131,32 @@ impl Directory {
             if number < len {
                 return Ok(());
             }
-            let array = self.enlarge(len)?;
             let page = make()?;
-            // SAFETY: `enlarge` returned an array with room for this entry.
-            if !self.append(unsafe { Array::entry(array, len).as_ref() }, len, page) {
+            // SAFETY: we have just read the length.
+            let pushed = unsafe { self.try_push(len, page) };
+            if pushed != Ok(true) {
                 discard(page);
             }
+            pushed?;
         }
     }
 
-    /// Offers `page` as page `len`. Win or lose, the length then covers it, so that a thread that
-    /// stops between the two steps holds nobody up.
-    fn append(&self, entry: &AtomicPtr<u8>, len: usize, page: NonNull<u8>) -> bool {
+    /// Offers `page` as page `len`, and returns whether it was the first.
+    ///
+    /// Win or lose, the length then covers it, so that a thread that stops between the
+    /// two steps holds nobody up.
+    ///
+    /// # Safety
+    ///
+    /// `len` must be what a call of [`len`](Self::len) on this thread returned.
+    pub(crate) unsafe fn try_push(&self, len: usize, page: NonNull<u8>) -> Result<bool, Error> {
+        // SAFETY: `enlarge` returns an array with room for this entry.
+        let entry = unsafe { Array::entry(self.enlarge(len)?, len).as_ref() };
         // The winner's Release pairs with a loser's Acquire, since either may publish the page.
         let won = entry.compare_exchange(ptr::null_mut(), page.as_ptr(), Release, Acquire);
         // Release pairs with the Acquire in `len`.
         let _ = self.len.compare_exchange(len, len + 1, Release, Relaxed);
-        won.is_ok()
+        Ok(won.is_ok())
     }
 
     /// Returns an array with room for more than `len` pages, a length that this thread has read.

@@ -6,6 +6,13 @@ pub(super) mod counter;
 pub(super) mod directory;
 pub(super) mod memory;
 pub(super) mod stack;
+pub(super) mod summary;
 pub(super) mod table;
 pub(super) mod thread;
 pub(super) mod unwind;
+
+/// Spreads close numbers over all 64 bits, and not in proportion.
+pub(super) const fn scramble(number: u64) -> u64 {
+    let mixed = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

@@ -1,4 +1,4 @@
-//! A lock-free stack of indices, threaded through one link for each index.
+//! A Treiber stack of indices, threaded through one link for each index.
 //!
 //! It moves many indices with one compare-and-swap. A push links them up first. A pop walks the
 //! links before it owns them, which is harmless because they are atomics in memory that stays, and
@@ -55,41 +55,6 @@ pub(crate) trait Links {
     fn finder<'a>(&'a self) -> impl Fn(u32) -> Option<&'a Link>;
 }
 
-/// Indices that one thread owns and has linked together, in the order in which they will be popped.
-pub(crate) struct Chain<'a, L> {
-    links: &'a L,
-    first: u32,
-    last: Option<&'a Link>,
-}
-
-impl<'a, L: Links> Chain<'a, L> {
-    #[inline]
-    pub(crate) fn new(links: &'a L) -> Self {
-        Self {
-            links,
-            first: NIL,
-            last: None,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn append(&mut self, indices: &[u32]) {
-        let Some((&first, rest)) = indices.split_first() else {
-            return;
-        };
-        let find = self.links.finder();
-        let link = |index| find(index).expect("an owned index has a link");
-        match self.last {
-            Some(last) => last.set(first),
-            None => self.first = first,
-        }
-        self.last = Some(rest.iter().fold(link(first), |last, &index| {
-            last.set(index);
-            link(index)
-        }));
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Head(u64);
 
@@ -120,7 +85,7 @@ impl Stack {
     #[inline]
     fn head(&self) -> Head {
         // Acquire pairs with the Release in `push_linked`, for the links and what they stand for,
-        // and with the one in `cut`, for `Store::version`.
+        // and with the one in `cut`.
         Head(self.0.load(Acquire))
     }
 
@@ -134,31 +99,23 @@ impl Stack {
         self.top() == NIL
     }
 
-    /// Changes with every push.
-    pub(crate) fn version(&self) -> u32 {
-        self.head().pushes()
-    }
-
     /// Pushes indices that the caller owns. The first of them ends up on top.
-    pub(crate) fn push(&self, links: &impl Links, indices: &[u32]) {
-        let mut chain = Chain::new(links);
-        chain.append(indices);
-        self.push_chain(&mut chain);
-    }
-
-    /// As `push`, for any number of indices.
-    pub(crate) fn push_each(&self, links: &impl Links, indices: impl Iterator<Item = u32>) {
-        let mut chain = Chain::new(links);
-        indices.for_each(|index| chain.append(&[index]));
-        self.push_chain(&mut chain);
-    }
-
-    /// Pushes a whole chain, and leaves it empty.
     #[inline]
-    pub(crate) fn push_chain<L>(&self, chain: &mut Chain<'_, L>) {
-        if let Some(last) = chain.last.take() {
-            self.push_linked(chain.first, last);
-        }
+    pub(crate) fn push(&self, links: &impl Links, indices: &[u32]) {
+        self.push_each(links, indices.iter().copied());
+    }
+
+    /// As `push`, for an iterator.
+    #[inline]
+    pub(crate) fn push_each(&self, links: &impl Links, mut indices: impl Iterator<Item = u32>) {
+        let Some(first) = indices.next() else { return };
+        let find = links.finder();
+        let link = |index| find(index).expect("an owned index has a link");
+        let last = indices.fold(link(first), |last, index| {
+            last.set(index);
+            link(index)
+        });
+        self.push_linked(first, last);
     }
 
     /// Makes `first` the top, and puts the old top in `last`.
@@ -221,7 +178,7 @@ impl Stack {
             let top = Some(head.top()).filter(|&top| top != NIL)?;
             let cut = Head::new(below(top)?, head.pushes());
             // Release pairs with the Acquire in `head`: our reads are over before anyone reuses what
-            // we have read. See also `Store::version`.
+            // we have read.
             if self
                 .0
                 .compare_exchange(head.0, cut.0, Release, Relaxed)

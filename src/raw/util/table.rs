@@ -10,12 +10,12 @@ use crate::error::Error;
 use crate::sync::shrunk;
 
 /// Any thread can read or extend it. New elements are `X::default()`.
-pub(crate) struct Table<X> {
+pub(crate) struct Table<X, const PAGE_BYTES: usize = 8192> {
     pages: Directory,
     owns: PhantomData<X>,
 }
 
-impl<X> Default for Table<X> {
+impl<X, const B: usize> Default for Table<X, B> {
     fn default() -> Self {
         Self {
             pages: Directory::default(),
@@ -24,9 +24,9 @@ impl<X> Default for Table<X> {
     }
 }
 
-impl<X> Table<X> {
-    /// Elements in a page: a power of two that fills about 8 KiB.
-    const PAGE: usize = shrunk(1 << 8192_usize.div_ceil(size_of::<X>()).ilog2(), 2);
+impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
+    /// Elements in a page: a power of two that fills about `PAGE_BYTES`.
+    const PAGE: usize = shrunk(1 << PAGE_BYTES.div_ceil(size_of::<X>()).ilog2(), 2);
 
     /// Pages start on a cache line, so that an element of that size takes one and not two.
     const LAYOUT: Layout = {
@@ -40,8 +40,7 @@ impl<X> Table<X> {
     pub(crate) fn get(&self, index: u32) -> Option<&X> {
         let (number, offset) = (index as usize / Self::PAGE, index as usize % Self::PAGE);
         // SAFETY: the page exists, holds `PAGE` initialised elements and lives as long as `self`.
-        (number < self.pages.len())
-            .then(|| unsafe { self.pages.page(number).cast::<X>().add(offset).as_ref() })
+        (self.pages.get(number)).map(|page| unsafe { page.cast::<X>().add(offset).as_ref() })
     }
 
     /// The heap memory that it holds.
@@ -98,7 +97,7 @@ impl<X> Table<X> {
     }
 }
 
-impl<X> std::ops::Index<u32> for Table<X> {
+impl<X, const B: usize> std::ops::Index<u32> for Table<X, B> {
     type Output = X;
 
     #[inline]
@@ -107,7 +106,7 @@ impl<X> std::ops::Index<u32> for Table<X> {
     }
 }
 
-impl<X> Drop for Table<X> {
+impl<X, const B: usize> Drop for Table<X, B> {
     fn drop(&mut self) {
         for page in self.pages.pages() {
             // SAFETY: the table is going, and lists each page once.

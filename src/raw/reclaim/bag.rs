@@ -1,9 +1,8 @@
-//! A lock-free stack of slot indices that stays fast when the slots are scattered and cold.
+//! A lock-free bag of slot indices that stays fast when the slots are scattered and cold.
 //!
-//! Following a [`Stack`]'s links costs one cache miss after another. So a pile packs whole batches
-//! into *magazines*, which are read in one go, and links only what is left over. The pool sets aside
-//! enough magazines for all its slots. If none is free after all, the indices are linked instead, so
-//! a push neither fails nor allocates.
+//! Following a [`Stack`]'s links costs one cache miss after another. So a bag packs whole batches
+//! into *magazines*, after Bonwick's, which are read in one go, and links only what is left over. If
+//! no magazine is free, the indices are linked instead, so a push neither fails nor allocates.
 //!
 //! The packed stack's top is a *position*: a magazine and how much of it has been taken. Any number
 //! of indices is therefore popped with one compare-and-swap, and a thread that stops holds no more
@@ -11,8 +10,8 @@
 
 use std::{array, iter};
 
-use super::pages::Slots;
 use crate::error::Error;
+use crate::raw::slot::pages::Slots;
 use crate::raw::util::arena::{Arena, Linked};
 use crate::raw::util::memory::try_push;
 use crate::raw::util::stack::{Batch, Link, NIL, Stack};
@@ -42,17 +41,22 @@ impl Linked for Magazine {
     }
 }
 
-/// The magazines that a pool's piles share.
+/// The magazines that a pool's bags share.
 #[derive(Default)]
 pub(crate) struct Magazines(Arena<Magazine>);
 
 impl Magazines {
-    /// Sets aside enough for this many slots.
+    /// Sets aside enough for all the slots of a small pool, and for an eighth of a large one's. They
+    /// are never freed, and when more than that ends at once the links lie close together anyway.
     pub(crate) fn provide(&self, slots: u32) -> Result<(), Error> {
-        match slots / LEN as u32 {
+        match slots.min(1 << 15).max(slots / 8) / LEN as u32 {
             0 => Ok(()),
             count => self.0.reserve(count),
         }
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.0.allocated_bytes()
     }
 
     /// The magazine of a position, and the cells from there on.
@@ -64,7 +68,7 @@ impl Magazines {
 }
 
 #[derive(Default)]
-pub(crate) struct Bag {
+pub(super) struct Bag {
     /// It is popped first.
     loose: Stack,
     packed: Stack,
@@ -72,20 +76,15 @@ pub(crate) struct Bag {
 
 impl Bag {
     #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.loose.is_empty() && self.packed.is_empty()
     }
 
-    /// Changes with every push.
-    pub(crate) fn version(&self) -> u64 {
-        u64::from(self.loose.version()) + u64::from(self.packed.version())
-    }
-
-    /// Pushes indices that the caller owns. Of these, the first will be popped first.
+    /// Pushes indices that the caller owns.
     #[inline]
-    pub(crate) fn push<T>(&self, slots: &Slots<T>, mut indices: &[u32]) {
+    pub(super) fn push<T>(&self, slots: &Slots<T>, magazines: &Magazines, mut indices: &[u32]) {
         while let Some((rest, last)) = indices.split_last_chunk::<LEN>()
-            && self.pack(&slots.magazines, last)
+            && self.pack(magazines, last)
         {
             indices = rest;
         }
@@ -105,36 +104,21 @@ impl Bag {
         true
     }
 
+    /// Replaces the contents of `batch` with up to `max` indices if `allowed`, and returns whether
+    /// there are any. `allowed` is asked after the indices that are taken were pushed.
     #[inline]
-    pub(crate) fn pop_one<T>(&self, slots: &Slots<T>) -> Option<u32> {
-        if self.is_empty() {
-            return None;
-        }
-        let mut batch = Batch::new();
-        self.pop(slots, 1, &mut batch);
-        batch.pop()
-    }
-
-    /// Replaces the contents of `batch` with up to `max` indices, and with none only if it is empty.
-    #[inline]
-    pub(crate) fn pop<T>(&self, slots: &Slots<T>, max: usize, batch: &mut Batch) {
-        self.pop_if(slots, max, batch, || true);
-    }
-
-    /// As `pop`, if `allowed`. That is asked after the indices that are taken were pushed.
-    #[inline]
-    pub(crate) fn pop_if<T>(
+    pub(super) fn pop_if<T>(
         &self,
         slots: &Slots<T>,
+        magazines: &Magazines,
         max: usize,
         batch: &mut Batch,
         allowed: impl Fn() -> bool + Copy,
-    ) {
+    ) -> bool {
         self.loose.pop_if(slots, max, batch, allowed);
         if !batch.is_empty() {
-            return;
+            return true;
         }
-        let magazines = &slots.magazines;
         let taken = self.packed.cut(|position| {
             batch.clear();
             let (magazine, cells) = magazines.at(position).filter(|_| allowed())?;
@@ -147,44 +131,41 @@ impl Bag {
             })
         });
         let Some(position) = taken else {
-            return batch.clear();
+            batch.clear();
+            return false;
         };
         if position as usize % LEN + batch.len() == LEN {
             // Those who took from it earlier have finished reading: we have acquired their cuts.
             magazines.0.free(&[position / LEN as u32]);
-            magazines.0.prefetch(self.packed.top() / LEN as u32);
         }
+        true
     }
 
-    /// Fills a pile that is not shared yet with the indices of `original` that `take` accepts, laid
+    /// Fills a bag that is not shared yet with the indices of `original` that `take` accepts, laid
     /// out in the same way. If other threads are using `original`, `take` may be offered any index.
-    pub(crate) fn copy_from<T>(
+    pub(super) fn copy_from<T>(
         &self,
         slots: &Slots<T>,
-        (original, original_slots): (&Self, &Slots<T>),
+        magazines: &Magazines,
+        (original, original_slots, original_magazines): (&Self, &Slots<T>, &Magazines),
         mut take: impl FnMut(u32) -> bool,
     ) -> Result<(), Error> {
         let (mut position, mut batches) = (original.packed.top(), Vec::new());
         while position != NIL
             && batches.len() < slots.len() as usize
-            && let Some((magazine, cells)) = original_slots.magazines.at(position)
+            && let Some((magazine, cells)) = original_magazines.at(position)
         {
-            let indices = cells.iter().map(Link::get);
-            try_push(
-                &mut batches,
-                indices.filter(|&index| take(index)).collect::<Batch>(),
-            )?;
+            let indices = cells.iter().map(Link::get).filter(|&index| take(index));
+            try_push(&mut batches, indices.collect::<Batch>())?;
             position = magazine.below.get();
         }
         for batch in batches.iter().rev().filter(|batch| !batch.is_empty()) {
-            if !self.pack(&slots.magazines, batch) {
+            if !self.pack(magazines, batch) {
                 self.loose.push(slots, batch);
             }
         }
-        let hints = original
-            .loose
-            .peek(original_slots)
-            .take(slots.len() as usize);
+        let hints = original.loose.peek(original_slots);
+        let hints = hints.take(slots.len() as usize);
         self.loose
             .push_each(slots, hints.filter(|&index| take(index)));
         Ok(())

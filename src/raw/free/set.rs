@@ -1,0 +1,171 @@
+//! A set of free slots: a bitmap in each page, under a [`Summary`] of the pages.
+//!
+//! A set bit stands for the slot. Setting it gives the slot up, and whoever clears it owns the slot,
+//! so there is no ABA problem, and one read-modify-write moves a whole group. Searches take the
+//! lowest slots first, which keeps the live objects together and lets the high pages run empty.
+
+use std::iter;
+
+use crate::error::Error;
+use crate::raw::slot::pages::{Free, Slot, Slots};
+use crate::raw::util::summary::Summary;
+use crate::sync::Ordering::{AcqRel, Relaxed, Release};
+use crate::sync::fence_after_rmw;
+
+/// Some slots of one group, which their holder owns.
+pub(crate) struct Group<'a, T> {
+    pub(crate) first: Slot<'a, T>,
+    pub(crate) bits: u32,
+}
+
+impl<'a, T> Group<'a, T> {
+    #[inline]
+    pub(crate) fn of(slot: Slot<'a, T>) -> Self {
+        let (first, bits) = (slot.group(), slot.bit());
+        Self { first, bits }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.bits.count_ones() as usize
+    }
+
+    /// How far each slot is from the first of the group, in order.
+    #[inline]
+    pub(crate) fn offsets(&self) -> impl Iterator<Item = usize> + use<T> {
+        let mut bits = self.bits;
+        iter::from_fn(move || {
+            let offset = (bits != 0).then(|| bits.trailing_zeros())?;
+            bits &= bits - 1;
+            Some(offset as usize)
+        })
+    }
+
+    /// The lowest slot. There must be one.
+    #[inline]
+    pub(crate) fn lowest(&self) -> Slot<'a, T> {
+        self.first.plus(self.bits.trailing_zeros() as usize)
+    }
+}
+
+pub(crate) struct FreeSet {
+    kind: Free,
+    pages: Summary,
+}
+
+impl FreeSet {
+    pub(crate) fn new(kind: Free) -> Self {
+        let pages = Summary::default();
+        Self { kind, pages }
+    }
+
+    /// Makes room for a page, before any of its slots has an owner.
+    pub(crate) fn cover(&self, page: u32) -> Result<(), Error> {
+        self.pages.cover(page)
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.pages.allocated_bytes()
+    }
+
+    /// It may say no of an empty set, until a search has found that out.
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    /// The slots of a group that are in the set, without taking them.
+    #[inline]
+    pub(crate) fn peek<T>(&self, group: Slot<'_, T>) -> u32 {
+        group.free_bits(self.kind).load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn insert<T>(&self, group: Group<'_, T>) {
+        // Release pairs with the Acquire in `take`, and hands the slots over.
+        (group.first.free_bits(self.kind)).fetch_or(group.bits, Release);
+        // Pairs with the fence in `Summary::remove_if`.
+        fence_after_rmw();
+        self.pages.insert(group.first.page_number());
+    }
+
+    /// Inserts slots that the caller owns, in one step for each stretch of the same group.
+    #[inline]
+    pub(crate) fn insert_each<'a, T: 'a>(&self, slots: impl Iterator<Item = Slot<'a, T>>) {
+        let merge = |mut group: Group<'a, T>, next: Group<'a, T>| {
+            if next.first.index() == group.first.index() {
+                group.bits |= next.bits;
+                return group;
+            }
+            self.insert(group);
+            next
+        };
+        if let Some(last) = slots.map(Group::of).reduce(merge) {
+            self.insert(last);
+        }
+    }
+
+    /// Takes the slots that `pick` chooses from those of the group at `first`, if it chooses any.
+    #[inline]
+    pub(crate) fn take<'a, T>(
+        &self,
+        slots: &Slots<T>,
+        first: Slot<'a, T>,
+        pick: impl Fn(u32) -> u32,
+    ) -> Option<Group<'a, T>> {
+        let take = |free| (free != 0 && pick(free) & free != 0).then(|| free & !pick(free));
+        // Acquire pairs with the Release in `insert`, and Release with the fence in `Store::version`.
+        let before = first.free_bits(self.kind).try_update(AcqRel, Relaxed, take);
+        let bits = before.ok().map(|free| pick(free) & free)?;
+        // Pairs with the fence in `Summary::remove_if`, for a scan that has found the page free.
+        fence_after_rmw();
+        slots.in_use.insert(first.page_number());
+        Some(Group { first, bits })
+    }
+
+    /// Offers `visit` each group that has a slot in the set, the lowest first, until it returns
+    /// something. If it returns nothing, it must have tried to empty the group.
+    #[inline]
+    pub(crate) fn search<'a, T, R>(
+        &self,
+        slots: &'a Slots<T>,
+        mut visit: impl FnMut(Slot<'a, T>) -> Option<R>,
+    ) -> Option<R> {
+        self.pages.ascending(slots.pages()).find_map(|number| {
+            let page = slots.page(number)?;
+            let candidates = || page.groups().filter(|&group| self.peek(group) != 0);
+            let found = candidates().find_map(&mut visit);
+            if found.is_none() {
+                self.pages
+                    .remove_if(number, || candidates().next().is_none());
+            }
+            found
+        })
+    }
+
+    /// Takes one slot of the lowest group that has any: the first from position `start` on, or else
+    /// from the group's beginning.
+    #[inline]
+    pub(crate) fn take_one<'a, T>(&self, slots: &'a Slots<T>, start: u32) -> Option<Slot<'a, T>> {
+        let pick = |free: u32| 1_u32.rotate_left(start + free.rotate_right(start).trailing_zeros());
+        let group = self.search(slots, |first| self.take(slots, first, pick))?;
+        Some(group.lowest())
+    }
+
+    /// Takes one slot for each step, from the highest down.
+    pub(crate) fn drain_down<'a, T>(
+        &'a self,
+        slots: &'a Slots<T>,
+    ) -> impl Iterator<Item = Slot<'a, T>> {
+        let pages = (0..slots.pages())
+            .rev()
+            .filter_map(|number| slots.page(number));
+        let groups = pages.flat_map(|page| page.groups().rev());
+        groups.flat_map(move |first| {
+            let highest = move || self.take(slots, first, |free| 1 << free.ilog2());
+            // Others may keep putting slots back, and must not keep this going for ever.
+            let taken = iter::from_fn(highest).take(Slots::<T>::GROUP);
+            taken.map(|group| group.lowest())
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! Moving idle objects between a thread's shard and the idle set.
+//!
+//! Without `max` they move a group at a time. With `max` a call takes only the one object that it
+//! needs, since any more would be out of everybody's reach if its thread stopped.
+
+use std::iter;
+
+use arrayvec::ArrayVec;
+
+use super::Store;
+use crate::raw::free::set::Group;
+use crate::raw::shard::cache::{Entry, MAX_CREDIT, REFILL};
+use crate::raw::shard::local::Local;
+use crate::raw::shard::state::{Own, Shard};
+use crate::raw::slot::pages::{Slot, Slots};
+use crate::raw::util::memory::prefetch;
+
+impl<T, X: Default> Store<T, X> {
+    /// Takes an object from the idle set. Without `max` it refills the cache, which must be empty.
+    #[inline]
+    pub(super) fn take_idle(&self, own: Own<'_, X>) -> Option<Entry> {
+        if self.idle.is_empty() {
+            return None;
+        }
+        if !self.is_capped() {
+            self.refill(own);
+            return own.cache.pop(0);
+        }
+        // Threads that start together begin as far apart in a group as they can, or they would get
+        // alternate slots and share cache lines for as long as they kept them.
+        let start = (own.number as u32).reverse_bits() >> (u32::BITS - u32::BITS.ilog2());
+        Some(own.entry(self.idle.take_one(&self.slots, start)?))
+    }
+
+    /// Moves half a cache of objects or a little more into an empty cache, if there are that many.
+    fn refill(&self, own: Own<'_, X>) {
+        let take = |first| self.idle.take(&self.slots, first, |free| free);
+        let mut recent = iter::from_fn(|| own.recent.pop());
+        while own.cache.len() < REFILL
+            && let Some(group) = recent.find_map(|index| take(self.slots.get(index)?))
+        {
+            own.cache.extend(entries(own, &group));
+        }
+        if own.cache.len() > 0 {
+            return;
+        }
+
+        let (mut groups, mut count) = (ArrayVec::<_, REFILL>::new(), 0);
+        self.idle.search(&self.slots, |first| {
+            let group = take(first)?;
+            // They may be scattered and cold, and all but the first have time to arrive.
+            prefetch(group.lowest().object().as_ptr());
+            prefetch(group.lowest().word());
+            count += group.len();
+            groups.push(group);
+            (count >= REFILL).then_some(())
+        });
+        let lowest_first = groups.iter().flat_map(|group| entries(own, group));
+        own.cache.extend_reversed(count, lowest_first);
+    }
+
+    /// Moves the newest `count` objects of a private cache to the idle set.
+    pub(super) fn spill(&self, own: Own<'_, X>, count: usize) {
+        // Entries of one group have the same address once their offset in it is taken off. So only
+        // the first of each stretch needs its slot looked up.
+        let place = |entry: Entry| entry.tag.addr() % Slots::<T>::GROUP;
+        let base = |entry: Entry| entry.object.addr() - place(entry) * Slots::<T>::STRIDE;
+        let mut entries = own.cache.drain(count);
+        let mut next = entries.next();
+        while let Some(first) = next {
+            // SAFETY: we own what was in the cache.
+            let mut group = Group::of(unsafe { Shard::<X>::slot_of::<T>(first) });
+            next = entries.find(|&entry| {
+                let same = base(entry) == base(first);
+                group.bits |= if same { 1 << place(entry) } else { 0 };
+                !same
+            });
+            own.recent.push(group.first.index());
+            self.idle.insert(group);
+        }
+    }
+
+    /// Takes the oldest object of any thread's deque.
+    pub(super) fn steal(&self) -> Option<Slot<'_, T>> {
+        let mut shards = self
+            .is_capped()
+            .then(|| self.shards.with_shared_objects())?;
+        let entry = shards.find_map(|shard| shard.deque.steal())?;
+        // SAFETY: we own what we have stolen.
+        Some(unsafe { Shard::<X>::slot_of(entry) })
+    }
+
+    /// Puts an idle object in this thread's shard, and makes room for it if it can.
+    #[inline]
+    pub(super) fn put_idle(&self, local: &Local<X>, slot: Slot<'_, T>) {
+        let push = |own: Own<'_, X>| match self.is_capped() {
+            true => own.push_shared(own.entry(slot)),
+            false => own.cache.push(own.entry(slot), 0),
+        };
+        if !local.own.is_some_and(push) {
+            self.overflow(local, slot);
+        }
+    }
+
+    #[inline(never)]
+    fn overflow(&self, local: &Local<X>, slot: Slot<'_, T>) {
+        let Some(own) = local.own.filter(|_| !self.is_capped()) else {
+            return self.share_idle(local, iter::once(slot));
+        };
+        self.spill(own, REFILL);
+        own.cache.push(own.entry(slot), 0);
+        // The credit would otherwise overflow in a call of its own.
+        own.hand_in_credit(MAX_CREDIT / 2 + 1, &self.shards.spare);
+    }
+
+    /// Puts idle objects in this thread's shard, and those for which there is no room in the idle set.
+    #[inline]
+    pub(super) fn keep_idle<'a>(&'a self, local: &Local<X>, slots: &[Slot<'a, T>]) {
+        let slots = slots.iter().copied().rev();
+        let kept = local.own.map_or(0, |own| {
+            let entries = slots.clone().map(|slot| own.entry(slot));
+            match self.is_capped() {
+                true => entries.take_while(|&entry| own.push_shared(entry)).count(),
+                false => own.cache.extend(entries),
+            }
+        });
+        if kept < slots.len() {
+            self.share_idle(local, slots.skip(kept));
+        }
+    }
+
+    /// Puts idle objects in the idle set.
+    #[inline]
+    pub(super) fn share_idle<'a>(&self, local: &Local<X>, slots: impl Iterator<Item = Slot<'a, T>>)
+    where
+        T: 'a,
+    {
+        self.idle.insert_each(slots);
+        if self.is_capped() {
+            local.count_put();
+        }
+    }
+}
+
+/// The objects of a group as `own` would lease them, the lowest first.
+#[inline]
+fn entries<T, X>(own: Own<'_, X>, group: &Group<'_, T>) -> impl Iterator<Item = Entry> + use<T, X> {
+    let first = own.entry(group.first);
+    group.offsets().map(move |offset| Entry {
+        object: first.object.wrapping_add(offset * Slots::<T>::STRIDE),
+        tag: first.tag.wrapping_add(offset),
+    })
+}

@@ -1,0 +1,114 @@
+//! How many objects a pool has, how many it may create, and the slots that hold none.
+
+use crate::raw::free::set::FreeSet;
+use crate::raw::slot::pages::Free;
+use crate::raw::util::counter::Counter;
+use crate::settings::Growth;
+use crate::sync::Ordering::{Relaxed, Release};
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64};
+
+/// One object in the high half of [`Population::counts`].
+const OWED: u64 = 1 << 32;
+
+pub(super) struct Population {
+    /// The low half counts the objects that exist or are being created. The high half counts those
+    /// that the pool had to drop and may replace even if growth is off.
+    counts: AtomicU64,
+    pub(super) highest: Counter,
+    growth: AtomicU64,
+    /// Whether a thread is creating a whole increment. It orders nothing.
+    pub(super) growing: AtomicBool,
+    /// Slots from here on have never been used. The directory orders their initialisation.
+    pub(super) fresh: AtomicU32,
+    /// Slots that have been used and hold no object. One that is worn out is not among them.
+    pub(super) vacant: FreeSet,
+}
+
+/// The size of a pool before a search for an idle object, or `None` if it was growing then.
+///
+/// Growth is measured from this, so threads that find the pool empty together grow it only once.
+#[derive(Clone, Copy)]
+pub(super) struct Observed(pub(super) Option<usize>);
+
+/// Whether the pool may make up for an object that goes, even if growth is off.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Loss {
+    Final,
+    Replaceable,
+}
+
+impl Population {
+    pub(super) fn new() -> Self {
+        Self {
+            counts: AtomicU64::new(0),
+            highest: Counter::default(),
+            growth: AtomicU64::new(0),
+            growing: AtomicBool::new(false),
+            fresh: AtomicU32::new(0),
+            vacant: FreeSet::new(Free::Vacant),
+        }
+    }
+
+    #[inline]
+    pub(super) fn count(&self) -> usize {
+        (self.counts.load(Relaxed) % OWED) as usize
+    }
+
+    pub(super) fn growth(&self) -> Growth {
+        Growth::from_bits(self.growth.load(Relaxed))
+    }
+
+    pub(super) fn set_growth(&self, bits: u64) {
+        self.growth.store(bits, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn observe(&self) -> Observed {
+        Observed(Some(self.count()).filter(|_| !self.growing.load(Relaxed)))
+    }
+
+    /// Counts objects that were put into a store that is not shared yet.
+    pub(super) fn add_unshared(&self, count: u32) {
+        self.counts.fetch_add(count.into(), Relaxed);
+        self.highest.raise_shared(self.count());
+    }
+
+    /// Takes over the history of `original`. Whatever objects this lacks, it may create: replacing
+    /// one moves it from one half of the counts to the other, so their sum holds through any race.
+    pub(super) fn inherit(&self, original: &Self) {
+        let counts = original.counts.load(Relaxed);
+        let owed = (counts % OWED + counts / OWED).saturating_sub(self.count() as u64);
+        self.counts.fetch_add(owed * OWED, Relaxed);
+        self.highest.raise_shared(original.highest.get());
+    }
+
+    /// Makes room for one more object, if there are fewer than `max` and `growth` allows it.
+    /// Returns how to take that back.
+    pub(super) fn admit(&self, growth: Growth, max: usize) -> Option<Loss> {
+        let admit = |counts: u64| {
+            let allowed = counts % OWED < max as u64 && (growth != Growth::Off || counts >= OWED);
+            allowed.then(|| counts.checked_sub(OWED).unwrap_or(counts) + 1)
+        };
+        // Creating an object is a way of taking one, so Release pairs with the fence in
+        // `Store::version`.
+        let before = self.counts.try_update(Release, Relaxed, admit).ok()?;
+        Some(if before >= OWED {
+            Loss::Replaceable
+        } else {
+            Loss::Final
+        })
+    }
+
+    /// Notes that an object which was admitted now exists.
+    pub(super) fn note_created(&self) {
+        if self.count() > self.highest.get() {
+            self.highest.raise_shared(self.count());
+        }
+    }
+
+    /// Counts one object less.
+    pub(super) fn remove(&self, loss: Loss) {
+        let owed = if loss == Loss::Replaceable { OWED } else { 0 };
+        self.counts.fetch_add(owed.wrapping_sub(1), Relaxed);
+    }
+}
