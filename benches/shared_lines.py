@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Counts a two-thread workload's writes to cache lines that the other thread uses too.
 
-Usage: shared_lines.py PATH_TO_COMPARE WORKLOAD [CONTENDER]
+Usage: shared_lines.py PATH_TO_MEASURE WORKLOAD [CONTENDER]
+
+`cargo compare` builds the program, as target/release/measure and target/lto/measure.
 
 Valgrind runs the threads in turns and traces every access. A write is shared if the other thread
 read or wrote the same 64-byte line in its last turn: on real cores, the line would have to move.
@@ -10,6 +12,7 @@ read or wrote the same 64-byte line in its last turn: on real cores, the line wo
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 OPS = 128 * 1024
 WARM_UP_OPS = 16 * 1024
@@ -44,8 +47,10 @@ def main():
     if len(sys.argv) not in (3, 4) or not re.fullmatch(r"(lease|capped|churn|batch).*/2", sys.argv[2]):
         sys.exit(__doc__ + "\nWORKLOAD is lease/2, capped/2, churn/2, batch/2 or a variant of one.")
     program, workload, contender = [*sys.argv[1:], "bandolier"][:3]
+    # The path of `compare` will do too: `measure` is beside it.
+    measure = Path(program).absolute().with_name("measure")
     valgrind = "valgrind --tool=lackey --trace-mem=yes --trace-sched=yes --fair-sched=yes --log-fd=1"
-    command = [*valgrind.split(), program, workload, "--ops", str(OPS), "--contender", contender]
+    command = [*valgrind.split(), str(measure), "run", workload, str(OPS), contender]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
         writes, shared = count_writes(run.stdout)
     if run.returncode != 0 or writes == 0:

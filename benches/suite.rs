@@ -1,9 +1,9 @@
-//! Every workload and contender under criterion: `cargo bench [REGEX]`.
+//! Every workload and contender under criterion: `cargo bench [--profile lto] [REGEX]`.
 
 use std::env;
 use std::time::Duration;
 
-use bandolier_compare::{Size, workloads};
+use bandolier_harness::{Size, workloads};
 use criterion::{Criterion, SamplingMode, Throughput};
 
 fn main() {
@@ -27,7 +27,11 @@ fn main() {
         let mut group = criterion.benchmark_group(&workload.name);
         group.sampling_mode(SamplingMode::Flat);
         group.throughput(Throughput::Elements(workload.ops_per_step));
-        for contender in &workload.contenders {
+        let ours = bandolier_game::contenders(workload.job);
+        for contender in ours
+            .iter()
+            .chain(&bandolier_peers::contenders(workload.job))
+        {
             // Set up on first use, so that a benchmark which is filtered out costs nothing.
             let mut trial = None;
             group.bench_function(contender.name, |bencher| {

@@ -1,4 +1,4 @@
-//! Runs the `compare` program as a user would.
+//! Runs the `compare` program as a user would, on the build that is quickest to compile.
 
 use std::fs;
 use std::path::Path;
@@ -7,6 +7,7 @@ use std::process::Command;
 /// The output of a run that succeeds, or the complaint of one that fails.
 fn compare(args: &[&str]) -> Result<String, String> {
     let output = Command::new(env!("CARGO_BIN_EXE_compare"))
+        .args(["--build", "dev"])
         .args(args)
         .output()
         .unwrap();
@@ -24,35 +25,41 @@ fn a_whole_run_reports_every_workload_and_draws_every_target() {
     let report = compare(&["--smoke", "--chart", chart.to_str().unwrap()]).unwrap();
     let chart = fs::read_to_string(chart).unwrap();
 
-    for workload in bandolier_compare::workloads(bandolier_compare::Size::Smoke) {
+    for workload in bandolier_harness::workloads(bandolier_harness::Size::Smoke) {
         let rows = report
             .lines()
             .filter(|line| line.starts_with(&format!("| {} |", workload.name)));
-        assert_eq!(
-            rows.count(),
-            workload.goals.len() + 1,
-            "rows of {}",
-            workload.name
-        );
-        let targets = workload.goals.iter().filter_map(|goal| goal.target).count();
+        let targets = usize::from(workload.target.is_some());
+        assert_eq!(rows.count(), 2 + targets, "rows of {}", workload.name);
         assert_eq!(
             chart.matches(&format!(">{}<", workload.name)).count(),
             targets
         );
     }
-    for title in ["Tails", "Frame pacing", "Memory", "Scale"] {
+    for title in ["Tails", "Frame pacing", "Growth", "Memory", "Scale"] {
         assert!(report.contains(&format!("### {title}\n")), "no {title}");
     }
+    assert!(
+        report
+            .lines()
+            .next()
+            .unwrap()
+            .contains("locked read-modify-write takes")
+    );
     assert!(!report.contains("NaN") && !chart.contains("NaN"));
 }
 
 #[test]
 fn a_filter_selects_whole_names() {
     assert_eq!(
-        compare(&["--list", "iterate", "lease/1"]).unwrap(),
-        "lease/1\niterate\n"
+        compare(&["--list", "systems", "lease/1"]).unwrap(),
+        "systems\nlease/1\n"
     );
-    assert_eq!(compare(&["--list", "invoke"]).unwrap().lines().count(), 3);
+    let churns = compare(&["--list", "churn"]).unwrap();
+    assert!(
+        churns.starts_with("churn/1\n") && !churns.contains("churn-"),
+        "{churns}"
+    );
 }
 
 #[test]

@@ -1,14 +1,35 @@
-//! The benchmark workloads, and the crates that bandolier is measured against.
+//! The crates that bandolier is measured against, each used at its best.
 //!
-//! Each module of [`workload`] states a job as a small trait and drives it: it owns the inputs, the
-//! clock and the check of the result, so every contender does the same work. [`peer`] implements
-//! those traits for other crates. `bandolier-compare` implements them for bandolier.
+//! No public function here is generic, so all of their code is compiled in this package. Adapters
+//! are `#[inline(always)]`, so that only a crate's own calls remain.
 
-mod contender;
-mod object;
-pub mod peer;
-pub mod threads;
-pub mod workload;
+mod cooldowns;
+mod lenders;
+mod lock;
+mod maps;
+mod scenes;
+mod stores;
 
-pub use contender::{Contender, Role, Trial};
-pub use object::Object;
+use bandolier_harness::{Contender, Job};
+
+pub use scenes::{WHEELED_SLOT_MAP, wheeled_slot_map};
+pub use stores::tails;
+
+/// The other crates that do `job`.
+pub fn contenders(job: Job) -> Vec<Contender> {
+    match job {
+        Job::Systems(occupancy) => maps::systems(occupancy),
+        // Its peer is a pool of ours that was never large.
+        Job::AfterBurst { .. } => Vec::new(),
+        Job::Lease { held, threads } => lenders::allocators(held, threads),
+        Job::Hooked { held } => lenders::resetting_pools(held),
+        Job::Capped { held, threads } => lenders::pools(held, threads),
+        Job::Churn { room, threads } => stores::churn(room, threads),
+        Job::Handoff => stores::handoff(),
+        Job::Batch { threads } => stores::batch(threads),
+        Job::Get => maps::lookups(),
+        Job::Cooldowns { threads } => cooldowns::wheels(threads),
+        Job::Turnover { volley } => scenes::turnover(volley),
+        Job::Frame { volley, .. } => scenes::frame(volley),
+    }
+}

@@ -1,0 +1,70 @@
+//! Bandolier's side of the benchmarks, written as a game would be.
+//!
+//! The ground rules:
+//!
+//! - Only the public API, with no `unsafe`, no uninitialised memory and no inlining hint.
+//! - Pools come from `Pool::new`, unless a workload is about another setting.
+//! - Each pool function in a measured loop is called from at least three places. A compiler inlines
+//!   almost anything that has one caller, and no game has only one. It counts callers in each code
+//!   generation unit, which may be a single module, so every module has its own three. Those that
+//!   no workload supplies are in the module's `rehearse`, a short scene that runs during set-up.
+
+#![forbid(unsafe_code)]
+
+mod bullets;
+mod churn;
+mod cooldowns;
+pub mod footprints;
+mod leases;
+mod lookups;
+pub mod mixes;
+mod systems;
+
+use bandolier_harness::{Contender, Job, Role, Trial};
+
+pub use bullets::{growing_scene, prewarmed_scene};
+pub use churn::tails;
+
+/// Our name in reports.
+pub const NAME: &str = "bandolier";
+
+/// Bandolier doing `job`, followed by any other use of it that the job is held against.
+pub fn contenders(job: Job) -> Vec<Contender> {
+    let mut all = vec![Contender::new(NAME, move || set_up(job)).with_role(Role::Ours)];
+    match job {
+        Job::AfterBurst { live, .. } => {
+            all.push(Contender::new("bandolier, never large", move || {
+                systems::never_large(live)
+            }));
+        }
+        Job::Batch { threads } => {
+            all.push(Contender::new("bandolier, single calls", move || {
+                churn::single_calls(threads)
+            }));
+        }
+        _ => {}
+    }
+    all
+}
+
+/// Sets bandolier up for `job`.
+pub fn set_up(job: Job) -> Trial {
+    match job {
+        Job::Systems(occupancy) => systems::systems(occupancy),
+        Job::AfterBurst {
+            peak,
+            live,
+            scattered,
+        } => systems::after_burst(peak, live, scattered),
+        Job::Lease { held, threads } => leases::uncapped(held, threads),
+        Job::Hooked { held } => leases::hooked(held),
+        Job::Capped { held, threads } => leases::capped(held, threads),
+        Job::Churn { room, threads } => churn::churn(room, threads),
+        Job::Handoff => churn::handoff(),
+        Job::Batch { threads } => churn::batch_calls(threads),
+        Job::Get => lookups::get(),
+        Job::Cooldowns { threads } => cooldowns::cooldowns(threads),
+        Job::Turnover { volley } => bullets::turnover(volley),
+        Job::Frame { volley, threads } => bullets::frame(volley, threads),
+    }
+}

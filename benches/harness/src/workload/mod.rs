@@ -1,0 +1,18 @@
+//! The jobs, each a trait for contenders and a function that turns one into a [`Trial`].
+//!
+//! A measured loop is always reached through a function pointer or a trait object, so it is
+//! compiled in its contender's crate and is never merged with its driver.
+//!
+//! [`Trial`]: crate::Trial
+
+pub mod cooldowns;
+pub mod frame;
+pub mod get;
+pub mod inputs;
+pub mod iterate;
+pub mod lease;
+pub mod store;
+pub mod tails;
+
+#[cfg(test)]
+mod tests;
