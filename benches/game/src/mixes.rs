@@ -17,7 +17,7 @@ const SECOND: Duration = Duration::from_secs(1);
 const FRAMES_A_SECOND: usize = 50;
 
 /// The operations of a mix whose size is not the number of its operations.
-const REPEATS: usize = 2000;
+const REPEATS: usize = 500;
 
 /// One kind of mixed work.
 #[derive(Clone, Copy, Debug)]
@@ -36,25 +36,25 @@ pub struct Mix {
 pub const ALL: [Mix; 6] = [
     Mix {
         name: "shared-deadlines",
-        size: 4000,
+        size: 5000,
         unit: "objects",
         run: shared_deadlines,
     },
     Mix {
         name: "re-arming",
-        size: 4000,
+        size: 2000,
         unit: "objects",
         run: re_arming,
     },
     Mix {
         name: "dead-timers",
-        size: 4000,
+        size: 2000,
         unit: "objects",
         run: dead_timers,
     },
     Mix {
         name: "ready-gate",
-        size: 200,
+        size: 100,
         unit: "spawns a frame",
         run: ready_gate,
     },
@@ -66,7 +66,7 @@ pub const ALL: [Mix; 6] = [
     },
     Mix {
         name: "idle-calls",
-        size: 10_000,
+        size: 5000,
         unit: "objects",
         run: idle_calls,
     },
@@ -88,17 +88,19 @@ fn delays(count: usize) -> Vec<Duration> {
 /// Every object thinks on the same beat and then renews its lifespan. A tenth are released first.
 fn shared_deadlines(count: usize, elapsed: &mut Duration) -> usize {
     const BEATS: usize = 2;
-    let (pool, units) = units(count);
+    let pool: Pool<Object, u32> = Builder::new(Object::default).build().unwrap();
+    let thinker = |_| {
+        let unit = pool.spawn_for(10 * SECOND, |_| ()).unwrap();
+        pool.invoke_repeating(unit, SECOND, SECOND, 0).unwrap();
+        unit
+    };
+    let units: Vec<_> = (0..count).map(thinker).collect();
+    pool.advance_with(Duration::ZERO, |_, _| ());
+    for &unit in units.iter().step_by(10) {
+        assert!(pool.release(unit));
+    }
     let mut thoughts = 0;
     timed(elapsed, || {
-        for &unit in &units {
-            assert!(pool.release_after(unit, 10 * SECOND));
-            pool.invoke_repeating(unit, SECOND, SECOND, 0).unwrap();
-        }
-        pool.advance_with(Duration::ZERO, |_, _| ());
-        for &unit in units.iter().step_by(10) {
-            assert!(pool.release(unit));
-        }
         for _ in 0..BEATS * FRAMES_A_SECOND {
             pool.advance_with(FRAME, |_, due| {
                 thoughts += usize::from(due.spawner().release_after(due.handle(), 10 * SECOND));

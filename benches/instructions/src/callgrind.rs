@@ -20,6 +20,7 @@ pub fn count(build: Build, subject: &str) -> io::Result<Count> {
     let output = Command::new("valgrind")
         .current_dir(&folder)
         .args(["--quiet", "--tool=callgrind", "--collect-bus=yes"])
+        .args(cfg!(target_arch = "x86_64").then_some("--instr-atstart=no"))
         .arg(format!("--toggle-collect={}", clock::COUNTED_SYMBOL))
         .arg(format!("--callgrind-out-file={file}"))
         .arg(&program)
@@ -37,6 +38,31 @@ pub fn count(build: Build, subject: &str) -> io::Result<Count> {
     let profile = fs::read_to_string(folder.join(file))?;
     per_operation(&profile, &String::from_utf8_lossy(&output.stdout))
         .ok_or_else(|| failure("nothing was counted"))
+}
+
+/// Called by the program under callgrind when its set-up is over. Until then callgrind only runs
+/// the code, which is many times quicker than watching it.
+pub fn start_counting() {
+    clock::start_counting();
+    // `CALLGRIND_START_INSTRUMENTATION` of valgrind's C header, which is a macro and cannot be linked.
+    #[cfg(target_arch = "x86_64")]
+    {
+        let request: [u64; 6] = [u64::from_be_bytes(*b"\0\0\0\0CT\0\x04"), 0, 0, 0, 0, 0];
+        // SAFETY: on a processor this changes only the flags: the rotations add up to two whole
+        // turns, and the exchange is of a register with itself. Valgrind recognises the sequence,
+        // reads the six words at `rax`, and answers in `rdx`.
+        unsafe {
+            std::arch::asm!(
+                "rol rdi, 3",
+                "rol rdi, 13",
+                "rol rdi, 61",
+                "rol rdi, 51",
+                "xchg rbx, rbx",
+                in("rax") request.as_ptr(),
+                inout("rdx") 0_u64 => _,
+            );
+        }
+    }
 }
 
 fn per_operation(profile: &str, operations: &str) -> Option<Count> {

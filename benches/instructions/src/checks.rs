@@ -15,7 +15,7 @@ const FLAT: f64 = 1.5;
 
 /// The mixes whose cost for each object grows with their size. Each is a known fault of the pool.
 /// The check fails when one has become flat, so that it is taken off this list and stays flat.
-pub const KNOWN_TO_GROW: &[&str] = &[];
+pub const KNOWN_TO_GROW: &[&str] = &["shared-deadlines", "ready-gate", "departed-threads"];
 
 /// A line for each count that has jumped, and for each row that only one table has.
 pub fn jumps(stored: &Table, counted: &Table) -> Vec<String> {

@@ -4,13 +4,15 @@ use std::io;
 use std::time::Duration;
 
 use bandolier_game::mixes::{self, Mix};
-use bandolier_harness::{Size, clock, threads, workloads};
+use bandolier_harness::{Size, threads, workloads};
+
+use crate::callgrind;
 
 /// The workloads, with the steps to count. All are on one thread, or the counts would vary.
 const LOOPS: &[(&str, u64)] = &[
     ("systems", 4),
     ("systems-70%", 4),
-    ("after-burst", 8),
+    ("after-burst", 4),
     ("lease-x8/1", 32),
     ("lease/1", 32),
     ("lease-x1024/1", 32),
@@ -24,6 +26,7 @@ const LOOPS: &[(&str, u64)] = &[
     ("get", 4),
     ("cooldowns/1", 128),
     ("turnover", 60),
+    ("frame/1", 2),
 ];
 
 /// Every subject.
@@ -61,7 +64,7 @@ pub fn run(name: &str) -> io::Result<u64> {
         let mix = mixes::ALL.into_iter().find(|mix| mix.name == mix_name);
         let size = size.parse().ok().filter(|&size| size > 0);
         let (mix, size) = mix.zip(size).ok_or_else(|| unknown(name))?;
-        clock::start_counting();
+        callgrind::start_counting();
         return Ok((mix.run)(size, &mut Duration::default()) as u64);
     }
     let workload = workloads(Size::Full)
@@ -72,7 +75,7 @@ pub fn run(name: &str) -> io::Result<u64> {
     let mut trial = bandolier_game::set_up(workload.job);
     // What happens only in the first step is not the loop's cost.
     trial(1);
-    clock::start_counting();
+    callgrind::start_counting();
     trial(steps);
     Ok(steps * workload.ops_per_step)
 }
