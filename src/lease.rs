@@ -95,7 +95,8 @@ impl<T, E> Lease<'_, T, E> {
         let (spawner, held) = (self.spawner(), self.into_raw());
         // SAFETY: that is the pool that it came from, and a failure gives it back to us.
         unsafe {
-            let published = spawner.core().publish_for(held, lifespan);
+            let core = spawner.core();
+            let published = core.timers.publish_for(&core.store, held, lifespan);
             published.map(Handle::new).map_err(|(held, error)| {
                 drop(Self::new(held));
                 error

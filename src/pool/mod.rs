@@ -1,9 +1,11 @@
+mod core;
 mod forward;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
+pub(crate) use self::core::Core;
 use crate::raw::{Ending, FirstPanic};
 use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
 
@@ -72,7 +74,8 @@ impl<T> Pool<T> {
     ///
     /// If it is called from inside one of this pool's handlers or hooks.
     pub fn advance(&self, step: Duration) {
-        self.spawner.core().advance(step);
+        let Core { store, timers } = self.spawner.core();
+        timers.advance(store, step);
     }
 }
 
@@ -135,7 +138,8 @@ impl<T, E> Pool<T, E> {
     /// If it is called from inside one of this pool's handlers or hooks. If `handler` panics, that
     /// firing is spent, and the next advance also covers the rest of this step.
     pub fn advance_with(&self, step: Duration, mut handler: impl FnMut(&T, Due<'_, T, E>)) {
-        self.spawner.core().advance_with(step, |firing| {
+        let Core { store, timers } = self.spawner.core();
+        timers.advance_with(store, step, |firing| {
             // SAFETY: the driver keeps the object for the handler, and we may read it as in `pin`.
             let object = unsafe { firing.object.as_ref() };
             handler(object, Due::new(&firing, &self.spawner));
@@ -149,7 +153,8 @@ impl<T, E> Pool<T, E> {
     ///
     /// As for [`advance_with`](Self::advance_with).
     pub fn advance_mut(&mut self, step: Duration, mut handler: impl FnMut(&mut T, Due<'_, T, E>)) {
-        self.spawner.core().advance_with(step, |mut firing| {
+        let Core { store, timers } = self.spawner.core();
+        timers.advance_with(store, step, |mut firing| {
             // SAFETY: the driver keeps the object for the handler, and every other way to it
             // borrows `self`.
             let object = unsafe { firing.object.as_mut() };
@@ -272,7 +277,7 @@ impl<T, E> Drop for Pool<T, E> {
         core.release_all(Ending::Closed);
         // SAFETY: views and handlers borrow the pool, so there are none and never will be.
         unsafe { core.store.drain(&self.spawner, &mut panic) };
-        core.drop_events(&mut panic);
+        core.timers.drop_events(&mut panic);
         panic.resume();
     }
 }

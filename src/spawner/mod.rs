@@ -6,8 +6,9 @@ use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
+use crate::pool::Core;
 use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
-use crate::timer::{Core, RawLease, Store};
+use crate::timer::{RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};
 
 type Hook<T, R = ()> = Box<dyn Fn(&mut T) -> R + Send + Sync>;
@@ -153,7 +154,7 @@ impl<T, E> Hooks<T> for Spawner<T, E> {
     }
 
     fn prefetch(&self, indices: &[u32]) {
-        self.core().prefetch_deadlines(indices);
+        self.core().timers.prefetch_deadlines(indices);
     }
 
     fn ready(&self, object: &mut T) -> bool {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::pool::Core;
 use crate::timer::Repeat;
 use crate::{Error, Handle, Spawner, TimerId};
 
@@ -15,7 +16,7 @@ impl<T, E> Spawner<T, E> {
     #[inline]
     #[must_use]
     pub fn now(&self) -> Duration {
-        self.core().now()
+        self.core().timers.now()
     }
 
     /// Releases the object after `delay`, in place of any lifespan that it had. A delay of zero
@@ -35,18 +36,21 @@ impl<T, E> Spawner<T, E> {
     /// # Ok::<(), bandolier::Error>(())
     /// ```
     pub fn release_after(&self, handle: Handle<T>, delay: Duration) -> bool {
-        self.core().release_after(handle.key, delay).is_some()
+        let Core { store, timers } = self.core();
+        timers.release_after(store, handle.key, delay).is_some()
     }
 
     /// Takes the object's lifespan away. Returns whether it had one, which then does not expire.
     pub fn cancel_release(&self, handle: Handle<T>) -> bool {
-        self.core().cancel_release(handle.key)
+        let Core { store, timers } = self.core();
+        timers.cancel_release(store, handle.key)
     }
 
     /// The rest of the object's lifespan, or `None` if it has none or is not live.
     #[must_use]
     pub fn lifespan_left(&self, handle: Handle<T>) -> Option<Duration> {
-        self.core().lifespan_left(handle.key)
+        let Core { store, timers } = self.core();
+        timers.lifespan_left(store, handle.key)
     }
 
     /// Sets a timer that passes the object and `event` to an advance's handler, once, after `delay`.
@@ -77,8 +81,9 @@ impl<T, E> Spawner<T, E> {
     /// - [`Error::Closed`] if the pool has been dropped.
     /// - [`Error::OutOfMemory`] if there was no room for the timer.
     pub fn invoke(&self, handle: Handle<T>, delay: Duration, event: E) -> Result<TimerId, Error> {
-        self.core()
-            .invoke(handle.key, delay, Repeat::ONCE, event)
+        let Core { store, timers } = self.core();
+        timers
+            .invoke(store, handle.key, delay, Repeat::ONCE, event)
             .map(TimerId)
     }
 
@@ -99,8 +104,9 @@ impl<T, E> Spawner<T, E> {
         event: E,
     ) -> Result<TimerId, Error> {
         let repeat = Repeat::every(period, false)?;
-        self.core()
-            .invoke(handle.key, first, repeat, event)
+        let Core { store, timers } = self.core();
+        timers
+            .invoke(store, handle.key, first, repeat, event)
             .map(TimerId)
     }
 
@@ -118,8 +124,9 @@ impl<T, E> Spawner<T, E> {
         event: E,
     ) -> Result<TimerId, Error> {
         let repeat = Repeat::every(period, true)?;
-        self.core()
-            .invoke(handle.key, first, repeat, event)
+        let Core { store, timers } = self.core();
+        timers
+            .invoke(store, handle.key, first, repeat, event)
             .map(TimerId)
     }
 
@@ -129,12 +136,14 @@ impl<T, E> Spawner<T, E> {
     /// claimed may still run. A one-shot is either cancelled or fires, never both. The event is
     /// dropped by a later advance.
     pub fn cancel_timer(&self, timer: TimerId) -> bool {
-        self.core().cancel_timer(timer.0)
+        let Core { store, timers } = self.core();
+        timers.cancel_timer(store, timer.0)
     }
 
     /// Cancels all of the object's invokes, and returns how many. Its lifespan stays.
     pub fn cancel_invoke(&self, handle: Handle<T>) -> usize {
-        self.core().cancel_invokes(handle.key, |_| true)
+        let Core { store, timers } = self.core();
+        timers.cancel_invokes(store, handle.key, |_| true)
     }
 
     /// Cancels the object's invokes whose event equals `event`, and returns how many.
@@ -142,14 +151,15 @@ impl<T, E> Spawner<T, E> {
     where
         E: PartialEq,
     {
-        self.core()
-            .cancel_invokes(handle.key, |other| other == event)
+        let Core { store, timers } = self.core();
+        timers.cancel_invokes(store, handle.key, |other| other == event)
     }
 
     /// Whether the object has an invoke, paused or not. A one-shot is gone by the time of its handler.
     #[must_use]
     pub fn is_invoking(&self, handle: Handle<T>) -> bool {
-        self.core().is_invoking(handle.key, |_| true)
+        let Core { store, timers } = self.core();
+        timers.is_invoking(store, handle.key, |_| true)
     }
 
     /// Whether the object has an invoke whose event equals `event`.
@@ -158,18 +168,21 @@ impl<T, E> Spawner<T, E> {
     where
         E: PartialEq,
     {
-        self.core().is_invoking(handle.key, |other| other == event)
+        let Core { store, timers } = self.core();
+        timers.is_invoking(store, handle.key, |other| other == event)
     }
 
     /// The time until an invoke next fires, or `None` if it is over. It stands still in a pause.
     #[must_use]
     pub fn time_left(&self, timer: TimerId) -> Option<Duration> {
-        self.core().time_left(timer.0)
+        let Core { store, timers } = self.core();
+        timers.time_left(store, timer.0)
     }
 
     /// Stops an invoke's countdown. Returns false if it is over or paused already.
     pub fn pause_timer(&self, timer: TimerId) -> bool {
-        self.core().pause_timer(timer.0)
+        let Core { store, timers } = self.core();
+        timers.pause_timer(store, timer.0)
     }
 
     /// Lets a paused invoke go on with the time that it had left. Among timers with the same
@@ -177,12 +190,14 @@ impl<T, E> Spawner<T, E> {
     ///
     /// Returns false, and changes nothing, if it is not paused or there is no memory for the timer.
     pub fn resume_timer(&self, timer: TimerId) -> bool {
-        self.core().resume_timer(timer.0)
+        let Core { store, timers } = self.core();
+        timers.resume_timer(store, timer.0)
     }
 
     /// Whether an invoke is paused.
     #[must_use]
     pub fn is_paused(&self, timer: TimerId) -> bool {
-        self.core().is_paused(timer.0)
+        let Core { store, timers } = self.core();
+        timers.is_paused(store, timer.0)
     }
 }

@@ -5,33 +5,25 @@
 
 use std::mem;
 
-use super::Core;
 use super::driver::Driver;
 use super::entry::{Kind, Timer};
 use super::invoke::Invokes;
 use super::lifespan::CANCELLED;
+use super::reclaim::Retired;
 use super::record::MAX_USES;
-use super::retire::Retired;
+use super::{Store, Timers};
 use crate::error::Error;
-use crate::raw::{Hooks, Key, Lifespan, Linked, filled_vec, try_push};
+use crate::raw::{Key, Lifespan, Linked, filled_vec, try_push};
 use crate::sync::Ordering::Relaxed;
 
-impl<T: Clone, E: Clone> Core<T, E> {
-    /// Fills this pool. After an error or a panic it is fit only to be swept.
-    ///
-    /// # Safety
-    ///
-    /// Its store must be an empty twin of `original`'s, and nobody else may know of it. This thread
-    /// must be allowed to read the live objects of `original`.
-    pub(crate) unsafe fn copy_from(
+impl<E: Clone> Timers<E> {
+    /// Copies the timers of `original`, whose store has been copied and is pinned.
+    pub(crate) fn copy_from<T>(
         &self,
+        store: &Store<T>,
         original: &Self,
-        hooks: &dyn Hooks<T>,
+        original_store: &Store<T>,
     ) -> Result<(), Error> {
-        let _pin = original.store.pin();
-        // SAFETY: `original` is pinned, and the rest is passed on to the caller.
-        unsafe { self.store.copy_from(&original.store, hooks) }?;
-
         let source = original.driver.lock();
         let mut serials = filled_vec(0, source.serials.len())?;
         serials.copy_from_slice(&source.serials);
@@ -46,42 +38,35 @@ impl<T: Clone, E: Clone> Core<T, E> {
 
         // They are read after the words, so those of live objects are there. Even one that no longer
         // counts says where the entry of an unread notice will go.
-        for index in 0..self.store.index_bound() {
+        for index in 0..store.index_bound() {
             let Some(deadline) = original.deadlines.get(index) else {
                 break;
             };
-            self.deadline_cell(index)?
+            self.deadline_cell(store, index)?
                 .store(deadline.load(Relaxed), Relaxed);
         }
         let mut placed = self.invokes.copy_records(&original.invokes)?;
         let mut timers = Vec::new();
-        for (key, _) in self.store.scan() {
-            self.copy_timers_of(key, original, &mut placed, &mut timers)?;
+        for (key, _) in store.scan() {
+            self.copy_timers_of(store, key, original, &mut placed, &mut timers)?;
         }
-        self.store.shared_extension().count.set(timers.len());
+        store.shared_extension().count.set(timers.len());
         driver.retired = self
             .invokes
             .copy_lists(&original.invokes, source.retired, &mut placed)?;
-        self.copy_notices(original, &timers, &mut driver)?;
-
-        // A release that raced with us may have taken an object's invokes and left the object.
-        for (key, _) in self.store.scan() {
-            if self.has_had_invokes(key) && original.store.live_word(key).is_none() {
-                self.release(key);
-            }
-        }
-        Ok(())
+        self.copy_notices(store, original, original_store, &timers, &mut driver)
     }
 
     /// Copies one object's invokes, and adds a notice for each, and for its lifespan, to `timers`.
-    fn copy_timers_of(
+    fn copy_timers_of<T>(
         &self,
+        store: &Store<T>,
         key: Key,
         original: &Self,
         placed: &mut Placed,
         timers: &mut Vec<Timer>,
     ) -> Result<(), Error> {
-        let lifespan = self.store.live_word(key).map(|word| word.lifespan());
+        let lifespan = store.live_word(key).map(|word| word.lifespan());
         if let Some(lifespan) = lifespan.filter(|&lifespan| lifespan != Lifespan::None) {
             let deadline = self.deadlines[key.index()].load(Relaxed);
             let kind = match lifespan {
@@ -89,20 +74,19 @@ impl<T: Clone, E: Clone> Core<T, E> {
                 _ => Kind::Reset,
             };
             if deadline == CANCELLED {
-                self.store
-                    .retime(key, |word| Some(word.with_lifespan(Lifespan::None)));
+                store.retime(key, |word| Some(word.with_lifespan(Lifespan::None)));
             } else {
                 try_push(timers, Timer::new(kind, key))?;
             }
         }
-        if !self.has_had_invokes(key) {
+        if !self.has_had_invokes(store, key) {
             return Ok(());
         }
 
         let invokes = &self.invokes;
         let mut tail = invokes
             .heads
-            .get_or_grow(key.index(), || self.store.index_bound())?;
+            .get_or_grow(key.index(), || store.index_bound())?;
         let mut result = Ok(());
         original
             .invokes
@@ -125,20 +109,22 @@ impl<T: Clone, E: Clone> Core<T, E> {
     }
 
     /// Copies the inboxes. Any of `timers` whose notice was still on its way gets an entry instead.
-    fn copy_notices(
+    fn copy_notices<T>(
         &self,
+        store: &Store<T>,
         original: &Self,
+        original_store: &Store<T>,
         timers: &[Timer],
         driver: &mut Driver,
     ) -> Result<(), Error> {
-        let slots = self.store.index_bound() as usize;
+        let slots = store.index_bound() as usize;
         let mut known = filled_vec(false, slots + self.invokes.records.len() as usize)?;
         let position = |timer: Timer| match timer.kind() {
             Kind::Invoke => slots + timer.index() as usize,
             _ => timer.index() as usize,
         };
         for entry in driver.agenda.entries() {
-            if self.is_current(entry, &driver.serials) {
+            if self.is_current(store, entry, &driver.serials) {
                 known[position(entry.timer)] = true;
                 if entry.timer.kind() == Kind::Original {
                     // A racing `release_after` may have written its deadline and not yet its word.
@@ -148,7 +134,7 @@ impl<T: Clone, E: Clone> Core<T, E> {
         }
         let mut translate = |bits| {
             let notice = Timer(bits);
-            if self.deadline_of(notice).is_some() {
+            if self.deadline_of(store, notice).is_some() {
                 known[position(notice)] = true;
             } else if notice.kind() == Kind::Original {
                 // It may be from a racing spawn, whose key the copy has yet to give out. It keeps
@@ -157,19 +143,21 @@ impl<T: Clone, E: Clone> Core<T, E> {
             }
             bits
         };
-        for shard in self.store.shards() {
-            if let Some(twin) = original
-                .store
+        for shard in store.shards() {
+            if let Some(twin) = original_store
                 .shards()
                 .find(|twin| twin.has_owner_of(shard))
             {
                 let (inbox, source) = (&shard.extension.inbox, &twin.extension.inbox);
-                self.post
-                    .copy_from(inbox, (&original.post, source), &mut translate)?;
+                self.inbox_chunks.copy_from(
+                    inbox,
+                    (&original.inbox_chunks, source),
+                    &mut translate,
+                )?;
             }
         }
         let mut missed = timers.iter().filter(|&&timer| !known[position(timer)]);
-        missed.try_for_each(|&timer| self.admit(timer, driver, None))
+        missed.try_for_each(|&timer| self.admit(store, timer, driver, None))
     }
 }
 
@@ -225,8 +213,8 @@ impl<E> Invokes<E> {
         }
         let free = placed.take_all(original.records.peek_free())?;
         self.records.free(&free);
-        let dead = placed.take_all(original.graveyard.peek(&original.records))?;
-        self.graveyard.push(&self.records, &dead);
+        let dead = placed.take_all(original.cancelled.peek(&original.records))?;
+        self.cancelled.push(&self.records, &dead);
         // The rest are worn out, or were in the hands of a racing call, whose id must miss here.
         for index in placed.take_all(0..)? {
             let uses = &self.records[index].uses;

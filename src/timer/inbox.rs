@@ -76,18 +76,18 @@ impl Default for Inbox {
 
 /// The chunks of a pool's queues.
 #[derive(Default)]
-pub(crate) struct Post(Arena<Chunk>);
+pub(crate) struct InboxChunks(Arena<Chunk>);
 
-impl Post {
+impl InboxChunks {
     /// Makes room for one message. No user code may run before it is sent.
     /// The caller must own the inbox's shard.
     #[inline]
-    pub(super) fn reserve<'a>(&'a self, inbox: &'a Inbox) -> Result<Envelope<'a>, Error> {
+    pub(super) fn reserve<'a>(&'a self, inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
         let mut position = Position(inbox.write.load(Relaxed));
         if position.offset() >= LEN {
             position = self.extend(inbox, position)?;
         }
-        Ok(Envelope {
+        Ok(Reservation {
             inbox,
             cell: &self.0[position.chunk()].messages[position.offset()],
             position,
@@ -191,17 +191,17 @@ impl Post {
 }
 
 /// Room for one message. Dropping it sends nothing.
-pub(crate) struct Envelope<'a> {
+pub(crate) struct Reservation<'a> {
     inbox: &'a Inbox,
     cell: &'a AtomicU64,
     position: Position,
 }
 
-impl Envelope<'_> {
+impl Reservation<'_> {
     #[inline]
     pub(crate) fn send(self, message: u64) {
         self.cell.store(message, Relaxed);
-        // Release pairs with the Acquire in `Post::read`: the driver sees the message, and the
+        // Release pairs with the Acquire in `InboxChunks::read`: the driver sees the message, and the
         // timer that it is about.
         self.inbox.write.store(self.position.0 + 1, Release);
     }

@@ -2,7 +2,7 @@
 //!
 //! Each slot has a list of [records](super::record). Anyone pushes on its front, and only the driver
 //! unlinks, so the list may hold dead records, even those of an earlier occupant. Whoever kills a
-//! record pushes it on the graveyard, where the driver finds it.
+//! record pushes it on the cancellation queue, where the driver finds it.
 //!
 //! The records have an epoch domain of their own, so a view that is kept open does not keep their
 //! memory from being reused.
@@ -15,7 +15,7 @@ use crossbeam_utils::CachePadded;
 use super::entry::{Kind, Timer};
 use super::record::{Record, Repeat, TO_THE_END, When};
 use super::shard::Local;
-use super::{Core, time};
+use super::{Store, Timers, time};
 use crate::error::Error;
 use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table, Word};
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -25,7 +25,7 @@ pub(super) struct Invokes<E> {
     pub(super) records: Arena<Record<E>>,
     /// For each slot, its newest record.
     pub(super) heads: Table<Link>,
-    pub(super) graveyard: CachePadded<Stack>,
+    pub(super) cancelled: CachePadded<Stack>,
     pub(super) domain: Domain,
     /// The generation of a record's first use. It is below 2³¹, and not 0.
     seed: u32,
@@ -36,7 +36,7 @@ impl<E> Invokes<E> {
         Self {
             records: Arena::default(),
             heads: Table::default(),
-            graveyard: CachePadded::default(),
+            cancelled: CachePadded::default(),
             domain: Domain::default(),
             seed,
         }
@@ -63,7 +63,7 @@ impl<E> Invokes<E> {
         _pin: &Pin<'_>,
         mut visit: impl FnMut(u32, &Record<E>) -> bool,
     ) {
-        // Acquire pairs with the Release in `Core::invoke`. A head changes only by read-modify-write,
+        // Acquire pairs with the Release in `Timers::invoke`. A head changes only by read-modify-write,
         // so every record behind it is prepared.
         let follow = |link: &Link| link.0.load(Acquire);
         let mut index = self.heads.get(owner.index()).map_or(NIL, follow);
@@ -99,7 +99,7 @@ impl<E> Invokes<E> {
         let killed = record.change(|when| when.is_set().then_some(When::Dead));
         if killed {
             local.count_timers(-1);
-            self.graveyard.push(&self.records, &[index]);
+            self.cancelled.push(&self.records, &[index]);
         }
         killed
     }
@@ -116,9 +116,10 @@ impl<E> Drop for Invokes<E> {
     }
 }
 
-impl<T, E> Core<T, E> {
-    pub(crate) fn invoke(
+impl<E> Timers<E> {
+    pub(crate) fn invoke<T>(
         &self,
+        store: &Store<T>,
         owner: Key,
         delay: Duration,
         repeat: Repeat,
@@ -126,26 +127,25 @@ impl<T, E> Core<T, E> {
     ) -> Result<Key, Error> {
         let invokes = &self.invokes;
         let dead = || {
-            if self.store.is_closed() {
+            if store.is_closed() {
                 Error::Closed
             } else {
                 Error::Stale
             }
         };
-        let word = self
-            .store
-            .live_word(owner)
-            .filter(|_| !self.store.is_closed());
+        let word = store.live_word(owner).filter(|_| !store.is_closed());
         let word = word.ok_or_else(dead)?;
-        let local = self.store.local();
+        let local = store.local();
         let head = invokes
             .heads
-            .get_or_grow(owner.index(), || self.store.index_bound())?;
+            .get_or_grow(owner.index(), || store.index_bound())?;
         if !word.has_invokes() {
             let flag = |word: Word| Some(word.with_invokes());
-            self.store.retime(owner, flag).ok_or_else(dead)?;
+            store.retime(owner, flag).ok_or_else(dead)?;
         }
-        let envelope = self.post.reserve(&local.own()?.shard().extension.inbox)?;
+        let reservation = self
+            .inbox_chunks
+            .reserve(&local.own()?.shard().extension.inbox)?;
         let index = invokes.records.allocate()?;
         let record = &invokes.records[index];
         let id = invokes.id(index, record);
@@ -158,12 +158,12 @@ impl<T, E> Core<T, E> {
         });
         local.count_timers(1);
         record.arm(When::At(time::deadline(self.nanos(), time::nanos(delay))));
-        envelope.send(Timer::new(Kind::Invoke, id).0);
+        reservation.send(Timer::new(Kind::Invoke, id).0);
 
         // Pairs with the fence of the pin in `cancel_all_of`: if the object is ending, either its
         // killer sees this record or we see it dead.
         fence(SeqCst);
-        if self.store.live_word(owner).is_none() {
+        if store.live_word(owner).is_none() {
             self.cancel_all_of(owner, &local);
         }
         Ok(id)
@@ -176,11 +176,16 @@ impl<T, E> Core<T, E> {
     }
 
     /// Cancels the invokes of a live object whose event `matches`, and returns how many.
-    pub(crate) fn cancel_invokes(&self, owner: Key, matches: impl Fn(&E) -> bool) -> usize {
-        if !self.has_had_invokes(owner) {
+    pub(crate) fn cancel_invokes<T>(
+        &self,
+        store: &Store<T>,
+        owner: Key,
+        matches: impl Fn(&E) -> bool,
+    ) -> usize {
+        if !self.has_had_invokes(store, owner) {
             return 0;
         }
-        self.cancel_matching(owner, &self.store.local(), matches)
+        self.cancel_matching(owner, &store.local(), matches)
     }
 
     fn cancel_matching(&self, owner: Key, local: &Local, matches: impl Fn(&E) -> bool) -> usize {
@@ -195,9 +200,14 @@ impl<T, E> Core<T, E> {
         cancelled
     }
 
-    pub(crate) fn is_invoking(&self, owner: Key, matches: impl Fn(&E) -> bool) -> bool {
+    pub(crate) fn is_invoking<T>(
+        &self,
+        store: &Store<T>,
+        owner: Key,
+        matches: impl Fn(&E) -> bool,
+    ) -> bool {
         let mut found = false;
-        if self.has_had_invokes(owner) {
+        if self.has_had_invokes(store, owner) {
             self.invokes
                 .walk(owner, &self.invokes.domain.pin(), |_, record| {
                     // SAFETY: `walk` has found the record set, under our pin.
@@ -208,27 +218,32 @@ impl<T, E> Core<T, E> {
         found
     }
 
-    pub(super) fn has_had_invokes(&self, owner: Key) -> bool {
-        self.store.live_word(owner).is_some_and(Word::has_invokes)
+    pub(super) fn has_had_invokes<T>(&self, store: &Store<T>, owner: Key) -> bool {
+        store.live_word(owner).is_some_and(Word::has_invokes)
     }
 
     /// Runs `action` on the record of `id` under a pin, if it is set and its object is live.
-    fn with_record<R>(&self, id: Key, action: impl FnOnce(&Record<E>, When) -> R) -> Option<R> {
+    fn with_record<R, T>(
+        &self,
+        store: &Store<T>,
+        id: Key,
+        action: impl FnOnce(&Record<E>, When) -> R,
+    ) -> Option<R> {
         let _pin = self.invokes.domain.pin();
         let record = self.invokes.find(id)?;
         let when = Some(record.when()).filter(|when| when.is_set())?;
-        self.store.live_word(record.owner()?)?;
+        store.live_word(record.owner()?)?;
         Some(action(record, when))
     }
 
-    pub(crate) fn cancel_timer(&self, id: Key) -> bool {
-        self.with_record(id, |record, _| {
-            self.invokes.kill(id.index(), record, &self.store.local())
+    pub(crate) fn cancel_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |record, _| {
+            self.invokes.kill(id.index(), record, &store.local())
         }) == Some(true)
     }
 
-    pub(crate) fn time_left(&self, id: Key) -> Option<Duration> {
-        self.with_record(id, |_, when| match when {
+    pub(crate) fn time_left<T>(&self, store: &Store<T>, id: Key) -> Option<Duration> {
+        self.with_record(store, id, |_, when| match when {
             When::At(deadline) => Some(time::delay(self.nanos(), deadline)),
             When::Paused(delay) => Some(delay),
             When::Preparing | When::Dead => None,
@@ -236,12 +251,12 @@ impl<T, E> Core<T, E> {
         .map(time::duration)
     }
 
-    pub(crate) fn is_paused(&self, id: Key) -> bool {
-        self.with_record(id, |_, when| matches!(when, When::Paused(_))) == Some(true)
+    pub(crate) fn is_paused<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |_, when| matches!(when, When::Paused(_))) == Some(true)
     }
 
-    pub(crate) fn pause_timer(&self, id: Key) -> bool {
-        self.with_record(id, |record, _| {
+    pub(crate) fn pause_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |record, _| {
             record.change(|when| match when {
                 When::At(deadline) => Some(When::Paused(time::delay(self.nanos(), deadline))),
                 _ => None,
@@ -249,12 +264,12 @@ impl<T, E> Core<T, E> {
         }) == Some(true)
     }
 
-    pub(crate) fn resume_timer(&self, id: Key) -> bool {
-        self.with_record(id, |record, _| {
-            let local = self.store.local();
-            let Ok(envelope) = local
+    pub(crate) fn resume_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |record, _| {
+            let local = store.local();
+            let Ok(reservation) = local
                 .own()
-                .and_then(|own| self.post.reserve(&own.shard().extension.inbox))
+                .and_then(|own| self.inbox_chunks.reserve(&own.shard().extension.inbox))
             else {
                 return false;
             };
@@ -263,7 +278,7 @@ impl<T, E> Core<T, E> {
                 _ => None,
             });
             if resumed {
-                envelope.send(Timer::new(Kind::Invoke, id).0);
+                reservation.send(Timer::new(Kind::Invoke, id).0);
             }
             resumed
         }) == Some(true)

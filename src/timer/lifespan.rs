@@ -18,9 +18,9 @@ use std::hint;
 use std::time::Duration;
 
 use super::entry::{Entry, Kind, Timer};
-use super::inbox::Envelope;
+use super::inbox::Reservation;
 use super::shard::{Own, RawLease};
-use super::{Core, time};
+use super::{Store, Timers, time};
 use crate::error::Error;
 use crate::raw::{Ended, Ending, Key, Lifespan, Word};
 use crate::state::State;
@@ -31,34 +31,41 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 pub(super) const CANCELLED: u64 = u64::MAX;
 
 /// A deadline that has been written, and room for the notice of it.
-struct Ticket<'a> {
+struct Prepared<'a> {
     deadline: u64,
-    envelope: Envelope<'a>,
+    reservation: Reservation<'a>,
 }
 
-impl<T, E> Core<T, E> {
+impl<E> Timers<E> {
     /// Does the part of setting a lifespan that can fail. The caller must own the slot, or have
     /// found it live under a pin.
     #[inline(always)]
-    fn write_deadline<'a>(
+    fn write_deadline<'a, T>(
         &'a self,
+        store: &Store<T>,
         index: u32,
         lifespan: Duration,
         own: Own<'a>,
-    ) -> Result<Ticket<'a>, Error> {
-        let cell = self.deadline_cell(index)?;
-        let envelope = self.post.reserve(&own.shard().extension.inbox)?;
+    ) -> Result<Prepared<'a>, Error> {
+        let cell = self.deadline_cell(store, index)?;
+        let reservation = self.inbox_chunks.reserve(&own.shard().extension.inbox)?;
         let deadline = time::deadline(self.nanos(), time::nanos(lifespan));
         // Release pairs with the Acquire in `lifespan_left`.
         cell.store(deadline, Release);
-        Ok(Ticket { deadline, envelope })
+        Ok(Prepared {
+            deadline,
+            reservation,
+        })
     }
 
     /// The table grows to cover every slot at once, so that a steady frame never has to.
     #[inline]
-    pub(super) fn deadline_cell(&self, index: u32) -> Result<&AtomicU64, Error> {
-        self.deadlines
-            .get_or_grow(index, || self.store.index_bound())
+    pub(super) fn deadline_cell<T>(
+        &self,
+        store: &Store<T>,
+        index: u32,
+    ) -> Result<&AtomicU64, Error> {
+        self.deadlines.get_or_grow(index, || store.index_bound())
     }
 
     /// Publishes an object with a lifespan, or gives it back if there is no memory for that.
@@ -67,83 +74,87 @@ impl<T, E> Core<T, E> {
     ///
     /// `held` must be from this store.
     #[inline(always)]
-    pub(crate) unsafe fn publish_for(
+    pub(crate) unsafe fn publish_for<T>(
         &self,
+        store: &Store<T>,
         held: RawLease<T>,
         lifespan: Duration,
     ) -> Result<Key, (RawLease<T>, Error)> {
         let local;
         // SAFETY: passed on to the caller.
-        let own = if let Some(own) = unsafe { self.store.acquirer(&held) } {
+        let own = if let Some(own) = unsafe { store.acquirer(&held) } {
             own
         } else {
             hint::cold_path();
-            local = self.store.local();
+            local = store.local();
             match local.own() {
                 Ok(own) => own,
                 Err(error) => return Err((held, error)),
             }
         };
-        let ticket = match self.write_deadline(held.index(), lifespan, own) {
-            Ok(ticket) => ticket,
+        let prepared = match self.write_deadline(store, held.index(), lifespan, own) {
+            Ok(prepared) => prepared,
             Err(error) => return Err((held, error)),
         };
         own.extension.count.add(1);
-        let key = self.store.publish_timed(held, own);
-        ticket.envelope.send(Timer::new(Kind::Original, key).0);
+        let key = store.publish_timed(held, own);
+        prepared.reservation.send(Timer::new(Kind::Original, key).0);
         Ok(key)
     }
 
-    pub(crate) fn release_after(&self, key: Key, delay: Duration) -> Option<()> {
-        let _pin = self.store.pin();
-        self.store
-            .live_word(key)
-            .filter(|_| !self.store.is_closed())?;
-        let local = self.store.local();
-        let ticket = self
-            .write_deadline(key.index(), delay, local.own().ok()?)
+    pub(crate) fn release_after<T>(
+        &self,
+        store: &Store<T>,
+        key: Key,
+        delay: Duration,
+    ) -> Option<()> {
+        let _pin = store.pin();
+        store.live_word(key).filter(|_| !store.is_closed())?;
+        let local = store.local();
+        let prepared = self
+            .write_deadline(store, key.index(), delay, local.own().ok()?)
             .ok()?;
         let reset = |word: Word| Some(word.with_lifespan(Lifespan::Reset));
-        let Some(before) = self.store.retime(key, reset) else {
+        let Some(before) = store.retime(key, reset) else {
             // The driver may have read our deadline on an earlier notice, and acted on it already.
             // Reading the state brings the clock of that advance into view.
-            let ended = self.store.state(key) == State::PendingKill;
-            return (ended && ticket.deadline <= self.nanos()).then_some(());
+            let ended = store.state(key) == State::PendingKill;
+            return (ended && prepared.deadline <= self.nanos()).then_some(());
         };
         if before.lifespan() == Lifespan::None {
             local.count_timers(1);
             // A cancel may have come between our two writes. Release is as in `write_deadline`.
             let cell = &self.deadlines[key.index()];
-            let _ = cell.compare_exchange(CANCELLED, ticket.deadline, Release, Relaxed);
+            let _ = cell.compare_exchange(CANCELLED, prepared.deadline, Release, Relaxed);
         }
-        ticket.envelope.send(Timer::new(Kind::Reset, key).0);
+        prepared.reservation.send(Timer::new(Kind::Reset, key).0);
         Some(())
     }
 
-    pub(crate) fn cancel_release(&self, key: Key) -> bool {
+    pub(crate) fn cancel_release<T>(&self, store: &Store<T>, key: Key) -> bool {
         let has_lifespan = |word: Word| word.lifespan() != Lifespan::None;
-        let _pin = self.store.pin();
-        if !self.store.live_word(key).is_some_and(has_lifespan) {
+        let _pin = store.pin();
+        if !store.live_word(key).is_some_and(has_lifespan) {
             return false;
         }
         // It needs no Release: `lifespan_left` says `None` to this, whichever occupant's it is.
         self.deadlines[key.index()].store(CANCELLED, Relaxed);
         let cancel = |word: Word| Some(word.with_lifespan(Lifespan::None));
-        let cancelled = self.store.retime(key, cancel).is_some_and(has_lifespan);
+        let cancelled = store.retime(key, cancel).is_some_and(has_lifespan);
         if cancelled {
-            self.store.local().count_timers(-1);
+            store.local().count_timers(-1);
         }
         cancelled
     }
 
-    pub(crate) fn lifespan_left(&self, key: Key) -> Option<Duration> {
-        if self.store.live_word(key)?.lifespan() == Lifespan::None {
+    pub(crate) fn lifespan_left<T>(&self, store: &Store<T>, key: Key) -> Option<Duration> {
+        if store.live_word(key)?.lifespan() == Lifespan::None {
             return None;
         }
         // Acquire pairs with the Release in `write_deadline`: if this is a later occupant's
         // deadline, the second look at the word finds our object gone.
         let deadline = self.deadlines[key.index()].load(Acquire);
-        self.store.live_word(key)?;
+        store.live_word(key)?;
         (deadline != CANCELLED).then(|| time::duration(time::delay(self.nanos(), deadline)))
     }
 
@@ -158,38 +169,40 @@ impl<T, E> Core<T, E> {
 
     /// The deadline of the object that `key` names, if its lifespan is in the given state.
     #[inline]
-    pub(super) fn deadline_if(&self, key: Key, lifespan: Lifespan) -> Option<u64> {
-        let word = self.store.live_word(key)?;
+    pub(super) fn deadline_if<T>(
+        &self,
+        store: &Store<T>,
+        key: Key,
+        lifespan: Lifespan,
+    ) -> Option<u64> {
+        let word = store.live_word(key)?;
         (word.lifespan() == lifespan).then(|| self.deadlines[key.index()].load(Relaxed))
     }
 
     /// Ends the object of an `Original` entry, if that still stands.
     #[inline]
-    pub(super) fn expire_original(&self, entry: Entry) -> Option<Ended<T>> {
+    pub(super) fn expire_original<T>(&self, store: &Store<T>, entry: Entry) -> Option<Ended<T>> {
         let original = |word: Word| word.lifespan() == Lifespan::Original;
-        self.store
-            .end_if(entry.timer.key(), Ending::Expired, original)
+        store.end_if(entry.timer.key(), Ending::Expired, original)
     }
 
     /// The object whose lifespan was reset to this entry's deadline.
-    pub(super) fn reset_to(&self, entry: Entry) -> Option<Key> {
-        let key = self.store.occupant(entry.timer.index())?;
-        (self.deadline_if(key, Lifespan::Reset)? == entry.deadline).then_some(key)
+    pub(super) fn reset_to<T>(&self, store: &Store<T>, entry: Entry) -> Option<Key> {
+        let key = store.occupant(entry.timer.index())?;
+        (self.deadline_if(store, key, Lifespan::Reset)? == entry.deadline).then_some(key)
     }
 
     /// Ends the object of the latest `Reset` entry, if that still stands.
-    pub(super) fn expire_reset(&self, entry: Entry) -> Option<Ended<T>> {
-        let key = self.reset_to(entry)?;
+    pub(super) fn expire_reset<T>(&self, store: &Store<T>, entry: Entry) -> Option<Ended<T>> {
+        let key = self.reset_to(store, entry)?;
         let turn =
             |from, to| move |word: Word| (word.lifespan() == from).then(|| word.with_lifespan(to));
-        self.store
-            .retime(key, turn(Lifespan::Reset, Lifespan::Expiring))?;
+        store.retime(key, turn(Lifespan::Reset, Lifespan::Expiring))?;
         if self.deadlines[key.index()].load(Relaxed) != entry.deadline {
-            self.store
-                .retime(key, turn(Lifespan::Expiring, Lifespan::Reset));
+            store.retime(key, turn(Lifespan::Expiring, Lifespan::Reset));
             return None;
         }
         let marked = |word: Word| word.lifespan() == Lifespan::Expiring;
-        self.store.end_if(key, Ending::Expired, marked)
+        store.end_if(key, Ending::Expired, marked)
     }
 }

@@ -3,7 +3,7 @@
 //! # Ground rules
 //!
 //! The truth about a timer is in atomics that any thread may change: the slot's word and deadline
-//! for a [`lifespan`], a record for an [`invoke`]. Whoever sets one then posts a *notice* through
+//! for a [`lifespan`], a record for an [`invoke`]. Whoever sets one then sends a *notice* through
 //! its shard's inbox.
 //!
 //! Whoever calls `advance` is the [`driver`], and owns a plain `&mut` [`agenda`]. It turns notices
@@ -18,8 +18,8 @@ mod inbox;
 mod invoke;
 mod lifespan;
 mod notice;
+mod reclaim;
 mod record;
-mod retire;
 mod shard;
 mod time;
 mod wheel;
@@ -29,23 +29,22 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 use driver::Driver;
 pub(crate) use driver::Firing;
-use inbox::Post;
+use inbox::InboxChunks;
 use invoke::Invokes;
 pub(crate) use record::Repeat;
 use shard::Local;
 pub(crate) use shard::{RawLease, Store};
 pub use time::MIN_PERIOD;
 
-use crate::raw::{Ending, Key, Lifespan, RetireBatch, Table, Word};
+use crate::raw::{Key, Lifespan, Table, Word};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, AtomicUsize, Mutex};
 
-/// A store and its timers: a whole pool but for the user's closures.
-pub(crate) struct Core<T, E> {
-    pub(crate) store: Store<T>,
+/// The timers of one pool. Every method that takes a store must be given that pool's.
+pub(crate) struct Timers<E> {
     /// For each slot. It means something only while the slot's word says that there is a lifespan.
     deadlines: Table<AtomicU64>,
-    post: Post,
+    inbox_chunks: InboxChunks,
     invokes: Invokes<E>,
     /// In nanoseconds. Only the driver writes it, and it only grows, so it needs no ordering.
     clock: CachePadded<AtomicU64>,
@@ -54,13 +53,12 @@ pub(crate) struct Core<T, E> {
     driving: AtomicUsize,
 }
 
-impl<T, E> Core<T, E> {
-    pub(crate) fn new(store: Store<T>) -> Self {
+impl<E> Timers<E> {
+    pub(crate) fn new<T>(store: &Store<T>) -> Self {
         Self {
             invokes: Invokes::new(store.seed()),
-            store,
             deadlines: Table::default(),
-            post: Post::default(),
+            inbox_chunks: InboxChunks::default(),
             clock: CachePadded::default(),
             driver: CachePadded::new(Mutex::new(Driver::default())),
             driving: AtomicUsize::new(0),
@@ -77,46 +75,8 @@ impl<T, E> Core<T, E> {
         Duration::from_nanos(self.nanos())
     }
 
-    /// Ends an object and its timers. Returns whether this call was the one that did.
     #[inline]
-    pub(crate) fn release(&self, key: Key) -> bool {
-        let Some(ended) = self.store.end_if(key, Ending::Released, |_| true) else {
-            return false;
-        };
-        if ended.word.has_timers() {
-            self.stop_timers_of_one(key, ended.word);
-        }
-        self.store.retire(ended);
-        true
-    }
-
-    #[inline(never)]
-    fn stop_timers_of_one(&self, key: Key, word: Word) {
-        self.stop_timers(key, word, &self.store.local());
-    }
-
-    /// Ends many objects, and returns how many of them this call was the one to end.
-    #[inline]
-    pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
-        let local = self.store.local();
-        let mut retired_batch = RetireBatch::new(&self.store, &local);
-        let mut released = 0;
-        for ended in keys.filter_map(|key| self.store.end_if(key, ending, |_| true)) {
-            if ended.word.has_timers() {
-                self.stop_timers(ended.key, ended.word, &local);
-            }
-            retired_batch.add(ended);
-            released += 1;
-        }
-        released
-    }
-
-    pub(crate) fn release_all(&self, ending: Ending) -> usize {
-        self.release_each(self.store.scan().map(|(key, _)| key), ending)
-    }
-
-    #[inline]
-    fn stop_timers(&self, key: Key, word: Word, local: &Local) {
+    pub(crate) fn stop(&self, key: Key, word: Word, local: &Local) {
         if word.lifespan() != Lifespan::None {
             local.count_timers(-1);
         }

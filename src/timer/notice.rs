@@ -2,12 +2,12 @@
 
 use std::iter;
 
-use super::Core;
 use super::driver::Driver;
 use super::entry::{Entry, Kind, Timer};
 use super::record::When;
 use super::shard::Shard;
 use super::time::{MIN_NANOS, NEVER};
+use super::{Store, Timers};
 use crate::error::Error;
 use crate::raw::Lifespan;
 use crate::sync::Ordering::Relaxed;
@@ -15,20 +15,26 @@ use crate::sync::Ordering::Relaxed;
 /// How many notices ahead the driver asks for the cache line of a deadline.
 const AHEAD: usize = 16;
 
-impl<T, E> Core<T, E> {
+impl<E> Timers<E> {
     /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
     #[inline]
-    pub(super) fn receive(&self, shard: &Shard, driver: &mut Driver, set_at: Option<u64>) -> usize {
+    pub(super) fn receive<T>(
+        &self,
+        store: &Store<T>,
+        shard: &Shard,
+        driver: &mut Driver,
+        set_at: Option<u64>,
+    ) -> usize {
         let mut count = 0;
-        self.post.drain(&shard.extension.inbox, |notices| {
+        self.inbox_chunks.drain(&shard.extension.inbox, |notices| {
             count += notices.len();
-            let prefetch = |&notice: &u64| self.prefetch_deadline(Timer(notice));
+            let prefetch = |&notice: &u64| self.prefetch_deadline(store, Timer(notice));
             let mut ahead = notices.iter();
             ahead.by_ref().take(AHEAD).for_each(prefetch);
             // Out of memory, the notices stay in the inbox for another try.
             let admit = |&&notice: &&u64| {
                 ahead.next().inspect(|notice| prefetch(notice));
-                self.admit(Timer(notice), driver, set_at).is_ok()
+                self.admit(store, Timer(notice), driver, set_at).is_ok()
             };
             notices.iter().take_while(admit).count()
         });
@@ -36,9 +42,9 @@ impl<T, E> Core<T, E> {
     }
 
     #[inline]
-    fn prefetch_deadline(&self, notice: Timer) {
+    fn prefetch_deadline<T>(&self, store: &Store<T>, notice: Timer) {
         if notice.kind() != Kind::Original {
-            self.prefetch(notice);
+            self.prefetch(store, notice);
         }
         if notice.kind() != Kind::Invoke {
             self.deadlines.prefetch(notice.index());
@@ -47,17 +53,18 @@ impl<T, E> Core<T, E> {
 
     /// Asks for the cache line that says whether a timer is still set.
     #[inline]
-    pub(super) fn prefetch(&self, timer: Timer) {
+    pub(super) fn prefetch<T>(&self, store: &Store<T>, timer: Timer) {
         match timer.kind() {
             Kind::Invoke => self.invokes.records.prefetch(timer.index()),
-            _ => self.store.prefetch(iter::once(timer.index())),
+            _ => store.prefetch(iter::once(timer.index())),
         }
     }
 
     /// Makes an entry for the timer that a notice names, unless that is found not to be set.
     #[inline]
-    pub(super) fn admit(
+    pub(super) fn admit<T>(
         &self,
+        store: &Store<T>,
         notice: Timer,
         driver: &mut Driver,
         set_at: Option<u64>,
@@ -66,7 +73,7 @@ impl<T, E> Core<T, E> {
             // The word, a cache miss, need not be read: the entry has the generation, and if that is
             // not live now it never will be.
             Kind::Original => self.deadlines.get(notice.index()).map(|d| d.load(Relaxed)),
-            _ => self.deadline_of(notice),
+            _ => self.deadline_of(store, notice),
         };
         let Some(deadline @ ..NEVER) = deadline else {
             return Ok(());
@@ -75,14 +82,14 @@ impl<T, E> Core<T, E> {
             agenda, serials, ..
         } = driver;
         agenda.make_room(
-            || self.store.timers(),
-            |entry| self.is_current(entry, serials),
+            || store.timers(),
+            |entry| self.is_current(store, entry, serials),
         )?;
-        let timer = self.supersede(notice, serials)?;
+        let timer = self.supersede(store, notice, serials)?;
         let entry = Entry { deadline, timer };
         if set_at.is_some_and(|now| deadline <= driver.target && deadline < now + MIN_NANOS) {
             // Room is set aside for few of these, so a stale one must not take any.
-            if self.is_current(entry, serials) {
+            if self.is_current(store, entry, serials) {
                 agenda.postpone(entry);
             }
         } else {
@@ -93,10 +100,10 @@ impl<T, E> Core<T, E> {
 
     /// When the timer that a notice names is due, if ever.
     #[inline]
-    pub(super) fn deadline_of(&self, notice: Timer) -> Option<u64> {
+    pub(super) fn deadline_of<T>(&self, store: &Store<T>, notice: Timer) -> Option<u64> {
         let deadline = match notice.kind() {
-            Kind::Original => self.deadline_if(notice.key(), Lifespan::Original)?,
-            Kind::Reset => self.deadline_if(notice.key(), Lifespan::Reset)?,
+            Kind::Original => self.deadline_if(store, notice.key(), Lifespan::Original)?,
+            Kind::Reset => self.deadline_if(store, notice.key(), Lifespan::Reset)?,
             Kind::Invoke => match self.invokes.find(notice.key())?.when() {
                 When::At(deadline) => deadline,
                 _ => return None,
@@ -107,13 +114,18 @@ impl<T, E> Core<T, E> {
 
     /// Stamps a new entry so that the timer's earlier ones are stale.
     #[inline]
-    fn supersede(&self, notice: Timer, serials: &mut Vec<u32>) -> Result<Timer, Error> {
+    fn supersede<T>(
+        &self,
+        store: &Store<T>,
+        notice: Timer,
+        serials: &mut Vec<u32>,
+    ) -> Result<Timer, Error> {
         let index = notice.index();
         Ok(match notice.kind() {
             Kind::Original => notice,
             Kind::Reset => {
                 if serials.len() <= index as usize {
-                    let len = self.store.index_bound().max(index + 1) as usize;
+                    let len = store.index_bound().max(index + 1) as usize;
                     serials
                         .try_reserve(len - serials.len())
                         .map_err(Error::out_of_memory)?;

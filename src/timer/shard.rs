@@ -15,7 +15,7 @@ pub(crate) type Store<T> = raw::Store<T, ShardTimers>;
 pub(crate) type RawLease<T> = raw::RawLease<T, ShardTimers>;
 pub(super) type Shard = raw::Shard<ShardTimers>;
 pub(super) type Own<'a> = raw::Own<'a, ShardTimers>;
-pub(super) type Local<'a> = raw::Local<'a, ShardTimers>;
+pub(crate) type Local<'a> = raw::Local<'a, ShardTimers>;
 
 impl Local<'_> {
     #[inline]

@@ -30,7 +30,7 @@ impl Default for Retired {
 }
 
 impl<E> Invokes<E> {
-    /// Makes a dead record unreachable, by list and by id. Its event stays until `tidy`.
+    /// Makes a dead record unreachable, by list and by id. Its event stays until `reclaim`.
     pub(super) fn retire(&self, index: u32, retired: &mut Retired) {
         let record = &self.records[index];
         self.unlink(index, record);
@@ -45,7 +45,7 @@ impl<E> Invokes<E> {
         let (head, next) = (&self.heads[owner.index()].0, record.next.get());
         if record.previous.get() == NIL
             // Success needs no ordering, since a swap passes on the Releases of the pushes before it.
-            // Failure pairs with the Release in `Core::invoke`: the newer records are prepared.
+            // Failure pairs with the Release in `Timers::invoke`: the newer records are prepared.
             && let Err(newest) = head.compare_exchange(index, next, Relaxed, Acquire)
         {
             self.link_backwards(newest);
@@ -72,15 +72,15 @@ impl<E> Invokes<E> {
         }
     }
 
-    /// Retires what is in the graveyard, and frees every record that nobody can still be reading.
+    /// Retires what is in the cancellation queue, and frees every record that nobody can still be reading.
     /// If dropping an event panics, the next call carries on.
     ///
     /// # Safety
     ///
     /// The caller must be the driver, `retired` must be its own, and it must not be using an event.
     #[inline]
-    pub(super) unsafe fn tidy(&self, retired: &mut Retired) {
-        let mut dead = self.graveyard.take_all();
+    pub(super) unsafe fn reclaim(&self, retired: &mut Retired) {
+        let mut dead = self.cancelled.take_all();
         while let Some(record) = self.records.get(dead) {
             self.retire(mem::replace(&mut dead, record.link().get()), retired);
         }
@@ -138,7 +138,7 @@ mod tests {
         };
         assert_eq!(fire(), 0);
         let spawner = pool.spawner();
-        spawner.core().invokes.records[0]
+        spawner.core().timers.invokes.records[0]
             .uses
             .store(MAX_USES - 2, Relaxed);
         assert_eq!([fire(), fire(), fire(), fire()], [0, 0, 1, 1]);

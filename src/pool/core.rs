@@ -1,0 +1,85 @@
+//! The struct that joins a store and its timers.
+
+use crate::error::Error;
+use crate::raw::{Ending, Hooks, Key, RetireBatch, Word};
+use crate::timer::{Store, Timers};
+
+/// A store and its timers: a whole pool but for the user's closures.
+pub(crate) struct Core<T, E> {
+    pub(crate) store: Store<T>,
+    pub(crate) timers: Timers<E>,
+}
+
+impl<T, E> Core<T, E> {
+    pub(crate) fn new(store: Store<T>) -> Self {
+        let timers = Timers::new(&store);
+        Self { store, timers }
+    }
+
+    /// Ends an object and its timers. Returns whether this call was the one that did.
+    #[inline]
+    pub(crate) fn release(&self, key: Key) -> bool {
+        let Some(ended) = self.store.end_if(key, Ending::Released, |_| true) else {
+            return false;
+        };
+        if ended.word.has_timers() {
+            self.stop_timers_of_one(key, ended.word);
+        }
+        self.store.retire(ended);
+        true
+    }
+
+    #[inline(never)]
+    fn stop_timers_of_one(&self, key: Key, word: Word) {
+        self.timers.stop(key, word, &self.store.local());
+    }
+
+    /// Ends many objects, and returns how many of them this call was the one to end.
+    #[inline]
+    pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
+        let local = self.store.local();
+        let mut retired_batch = RetireBatch::new(&self.store, &local);
+        let mut released = 0;
+        for ended in keys.filter_map(|key| self.store.end_if(key, ending, |_| true)) {
+            if ended.word.has_timers() {
+                self.timers.stop(ended.key, ended.word, &local);
+            }
+            retired_batch.add(ended);
+            released += 1;
+        }
+        released
+    }
+
+    pub(crate) fn release_all(&self, ending: Ending) -> usize {
+        self.release_each(self.store.scan().map(|(key, _)| key), ending)
+    }
+}
+
+impl<T: Clone, E: Clone> Core<T, E> {
+    /// Fills this pool. After an error or a panic it is fit only to be swept.
+    ///
+    /// # Safety
+    ///
+    /// Its store must be an empty twin of `original`'s, and nobody else may know of it. This thread
+    /// must be allowed to read the live objects of `original`.
+    pub(crate) unsafe fn copy_from(
+        &self,
+        original: &Self,
+        hooks: &dyn Hooks<T>,
+    ) -> Result<(), Error> {
+        let _pin = original.store.pin();
+        // SAFETY: `original` is pinned, and the rest is passed on to the caller.
+        unsafe { self.store.copy_from(&original.store, hooks) }?;
+        self.timers
+            .copy_from(&self.store, &original.timers, &original.store)?;
+
+        // A release that raced with us may have taken an object's invokes and left the object.
+        for (key, _) in self.store.scan() {
+            let has_invokes = self.store.live_word(key).is_some_and(Word::has_invokes);
+            if has_invokes && original.store.live_word(key).is_none() {
+                self.release(key);
+            }
+        }
+        Ok(())
+    }
+}
