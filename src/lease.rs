@@ -104,7 +104,8 @@ impl<T, E> Lease<'_, T, E> {
         let (spawner, raw) = (self.spawner(), self.into_raw());
         // SAFETY: that is the pool that it came from, and a failure gives it back to us.
         unsafe {
-            let published = spawner.core().publish_for(raw, lifespan);
+            let core = spawner.core();
+            let published = core.timers.publish_for(&core.store, raw, lifespan);
             published.map(Handle::new).map_err(|(raw, error)| {
                 drop(Self::new(raw));
                 error

@@ -6,8 +6,9 @@ use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
+use crate::pool::Core;
 use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
-use crate::timer::{Core, RawLease, Store};
+use crate::timer::{RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};
 
 type Hook<T, R = ()> = Box<dyn Fn(&mut T) -> R + Send + Sync>;
