@@ -119,18 +119,6 @@ impl<T, E> Lease<'_, T, E> {
         unsafe { ManuallyDrop::new(self).raw.take() }
     }
 
-    /// The way back in a pool with `max`. It makes no call but its last, so it saves no registers.
-    #[inline(never)]
-    fn put_back_uncached(self) {
-        let raw = self.into_raw();
-        // SAFETY: `raw` is given up once, and its pool still has a user.
-        unsafe {
-            if !raw.try_return_to_deque() {
-                Self::new(raw).put_back();
-            }
-        }
-    }
-
     /// It is not `#[cold]`, because a pool with an `on_release` comes here every time.
     #[inline(never)]
     fn put_back(self) {
@@ -147,7 +135,7 @@ impl<T, E> Drop for Lease<'_, T, E> {
         unsafe {
             if !self.raw.try_return_to_cache() {
                 hint::cold_path();
-                Self::new(self.raw.take()).put_back_uncached();
+                Self::new(self.raw.take()).put_back();
             }
         }
     }

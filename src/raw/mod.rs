@@ -6,7 +6,7 @@
 //!
 //! Objects are named by their slot's index. At any moment a slot has one *owner*:
 //!
-//! - a container, while it is in a cache, a deque, a free set, a ring, a bag or the gate;
+//! - a container, while it is in a cache, a free set, a ring, a bag or the gate;
 //! - the call that took it out of one, or that holds a [`RawLease`] or an [`Ended`] for it;
 //! - the views, while its word is live.
 //!

@@ -1,23 +1,31 @@
-//! A shard's private stack of idle objects, in a pool without `max`.
+//! A shard's stack of idle objects.
 //!
-//! Only the shard's owner uses it, so it needs no read-modify-write and no ordering. Its cells are
-//! atomics only so that `duplicate` may look at them.
+//! Only the shard's owner pushes and pops. A pool uses all its caches in one of two ways:
 //!
-//! A cell holds the same two words as a lease, so that acquiring and returning are each a copy.
-//! Acquiring also spends a [credit](super::counters), and returning earns one. The credit shares a
-//! word with the length of the stack, so that one test and one store cover both.
+//! - *Private*, without `max`: nobody else takes from it, so a pop needs no read-modify-write.
+//! - *Shared*, with `max`: anyone may steal. An object is taken by clearing its cell's stamp, so a
+//!   push is still plain stores and a pop is one swap. A thief leaves a hole, which the owner skips.
+//!   Objects cannot move in or out in batches, which would be out of reach if the mover stopped. So a
+//!   shared cache is much deeper, which strands nothing.
+//!
+//! A cell holds the same two words as a lease, so acquiring and returning are each a copy. Acquiring
+//! also spends a [credit](super::counters), and returning earns one. The credit shares a word with the
+//! length of the stack, so that one test and one store cover both.
 
-use std::array;
+use std::ptr::NonNull;
 
+use crate::error::Error;
+use crate::raw::util::counter::Counter;
 use crate::raw::util::stack::BATCH;
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicPtr, AtomicU32};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::{AtomicPtr, AtomicU64, fence, shrunk};
 
-const CAPACITY: usize = BATCH;
+const PRIVATE_CAPACITY: usize = BATCH;
+const MAX_SHARED_CAPACITY: usize = shrunk(1024, 2);
 
-/// How many idle objects move between a cache and the idle set at a time. It is half a cache, so
-/// that a thread that hovers at either end does not move them back and forth.
-pub(crate) const REFILL: usize = CAPACITY / 2;
+/// How many idle objects move between a private cache and the idle set at a time. It is half a
+/// cache, so that a thread that hovers at either end does not move them back and forth.
+pub(crate) const REFILL: usize = PRIVATE_CAPACITY / 2;
 
 /// The most credit that a shard keeps.
 pub(crate) const MAX_CREDIT: usize = 64;
@@ -25,190 +33,330 @@ pub(crate) const MAX_CREDIT: usize = 64;
 /// An object, as the two words of a lease of it.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
-    pub(crate) object: *mut u8,
+    pub(crate) object: NonNull<u8>,
     /// See [`Shard::tag`](super::state::Shard::tag).
     pub(crate) tag: *mut u8,
 }
 
-/// Room for an [`Entry`], with no ordering of its own.
-#[derive(Default)]
-pub(super) struct Cell([AtomicPtr<u8>; 2]);
+struct Cell {
+    /// It is never null.
+    object: AtomicPtr<u8>,
+    tag: AtomicPtr<u8>,
+    /// In a shared cache: the [`State`] that its push led to, or 0 once it is taken. No two pushes
+    /// have the same, so a thief that clears it knows that the entry which it read was whole.
+    stamp: AtomicU64,
+}
 
-impl Cell {
-    #[inline]
-    pub(super) fn get(&self) -> Entry {
-        let (object, tag) = (self.0[0].load(Relaxed), self.0[1].load(Relaxed));
-        Entry { object, tag }
-    }
-
-    #[inline]
-    pub(super) fn set(&self, entry: Entry) {
-        self.0[0].store(entry.object, Relaxed);
-        self.0[1].store(entry.tag, Relaxed);
+impl Default for Cell {
+    fn default() -> Self {
+        Self {
+            object: AtomicPtr::new(NonNull::dangling().as_ptr()),
+            tag: AtomicPtr::default(),
+            stamp: AtomicU64::new(0),
+        }
     }
 }
 
-/// The length in the low byte, and the credit in the next.
-///
-/// Both run from 0 to a power of two, so one test of two bits finds out whether either is at its
-/// limit, or has gone below zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Counts(u32);
-
-impl Counts {
-    const CREDIT: u32 = 1 << 8;
+impl Cell {
+    #[inline]
+    fn get(&self) -> Entry {
+        Entry {
+            // SAFETY: every value that it has had was a `NonNull`.
+            object: unsafe { NonNull::new_unchecked(self.object.load(Relaxed)) },
+            tag: self.tag.load(Relaxed),
+        }
+    }
 
     #[inline]
-    const fn new(len: usize, credit: usize) -> Self {
-        Self(len as u32 + credit as u32 * Self::CREDIT)
+    fn set(&self, entry: Entry) {
+        self.object.store(entry.object.as_ptr(), Relaxed);
+        self.tag.store(entry.tag, Relaxed);
+    }
+
+    fn steal(&self) -> Option<Entry> {
+        // Acquire pairs with the Release in `Cache::push`, and hands the object over.
+        let stamp = Some(self.stamp.load(Acquire)).filter(|&stamp| stamp != 0)?;
+        let entry = self.get();
+        // Release pairs with the Acquire in `Cache::pop`, so that the cell is read before it is
+        // reused, and with the fence in `Store::version`.
+        let taken = self.stamp.compare_exchange(stamp, 0, Release, Relaxed);
+        taken.ok().map(|_| entry)
+    }
+}
+
+/// ```text
+///  63               25    24    23    16 15      0
+/// ┌───────────────────┬────────┬────────┬─────────┐
+/// │       puts        │ shared │ credit │   len   │
+/// └───────────────────┴────────┴────────┴─────────┘
+/// ```
+///
+/// `len` counts the cells in use, holes included. It and the credit each run from 0 to a power of two,
+/// so one test of two bits finds out whether either is at its limit, or has gone below zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct State(u64);
+
+impl State {
+    const CREDIT: u64 = 1 << 16;
+    const SHARED: u64 = 1 << 24;
+    const PUT: u64 = 1 << 25;
+    const BELOW_ZERO: u64 = Self::CREDIT / 2 + Self::SHARED / 2;
+
+    #[inline]
+    const fn of(len: usize, credit: usize) -> u64 {
+        len as u64 + credit as u64 * Self::CREDIT
     }
 
     #[inline]
     const fn len(self) -> usize {
-        self.0 as u8 as usize
+        self.0 as u16 as usize
     }
 
     #[inline]
     const fn credit(self) -> usize {
-        (self.0 / Self::CREDIT) as usize
+        (self.0 / Self::CREDIT) as u8 as usize
     }
 
-    /// With `by` less, if both have that much. Each part of `by` is 0 or 1.
     #[inline]
-    const fn lowered(self, by: Self) -> Option<Self> {
-        let lowered = self.0.wrapping_sub(by.0);
-        match lowered & 0x8080 {
+    const fn is_shared(self) -> bool {
+        self.0 & Self::SHARED != 0
+    }
+
+    const fn puts(self) -> u64 {
+        self.0 / Self::PUT
+    }
+
+    /// With `len` and `credit` less, if it has that much. Each is 0 or 1.
+    #[inline]
+    const fn lowered(self, len: usize, credit: usize) -> Option<Self> {
+        let lowered = self.0.wrapping_sub(Self::of(len, credit));
+        match lowered & Self::BELOW_ZERO {
             0 => Some(Self(lowered)),
             _ => None,
         }
     }
 
-    /// With `by` more, if both have room for that. Each part of `by` is 0 or 1.
+    /// With one put, one object and `credit` more, if there is room. `credit` is 0 or 1.
     #[inline]
-    const fn raised(self, by: Self) -> Option<Self> {
-        match self.0 & Self::new(by.len() * CAPACITY, by.credit() * MAX_CREDIT).0 {
-            0 => Some(Self(self.0 + by.0)),
+    const fn pushed(self, credit: usize, limits: u64) -> Option<Self> {
+        let limits = if credit == 0 {
+            limits % Self::CREDIT
+        } else {
+            limits
+        };
+        match self.0 & limits {
+            0 => Some(Self(self.0.wrapping_add(Self::PUT + Self::of(1, credit)))),
             _ => None,
         }
     }
 }
 
-/// The counts come first, to share a cache line with the shard's id.
 #[repr(C)]
 pub(crate) struct Cache {
-    counts: AtomicU32,
-    cells: [Cell; CAPACITY],
+    state: AtomicU64,
+    /// The capacity and [`MAX_CREDIT`], in their places in the state.
+    limits: u64,
+    /// A power of two of them. The state's length is never more than that.
+    cells: Vec<Cell>,
+    /// Where thieves start to look, so that they do not all step over the same holes.
+    next_theft: Counter,
+    /// The puts of a state in which a thief found only holes. That stays so until the next put.
+    emptied_at: AtomicU64,
 }
 
-impl Default for Cache {
-    fn default() -> Self {
-        Self {
-            counts: AtomicU32::new(0),
-            cells: array::from_fn(|_| Cell::default()),
-        }
-    }
-}
-
+/// For the owner.
 impl Cache {
-    #[inline]
-    fn counts(&self) -> Counts {
-        Counts(self.counts.load(Relaxed))
+    /// A cache for a pool with this `max`.
+    pub(super) fn new(max: Option<usize>) -> Result<Self, Error> {
+        let (state, capacity) = match max {
+            Some(max) => (
+                State::SHARED,
+                max.min(MAX_SHARED_CAPACITY).next_power_of_two(),
+            ),
+            None => (0, PRIVATE_CAPACITY),
+        };
+        let mut cells = Vec::new();
+        (cells.try_reserve_exact(capacity)).map_err(Error::out_of_memory)?;
+        cells.resize_with(capacity, Cell::default);
+        Ok(Self {
+            state: AtomicU64::new(state),
+            limits: State::of(capacity, MAX_CREDIT),
+            cells,
+            next_theft: Counter::default(),
+            emptied_at: AtomicU64::new(0),
+        })
     }
 
     #[inline]
-    fn set_counts(&self, counts: Counts) {
-        self.counts.store(counts.0, Relaxed);
+    fn state(&self) -> State {
+        State(self.state.load(Relaxed))
     }
 
     #[inline]
-    pub(crate) fn len(&self) -> usize {
-        self.counts().len()
+    fn set_state(&self, state: State) {
+        // Release pairs with the Acquire in `steal` and the fence in `Store::version`: whoever sees a
+        // put counted also finds its object.
+        self.state.store(state.0, Release);
     }
 
-    /// Pops an object and spends `credit`, which is 0 or 1. If it lacks either, it does neither.
+    /// Pops the top object and spends `credit`, which is 0 or 1. If there is no credit, or the top
+    /// cell holds no object, it does neither.
     #[inline]
     pub(crate) fn pop(&self, credit: usize) -> Option<Entry> {
-        let counts = self.counts().lowered(Counts::new(1, credit))?;
-        self.set_counts(counts);
-        Some(self.cells[counts.len() % CAPACITY].get())
+        let state = self.state().lowered(1, credit)?;
+        // SAFETY: the length has just been lowered, so it is below the capacity.
+        let cell = unsafe { self.cells.get_unchecked(state.len()) };
+        // Acquire pairs with the Release in `Cell::steal`, and Release with the fence in
+        // `Store::version`.
+        if state.is_shared() && cell.stamp.swap(0, AcqRel) == 0 {
+            return None;
+        }
+        self.set_state(state);
+        Some(cell.get())
+    }
+
+    /// Pops an object from under any holes, and spends no credit.
+    #[inline]
+    pub(crate) fn pop_any(&self) -> Option<Entry> {
+        while self.len() > 0 {
+            if let found @ Some(_) = self.pop(0) {
+                return found;
+            }
+            self.set_state(State(self.state().0 - 1));
+        }
+        None
     }
 
     /// Pushes an object and earns `credit`, which is 0 or 1. If there is no room for either, it does
     /// neither and returns false.
     #[inline]
     pub(crate) fn push(&self, entry: Entry, credit: usize) -> bool {
-        let counts = self.counts();
-        let Some(raised) = counts.raised(Counts::new(1, credit)) else {
+        let state = self.state();
+        let Some(pushed) = state.pushed(credit, self.limits) else {
             return false;
         };
-        self.cells[counts.len() % CAPACITY].set(entry);
-        self.set_counts(raised);
+        // SAFETY: there is room, so the length is below the capacity.
+        let cell = unsafe { self.cells.get_unchecked(state.len()) };
+        cell.set(entry);
+        // Release pairs with the Acquire in `Cell::steal`.
+        cell.stamp.store(pushed.0, Release);
+        self.set_state(pushed);
         true
     }
 
-    /// Pushes `entries` for as long as there is room, and returns how many it took.
+    /// For a private cache: pushes `count` entries, for which there is room, so that the first is
+    /// popped first.
+    ///
+    /// # Safety
+    ///
+    /// There must be that many entries.
     #[inline]
-    pub(crate) fn extend(&self, entries: impl Iterator<Item = Entry>) -> usize {
-        let counts = self.counts();
-        let room = self.cells[counts.len()..].iter();
-        let count = room
-            .zip(entries)
-            .map(|(cell, entry)| cell.set(entry))
-            .count();
-        self.set_counts(Counts(counts.0 + count as u32));
-        count
-    }
-
-    /// Pushes `count` entries, for which there is room, so that the first is popped first.
-    #[inline]
-    pub(crate) fn extend_reversed(&self, count: usize, entries: impl Iterator<Item = Entry>) {
-        let counts = self.counts();
-        let cells = self.cells[counts.len()..][..count].iter().rev();
+    pub(crate) unsafe fn extend(&self, count: usize, entries: impl Iterator<Item = Entry>) {
+        let state = self.state();
+        let cells = self.cells[state.len()..][..count].iter().rev();
         cells.zip(entries).for_each(|(cell, entry)| cell.set(entry));
-        self.set_counts(Counts(counts.0 + count as u32));
+        self.set_state(State(state.0 + count as u64));
     }
 
-    /// Pops up to `count` objects. The caller must read them before the next push.
+    /// For a private cache: pops up to `count` objects. The caller must read them before the next push.
     #[inline]
     pub(crate) fn drain(&self, count: usize) -> impl Iterator<Item = Entry> {
-        let counts = self.counts();
-        let count = count.min(counts.len());
-        self.set_counts(Counts(counts.0 - count as u32));
-        let cells = &self.cells[counts.len() - count..counts.len()];
+        let state = self.state();
+        let count = count.min(state.len());
+        self.set_state(State(state.0 - count as u64));
+        let cells = &self.cells[state.len() - count..state.len()];
         cells.iter().map(Cell::get)
     }
 
-    /// For any thread: the addresses from the bottom up. They may be anything while the owner works.
-    pub(crate) fn peek(&self) -> impl Iterator<Item = *mut u8> {
-        self.cells[..self.len()]
-            .iter()
-            .map(|cell| cell.get().object)
-    }
-
-    /// For any thread.
+    /// Counts a put that went somewhere else than into this cache.
     #[inline]
-    pub(crate) fn credit(&self) -> usize {
-        self.counts().credit()
+    pub(super) fn count_put(&self) {
+        self.set_state(State(self.state().0.wrapping_add(State::PUT)));
     }
 
     /// `credit` must not be more than [`MAX_CREDIT`].
     #[inline]
     pub(crate) fn set_credit(&self, credit: usize) {
-        self.set_counts(Counts::new(self.len(), credit));
+        let state = self.state();
+        self.set_state(State(
+            state.0 - State::of(0, state.credit()) + State::of(0, credit),
+        ));
     }
 
     /// Earns one credit, unless there is no room for it.
     #[inline]
     pub(crate) fn try_earn(&self) -> bool {
-        let raised = self.counts().raised(Counts::new(0, 1));
-        raised.map(|counts| self.set_counts(counts)).is_some()
+        let state = self.state();
+        let has_room = state.0 & State::of(0, MAX_CREDIT) == 0;
+        if has_room {
+            self.set_state(State(state.0 + State::CREDIT));
+        }
+        has_room
     }
 
     /// Spends one credit, unless there is none.
     #[inline]
     pub(crate) fn try_spend(&self) -> bool {
-        let lowered = self.counts().lowered(Counts::new(0, 1));
-        lowered.map(|counts| self.set_counts(counts)).is_some()
+        let lowered = self.state().lowered(0, 1);
+        lowered.map(|state| self.set_state(state)).is_some()
+    }
+}
+
+/// For any thread.
+impl Cache {
+    /// The cells in use, holes included.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.state().len()
+    }
+
+    #[inline]
+    pub(crate) fn credit(&self) -> usize {
+        self.state().credit()
+    }
+
+    /// Grows whenever the owner makes an object idle in a pool with `max`. See `Store::version`.
+    pub(super) fn puts(&self) -> u64 {
+        self.state().puts()
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        self.cells.capacity() * size_of::<Cell>()
+    }
+
+    /// Whether it is shared and may hold an object.
+    #[inline]
+    pub(super) fn is_worth_robbing(&self) -> bool {
+        let state = self.state();
+        state.is_shared() && state.len() > 0 && self.emptied_at.load(Relaxed) != state.puts()
+    }
+
+    /// Takes an object from a shared cache, most often the coldest. Its tag is that of this shard.
+    pub(crate) fn steal(&self) -> Option<Entry> {
+        // Acquire pairs with the Release in `set_state`: the cells are at least as new as the state.
+        let state = Some(State(self.state.load(Acquire))).filter(|state| state.is_shared())?;
+        let start = self.next_theft.get().min(state.len());
+        for position in (start..state.len()).chain(0..start) {
+            if let stolen @ Some(_) = self.cells[position].steal() {
+                self.next_theft.set(position + 1);
+                return stolen;
+            }
+        }
+        // Passes on the Releases of those who took the objects to the fence in `Store::version`, in a
+        // search that trusts `emptied_at`.
+        fence(AcqRel);
+        self.emptied_at.store(state.puts(), Relaxed);
+        None
+    }
+
+    /// The addresses from the bottom up. They may be anything while other threads use the cache.
+    pub(crate) fn peek(&self) -> impl Iterator<Item = *mut u8> {
+        let state = self.state();
+        let is_taken = move |cell: &Cell| state.is_shared() && cell.stamp.load(Relaxed) == 0;
+        let cells = self.cells[..state.len()]
+            .iter()
+            .filter(move |cell| !is_taken(cell));
+        cells.map(|cell| cell.get().object.as_ptr())
     }
 }
 
@@ -217,16 +365,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_counts_move_only_within_both_limits() {
-        let parts = |counts: Counts| (counts.len(), counts.credit());
-        for (len, credit) in (0..=CAPACITY).flat_map(|n| (0..=MAX_CREDIT).map(move |c| (n, c))) {
-            for (objects, credits) in [(1, 1), (1, 0), (0, 1)] {
-                let (counts, by) = (Counts::new(len, credit), Counts::new(objects, credits));
-                let lowered = len.checked_sub(objects).zip(credit.checked_sub(credits));
-                assert_eq!(counts.lowered(by).map(parts), lowered);
-                let raised = Some((len + objects, credit + credits));
-                let raised = raised.filter(|&(n, c)| n <= CAPACITY && c <= MAX_CREDIT);
-                assert_eq!(counts.raised(by).map(parts), raised);
+    fn a_state_moves_only_within_both_limits() {
+        let parts = |state: State| (state.puts(), state.len(), state.credit());
+        for capacity in [1, PRIVATE_CAPACITY, MAX_SHARED_CAPACITY] {
+            let limits = State::of(capacity, MAX_CREDIT);
+            for (len, credit) in (0..=capacity).flat_map(|n| (0..=MAX_CREDIT).map(move |c| (n, c)))
+            {
+                let state = State(5 * State::PUT + State::SHARED + State::of(len, credit));
+                for by in 0..=1 {
+                    let popped = (len > 0 && credit >= by).then(|| (5, len - 1, credit - by));
+                    assert_eq!(state.lowered(1, by).map(parts), popped);
+                    let room = len < capacity && credit + by <= MAX_CREDIT;
+                    let pushed = room.then_some((6, len + 1, credit + by));
+                    assert_eq!(state.pushed(by, limits).map(parts), pushed);
+                }
             }
         }
     }

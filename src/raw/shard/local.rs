@@ -87,11 +87,11 @@ impl<X> Local<'_, X> {
         }
     }
 
-    /// As [`Own::count_put`].
+    /// Notes that this thread has put idle objects in the idle set of a pool with `max`.
     #[inline]
     pub(in crate::raw) fn count_put(&self) {
         match self.own {
-            Some(own) => own.count_put(),
+            Some(own) => own.cache.count_put(),
             None => self.shards.count_put(),
         }
     }
@@ -123,13 +123,15 @@ impl<X> Local<'_, X> {
         self.own
             .is_some_and(|own| own.inside.get() >= kind as usize)
     }
+}
 
-    /// Runs `hook`, and notes meanwhile that this thread is inside one of this kind.
+impl Inside {
+    /// Runs `hook`, and notes meanwhile in this thread's shard that it is inside one of this kind.
     #[inline]
-    pub(in crate::raw) fn inside<R>(&self, kind: Inside, hook: impl FnOnce() -> R) -> R {
-        let _restore = self.own.map(|own| {
+    pub(crate) fn run<X, R>(self, own: Option<Own<'_, X>>, hook: impl FnOnce() -> R) -> R {
+        let _restore = own.map(|own| {
             let outer = own.inside.get();
-            own.inside.set(outer.max(kind as usize));
+            own.inside.set(outer | self as usize);
             scopeguard::guard((), move |()| own.inside.set(outer))
         });
         hook()

@@ -2,7 +2,6 @@
 
 pub(super) mod cache;
 pub(super) mod counters;
-pub(super) mod deque;
 pub(super) mod local;
 pub(super) mod state;
 pub(super) mod table;

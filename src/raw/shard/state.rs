@@ -1,25 +1,23 @@
 //! The part of a pool that belongs to one thread.
 //!
 //! A shard's *owner* is whichever thread holds the id that it is filed under. Anyone may steal from
-//! its deque, claim from its ring, and read its counters and what never changes. All else is for the
+//! a shared cache, claim from its ring, and read its counters and what never changes. All else is for the
 //! owner, who proves that with an [`Own`].
 
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::ptr::{self, NonNull};
+use std::ptr;
 
 use super::cache::{Cache, Entry, MAX_CREDIT};
 use super::counters::{Counters, SpareCredit};
-use super::deque::Deque;
 use super::thread_id::{self, NOBODY, ThreadId};
 use crate::raw::free::recent::Recent;
 use crate::raw::reclaim::ring::Ring;
 use crate::raw::slot::pages::{MAX_LEN, Slot};
 use crate::raw::util::counted::Home;
 use crate::raw::util::counter::Counter;
-use crate::raw::util::scramble;
-use crate::sync::Ordering::{Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize};
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{AtomicPtr, AtomicUsize};
 
 /// A bit of a [tag](Shard::tag) that is left for the lease's own use.
 pub(crate) const TAG_FLAG: usize = 1024;
@@ -33,15 +31,11 @@ pub(crate) struct Shard<X> {
     /// The owner's id while a dropped lease can go straight into the cache, and else [`NOBODY`]. So
     /// one comparison checks the thread, the pool's settings and that it is open. It orders nothing.
     pub(super) returns_to_cache: AtomicUsize,
-    /// The same for the deque.
-    pub(super) returns_to_deque: AtomicUsize,
-    pub(in crate::raw) counters: Counters,
-    /// In a pool with `max` it holds only the credit.
+    /// The same for a lease that has only to pass the hooks first.
+    pub(super) returns_through_hooks: AtomicUsize,
     pub(in crate::raw) cache: Cache,
-    pub(in crate::raw) deque: Deque,
-    /// Grows whenever the owner makes an object idle in a pool with `max`. See `Store::version`.
-    pub(super) puts: AtomicU64,
-    /// The kind of hook that the owner is inside, or 0.
+    pub(in crate::raw) counters: Counters,
+    /// A bit for each kind of hook that the owner is inside.
     pub(super) inside: Counter,
     /// The pool, for a lease that knows only its shard.
     pub(in crate::raw) home: Home,
@@ -55,16 +49,13 @@ pub(crate) struct Shard<X> {
 }
 
 impl<X: Default> Shard<X> {
-    pub(super) fn new(id: ThreadId, home: Home, deque: Deque) -> Self {
+    pub(super) fn new(id: ThreadId, home: Home, cache: Cache) -> Self {
         Self {
             id,
             returns_to_cache: AtomicUsize::new(NOBODY),
-            returns_to_deque: AtomicUsize::new(NOBODY),
+            returns_through_hooks: AtomicUsize::new(NOBODY),
             counters: Counters::default(),
-            cache: Cache::default(),
-            deque,
-            // Each shard starts somewhere else. See `Shards::puts`.
-            puts: AtomicU64::new(scramble(id.to_bits() as u64)),
+            cache,
             inside: Counter::default(),
             home,
             number: 0,
@@ -97,7 +88,7 @@ impl<X> Shard<X> {
     /// The object in `slot`, which must hold one, as this shard would lease it.
     #[inline]
     pub(in crate::raw) fn entry<T>(&self, slot: Slot<'_, T>) -> Entry {
-        let (object, tag) = (slot.object().as_ptr().cast(), self.tag(slot.offset()));
+        let (object, tag) = (slot.object().cast(), self.tag(slot.offset()));
         Entry { object, tag }
     }
 
@@ -110,7 +101,7 @@ impl<X> Shard<X> {
     pub(in crate::raw) unsafe fn slot_of<'a, T>(entry: Entry) -> Slot<'a, T> {
         let offset = Self::untag(entry.tag).1;
         // SAFETY: an entry has the address and the offset of its slot.
-        unsafe { Slot::of_object(NonNull::new_unchecked(entry.object).cast(), offset) }
+        unsafe { Slot::of_object(entry.object.cast(), offset) }
     }
 
     /// Whether the same thread owns this shard and `other`, which is of another pool.
@@ -127,7 +118,13 @@ impl<X> Shard<X> {
     /// Whether it holds an object that other threads may take.
     #[inline]
     pub(super) fn has_shared_objects(&self) -> bool {
-        !self.ring.is_empty() || !self.deque.is_empty()
+        !self.ring.is_empty() || self.cache.is_worth_robbing()
+    }
+
+    /// Sends every dropped lease the long way from now on.
+    pub(super) fn shut_returns(&self) {
+        self.returns_to_cache.store(NOBODY, Relaxed);
+        self.returns_through_hooks.store(NOBODY, Relaxed);
     }
 
     /// Takes a leased object back, if this thread is the owner and a push on the cache is all it takes.
@@ -136,13 +133,11 @@ impl<X> Shard<X> {
         self.returns_to_cache.load(Relaxed) == thread_id::current() && self.cache.push(entry, 1)
     }
 
-    /// The same for the deque.
+    /// The proof that this thread is the owner, if a dropped lease has only to pass the hooks on its way
+    /// to the cache.
     #[inline]
-    pub(in crate::raw) fn try_return_to_deque(&self, entry: Entry) -> bool {
-        self.returns_to_deque.load(Relaxed) == thread_id::current()
-            && self.cache.credit() < MAX_CREDIT
-            && Own::new(self).push_shared(entry)
-            && self.cache.try_earn()
+    pub(in crate::raw) fn own_for_hooks(&self) -> Option<Own<'_, X>> {
+        (self.returns_through_hooks.load(Relaxed) == thread_id::current()).then(|| Own::new(self))
     }
 }
 
@@ -176,24 +171,6 @@ impl<'a, X> Own<'a, X> {
     #[inline]
     pub(crate) fn shard(self) -> &'a Shard<X> {
         self.0
-    }
-
-    /// Pushes an idle object on the deque, or returns false if there is no room.
-    #[inline]
-    pub(in crate::raw) fn push_shared(self, entry: Entry) -> bool {
-        let pushed = self.deque.push(entry);
-        if pushed {
-            self.count_put();
-        }
-        pushed
-    }
-
-    /// Notes that this thread has put an idle object where others can reach it.
-    #[inline]
-    pub(super) fn count_put(self) {
-        let puts = self.puts.load(Relaxed).wrapping_add(1);
-        // Release pairs with the fence in `Store::version`: a search that follows finds the object.
-        self.puts.store(puts, Release);
     }
 
     /// Notes that this thread has acquired an object, and gets credit for those in its cache too.

@@ -6,8 +6,8 @@
 
 use std::{array, iter, ptr};
 
+use super::cache::Cache;
 use super::counters::{Counters, SpareCredit};
-use super::deque::Deque;
 use super::state::{Own, Shard};
 use super::thread_id::{self, NOBODY, ThreadId};
 use crate::error::Error;
@@ -15,6 +15,7 @@ use crate::raw::util::counted::Home;
 use crate::raw::util::counter::Counter;
 use crate::raw::util::directory::Directory;
 use crate::raw::util::memory::boxed;
+use crate::raw::util::scramble;
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
@@ -58,7 +59,7 @@ pub(crate) struct Shards<X> {
 
 impl<X: Default> Shards<X> {
     pub(crate) fn new(home: Home, settings: Settings) -> Self {
-        let only_pops = settings.max.is_none() && !settings.has_on_acquire;
+        let only_pops = !settings.has_on_acquire;
         Self {
             front: array::from_fn(|_| AtomicPtr::new(Self::NONE)),
             acquire_mask: AtomicUsize::new(if only_pops { BUCKETS - 1 } else { 0 }),
@@ -77,7 +78,7 @@ impl<X: Default> Shards<X> {
 
     /// Creates the shard for `id`, which must not have one. It is not active yet.
     pub(crate) fn add(&self, id: ThreadId) -> Result<&Shard<X>, Error> {
-        let pointer = boxed(Shard::new(id, self.home, Deque::new(self.settings.max)?))?;
+        let pointer = boxed(Shard::new(id, self.home, Cache::new(self.settings.max)?))?;
         // SAFETY: it came from `boxed`, and this runs only if it was never shared.
         let unshared = scopeguard::guard((), |()| drop(unsafe { Box::from_raw(pointer.as_ptr()) }));
         loop {
@@ -153,10 +154,10 @@ impl<X> Shards<X> {
     pub(crate) fn activate(&self, own: Own<'_, X>) {
         let id = own.id.to_bits();
         self.active.insert(own.number as u32);
-        if !self.settings.has_reclaim_hooks && !self.is_closed() {
-            match self.settings.max {
-                None => own.returns_to_cache.store(id, Relaxed),
-                Some(_) => own.returns_to_deque.store(id, Relaxed),
+        if !self.is_closed() {
+            match self.settings.has_reclaim_hooks {
+                false => own.returns_to_cache.store(id, Relaxed),
+                true => own.returns_through_hooks.store(id, Relaxed),
             }
         }
         // Two running threads that collide do not take the front from each other in turns.
@@ -181,7 +182,7 @@ impl<X> Shards<X> {
                 ptr::from_ref(shard),
             );
             let _ = front.compare_exchange(this.cast_mut(), Self::NONE, Relaxed, Relaxed);
-            shard.returns_to_deque.store(NOBODY, Relaxed);
+            shard.shut_returns();
             self.count_put();
             self.active.remove_if(shard.number as u32, || true);
         }
@@ -198,8 +199,7 @@ impl<X> Shards<X> {
         self.acquire_mask.store(0, Relaxed);
         // A shard that this misses can still take a lease back, which the last sweep then finds.
         for shard in self.iter() {
-            shard.returns_to_cache.store(NOBODY, Relaxed);
-            shard.returns_to_deque.store(NOBODY, Relaxed);
+            shard.shut_returns();
         }
     }
 
@@ -219,7 +219,7 @@ impl<X> Shards<X> {
         numbers.filter_map(|number| self.get(number as usize))
     }
 
-    /// The shards with something in their ring or deque. It deactivates those that it can.
+    /// The shards with something in their ring or shared cache. It deactivates those that it can.
     #[inline]
     pub(crate) fn with_shared_objects(&self) -> impl Iterator<Item = &Shard<X>> {
         self.active().filter(|shard| {
@@ -231,7 +231,7 @@ impl<X> Shards<X> {
         })
     }
 
-    /// As [`Own::count_put`], for a thread with no shard.
+    /// Counts a put that no shard can.
     pub(super) fn count_put(&self) {
         // Release pairs with the fence in `Store::version`.
         self.puts.fetch_add(1, Release);
@@ -240,7 +240,9 @@ impl<X> Shards<X> {
     /// A sum that grows with each put. It also changes when a shard comes or goes, by an amount
     /// that is spread over 64 bits, so that no number of puts can plausibly make up for it.
     pub(crate) fn puts(&self) -> u64 {
-        let active = self.active().map(|shard| shard.puts.load(Relaxed));
+        let active = self
+            .active()
+            .map(|shard| scramble(shard.number as u64 + 1).wrapping_add(shard.cache.puts()));
         (active.fold(0, u64::wrapping_add)).wrapping_add(self.puts.load(Relaxed))
     }
 
@@ -256,7 +258,7 @@ impl<X> Shards<X> {
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
-        let bytes = |shard: &Shard<X>| size_of_val(shard) + shard.deque.allocated_bytes();
+        let bytes = |shard: &Shard<X>| size_of_val(shard) + shard.cache.allocated_bytes();
         let shards: usize = self.iter().map(bytes).sum();
         shards + self.all.allocated_bytes() + self.active.allocated_bytes()
     }

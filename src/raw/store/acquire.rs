@@ -1,8 +1,8 @@
 //! Finding an idle object.
 //!
-//! Only the pop of a private cache is inlined into the caller. Next come the two cases that some
-//! pools meet on every call: the pop of a deque, and reusing the object that was just released. The
-//! one general search tries everything, the cheapest first.
+//! Only the pop of the cache is inlined into the caller. Next comes what a pool with nothing to spare
+//! meets on every call: reusing the object that was just released. The one general search tries
+//! everything, the cheapest first.
 
 use std::hint;
 
@@ -18,28 +18,33 @@ use crate::sync::fence;
 impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn acquire(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
-        if let Some(entry) = self.shards.for_acquire().and_then(|own| own.cache.pop(1)) {
-            // SAFETY: we own the object, which was idle in one of our shards.
-            return Ok(unsafe { RawLease::new(entry) });
+        let own = self.shards.for_acquire();
+        let entry = own.and_then(|own| {
+            own.cache.pop(1).or_else(|| {
+                hint::cold_path();
+                self.acquire_uncached(own)
+            })
+        });
+        match entry {
+            // SAFETY: we own the object, which was idle, and the shard in its tag is one of ours.
+            Some(entry) => Ok(unsafe { RawLease::new(entry) }),
+            None => {
+                hint::cold_path();
+                self.acquire_slowly(hooks)
+            }
         }
-        hint::cold_path();
-        self.acquire_uncached(hooks)
     }
 
-    /// It makes no call but its last, so that it has no registers to save.
+    /// Does what the general search would, for the commonest reasons to find a cache empty. It runs no
+    /// user code, and returns its result in registers.
     #[inline(never)]
-    fn acquire_uncached(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
-        if let Some(own) = self.shards.current()
-            && !self.options.has_on_acquire
-            && !self.is_closed()
-            && own.cache.credit() > 0
-            && let Some(entry) = own.deque.pop().or_else(|| self.reclaim_single(own))
-        {
-            own.cache.try_spend();
-            // SAFETY: as in `acquire`.
-            return Ok(unsafe { RawLease::new(entry) });
+    fn acquire_uncached(&self, own: Own<'_, X>) -> Option<Entry> {
+        if own.cache.len() > 0 || own.cache.credit() == 0 {
+            return None;
         }
-        self.acquire_slowly(hooks)
+        let entry = self.reclaim_single(own)?;
+        own.cache.try_spend();
+        Some(entry)
     }
 
     /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
@@ -61,9 +66,12 @@ impl<T, X: Default> Store<T, X> {
         // SAFETY: as in `acquire`.
         let lease = unsafe { RawLease::new(entry) };
         if self.options.has_on_acquire {
-            let (slot, hook) = (lease.slot(), |object: &mut T| hooks.on_acquire(object));
-            // SAFETY: we own the object. After a panic it is dropped, and the lease forgotten.
-            unsafe { self.run_hook(slot, &local, Inside::Acquire, || local.earn(1), hook) };
+            // SAFETY: we own the object, and after a panic the lease is not used again.
+            unsafe {
+                self.lend_to_hook(&lease, Some(own), Inside::Acquire, |it| {
+                    hooks.on_acquire(it)
+                })
+            };
         }
         Ok(lease)
     }
@@ -80,7 +88,7 @@ impl<T, X: Default> Store<T, X> {
             self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim);
         let mut empty_at = None;
         loop {
-            if let Some(entry) = own.cache.pop(0).or_else(|| own.deque.pop()) {
+            if let Some(entry) = own.cache.pop_any() {
                 return Ok(entry);
             }
             // A batch of its own released objects is warm, and pays for the fence that it takes.

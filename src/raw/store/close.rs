@@ -5,7 +5,7 @@
 //! the rest by their words: those in private caches, in forgotten leases, or published late.
 
 use super::{Hooks, Store};
-use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::local::Local;
 use crate::raw::slot::pages::Slot;
 use crate::raw::slot::word::{Ending, Phase};
 use crate::raw::util::unwind::FirstPanic;
@@ -79,7 +79,7 @@ impl<T, X: Default> Store<T, X> {
             if let Some(reason) = word.phase().and_then(Phase::reason) {
                 let key = word.key(slot.index());
                 let hook = |object: &mut T| hooks.on_release(object, reason, Some(key));
-                self.run_hook(slot, local, Inside::Reclaim, || {}, hook);
+                self.run_hook(slot, local, || {}, hook);
             }
             self.discard(slot);
         }

@@ -137,12 +137,10 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
         let own = Own::new(self.copy.shards.add(source.id)?);
         self.copy.shards.activate(own);
         own.recent.copy_from(&source.recent);
-        let mut take_idle = |address| Some(own.entry(self.take(locate(address)?, Phase::Idle)?));
-        // The copy's containers are as large as the original's, so there is room for each.
-        own.cache
-            .extend(source.cache.peek().filter_map(&mut take_idle));
-        for entry in source.deque.peek().filter_map(take_idle) {
-            own.push_shared(entry);
+        let take_idle = |address| self.take(locate(address)?, Phase::Idle);
+        for slot in source.cache.peek().filter_map(take_idle) {
+            // The copy's cache is as large as the original's, so there is room.
+            own.cache.push(own.entry(slot), 0);
         }
         let mut retired = Default::default();
         source.ring.peek(&mut retired);

@@ -39,7 +39,8 @@ impl<T, X: Default> Store<T, X> {
         while own.cache.len() < REFILL
             && let Some(group) = recent.find_map(|index| take(self.slots.get(index)?))
         {
-            own.cache.extend(entries(own, &group));
+            // SAFETY: a group has an entry for each slot.
+            unsafe { own.cache.extend(group.len(), entries(own, &group)) };
         }
         if own.cache.len() > 0 {
             return;
@@ -56,7 +57,8 @@ impl<T, X: Default> Store<T, X> {
             (count >= REFILL).then_some(())
         });
         let lowest_first = groups.iter().flat_map(|group| entries(own, group));
-        own.cache.extend_reversed(count, lowest_first);
+        // SAFETY: as above.
+        unsafe { own.cache.extend(count, lowest_first) };
     }
 
     /// Moves the newest `count` objects of a private cache to the idle set.
@@ -64,7 +66,7 @@ impl<T, X: Default> Store<T, X> {
         // Entries of one group have the same address once their offset in it is taken off. So only
         // the first of each stretch needs its slot looked up.
         let place = |entry: Entry| entry.tag.addr() % Slots::<T>::GROUP;
-        let base = |entry: Entry| entry.object.addr() - place(entry) * Slots::<T>::STRIDE;
+        let base = |entry: Entry| entry.object.addr().get() - place(entry) * Slots::<T>::STRIDE;
         let mut entries = own.cache.drain(count);
         let mut next = entries.next();
         while let Some(first) = next {
@@ -80,24 +82,20 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Takes the oldest object of any thread's deque.
+    /// Takes an object from any thread's shared cache.
     pub(super) fn steal(&self) -> Option<Slot<'_, T>> {
         let mut shards = self
             .is_capped()
             .then(|| self.shards.with_shared_objects())?;
-        let entry = shards.find_map(|shard| shard.deque.steal())?;
+        let entry = shards.find_map(|shard| shard.cache.steal())?;
         // SAFETY: we own what we have stolen.
         Some(unsafe { Shard::<X>::slot_of(entry) })
     }
 
-    /// Puts an idle object in this thread's shard, and makes room for it if it can.
+    /// Puts an idle object in this thread's cache, and makes room for it if it can.
     #[inline]
     pub(super) fn put_idle(&self, local: &Local<X>, slot: Slot<'_, T>) {
-        let push = |own: Own<'_, X>| match self.is_capped() {
-            true => own.push_shared(own.entry(slot)),
-            false => own.cache.push(own.entry(slot), 0),
-        };
-        if !local.own.is_some_and(push) {
+        if !(local.own).is_some_and(|own| own.cache.push(own.entry(slot), 0)) {
             self.overflow(local, slot);
         }
     }
@@ -113,16 +111,13 @@ impl<T, X: Default> Store<T, X> {
         own.hand_in_credit(MAX_CREDIT / 2 + 1, &self.shards.spare);
     }
 
-    /// Puts idle objects in this thread's shard, and those for which there is no room in the idle set.
+    /// Puts idle objects in this thread's cache, and those for which there is no room in the idle set.
     #[inline]
     pub(super) fn keep_idle<'a>(&'a self, local: &Local<X>, slots: &[Slot<'a, T>]) {
         let slots = slots.iter().copied().rev();
         let kept = local.own.map_or(0, |own| {
-            let entries = slots.clone().map(|slot| own.entry(slot));
-            match self.is_capped() {
-                true => entries.take_while(|&entry| own.push_shared(entry)).count(),
-                false => own.cache.extend(entries),
-            }
+            let push = |&slot: &Slot<'_, T>| own.cache.push(own.entry(slot), 0);
+            slots.clone().take_while(push).count()
         });
         if kept < slots.len() {
             self.share_idle(local, slots.skip(kept));
@@ -147,7 +142,8 @@ impl<T, X: Default> Store<T, X> {
 fn entries<T, X>(own: Own<'_, X>, group: &Group<'_, T>) -> impl Iterator<Item = Entry> + use<T, X> {
     let first = own.entry(group.first);
     group.offsets().map(move |offset| Entry {
-        object: first.object.wrapping_add(offset * Slots::<T>::STRIDE),
+        // SAFETY: the slot is in the same page, whose storage holds its object.
+        object: unsafe { first.object.add(offset * Slots::<T>::STRIDE) },
         tag: first.tag.wrapping_add(offset),
     })
 }

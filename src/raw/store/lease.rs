@@ -1,12 +1,11 @@
 //! An object in one caller's hands, and its two ways out: being published and being put back.
 
-use std::hint;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::{Hooks, Store};
 use crate::raw::shard::cache::Entry;
-use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::local::Inside;
 use crate::raw::shard::state::{Own, Shard, TAG_FLAG};
 use crate::raw::slot::key::Key;
 use crate::raw::slot::pages::Slot;
@@ -37,8 +36,7 @@ impl<T, X> RawLease<T, X> {
     #[inline]
     pub(super) unsafe fn new(entry: Entry) -> Self {
         Self {
-            // SAFETY: it is the address of an object.
-            object: unsafe { NonNull::new_unchecked(entry.object) }.cast(),
+            object: entry.object.cast(),
             tag: entry.tag,
             shard: PhantomData,
         }
@@ -56,7 +54,7 @@ impl<T, X> RawLease<T, X> {
 
     #[inline]
     fn entry(&self) -> Entry {
-        let (object, tag) = (self.object.as_ptr().cast(), self.tag);
+        let (object, tag) = (self.object.cast(), self.tag);
         Entry { object, tag }
     }
 
@@ -101,16 +99,6 @@ impl<T, X> RawLease<T, X> {
     #[inline]
     pub(crate) unsafe fn try_return_to_cache(&self) -> bool {
         !self.is_named() && self.shard().try_return_to_cache(self.entry())
-    }
-
-    /// The same for the deque.
-    ///
-    /// # Safety
-    ///
-    /// As for [`try_return_to_cache`](Self::try_return_to_cache).
-    #[inline]
-    pub(crate) unsafe fn try_return_to_deque(&self) -> bool {
-        !self.is_named() && self.shard().try_return_to_deque(self.entry())
     }
 
     /// The key that the object will have once it is published.
@@ -169,36 +157,53 @@ impl<T, X: Default> Store<T, X> {
         lease.publish(Lifespan::Original)
     }
 
-    /// Takes back an object that was not published.
+    /// Takes back an object that was not published, when a push on the cache was not enough.
     ///
     /// # Safety
     ///
     /// `lease` must be from this store.
     #[inline]
     pub(crate) unsafe fn put_back(&self, lease: RawLease<T, X>, hooks: &impl Hooks<T>) {
-        let (slot, named) = (lease.slot(), lease.is_named());
-        let local = self.local();
-        local.earn(1);
+        // SAFETY: the lease is ours until one of these gives it away.
+        unsafe {
+            let Some(own) = lease.shard().own_for_hooks().filter(|_| !lease.is_named()) else {
+                return self.put_back_slowly(lease, None, hooks);
+            };
+            let is_ready = self.run_return_hooks(&lease, Some(own), hooks);
+            if !(is_ready && !self.is_closed() && own.cache.push(lease.entry(), 1)) {
+                self.put_back_slowly(lease, Some(is_ready), hooks);
+            }
+        }
+    }
+
+    /// `is_ready` is the answer of the hooks, if they have run.
+    ///
+    /// # Safety
+    ///
+    /// As for [`put_back`](Self::put_back).
+    #[inline(never)]
+    unsafe fn put_back_slowly(
+        &self,
+        lease: RawLease<T, X>,
+        is_ready: Option<bool>,
+        hooks: &impl Hooks<T>,
+    ) {
+        let (slot, local) = (lease.slot(), self.local());
         // SAFETY: we own the slot, and it holds an object, until one of these gives it away.
         unsafe {
-            if self.options.has_reclaim_hooks {
-                let key = named.then(|| slot.load(Relaxed).key(slot.index()));
-                let release = |object: &mut T| {
-                    hooks.on_release(object, EndReason::Returned, key);
-                    self.is_closed() || hooks.ready(object)
-                };
-                if !self.run_hook(slot, &local, Inside::Reclaim, || {}, release) {
-                    hint::cold_path();
-                    // It is counted as though it had been live for a moment.
-                    local.count(|it| &it.published, 1);
-                    local.count(|it| &it.ended, 1);
-                    slot.set(slot.load(Relaxed).with_phase(Phase::Gated));
-                    return self.gate.arrivals.push(&self.slots, &[slot.index()]);
-                }
-            }
-            if self.is_closed() {
+            let is_ready = is_ready.unwrap_or_else(|| {
+                !self.options.has_reclaim_hooks || self.run_return_hooks(&lease, local.own, hooks)
+            });
+            local.earn(1);
+            if !is_ready {
+                // It is counted as though it had been live for a moment.
+                local.count(|it| &it.published, 1);
+                local.count(|it| &it.ended, 1);
+                slot.set(slot.load(Relaxed).with_phase(Phase::Gated));
+                self.gate.arrivals.push(&self.slots, &[slot.index()]);
+            } else if self.is_closed() {
                 self.discard(slot);
-            } else if !named || slot.renew(self.slots.first_generation) {
+            } else if !lease.is_named() || slot.renew(self.slots.first_generation) {
                 self.put_idle(&local, slot);
             } else {
                 self.replace(slot);
@@ -206,29 +211,49 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Lends an object to a hook. If that panics, `on_panic` runs and the object is dropped.
+    /// Runs `on_release` for a lease that is dropped, and returns whether the object is ready.
     ///
     /// # Safety
     ///
-    /// The caller must own `slot`, which must hold an object that no view can see. A panic takes
-    /// that ownership away.
+    /// As for [`lend_to_hook`](Self::lend_to_hook).
     #[inline]
-    pub(super) unsafe fn run_hook<R>(
+    unsafe fn run_return_hooks(
         &self,
-        slot: Slot<'_, T>,
-        local: &Local<X>,
+        lease: &RawLease<T, X>,
+        own: Option<Own<'_, X>>,
+        hooks: &impl Hooks<T>,
+    ) -> bool {
+        let key = lease
+            .is_named()
+            .then(|| lease.slot().load(Relaxed).key(lease.index()));
+        let run = |object: &mut T| {
+            hooks.on_release(object, EndReason::Returned, key);
+            self.is_closed() || hooks.ready(object)
+        };
+        // SAFETY: passed on to the caller.
+        unsafe { self.lend_to_hook(lease, own, Inside::Reclaim, run) }
+    }
+
+    /// Lends a leased object to a hook. If that panics, the object is dropped.
+    ///
+    /// # Safety
+    ///
+    /// `lease` must be from this store, and must not be used after a panic.
+    #[inline]
+    pub(super) unsafe fn lend_to_hook<R>(
+        &self,
+        lease: &RawLease<T, X>,
+        own: Option<Own<'_, X>>,
         kind: Inside,
-        on_panic: impl FnOnce(),
         hook: impl FnOnce(&mut T) -> R,
     ) -> R {
-        let guard = scopeguard::guard((), |()| {
-            on_panic();
+        let guard = scopeguard::guard(lease.entry(), |entry| {
+            self.local().earn(1);
             // SAFETY: the hook has unwound, so the object is ours again.
-            unsafe { self.replace(slot) };
+            unsafe { self.replace(Shard::<X>::slot_of(entry)) };
         });
-        // SAFETY: the owner is the only one who can reach the object.
-        let object = unsafe { slot.object().as_mut() };
-        let result = local.inside(kind, || hook(object));
+        // SAFETY: the lease is the only way to the object.
+        let result = kind.run(own, || hook(unsafe { lease.object().as_mut() }));
         scopeguard::ScopeGuard::into_inner(guard);
         result
     }

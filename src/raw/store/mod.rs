@@ -10,8 +10,7 @@
 //!                                                       gate
 //! ```
 //!
-//! In a pool with `max` the deque stands in for the cache. Each step has a module of its own, and
-//! they share the fields of [`Store`].
+//! Each step has a module of its own. They share the fields of [`Store`].
 
 mod acquire;
 mod close;

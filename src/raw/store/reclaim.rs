@@ -124,6 +124,33 @@ impl<T, X: Default> Store<T, X> {
         pass.reclaimed
     }
 
+    /// Lends an ended object to `on_release` or `ready`. If that panics, `on_panic` runs and the
+    /// object is dropped.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own `slot`, which must hold an object that no view can see. A panic takes
+    /// that ownership away.
+    #[inline]
+    pub(super) unsafe fn run_hook<R>(
+        &self,
+        slot: Slot<'_, T>,
+        local: &Local<X>,
+        on_panic: impl FnOnce(),
+        hook: impl FnOnce(&mut T) -> R,
+    ) -> R {
+        let guard = scopeguard::guard((), |()| {
+            on_panic();
+            // SAFETY: the hook has unwound, so the object is ours again.
+            unsafe { self.replace(slot) };
+        });
+        // SAFETY: the owner is the only one who can reach the object.
+        let object = unsafe { slot.object().as_mut() };
+        let result = Inside::Reclaim.run(local.own, || hook(object));
+        scopeguard::ScopeGuard::into_inner(guard);
+        result
+    }
+
     /// Moves what a shard's ring holds to limbo.
     #[inline(never)]
     pub(super) fn flush(&self, shard: &Shard<X>) {
@@ -307,7 +334,7 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
             word.phase() == Some(Phase::Spent) || hooks.ready(object)
         };
         // SAFETY: passed on to the caller.
-        unsafe { (self.store).run_hook(slot, local, Inside::Reclaim, on_panic, run) }
+        unsafe { (self.store).run_hook(slot, local, on_panic, run) }
     }
 
     fn count(&mut self, reclaimed: usize) {

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::Store;
 use crate::raw::free::set::Group;
-use crate::raw::shard::state::Own;
+use crate::raw::shard::state::{Own, Shard};
 use crate::raw::slot::pages::{MAX_GROUP, MAX_LEN, Slot, Slots};
 use crate::sync::Ordering::Relaxed;
 
@@ -32,9 +32,10 @@ impl<T, X: Default> Store<T, X> {
     }
 
     /// Takes one idle object for each step, the coldest first: the high slots, which are reused last,
-    /// and then what is in the deques.
+    /// and then what is in the shared caches.
     pub(super) fn drain_idle(&self) -> impl Iterator<Item = Slot<'_, T>> {
-        for shard in self.shards.iter().filter(|shard| shard.cache.len() > 0) {
+        let is_private = |shard: &&Shard<X>| !self.is_capped() && shard.cache.len() > 0;
+        for shard in self.shards.iter().filter(is_private) {
             // The cache of a thread that has exited is ours for as long as we hold its id.
             let claim = shard.id.try_claim();
             if let Some(own) = shard.own().or(claim.is_some().then(|| Own::new(shard))) {
