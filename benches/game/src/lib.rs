@@ -18,6 +18,7 @@ pub mod footprints;
 mod leases;
 mod lookups;
 pub mod mixes;
+mod runs;
 mod systems;
 
 use bandolier_harness::{Contender, Job, Role, Trial};
@@ -56,6 +57,7 @@ pub fn set_up(job: Job) -> Trial {
             live,
             scattered,
         } => systems::after_burst(peak, live, scattered),
+        Job::Runs { count } => runs::runs(count),
         Job::Lease { held, threads } => leases::uncapped(held, threads),
         Job::Hooked { held } => leases::hooked(held),
         Job::Capped { held, threads } => leases::capped(held, threads),

@@ -13,6 +13,8 @@ use crate::workload::{cooldowns, frame, get, lease, store};
 pub enum Job {
     /// Four loops over the live objects.
     Systems(Occupancy),
+    /// A copy of `count` live objects.
+    Runs { count: usize },
     /// A pass over `live` objects after a burst of `peak`. They are spawned once it is over, or are
     /// its `scattered` survivors.
     AfterBurst {
@@ -68,6 +70,7 @@ impl Job {
     fn ops_per_step(self) -> usize {
         match self {
             Self::Systems(occupancy) => 4 * occupancy.live,
+            Self::Runs { count } => count,
             Self::AfterBurst { live, .. } => live,
             Self::Lease { .. } | Self::Hooked { .. } | Self::Capped { .. } => lease::STEP,
             Self::Churn { .. } | Self::Handoff | Self::Batch { .. } => store::STEP,
@@ -141,6 +144,7 @@ pub fn workloads(size: Size) -> Vec<Workload> {
     };
     list.add("systems", Some(0.8), systems(100));
     list.add("systems-70%", Some(2.0), systems(70));
+    list.add("runs", Some(0.7), Job::Runs { count: slots });
     let after_burst = |scattered| Job::AfterBurst {
         peak: size.of(1_000_000),
         live: size.of(1000),

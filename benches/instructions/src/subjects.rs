@@ -12,6 +12,7 @@ use crate::callgrind;
 const LOOPS: &[(&str, u64)] = &[
     ("systems", 4),
     ("systems-70%", 4),
+    ("runs", 4),
     ("after-burst", 4),
     ("lease-x8/1", 32),
     ("lease/1", 32),

@@ -19,6 +19,7 @@ pub use stores::tails;
 pub fn contenders(job: Job) -> Vec<Contender> {
     match job {
         Job::Systems(occupancy) => maps::systems(occupancy),
+        Job::Runs { count } => maps::copies(count),
         // Its peer is a pool of ours that was never large.
         Job::AfterBurst { .. } => Vec::new(),
         Job::Lease { held, threads } => lenders::allocators(held, threads),

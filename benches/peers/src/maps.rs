@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use bandolier_harness::workload::export::{self, Export};
 use bandolier_harness::workload::get::{self, Lookup};
 use bandolier_harness::workload::iterate::{self, Field, Occupancy, Systems};
 use bandolier_harness::{Contender, Object, Role};
@@ -38,6 +39,22 @@ pub(crate) fn systems(occupancy: Occupancy) -> Vec<Contender> {
             occupancy,
         )
     })]
+}
+
+/// The peer of `runs`.
+pub(crate) fn copies(count: usize) -> Vec<Contender> {
+    vec![Contender::new("one memcpy", move || {
+        let objects = (0..count as u32).map(Object::new).collect();
+        export::trial(Box::new(Array(objects)), count)
+    })]
+}
+
+struct Array(Vec<Object>);
+
+impl Export for Array {
+    fn export(&self, out: &mut Vec<Object>) {
+        out.extend_from_slice(&self.0);
+    }
 }
 
 struct Map<M>(M);
