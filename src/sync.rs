@@ -16,7 +16,8 @@ pub(crate) use loom::sync::atomic::{
 #[cfg(not(loom))]
 pub(crate) use parking_lot::{Mutex, MutexGuard};
 
-/// A `SeqCst` fence, for a caller whose last atomic operation was a successful read-modify-write.
+/// A `SeqCst` fence, for a caller that has made a successful read-modify-write since, or as, the
+/// write that the fence is to order.
 ///
 /// On x86 every such instruction is a full barrier already, so only the compiler needs stopping.
 /// crossbeam-epoch pins in the same way. Loom checks the real fence.

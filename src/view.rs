@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use crate::iter::{Iter, IterMut, Runs, RunsMut, Split, SplitMut};
 #[cfg(feature = "rayon")]
 use crate::iter::{ParIter, ParIterMut};
-use crate::raw::Pin;
+use crate::raw::{Lookups, Pin};
 use crate::timer::Store;
 use crate::{Handle, NoEvent};
 
@@ -31,6 +31,7 @@ use crate::{Handle, NoEvent};
 #[must_use = "a view does nothing but hold reclaim back unless it is read"]
 pub struct View<'a, T, E = NoEvent> {
     store: &'a Store<T>,
+    objects: Lookups<'a, T>,
     _pin: Pin<'a>,
     events: PhantomData<fn(E) -> E>,
 }
@@ -59,6 +60,7 @@ pub struct View<'a, T, E = NoEvent> {
 #[must_use = "a view does nothing but hold reclaim back unless it is used"]
 pub struct ViewMut<'a, T, E = NoEvent> {
     store: &'a Store<T>,
+    objects: Lookups<'a, T>,
     _pin: Pin<'a>,
     events: PhantomData<fn(E) -> E>,
 }
@@ -80,6 +82,7 @@ impl<'a, T, E> View<'a, T, E> {
     pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
         Self {
             store,
+            objects: store.lookups(),
             _pin: store.pin_view(),
             events: PhantomData,
         }
@@ -89,7 +92,7 @@ impl<'a, T, E> View<'a, T, E> {
     #[inline]
     #[must_use]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {
-        let object = self.store.get(handle.key)?;
+        let object = self.objects.get(handle.key)?;
         // SAFETY: it was found live under our pin, and we may read it.
         Some(unsafe { object.as_ref() })
     }
@@ -181,6 +184,7 @@ impl<'a, T, E> ViewMut<'a, T, E> {
     pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
         Self {
             store,
+            objects: store.lookups(),
             _pin: store.pin_view(),
             events: PhantomData,
         }
@@ -190,7 +194,7 @@ impl<'a, T, E> ViewMut<'a, T, E> {
     #[inline]
     #[must_use]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {
-        let object = self.store.get(handle.key)?;
+        let object = self.objects.get(handle.key)?;
         // SAFETY: it was found live under our pin, and we may read it.
         Some(unsafe { object.as_ref() })
     }
@@ -260,7 +264,7 @@ impl<T, E> ViewMut<'_, T, E> {
     #[inline]
     #[must_use]
     pub fn get_mut(&mut self, handle: Handle<T>) -> Option<&mut T> {
-        let mut object = self.store.get(handle.key)?;
+        let mut object = self.objects.get(handle.key)?;
         // SAFETY: it was found live under our pin, and `&mut self` makes this the only reference.
         Some(unsafe { object.as_mut() })
     }
@@ -271,7 +275,7 @@ impl<T, E> ViewMut<'_, T, E> {
         &mut self,
         handles: [Handle<T>; N],
     ) -> Option<[&mut T; N]> {
-        let objects = handles.map(|handle| self.store.get(handle.key));
+        let objects = handles.map(|handle| self.objects.get(handle.key));
         let repeats = |n: usize| handles[..n].iter().any(|h| h.index() == handles[n].index());
         if objects.contains(&None) || (0..N).any(repeats) {
             return None;

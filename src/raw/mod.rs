@@ -42,6 +42,7 @@ pub(crate) use reclaim::epoch::{Domain, Pin};
 pub(crate) use shard::local::Local;
 pub(crate) use shard::state::{Own, Shard};
 pub(crate) use slot::key::Key;
+pub(crate) use slot::pages::Lookups;
 pub(crate) use slot::scan::{Keys, RawRun, Scan};
 pub(crate) use slot::word::{Ending, Lifespan, Word};
 pub(crate) use store::{Ended, Hooks, Options, RawLease, RetireBatch, Store};

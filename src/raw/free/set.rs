@@ -5,12 +5,13 @@
 //! lowest slots first, which keeps the live objects together and lets the high pages run empty.
 
 use std::iter;
+use std::ops::ControlFlow;
 
 use crate::error::Error;
 use crate::raw::slot::pages::{Free, Slot, Slots};
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{AcqRel, Relaxed, Release};
-use crate::sync::fence_after_rmw;
+use crate::sync::{AtomicU32, fence_after_rmw};
 
 /// Some slots of one group, which their holder owns.
 pub(crate) struct Group<'a, T> {
@@ -23,11 +24,6 @@ impl<'a, T> Group<'a, T> {
     pub(crate) fn of(slot: Slot<'a, T>) -> Self {
         let (first, bits) = (slot.group(), slot.bit());
         Self { first, bits }
-    }
-
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
-        self.bits.count_ones() as usize
     }
 
     /// How far each slot is from the first of the group, in order.
@@ -82,7 +78,7 @@ impl FreeSet {
 
     #[inline]
     pub(crate) fn insert<T>(&self, group: Group<'_, T>) {
-        // Release pairs with the Acquire in `take`, and hands the slots over.
+        // Release pairs with the Acquire in `take_bits`, and hands the slots over.
         (group.first.free_bits(self.kind)).fetch_or(group.bits, Release);
         // Pairs with the fence in `Summary::remove_if`.
         fence_after_rmw();
@@ -92,17 +88,19 @@ impl FreeSet {
     /// Inserts slots that the caller owns, in one step for each stretch of the same group.
     #[inline]
     pub(crate) fn insert_each<'a, T: 'a>(&self, slots: impl Iterator<Item = Slot<'a, T>>) {
-        let merge = |mut group: Group<'a, T>, next: Group<'a, T>| {
-            if next.first.index() == group.first.index() {
-                group.bits |= next.bits;
-                return group;
+        let mut open: Option<Group<'a, T>> = None;
+        for slot in slots {
+            match &mut open {
+                Some(group) if group.first.index() == slot.group().index() => {
+                    group.bits |= slot.bit()
+                }
+                _ => open
+                    .replace(Group::of(slot))
+                    .into_iter()
+                    .for_each(|group| self.insert(group)),
             }
-            self.insert(group);
-            next
-        };
-        if let Some(last) = slots.map(Group::of).reduce(merge) {
-            self.insert(last);
         }
+        open.into_iter().for_each(|group| self.insert(group));
     }
 
     /// Takes the slots that `pick` chooses from those of the group at `first`, if it chooses any.
@@ -113,34 +111,42 @@ impl FreeSet {
         first: Slot<'a, T>,
         pick: impl Fn(u32) -> u32,
     ) -> Option<Group<'a, T>> {
-        let take = |free| (free != 0 && pick(free) & free != 0).then(|| free & !pick(free));
-        // Acquire pairs with the Release in `insert`, and Release with the fence in `Store::version`.
-        let before = first.free_bits(self.kind).try_update(AcqRel, Relaxed, take);
-        let bits = before.ok().map(|free| pick(free) & free)?;
-        // Pairs with the fence in `Summary::remove_if`, for a scan that has found the page free.
-        fence_after_rmw();
-        slots.in_use.insert(first.page_number());
+        let bits = take_bits(first.free_bits(self.kind), pick)?;
+        note_in_use(slots, first);
         Some(Group { first, bits })
     }
 
-    /// Offers `visit` each group that has a slot in the set, the lowest first, until it returns
-    /// something. If it returns nothing, it must have tried to empty the group.
+    /// Takes what `pick` chooses from each group, the lowest first, for as long as `receive` asks for
+    /// more. It may do so only after a group of which `pick` chose all.
     #[inline]
-    pub(crate) fn search<'a, T, R>(
+    pub(crate) fn take_lowest<'a, T>(
         &self,
         slots: &'a Slots<T>,
-        mut visit: impl FnMut(Slot<'a, T>) -> Option<R>,
-    ) -> Option<R> {
-        self.pages.ascending(slots.pages()).find_map(|number| {
-            let page = slots.page(number)?;
-            let candidates = || page.groups().filter(|&group| self.peek(group) != 0);
-            let found = candidates().find_map(&mut visit);
-            if found.is_none() {
-                self.pages
-                    .remove_if(number, || candidates().next().is_none());
+        pick: impl Fn(u32) -> u32 + Copy,
+        mut receive: impl FnMut(Group<'a, T>) -> ControlFlow<()>,
+    ) {
+        let pages = self.pages.ascending(slots.pages());
+        for page in pages.filter_map(|number| slots.page(number)) {
+            let (words, mut found) = (page.page_free_bits(self.kind), false);
+            let flow = words.iter().enumerate().try_for_each(|(number, word)| {
+                let Some(bits) = take_bits(word, pick) else {
+                    return ControlFlow::Continue(());
+                };
+                found = true;
+                let first = page.plus(number * Slots::<T>::GROUP);
+                receive(Group { first, bits })
+            });
+            if found {
+                note_in_use(slots, page);
+            } else {
+                // A page that is emptied and filled in every frame stays in the summary throughout.
+                let is_empty = || words.iter().all(|word| word.load(Relaxed) == 0);
+                self.pages.remove_if(page.page_number(), is_empty);
             }
-            found
-        })
+            if flow.is_break() {
+                return;
+            }
+        }
     }
 
     /// Takes one slot of the lowest group that has any: the first from position `start` on, or else
@@ -148,8 +154,12 @@ impl FreeSet {
     #[inline]
     pub(crate) fn take_one<'a, T>(&self, slots: &'a Slots<T>, start: u32) -> Option<Slot<'a, T>> {
         let pick = |free: u32| 1_u32.rotate_left(start + free.rotate_right(start).trailing_zeros());
-        let group = self.search(slots, |first| self.take(slots, first, pick))?;
-        Some(group.lowest())
+        let mut taken = None;
+        self.take_lowest(slots, pick, |group| {
+            taken = Some(group.lowest());
+            ControlFlow::Break(())
+        });
+        taken
     }
 
     /// Takes one slot for each step, from the highest down.
@@ -168,4 +178,20 @@ impl FreeSet {
             taken.map(|group| group.lowest())
         })
     }
+}
+
+/// Clears the bits that `pick` chooses from those that are set, and returns them if there are any.
+#[inline]
+fn take_bits(word: &AtomicU32, pick: impl Fn(u32) -> u32) -> Option<u32> {
+    let take = |free| (free != 0 && pick(free) != 0).then(|| free & !pick(free));
+    // Acquire pairs with the Release in `insert`, and Release with the fence in `Store::version`.
+    word.try_update(AcqRel, Relaxed, take).ok().map(&pick)
+}
+
+/// Makes scans visit the page of slots that have just been taken, before one of them is published.
+#[inline]
+fn note_in_use<T>(slots: &Slots<T>, page: Slot<'_, T>) {
+    // Pairs with the fence in `Summary::remove_if`, for a scan that has found the page free.
+    fence_after_rmw();
+    slots.in_use.insert(page.page_number());
 }

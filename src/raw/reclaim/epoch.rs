@@ -32,10 +32,19 @@ const STRIPES: usize = shrunk(8, 1);
 /// How many epochs after its stamp a thing is safe to reuse.
 pub(crate) const GRACE: u64 = 2;
 
+/// The top bit of each half of a stripe.
+const TOO_MANY: u64 = 1 << 63 | 1 << 31;
+
+/// Where in a stripe the readers with the parity of `epoch` are counted.
+#[inline]
+const fn shift(epoch: u64) -> u64 {
+    epoch % 2 * 32
+}
+
 pub(crate) struct Domain {
     epoch: AtomicU64,
-    /// They are 64 bits wide so that forgetting pins cannot wrap one round to zero.
-    readers: [CachePadded<[AtomicU64; 2]>; STRIPES],
+    /// Each counts the readers of even epochs in its low half, and of odd ones in its high half.
+    readers: [CachePadded<AtomicU64>; STRIPES],
 }
 
 impl Default for Domain {
@@ -48,7 +57,7 @@ impl Domain {
     pub(crate) fn starting_at(epoch: u64) -> Self {
         Self {
             epoch: AtomicU64::new(epoch),
-            readers: array::from_fn(|_| CachePadded::new([AtomicU64::new(0), AtomicU64::new(0)])),
+            readers: array::from_fn(|_| CachePadded::default()),
         }
     }
 
@@ -58,8 +67,13 @@ impl Domain {
         let stripe = &self.readers[thread::hash() % STRIPES];
         loop {
             let epoch = self.epoch.load(Relaxed);
-            let pin = Pin(&stripe[(epoch % 2) as usize]);
-            pin.0.fetch_add(1, Relaxed);
+            let pin = Pin(stripe, 1 << shift(epoch));
+            // Only forgotten pins can get this far, and a count must never carry into the other.
+            let before = stripe.fetch_add(pin.1, Relaxed);
+            assert!(
+                before & TOO_MANY == 0,
+                "2³¹ views are open or were forgotten"
+            );
             // Pairs with the fences in `stamp`, `is_quiescent` and `try_advance`.
             fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
@@ -93,7 +107,7 @@ impl Domain {
     /// Whether anybody has a pin. It is only a hint, unless the caller has just passed a fence.
     #[inline]
     pub(crate) fn has_readers(&self) -> bool {
-        self.count(0) + self.count(1) != 0
+        self.counts().fold(0, |all, counts| all | counts) != 0
     }
 
     /// Moves on from `epoch` unless a reader of the one before is left. Returns whether the epoch
@@ -134,19 +148,24 @@ impl Domain {
     /// The readers with the parity of `epoch`.
     #[inline]
     fn count(&self, epoch: u64) -> u64 {
-        let counts = self.readers.iter().map(|pair| &pair[(epoch % 2) as usize]);
+        let count = |counts: u64| u64::from((counts >> shift(epoch)) as u32);
+        self.counts().map(count).sum()
+    }
+
+    #[inline]
+    fn counts(&self) -> impl Iterator<Item = u64> {
         // Acquire pairs with the Release in `Pin::drop`: what those who left did is over.
-        counts.map(|count| count.load(Acquire)).sum()
+        self.readers.iter().map(|counts| counts.load(Acquire))
     }
 }
 
 /// While it exists, nothing that its holder finds linked is reused.
-pub(crate) struct Pin<'a>(&'a AtomicU64);
+pub(crate) struct Pin<'a>(&'a AtomicU64, u64);
 
 impl Drop for Pin<'_> {
     #[inline]
     fn drop(&mut self) {
-        // Release pairs with the Acquire in `Domain::count`.
-        self.0.fetch_sub(1, Release);
+        // Release pairs with the Acquire in `Domain::counts`.
+        self.0.fetch_sub(self.1, Release);
     }
 }

@@ -14,9 +14,9 @@ use super::bag::{Bag, Magazines};
 use super::epoch::{Domain, GRACE};
 use crate::error::Error;
 use crate::raw::slot::pages::Slots;
-use crate::raw::util::counter::Counter;
 use crate::raw::util::stack::{BATCH, Batch};
-use crate::sync::shrunk;
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{AtomicU64, shrunk};
 
 const EPOCHS: u64 = GRACE + 1;
 const STRIPES: usize = shrunk(8, 2);
@@ -24,26 +24,47 @@ const STRIPES: usize = shrunk(8, 2);
 #[derive(Default)]
 struct Stripe {
     by_epoch: [Bag; EPOCHS as usize],
-    /// At least as many objects as those hold, so that a call can pass an empty stripe with one load.
-    waiting: Counter,
     ripe: Bag,
+    /// At least as many objects as the bags by epoch hold, and in the high half as `ripe` holds. So a
+    /// call passes an empty stripe with one load. It orders nothing.
+    counts: AtomicU64,
 }
+
+/// Which of a stripe's counts a bag's objects are in.
+const WAITING: u64 = 1;
+const RIPE: u64 = 1 << 32;
 
 impl Stripe {
     #[inline]
     fn is_waiting(&self) -> bool {
-        self.waiting.get() > 0
+        self.counts.load(Relaxed) % RIPE != 0
     }
 
     #[inline]
-    fn bag(&self, epoch: u64) -> &Bag {
-        &self.by_epoch[(epoch % EPOCHS) as usize]
+    fn is_empty(&self) -> bool {
+        self.counts.load(Relaxed) == 0
     }
 
-    fn bags(&self) -> impl Iterator<Item = &Bag> {
-        self.by_epoch.iter().chain([&self.ripe])
+    #[inline]
+    fn bag(&self, epoch: u64) -> Place<'_> {
+        Place(self, &self.by_epoch[(epoch % EPOCHS) as usize], WAITING)
+    }
+
+    #[inline]
+    fn ripe(&self) -> Place<'_> {
+        Place(self, &self.ripe, RIPE)
+    }
+
+    fn places(&self) -> impl Iterator<Item = Place<'_>> {
+        (0..EPOCHS)
+            .map(|epoch| self.bag(epoch))
+            .chain([self.ripe()])
     }
 }
+
+/// A bag with its stripe, and the count that it is in.
+#[derive(Clone, Copy)]
+struct Place<'a>(&'a Stripe, &'a Bag, u64);
 
 pub(crate) struct Limbo {
     pub(crate) domain: Domain,
@@ -68,39 +89,53 @@ impl Limbo {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        !self.is_waiting() && self.stripes.iter().all(|stripe| stripe.ripe.is_empty())
+        self.stripes.iter().all(|stripe| stripe.is_empty())
     }
 
-    /// The stripes, from that of the thread with the given number on.
+    /// Whether the stripe of the thread with this number is empty.
+    #[inline]
+    pub(crate) fn is_stripe_empty(&self, thread: usize) -> bool {
+        self.stripes[thread % STRIPES].is_empty()
+    }
+
+    /// The stripes that are not empty, from that of the thread with this number on.
     #[inline]
     fn stripes_from(&self, thread: usize) -> impl Iterator<Item = &Stripe> {
-        (thread..thread + STRIPES).map(|thread| &*self.stripes[thread % STRIPES])
+        let stripes = (thread..thread + STRIPES).map(|thread| &*self.stripes[thread % STRIPES]);
+        stripes.filter(|stripe| !stripe.is_empty())
     }
 
-    /// Takes over ended objects that the caller owns, from the thread with the given number.
-    pub(crate) fn defer<T>(&self, slots: &Slots<T>, thread: usize, indices: &[u32]) {
-        if !indices.is_empty() {
-            let stripe = &self.stripes[thread % STRIPES];
-            stripe.waiting.add_shared(indices.len() as isize);
-            let bag = stripe.bag(self.domain.stamp());
-            bag.push(slots, &self.magazines, indices);
-        }
+    fn push<T>(&self, slots: &Slots<T>, Place(stripe, bag, unit): Place<'_>, indices: &[u32]) {
+        stripe
+            .counts
+            .fetch_add(indices.len() as u64 * unit, Relaxed);
+        bag.push(slots, &self.magazines, indices);
     }
 
-    /// As [`Bag::pop_if`], for one of a stripe's bags by epoch. Returns whether it got any.
-    fn pop_waiting<T>(
+    /// As [`Bag::pop_if`].
+    #[inline]
+    fn pop_if<T>(
         &self,
         slots: &Slots<T>,
-        (stripe, bag): (&Stripe, &Bag),
+        Place(stripe, bag, unit): Place<'_>,
         max: usize,
         batch: &mut Batch,
         allowed: impl Fn() -> bool + Copy,
     ) -> bool {
-        let popped = bag.pop_if(slots, &self.magazines, max, batch, allowed);
+        let popped = !bag.is_empty() && bag.pop_if(slots, &self.magazines, max, batch, allowed);
         if popped {
-            stripe.waiting.add_shared(-(batch.len() as isize));
+            stripe.counts.fetch_sub(batch.len() as u64 * unit, Relaxed);
         }
         popped
+    }
+
+    /// Takes over ended objects that the caller owns, from the thread with this number.
+    #[inline]
+    pub(crate) fn defer<T>(&self, slots: &Slots<T>, thread: usize, indices: &[u32]) {
+        if !indices.is_empty() {
+            let bag = self.stripes[thread % STRIPES].bag(self.domain.stamp());
+            self.push(slots, bag, indices);
+        }
     }
 
     /// Pops from any of a stripe's bags by epoch, if there is no reader at all. That leaves the epoch
@@ -113,20 +148,18 @@ impl Limbo {
         batch: &mut Batch,
     ) -> bool {
         let is_unread = || self.domain.is_quiescent();
-        let mut bags = stripe.by_epoch.iter();
-        stripe.is_waiting()
-            && bags.any(|bag| self.pop_waiting(slots, (stripe, bag), max, batch, is_unread))
+        (0..EPOCHS).any(|epoch| self.pop_if(slots, stripe.bag(epoch), max, batch, is_unread))
     }
 
     /// Sets everything apart as ripe, for as long as there is no reader.
     pub(crate) fn ripen<T>(&self, slots: &Slots<T>) {
         let mut batch = Batch::new();
-        for stripe in &self.stripes {
+        for stripe in self.stripes_from(0) {
             // Others may keep adding to it, and must not keep this going for ever.
-            let mut left = stripe.waiting.get();
+            let mut left = (stripe.counts.load(Relaxed) % RIPE) as usize;
             while left > 0 && self.pop_unread(slots, stripe, BATCH, &mut batch) {
                 left = left.saturating_sub(batch.len());
-                stripe.ripe.push(slots, &self.magazines, &batch);
+                self.push(slots, stripe.ripe(), &batch);
             }
         }
     }
@@ -140,10 +173,7 @@ impl Limbo {
         batch: &mut Batch,
     ) {
         let stripe = &self.stripes[thread % STRIPES];
-        if !stripe
-            .ripe
-            .pop_if(slots, &self.magazines, max, batch, || true)
-        {
+        if !self.pop_if(slots, stripe.ripe(), max, batch, || true) {
             self.pop_unread(slots, stripe, max, batch);
         }
     }
@@ -156,11 +186,7 @@ impl Limbo {
         max: usize,
         batch: &mut Batch,
     ) {
-        let pop = |stripe: &Stripe| {
-            stripe
-                .ripe
-                .pop_if(slots, &self.magazines, max, batch, || true)
-        };
+        let pop = |stripe: &Stripe| self.pop_if(slots, stripe.ripe(), max, batch, || true);
         self.stripes_from(thread).any(pop);
     }
 
@@ -182,12 +208,9 @@ impl Limbo {
             // The epoch is read again after the bag's head. No stamp in the bag is later than that
             // reading, so the bag cannot have been refilled in a later round.
             let is_ripe = || self.domain.epoch() == epoch;
-            let mut stripes = self
-                .stripes_from(thread)
-                .filter(|stripe| stripe.is_waiting());
-            let found = stripes.any(|stripe| {
-                self.pop_waiting(slots, (stripe, stripe.bag(epoch + 1)), max, batch, is_ripe)
-            });
+            let pop =
+                |stripe: &Stripe| self.pop_if(slots, stripe.bag(epoch + 1), max, batch, is_ripe);
+            let found = self.stripes_from(thread).any(pop);
             if found || epoch == until || !self.is_waiting() || !self.domain.try_advance(epoch) {
                 return;
             }
@@ -201,14 +224,8 @@ impl Limbo {
 
     /// Takes any object, ripe or not.
     pub(crate) fn take_any<T>(&self, slots: &Slots<T>) -> Option<u32> {
-        let mut batch = Batch::new();
-        self.stripes.iter().any(|stripe| {
-            let mut bags = stripe.by_epoch.iter();
-            bags.any(|bag| self.pop_waiting(slots, (stripe, bag), 1, &mut batch, || true))
-                || stripe
-                    .ripe
-                    .pop_if(slots, &self.magazines, 1, &mut batch, || true)
-        });
+        let (mut places, mut batch) = (self.stripes_from(0).flat_map(Stripe::places), Batch::new());
+        places.any(|place| self.pop_if(slots, place, 1, &mut batch, || true));
         batch.pop()
     }
 
@@ -220,11 +237,11 @@ impl Limbo {
         mut take: impl FnMut(u32) -> bool,
     ) -> Result<(), Error> {
         for (to, from) in self.stripes.iter().zip(&original.stripes) {
-            for (number, (bag, source)) in (0..).zip(to.bags().zip(from.bags())) {
+            for (Place(_, bag, unit), Place(_, source, _)) in to.places().zip(from.places()) {
                 let source = (source, original_slots, &original.magazines);
                 bag.copy_from(slots, &self.magazines, source, |index| {
                     let taken = take(index);
-                    to.waiting.add(isize::from(taken && number < EPOCHS));
+                    to.counts.fetch_add(u64::from(taken) * unit, Relaxed);
                     taken
                 })?;
             }

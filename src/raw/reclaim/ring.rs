@@ -45,13 +45,13 @@ impl Ring {
         self.tail.load(Relaxed) <= self.head.load(Relaxed)
     }
 
-    /// For the owner: adds all of `indices`, or returns false if they do not fit.
+    /// For the owner: adds all of `indices`, which are at most a batch, or returns false if they do not fit.
     #[inline]
     pub(crate) fn push(&self, indices: &[u32]) -> bool {
         let tail = self.tail.load(Relaxed);
         let end = tail + indices.len() as u64;
         // Acquire pairs with the Release in `move_head`: the cells that are reused have been read.
-        if end - self.head.load(Acquire) > CAPACITY as u64 {
+        if tail - self.head.load(Acquire) > (CAPACITY - indices.len()) as u64 {
             return false;
         }
         for (position, &index) in (tail..).zip(indices) {

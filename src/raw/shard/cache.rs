@@ -12,13 +12,14 @@
 //! also spends a [credit](super::counters), and returning earns one. The credit shares a word with the
 //! length of the stack, so that one test and one store cover both.
 
+use std::hint;
 use std::ptr::NonNull;
 
 use crate::error::Error;
 use crate::raw::util::counter::Counter;
 use crate::raw::util::stack::BATCH;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicU64, fence, shrunk};
+use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize, fence, shrunk};
 
 const PRIVATE_CAPACITY: usize = BATCH;
 const MAX_SHARED_CAPACITY: usize = shrunk(1024, 2);
@@ -35,13 +36,13 @@ pub(crate) const MAX_CREDIT: usize = 64;
 pub(crate) struct Entry {
     pub(crate) object: NonNull<u8>,
     /// See [`Shard::tag`](super::state::Shard::tag).
-    pub(crate) tag: *mut u8,
+    pub(crate) tag: usize,
 }
 
 struct Cell {
     /// It is never null.
     object: AtomicPtr<u8>,
-    tag: AtomicPtr<u8>,
+    tag: AtomicUsize,
     /// In a shared cache: the [`State`] that its push led to, or 0 once it is taken. No two pushes
     /// have the same, so a thief that clears it knows that the entry which it read was whole.
     stamp: AtomicU64,
@@ -51,7 +52,7 @@ impl Default for Cell {
     fn default() -> Self {
         Self {
             object: AtomicPtr::new(NonNull::dangling().as_ptr()),
-            tag: AtomicPtr::default(),
+            tag: AtomicUsize::new(0),
             stamp: AtomicU64::new(0),
         }
     }
@@ -126,16 +127,6 @@ impl State {
         self.0 / Self::PUT
     }
 
-    /// With `len` and `credit` less, if it has that much. Each is 0 or 1.
-    #[inline]
-    const fn lowered(self, len: usize, credit: usize) -> Option<Self> {
-        let lowered = self.0.wrapping_sub(Self::of(len, credit));
-        match lowered & Self::BELOW_ZERO {
-            0 => Some(Self(lowered)),
-            _ => None,
-        }
-    }
-
     /// With one put, one object and `credit` more, if there is room. `credit` is 0 or 1.
     #[inline]
     const fn pushed(self, credit: usize, limits: u64) -> Option<Self> {
@@ -203,16 +194,19 @@ impl Cache {
     /// cell holds no object, it does neither.
     #[inline]
     pub(crate) fn pop(&self, credit: usize) -> Option<Entry> {
-        let state = self.state().lowered(1, credit)?;
-        // SAFETY: the length has just been lowered, so it is below the capacity.
-        let cell = unsafe { self.cells.get_unchecked(state.len()) };
-        // Acquire pairs with the Release in `Cell::steal`, and Release with the fence in
-        // `Store::version`.
-        if state.is_shared() && cell.stamp.swap(0, AcqRel) == 0 {
-            return None;
+        let state = State(self.state().0.wrapping_sub(State::of(1, credit)));
+        // SAFETY: it is used only if the length has not gone below zero, and so is below the capacity.
+        let cell = || unsafe { self.cells.get_unchecked(state.len()) };
+        if state.0 & (State::BELOW_ZERO | State::SHARED) != 0 {
+            hint::cold_path();
+            // Acquire pairs with the Release in `Cell::steal`, and Release with the fence in
+            // `Store::version`.
+            if state.0 & State::BELOW_ZERO != 0 || cell().stamp.swap(0, AcqRel) == 0 {
+                return None;
+            }
         }
         self.set_state(state);
-        Some(cell.get())
+        Some(cell().get())
     }
 
     /// Pops an object from under any holes, and spends no credit.
@@ -244,18 +238,28 @@ impl Cache {
         true
     }
 
-    /// For a private cache: pushes `count` entries, for which there is room, so that the first is
-    /// popped first.
-    ///
-    /// # Safety
-    ///
-    /// There must be that many entries.
+    /// For a private cache: pushes `entries` for as long as there is room, and returns how many.
     #[inline]
-    pub(crate) unsafe fn extend(&self, count: usize, entries: impl Iterator<Item = Entry>) {
+    pub(crate) fn extend(&self, entries: impl Iterator<Item = Entry>) -> usize {
         let state = self.state();
-        let cells = self.cells[state.len()..][..count].iter().rev();
-        cells.zip(entries).for_each(|(cell, entry)| cell.set(entry));
+        let room = self.cells[state.len()..].iter();
+        let count = room
+            .zip(entries)
+            .map(|(cell, entry)| cell.set(entry))
+            .count();
         self.set_state(State(state.0 + count as u64));
+        count
+    }
+
+    /// For a private cache: turns the stack upside down.
+    #[inline]
+    pub(crate) fn reverse(&self) {
+        let (low, high) = self.cells[..self.len()].split_at(self.len() / 2);
+        for (low, high) in low.iter().zip(high.iter().rev()) {
+            let entry = low.get();
+            low.set(high.get());
+            high.set(entry);
+        }
     }
 
     /// For a private cache: pops up to `count` objects. The caller must read them before the next push.
@@ -294,11 +298,14 @@ impl Cache {
         has_room
     }
 
-    /// Spends one credit, unless there is none.
+    /// If it is empty and has credit: spends one on the object that `find` gets elsewhere, if any.
+    /// `find` must not use this cache.
     #[inline]
-    pub(crate) fn try_spend(&self) -> bool {
-        let lowered = self.state().lowered(0, 1);
-        lowered.map(|state| self.set_state(state)).is_some()
+    pub(crate) fn spend_on(&self, find: impl FnOnce() -> Option<Entry>) -> Option<Entry> {
+        let state = self.state();
+        let entry = (state.len() == 0 && state.credit() > 0).then(find)??;
+        self.set_state(State(state.0 - State::CREDIT));
+        Some(entry)
     }
 }
 
@@ -374,7 +381,9 @@ mod tests {
                 let state = State(5 * State::PUT + State::SHARED + State::of(len, credit));
                 for by in 0..=1 {
                     let popped = (len > 0 && credit >= by).then(|| (5, len - 1, credit - by));
-                    assert_eq!(state.lowered(1, by).map(parts), popped);
+                    let lowered = State(state.0 - State::of(1, by));
+                    let is_valid = lowered.0 & State::BELOW_ZERO == 0;
+                    assert_eq!(is_valid.then(|| parts(lowered)), popped);
                     let room = len < capacity && credit + by <= MAX_CREDIT;
                     let pushed = room.then_some((6, len + 1, credit + by));
                     assert_eq!(state.pushed(by, limits).map(parts), pushed);

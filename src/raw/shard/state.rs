@@ -71,18 +71,16 @@ impl<X> Shard<X> {
     /// The second word of a lease: this shard's address, plus the object's offset in its page. With
     /// the object's address that leads to the slot and to the pool, and a lease fits two registers.
     #[inline]
-    pub(in crate::raw) fn tag(&self, offset: usize) -> *mut u8 {
-        ptr::from_ref(self)
-            .cast::<u8>()
-            .cast_mut()
-            .wrapping_add(offset)
+    pub(in crate::raw) fn tag(&self, offset: usize) -> usize {
+        // Masking a pointer that keeps its provenance costs three more instructions on each return.
+        ptr::from_ref(self).expose_provenance() + offset
     }
 
     /// The parts of a [tag](Self::tag), whatever its flag.
     #[inline]
-    pub(in crate::raw) fn untag(tag: *mut u8) -> (*const Self, usize) {
-        let shard = tag.map_addr(|tag| tag & !(2 * TAG_FLAG - 1));
-        (shard.cast_const().cast(), tag.addr() % TAG_FLAG)
+    pub(in crate::raw) fn untag(tag: usize) -> (*const Self, usize) {
+        let shard = ptr::with_exposed_provenance(tag & !(2 * TAG_FLAG - 1));
+        (shard, tag % TAG_FLAG)
     }
 
     /// The object in `slot`, which must hold one, as this shard would lease it.

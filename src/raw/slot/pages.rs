@@ -13,6 +13,7 @@
 //! neither initialises nor drops one.
 
 use std::alloc::{self, Layout};
+use std::hint;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -23,8 +24,8 @@ use super::key::Key;
 use super::word::{Phase, Word};
 use crate::error::Error;
 use crate::raw::util::counter::Counter;
-use crate::raw::util::directory::Directory;
-use crate::raw::util::memory::{allocate, fill, line_align_of, try_push};
+use crate::raw::util::directory::{Directory, Pages};
+use crate::raw::util::memory::{allocate, fill, try_push};
 use crate::raw::util::stack::{Link, Links};
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
@@ -93,8 +94,9 @@ impl<T> Slots<T> {
             Err(_) => panic!("a page is a few KiB"),
         }
     };
-    /// How far into the storage the objects start, and how it is aligned.
-    const OBJECTS: usize = line_align_of::<T>();
+    /// How far into the storage the objects start, and how it is aligned. Processors fetch cache
+    /// lines in pairs, so two threads with neighbouring groups would otherwise share a pair.
+    const OBJECTS: usize = max(align_of::<T>(), align_of::<CachePadded<u8>>());
     const NO_STORAGE: *mut u8 = NonNull::<T>::dangling().as_ptr().cast();
 
     fn storage_layout() -> Result<Layout, Error> {
@@ -155,13 +157,10 @@ impl<T> Slots<T> {
         }
     }
 
-    /// The slot and word of the object that `key` names, if it is live.
     #[inline]
-    pub(crate) fn live(&self, key: Key) -> Option<(Slot<'_, T>, Word)> {
-        let slot = self.get(key.index())?;
-        // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
-        let word = slot.load(Acquire);
-        word.is_live_as(key).then_some((slot, word))
+    pub(crate) fn lookups(&self) -> Lookups<'_, T> {
+        let pages = self.pages.snapshot();
+        Lookups { slots: self, pages }
     }
 
     /// # Safety
@@ -212,7 +211,7 @@ impl<T> Slots<T> {
         let layout = Self::storage_layout()?;
         let storage = allocate(layout)?;
         let (page, first) = (slot.page, slot.index - slot.offset() as u32);
-        // SAFETY: the objects start at least a cache line into the fresh allocation, aligned to that.
+        // SAFETY: the objects start `OBJECTS` bytes into the fresh allocation, which fits a back link.
         let objects = unsafe {
             let objects = storage.add(Self::OBJECTS);
             objects
@@ -280,6 +279,32 @@ impl<T> Drop for Slots<T> {
                 alloc::dealloc(first.page.as_ptr().cast(), Self::PAGE);
             }
         }
+    }
+}
+
+/// Finds live objects by key. It keeps the directory at hand, so that a loop need not read that.
+pub(crate) struct Lookups<'a, T> {
+    slots: &'a Slots<T>,
+    pages: Pages<'a>,
+}
+
+impl<T> Lookups<'_, T> {
+    /// Where the object that `key` names is, if it is live. Using that takes a pin or the hazard.
+    #[inline]
+    pub(crate) fn get(&self, key: Key) -> Option<NonNull<T>> {
+        let slot = match self.pages.get(key.index() as usize / Slots::<T>::LEN) {
+            Some(page) => Slot::new(page.cast(), key.index()),
+            None => {
+                // The pool may have grown.
+                hint::cold_path();
+                self.slots.get(key.index())?
+            }
+        };
+        if slot.live_word(key).is_none() {
+            hint::cold_path();
+            return None;
+        }
+        Some(slot.object())
     }
 }
 
@@ -385,6 +410,12 @@ impl<'a, T> Slot<'a, T> {
         &self.page().free[kind as usize][self.offset() / Slots::<T>::GROUP]
     }
 
+    /// The same for each group of its page.
+    #[inline]
+    pub(crate) fn page_free_bits(self, kind: Free) -> &'a [AtomicU32] {
+        &self.page().free[kind as usize][..Slots::<T>::LEN / Slots::<T>::GROUP]
+    }
+
     /// The words of the slots from this one to the end of the page.
     #[inline]
     pub(crate) fn words(self) -> &'a [AtomicU32] {
@@ -419,6 +450,13 @@ impl<'a, T> Slot<'a, T> {
         let object = objects.wrapping_add(self.offset() * Slots::<T>::STRIDE);
         // SAFETY: it is inside the storage, or less than 64 KiB past `NO_STORAGE`.
         unsafe { NonNull::new_unchecked(object.cast()) }
+    }
+
+    /// Its word, if the object that `key` names in it is live.
+    #[inline]
+    pub(crate) fn live_word(self, key: Key) -> Option<Word> {
+        // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
+        Some(self.load(Acquire)).filter(|word| word.is_live_as(key))
     }
 
     #[inline]

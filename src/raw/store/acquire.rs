@@ -18,33 +18,19 @@ use crate::sync::fence;
 impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn acquire(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
-        let own = self.shards.for_acquire();
-        let entry = own.and_then(|own| {
-            own.cache.pop(1).or_else(|| {
-                hint::cold_path();
-                self.acquire_uncached(own)
-            })
-        });
-        match entry {
-            // SAFETY: we own the object, which was idle, and the shard in its tag is one of ours.
-            Some(entry) => Ok(unsafe { RawLease::new(entry) }),
-            None => {
-                hint::cold_path();
-                self.acquire_slowly(hooks)
+        // SAFETY: we own the object, which was idle, and the shard in its tag is one of ours.
+        let lease = |entry| Ok(unsafe { RawLease::new(entry) });
+        if let Some(own) = self.shards.for_acquire() {
+            if let Some(entry) = own.cache.pop(1) {
+                return lease(entry);
+            }
+            hint::cold_path();
+            if let Some(entry) = self.reclaim_single(own) {
+                return lease(entry);
             }
         }
-    }
-
-    /// Does what the general search would, for the commonest reasons to find a cache empty. It runs no
-    /// user code, and returns its result in registers.
-    #[inline(never)]
-    fn acquire_uncached(&self, own: Own<'_, X>) -> Option<Entry> {
-        if own.cache.len() > 0 || own.cache.credit() == 0 {
-            return None;
-        }
-        let entry = self.reclaim_single(own)?;
-        own.cache.try_spend();
-        Some(entry)
+        hint::cold_path();
+        self.acquire_slowly(hooks)
     }
 
     /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
@@ -99,7 +85,10 @@ impl<T, X: Default> Store<T, X> {
             if let Some(entry) = self.take_idle(own) {
                 return Ok(entry);
             }
-            if reclaims && self.reclaim_ring(local, hooks) > 0 {
+            // Limbo goes first: a thread that took its last release each time would never get a batch.
+            if reclaims
+                && (self.reclaim_stripe(local, hooks) > 0 || self.reclaim_ring(local, hooks) > 0)
+            {
                 continue;
             }
             if let Some(slot) = self.steal() {

@@ -4,16 +4,17 @@
 //! needs, since any more would be out of everybody's reach if its thread stopped.
 
 use std::iter;
-
-use arrayvec::ArrayVec;
+use std::ops::ControlFlow;
 
 use super::Store;
 use crate::raw::free::set::Group;
 use crate::raw::shard::cache::{Entry, MAX_CREDIT, REFILL};
 use crate::raw::shard::local::Local;
 use crate::raw::shard::state::{Own, Shard};
-use crate::raw::slot::pages::{Slot, Slots};
+use crate::raw::slot::pages::{MAX_GROUP, Slot, Slots};
 use crate::raw::util::memory::prefetch;
+
+const _: () = assert!(MAX_GROUP <= REFILL);
 
 impl<T, X: Default> Store<T, X> {
     /// Takes an object from the idle set. Without `max` it refills the cache, which must be empty.
@@ -34,51 +35,58 @@ impl<T, X: Default> Store<T, X> {
 
     /// Moves half a cache of objects or a little more into an empty cache, if there are that many.
     fn refill(&self, own: Own<'_, X>) {
-        let take = |first| self.idle.take(&self.slots, first, |free| free);
-        let mut recent = iter::from_fn(|| own.recent.pop());
-        while own.cache.len() < REFILL
-            && let Some(group) = recent.find_map(|index| take(self.slots.get(index)?))
-        {
-            // SAFETY: a group has an entry for each slot.
-            unsafe { own.cache.extend(group.len(), entries(own, &group)) };
-        }
+        // A group always fits: it is at most half a cache, and the cache is less than half full.
+        let receive = |group: Group<'_, T>| {
+            own.cache.extend(entries(own, &group));
+            match own.cache.len() < REFILL {
+                true => ControlFlow::Continue(()),
+                false => ControlFlow::Break(()),
+            }
+        };
+        let take = |index| {
+            self.idle
+                .take(&self.slots, self.slots.get(index)?, |free| free)
+        };
+        let _ = iter::from_fn(|| own.recent.pop())
+            .filter_map(take)
+            .try_for_each(receive);
         if own.cache.len() > 0 {
             return;
         }
-
-        let (mut groups, mut count) = (ArrayVec::<_, REFILL>::new(), 0);
-        self.idle.search(&self.slots, |first| {
-            let group = take(first)?;
-            // They may be scattered and cold, and all but the first have time to arrive.
-            prefetch(group.lowest().object().as_ptr());
-            prefetch(group.lowest().word());
-            count += group.len();
-            groups.push(group);
-            (count >= REFILL).then_some(())
-        });
-        let lowest_first = groups.iter().flat_map(|group| entries(own, group));
-        // SAFETY: as above.
-        unsafe { own.cache.extend(count, lowest_first) };
+        self.idle.take_lowest(
+            &self.slots,
+            |free| free,
+            |group| {
+                // They may be scattered and cold, and all but the first have time to arrive.
+                prefetch(group.lowest().object().as_ptr());
+                prefetch(group.lowest().word());
+                receive(group)
+            },
+        );
+        own.cache.reverse();
     }
 
     /// Moves the newest `count` objects of a private cache to the idle set.
     pub(super) fn spill(&self, own: Own<'_, X>, count: usize) {
-        // Entries of one group have the same address once their offset in it is taken off. So only
+        // Entries of one group have the same address once their place in it is taken off. So only
         // the first of each stretch needs its slot looked up.
-        let place = |entry: Entry| entry.tag.addr() % Slots::<T>::GROUP;
+        let place = |entry: Entry| entry.tag % Slots::<T>::GROUP;
         let base = |entry: Entry| entry.object.addr().get() - place(entry) * Slots::<T>::STRIDE;
         let mut entries = own.cache.drain(count);
         let mut next = entries.next();
-        while let Some(first) = next {
+        while let Some(first) = next.take() {
+            let mut bits = 1 << place(first);
+            for entry in &mut entries {
+                if base(entry) != base(first) {
+                    next = Some(entry);
+                    break;
+                }
+                bits |= 1 << place(entry);
+            }
             // SAFETY: we own what was in the cache.
-            let mut group = Group::of(unsafe { Shard::<X>::slot_of::<T>(first) });
-            next = entries.find(|&entry| {
-                let same = base(entry) == base(first);
-                group.bits |= if same { 1 << place(entry) } else { 0 };
-                !same
-            });
-            own.recent.push(group.first.index());
-            self.idle.insert(group);
+            let first = unsafe { Shard::<X>::slot_of::<T>(first) }.group();
+            own.recent.push(first.index());
+            self.idle.insert(Group { first, bits });
         }
     }
 
@@ -144,6 +152,6 @@ fn entries<T, X>(own: Own<'_, X>, group: &Group<'_, T>) -> impl Iterator<Item = 
     group.offsets().map(move |offset| Entry {
         // SAFETY: the slot is in the same page, whose storage holds its object.
         object: unsafe { first.object.add(offset * Slots::<T>::STRIDE) },
-        tag: first.tag.wrapping_add(offset),
+        tag: first.tag + offset,
     })
 }

@@ -24,7 +24,7 @@ const NAMED: usize = TAG_FLAG;
 pub(crate) struct RawLease<T, X> {
     object: NonNull<T>,
     /// A [tag](Shard::tag) of the thread that acquired it, which most often publishes or drops it too.
-    tag: *mut u8,
+    tag: usize,
     shard: PhantomData<fn() -> X>,
 }
 
@@ -76,7 +76,7 @@ impl<T, X> RawLease<T, X> {
 
     #[inline]
     fn is_named(&self) -> bool {
-        self.tag.addr() & NAMED != 0
+        self.tag & NAMED != 0
     }
 
     #[inline]
@@ -104,7 +104,7 @@ impl<T, X> RawLease<T, X> {
     /// The key that the object will have once it is published.
     #[inline]
     pub(crate) fn name(&mut self) -> Key {
-        self.tag = self.tag.map_addr(|tag| tag | NAMED);
+        self.tag |= NAMED;
         let slot = self.slot();
         let word = slot.load(Relaxed);
         slot.set(word.with_phase(Phase::Reserved));

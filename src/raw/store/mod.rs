@@ -25,7 +25,6 @@ mod retire;
 mod tests;
 mod trim;
 
-use std::hint;
 use std::ptr::NonNull;
 
 use crossbeam_utils::CachePadded;
@@ -42,7 +41,7 @@ use super::shard::local::Local;
 use super::shard::state::Shard;
 use super::shard::table::{Settings, Shards};
 use super::slot::key::Key;
-use super::slot::pages::{Free, Slots};
+use super::slot::pages::{Free, Lookups, Slots};
 use super::slot::scan::Scan;
 use super::slot::word::{Word, first_generation};
 use super::util::counted::Home;
@@ -77,6 +76,8 @@ pub(crate) struct Options {
 /// What changes often is on cache lines of its own, away from what every call reads.
 pub(crate) struct Store<T, X> {
     options: Options,
+    /// Whether an acquire may reclaim, and has no hook to run for that.
+    reclaims_plainly: bool,
     slots: Slots<T>,
     shards: Shards<X>,
     idle: CachePadded<FreeSet>,
@@ -98,6 +99,7 @@ impl<T, X: Default> Store<T, X> {
         };
         let store = Self {
             options,
+            reclaims_plainly: options.reclaim == Reclaim::OnDemand && !options.has_reclaim_hooks,
             slots: Slots::new(first_generation(options.salt)),
             shards: Shards::new(home, settings),
             idle: CachePadded::new(FreeSet::new(Free::Idle)),
@@ -158,11 +160,13 @@ impl<T, X: Default> Store<T, X> {
     /// Where the object that `key` names is, if it is live. Using that takes a pin or the hazard.
     #[inline]
     pub(crate) fn get(&self, key: Key) -> Option<NonNull<T>> {
-        let Some((slot, _)) = self.slots.live(key) else {
-            hint::cold_path();
-            return None;
-        };
-        Some(slot.object())
+        self.lookups().get(key)
+    }
+
+    /// For many lookups in a row.
+    #[inline]
+    pub(crate) fn lookups(&self) -> Lookups<'_, T> {
+        self.slots.lookups()
     }
 
     #[inline]
@@ -173,7 +177,7 @@ impl<T, X: Default> Store<T, X> {
     /// The word of the object that `key` names, if it is live.
     #[inline]
     pub(crate) fn live_word(&self, key: Key) -> Option<Word> {
-        self.slots.live(key).map(|(_, word)| word)
+        self.slots.get(key.index())?.live_word(key)
     }
 
     /// The key of the slot's present occupant, whatever its state.
@@ -197,7 +201,7 @@ impl<T, X: Default> Store<T, X> {
     pub(crate) fn retime(&self, key: Key, change: impl Fn(Word) -> Option<Word>) -> Option<Word> {
         let change = |word| Some(change(Some(Word(word)).filter(|w| w.is_live_as(key))?)?.0);
         let word = self.slots.get(key.index())?.word();
-        // Release pairs with the Acquire here and in `Slots::live`: whoever sees a
+        // Release pairs with the Acquire here and in `Slot::live_word`: whoever sees a
         // lifespan set also sees its deadline.
         word.try_update(AcqRel, Relaxed, change).ok().map(Word)
     }

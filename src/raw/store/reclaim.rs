@@ -12,7 +12,7 @@ use crate::raw::shard::state::{Own, Shard};
 use crate::raw::slot::pages::Slot;
 use crate::raw::slot::word::Phase;
 use crate::raw::util::stack::{BATCH, Batch, Stack};
-use crate::settings::{Budget, Reclaim};
+use crate::settings::Budget;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{fence_after_rmw, shrunk};
 
@@ -60,24 +60,38 @@ impl<T, X: Default> Store<T, X> {
 
     /// Reuses the object that this thread has just released, in a pool with no other to spare and no
     /// hook to run. It does what the general search would, in a fraction of the instructions.
-    #[inline]
+    #[inline(never)]
     pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
-        let is_plain = self.options.reclaim == Reclaim::OnDemand && !self.options.has_reclaim_hooks;
-        let index = (is_plain && self.idle.is_empty()).then(|| own.ring.claim_single())??;
-        // Pairs with the fences in `Domain::pin` and `Hazard::protect`.
-        fence_after_rmw();
-        // SAFETY: we own the index.
-        let slot = unsafe { self.slots.at(index) };
-        if !self.limbo.domain.has_readers()
-            && self.hazard.get() != index
-            && slot.renew(self.slots.first_generation)
-        {
-            own.counters.recycled.add(1);
-            return Some(own.entry(slot));
+        own.cache.spend_on(|| {
+            let is_only = self.idle.is_empty() && self.limbo.is_stripe_empty(own.number);
+            let index = (self.reclaims_plainly && is_only).then(|| own.ring.claim_single())??;
+            // Pairs with the fences in `Domain::pin` and `Hazard::protect`.
+            fence_after_rmw();
+            // SAFETY: we own the index.
+            let slot = unsafe { self.slots.at(index) };
+            if !self.limbo.domain.has_readers()
+                && self.hazard.get() != index
+                && slot.renew(self.slots.first_generation)
+            {
+                own.counters.recycled.add(1);
+                return Some(own.entry(slot));
+            }
+            // It goes back for the general search. Only this thread adds to the ring, so there is room.
+            own.ring.push(&[index]);
+            None
+        })
+    }
+
+    /// Reclaims one batch from this thread's stripe of limbo into its shard. It takes no more, since
+    /// the object of a handler would come back for ever.
+    pub(super) fn reclaim_stripe(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
+        if self.limbo.is_stripe_empty(local.number()) {
+            return 0;
         }
-        // It goes back for the general search. There is room, since only this thread adds to the ring.
-        own.ring.push(&[index]);
-        None
+        let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
+        (self.limbo).take_own(&self.slots, local.number(), REFILL, &mut pass.ripe);
+        pass.recycle(&self.gate.arrivals);
+        pass.reclaimed
     }
 
     /// Reclaims this thread's ring into its shard. With no view open, that writes nothing that other
@@ -99,14 +113,7 @@ impl<T, X: Default> Store<T, X> {
     /// none but at the gate, which it polls in part.
     pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
-        if !self.limbo.is_empty() {
-            // It takes one batch and no more: the object of a handler would come back for ever.
-            (self.limbo).take_own(&self.slots, local.number(), REFILL, &mut pass.ripe);
-            pass.recycle(&self.gate.arrivals);
-        }
-        if pass.reclaimed == 0 {
-            pass.drain_limbo(None);
-        }
+        pass.drain_limbo(None);
         if pass.reclaimed == 0 {
             self.flush_all();
             pass.drain_limbo(None);
@@ -290,12 +297,7 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         let (hazard, first_generation) = (store.hazard.get(), store.slots.first_generation);
         let has_hooks = store.options.has_reclaim_hooks;
         if !has_hooks {
-            // With no user code to run, a tight loop gets through all but the rare object that is
-            // the hazard or is worn out.
-            let slots = self.ripe.iter().copied().map_while(store.slots.finder());
-            let renew = |slot: &Slot<'_, T>| slot.index() != hazard && slot.renew(first_generation);
-            self.idle.extend(slots.take_while(renew));
-            self.started = self.idle.len();
+            self.renew_plainly(hazard);
         }
         while let Some(&index) = self.ripe.get(self.started) {
             self.started += 1;
@@ -316,6 +318,28 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
             }
         }
         self.finish_batch(gate);
+    }
+
+    /// The part of `recycle` that one tight loop can do when there is no user code to run. It stops at
+    /// the rare object that is `hazard` or is worn out, and when a private cache is full.
+    #[inline]
+    fn renew_plainly(&mut self, hazard: u32) {
+        let Self { store, local, .. } = *self;
+        let (find, first_generation) = (store.slots.finder(), store.slots.first_generation);
+        let renew = |&index: &u32| {
+            find(index).filter(|slot| index != hazard && slot.renew(first_generation))
+        };
+        let renewed = self.ripe.iter().map_while(renew);
+        match (self.destination, local.own) {
+            (Destination::Shard, Some(own)) if !store.is_capped() => {
+                self.started = own.cache.extend(renewed.map(|slot| own.entry(slot)));
+                self.count(self.started);
+            }
+            _ => {
+                self.idle.extend(renewed);
+                self.started = self.idle.len();
+            }
+        }
     }
 
     /// Runs the hooks that an ended object is still owed, and returns whether it is ready.

@@ -26,7 +26,7 @@ pub(crate) struct Summary {
     words: Table<AtomicU64, 512>,
     /// At least as many as are present or in doubt.
     members: AtomicUsize,
-    /// Where [`ascending`](Self::ascending) starts. Races may leave a member below it.
+    /// Where [`ascending`](Self::ascending) starts. Only races leave a filled container below it.
     lowest: Counter,
 }
 
@@ -52,19 +52,19 @@ impl Summary {
         let (word, present) = (&self.words[number / WIDTH], 1 << (number % WIDTH));
         // Acquire pairs with the Release in `insert_absent`: `members` counts the number.
         if word.load(Acquire) & present == 0 {
-            self.insert_absent(number, word, present);
+            self.insert_absent(word, present);
+        }
+        if (number as usize) < self.lowest.get() {
+            self.lowest.set(number as usize);
         }
     }
 
     #[inline(never)]
-    fn insert_absent(&self, number: u32, word: &AtomicU64, present: u64) {
+    fn insert_absent(&self, word: &AtomicU64, present: u64) {
         self.members.fetch_add(1, Relaxed);
         // Release pairs with the Acquire in `insert`.
         if word.fetch_or(present, Release) & (present | present << WIDTH) != 0 {
             self.members.fetch_sub(1, Relaxed);
-        }
-        if (number as usize) < self.lowest.get() {
-            self.lowest.set(number as usize);
         }
     }
 
@@ -113,15 +113,15 @@ impl Summary {
         })
     }
 
-    /// The members below `end`, for a search that removes each one that it goes past. It remembers
-    /// how far it got, so that the next need not step over the same empty words.
+    /// The members below `end`, for a search that empties each container that it goes past. It starts
+    /// where the last one stopped, or at the lowest number inserted since, and wraps round.
     #[inline]
     pub(crate) fn ascending(&self, end: u32) -> impl Iterator<Item = u32> {
         let start = end.min(self.lowest.get() as u32);
         let mut members = self.iter(start..end).chain(self.iter(0..start));
         iter::from_fn(move || {
             let member = (!self.is_empty()).then(|| members.next())??;
-            if member != start {
+            if member as usize != self.lowest.get() {
                 self.lowest.set(member as usize);
             }
             Some(member)
