@@ -165,6 +165,10 @@ impl<T, E> Hooks<T> for Spawner<T, E> {
         }
     }
 
+    fn prefetch(&self, indices: &[u32]) {
+        self.core().timers.prefetch_deadlines(indices);
+    }
+
     #[inline]
     fn ready(&self, object: &mut T) -> bool {
         self.shared

@@ -158,6 +158,15 @@ impl<E> Timers<E> {
         (deadline != CANCELLED).then(|| time::duration(time::delay(self.nanos(), deadline)))
     }
 
+    #[inline]
+    pub(crate) fn prefetch_deadlines(&self, indices: &[u32]) {
+        if self.deadlines.get(0).is_some() {
+            indices
+                .iter()
+                .for_each(|&index| self.deadlines.prefetch(index));
+        }
+    }
+
     /// The deadline of the object that `key` names, if its lifespan is in the given state.
     #[inline]
     pub(super) fn deadline_if<T>(

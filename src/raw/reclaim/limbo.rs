@@ -10,10 +10,10 @@
 
 use crossbeam_utils::CachePadded;
 
-use super::bag::{Bag, Magazines};
 use super::epoch::{Domain, GRACE};
 use crate::error::Error;
 use crate::raw::slot::pages::Slots;
+use crate::raw::util::bag::{Bag, Magazines};
 use crate::raw::util::stack::{BATCH, Batch};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, shrunk};
@@ -68,7 +68,7 @@ struct Place<'a>(&'a Stripe, &'a Bag, u64);
 
 pub(crate) struct Limbo {
     pub(crate) domain: Domain,
-    pub(crate) magazines: Magazines,
+    magazines: Magazines,
     stripes: [CachePadded<Stripe>; STRIPES],
 }
 
@@ -79,6 +79,16 @@ impl Limbo {
             magazines: Magazines::default(),
             stripes: Default::default(),
         }
+    }
+
+    /// Sets aside magazines for all the slots of a small pool, and for an eighth of a large one's. They
+    /// are never freed, and when more than that ends at once the links lie close together anyway.
+    pub(crate) fn cover(&self, slots: u32) -> Result<(), Error> {
+        self.magazines.provide(slots.min(1 << 15).max(slots / 8))
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.magazines.allocated_bytes()
     }
 
     /// Whether there may be an object that a new reader would hold back.
@@ -239,11 +249,17 @@ impl Limbo {
         for (to, from) in self.stripes.iter().zip(&original.stripes) {
             for (Place(_, bag, unit), Place(_, source, _)) in to.places().zip(from.places()) {
                 let source = (source, original_slots, &original.magazines);
-                bag.copy_from(slots, &self.magazines, source, |index| {
-                    let taken = take(index);
-                    to.counts.fetch_add(u64::from(taken) * unit, Relaxed);
-                    taken
-                })?;
+                bag.copy_from(
+                    slots,
+                    &self.magazines,
+                    source,
+                    slots.len() as usize,
+                    |index| {
+                        let taken = take(index);
+                        to.counts.fetch_add(u64::from(taken) * unit, Relaxed);
+                        taken
+                    },
+                )?;
             }
         }
         Ok(())

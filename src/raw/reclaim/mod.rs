@@ -4,7 +4,6 @@
 //! from there. It is *ripe* once no view can see it, which the [`epoch`]s decide. The [`hazard`] and
 //! the [`gate`] can each hold it up for longer.
 
-pub(super) mod bag;
 pub(super) mod epoch;
 pub(super) mod gate;
 pub(super) mod hazard;

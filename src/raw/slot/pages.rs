@@ -25,7 +25,7 @@ use super::word::{Phase, Word};
 use crate::error::Error;
 use crate::raw::util::counter::Counter;
 use crate::raw::util::directory::{Directory, Pages};
-use crate::raw::util::memory::{allocate, fill, try_push};
+use crate::raw::util::memory::{allocate, fill, prefetch, try_push};
 use crate::raw::util::stack::{Link, Links};
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
@@ -450,6 +450,16 @@ impl<'a, T> Slot<'a, T> {
         let object = objects.wrapping_add(self.offset() * Slots::<T>::STRIDE);
         // SAFETY: it is inside the storage, or less than 64 KiB past `NO_STORAGE`.
         unsafe { NonNull::new_unchecked(object.cast()) }
+    }
+
+    /// Asks for the cache lines that spawning into it will use.
+    #[inline]
+    pub(crate) fn prefetch(self) {
+        let object = self.object().as_ptr();
+        prefetch(object);
+        prefetch(self.word());
+        // The back link.
+        prefetch(object.wrapping_byte_sub(self.offset() * Slots::<T>::STRIDE + 1));
     }
 
     /// Its word, if the object that `key` names in it is live.

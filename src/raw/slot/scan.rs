@@ -15,12 +15,16 @@ use std::{hint, mem, slice};
 use super::key::Key;
 use super::pages::{Free, Slot, Slots, min};
 use super::word::Word;
+use crate::raw::util::memory::prefetch;
 use crate::sync::AtomicU32;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
 /// After a block with more misses than this, the next mask is made from the words themselves. Slots
 /// that are pending or cached are not free, and so are in the mask from the free bits.
 const FEW_MISSES: u32 = 4;
+
+/// The bytes of objects from which a scan prefetches. Below that it only costs time.
+const LARGE: usize = 4 << 20;
 
 /// Yields each live object's key and address. Whoever uses the address needs a pin from before.
 pub(crate) struct Scan<'a, T> {
@@ -35,6 +39,8 @@ struct Block<T> {
     words: NonNull<AtomicU32>,
     /// It was read after one of the slots was found live, so a pin keeps the storage there.
     objects: NonNull<T>,
+    /// The objects that are prefetched, one for each step. They are the block's own in a small pool.
+    ahead: NonNull<T>,
     first: u32,
     /// The slots that are still to be tried, by their distance from the first.
     mask: u64,
@@ -48,6 +54,7 @@ impl<T> Block<T> {
     const EMPTY: Self = Self {
         words: NonNull::dangling(),
         objects: NonNull::dangling(),
+        ahead: NonNull::dangling(),
         first: 0,
         mask: 0,
         misses: 0,
@@ -66,12 +73,28 @@ impl<T> Block<T> {
             let from_start = u64::MAX << (range.start - first.index());
             let to_end = u64::MAX >> (u64::BITS - len.min(range.end - first.index()));
             let candidates = !Self::free_mask(first) & from_start & to_end;
-            if let found @ Some(_) = Self::new(first, candidates, check_words) {
-                return found;
+            if let Some(mut block) = Self::new(first, candidates, check_words) {
+                block.look_ahead(slots);
+                return Some(block);
             }
             range.start = first.index() + len;
         }
         None
+    }
+
+    /// In a pool that is larger than the processor's nearer caches, starts on a later block. The
+    /// hardware's prefetcher starts afresh every 4 KiB, and falls behind.
+    #[inline]
+    fn look_ahead(&mut self, slots: &Slots<T>) {
+        let distance = (Slots::<T>::LEN / 4).max(Self::LEN) as u32;
+        if (slots.len() as usize).saturating_mul(Slots::<T>::STRIDE) > LARGE
+            && self.mask & self.mask >> 1 != 0
+            && let Some(later) = slots.get(self.first + distance)
+        {
+            let words = later.words()[..Self::LEN].chunks(16);
+            words.for_each(|line| prefetch(line.as_ptr()));
+            self.ahead = later.object();
+        }
     }
 
     #[inline]
@@ -93,9 +116,11 @@ impl<T> Block<T> {
         }
         while mask != 0 {
             if load(&words[mask.trailing_zeros() as usize]).is_live() {
+                let objects = first.object();
                 return Some(Self {
                     words: NonNull::from(words).cast(),
-                    objects: first.object(),
+                    objects,
+                    ahead: objects,
                     first: first.index(),
                     mask,
                     misses,
@@ -116,6 +141,11 @@ impl<T> Block<T> {
     unsafe fn get(&mut self, offset: usize) -> Option<(Key, NonNull<T>)> {
         // SAFETY: a block lies in one page.
         let word = load(unsafe { self.words.add(offset).as_ref() });
+        prefetch(
+            self.ahead
+                .as_ptr()
+                .wrapping_byte_add(offset * Slots::<T>::STRIDE),
+        );
         if !word.is_live() {
             hint::cold_path();
             self.misses += 1;

@@ -82,7 +82,7 @@ impl<T, X: Default> Store<T, X> {
                 continue;
             }
             let seen = self.population.observe();
-            if let Some(entry) = self.take_idle(own) {
+            if let Some(entry) = self.take_idle(own, hooks) {
                 return Ok(entry);
             }
             // Limbo goes first: a thread that took its last release each time would never get a batch.

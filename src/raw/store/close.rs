@@ -36,7 +36,7 @@ impl<T, X: Default> Store<T, X> {
             // SAFETY: we own the index, and there are no views.
             panic.catch(|| unsafe { self.finish(self.slots.at(index), &local, hooks) });
         }
-        for slot in self.drain_idle() {
+        for slot in self.drain_idle(&local) {
             // SAFETY: we own the slot, and it was idle.
             panic.catch(|| unsafe { self.discard(slot) });
         }

@@ -114,6 +114,8 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
         for shard in original.shards.iter() {
             self.place_shard(shard, &locate)?;
         }
+        let take_idle = |index| self.take(index, Phase::Idle).is_some();
+        (copy.depot).copy_from(&copy.slots, (&original.depot, &original.slots), take_idle)?;
         let len = self.placed.len();
         let mut take_pending = |index| self.take(index, Phase::Spent).is_some();
         let limbo = (&original.limbo, &original.slots);

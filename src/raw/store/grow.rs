@@ -40,7 +40,8 @@ impl<T, X: Default> Store<T, X> {
         let page = index / Self::PAGE as u32;
         self.idle.cover(page)?;
         self.population.vacant.cover(page)?;
-        (self.limbo.magazines).provide((page + 1) * Self::PAGE as u32)?;
+        self.limbo.cover((page + 1) * Self::PAGE as u32)?;
+        self.depot.cover((page + 1) * Self::PAGE as u32)?;
         self.slots.cover(page)?;
         // SAFETY: `cover` has made the page visible.
         Ok(unsafe { self.slots.at(index) })
@@ -51,7 +52,6 @@ impl<T, X: Default> Store<T, X> {
         // All the memory comes first, so that no object is made for a pool that does not fit.
         for first in (0..count).step_by(Self::PAGE) {
             self.slots.provide_storage(self.cover(first)?)?;
-            self.slots.in_use.insert(first / Self::PAGE as u32);
         }
         self.population.fresh.store(count, Relaxed);
         let slots = (0..count).filter_map(self.slots.finder());

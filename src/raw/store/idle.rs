@@ -1,4 +1,4 @@
-//! Moving idle objects between a thread's shard and the idle set.
+//! Moving idle objects between a thread's cache, the depot and the idle set.
 //!
 //! Without `max` they move a group at a time. With `max` a call takes only the one object that it
 //! needs, since any more would be out of everybody's reach if its thread stopped.
@@ -6,20 +6,25 @@
 use std::iter;
 use std::ops::ControlFlow;
 
-use super::Store;
+use super::{Hooks, Store};
+use crate::raw::free::depot::SHARE;
 use crate::raw::free::set::Group;
 use crate::raw::shard::cache::{Entry, MAX_CREDIT, REFILL};
 use crate::raw::shard::local::Local;
 use crate::raw::shard::state::{Own, Shard};
 use crate::raw::slot::pages::{MAX_GROUP, Slot, Slots};
-use crate::raw::util::memory::prefetch;
+use crate::raw::util::stack::{BATCH, Batch};
 
 const _: () = assert!(MAX_GROUP <= REFILL);
 
 impl<T, X: Default> Store<T, X> {
-    /// Takes an object from the idle set. Without `max` it refills the cache, which must be empty.
+    /// Takes an object from the depot or the idle set. Without `max` it refills the cache, which must
+    /// be empty.
     #[inline]
-    pub(super) fn take_idle(&self, own: Own<'_, X>) -> Option<Entry> {
+    pub(super) fn take_idle(&self, own: Own<'_, X>, hooks: &dyn Hooks<T>) -> Option<Entry> {
+        if let found @ Some(_) = self.take_from_depot(own, hooks) {
+            return found;
+        }
         if self.idle.is_empty() {
             return None;
         }
@@ -31,6 +36,74 @@ impl<T, X: Default> Store<T, X> {
         // alternate slots and share cache lines for as long as they kept them.
         let start = (own.number as u32).reverse_bits() >> (u32::BITS - u32::BITS.ilog2());
         Some(own.entry(self.idle.take_one(&self.slots, start)?))
+    }
+
+    #[inline]
+    fn take_from_depot(&self, own: Own<'_, X>, hooks: &dyn Hooks<T>) -> Option<Entry> {
+        let (mut batch, max) = (Batch::new(), if self.is_capped() { 1 } else { REFILL });
+        if self.depot.is_empty() || !self.depot.pop(&self.slots, max, &mut batch) {
+            return None;
+        }
+        hooks.prefetch(&batch);
+        let mut entries = batch.into_iter().map(|index| {
+            // SAFETY: we own the index.
+            let slot = unsafe { self.slots.at(index) };
+            // They are scattered and cold, and all but the first have time to arrive.
+            slot.prefetch();
+            own.entry(slot)
+        });
+        let first = entries.next();
+        if entries.len() > 0 {
+            own.cache.extend(entries.rev());
+        }
+        first
+    }
+
+    /// The index below which a collection is to put objects in the depot, rather than the idle set.
+    ///
+    /// That is a little above the number in use, so that the live objects move down after a burst. It
+    /// is 0, and the depot is emptied, if there would be too many.
+    pub(super) fn plan_collection(&self, local: &Local<X>) -> u32 {
+        let stats = self.stats();
+        let in_use = stats.live + stats.leased;
+        if self.depot.len_bound() + stats.pending_kill > in_use / SHARE {
+            self.empty_depot(local);
+            return 0;
+        }
+        (in_use + 2 * in_use / SHARE) as u32
+    }
+
+    /// Moves what the depot holds to the idle set.
+    pub(super) fn empty_depot(&self, local: &Local<X>) {
+        let (mut batch, max) = (Batch::new(), if self.is_capped() { 1 } else { BATCH });
+        // Others may keep adding to it, and must not keep this going for ever.
+        let mut left = self.slots.len() as usize;
+        while left > 0 && self.depot.pop(&self.slots, max, &mut batch) {
+            left = left.saturating_sub(batch.len());
+            self.share_idle(local, self.owned(&batch));
+        }
+    }
+
+    /// Puts idle objects that a collection has reclaimed in the depot if they are below `bound`, and
+    /// otherwise in the idle set.
+    #[inline]
+    pub(super) fn store_collected(&self, local: &Local<X>, indices: &[u32], bound: u32) {
+        if indices.iter().all(|&index| index < bound) {
+            self.depot.push(&self.slots, indices);
+            return self.count_put(local);
+        }
+        let low = indices.iter().copied().filter(|&index| index < bound);
+        self.depot.push(&self.slots, &low.collect::<Batch>());
+        self.share_idle(
+            local,
+            self.owned(indices).filter(|slot| slot.index() >= bound),
+        );
+    }
+
+    /// The slots of indices that the caller owns, and so can see.
+    #[inline]
+    pub(super) fn owned(&self, indices: &[u32]) -> impl Iterator<Item = Slot<'_, T>> + Clone {
+        indices.iter().copied().filter_map(self.slots.finder())
     }
 
     /// Moves half a cache of objects or a little more into an empty cache, if there are that many.
@@ -53,16 +126,7 @@ impl<T, X: Default> Store<T, X> {
         if own.cache.len() > 0 {
             return;
         }
-        self.idle.take_lowest(
-            &self.slots,
-            |free| free,
-            |group| {
-                // They may be scattered and cold, and all but the first have time to arrive.
-                prefetch(group.lowest().object().as_ptr());
-                prefetch(group.lowest().word());
-                receive(group)
-            },
-        );
+        self.idle.take_lowest(&self.slots, |free| free, receive);
         own.cache.reverse();
     }
 
@@ -121,14 +185,15 @@ impl<T, X: Default> Store<T, X> {
 
     /// Puts idle objects in this thread's cache, and those for which there is no room in the idle set.
     #[inline]
-    pub(super) fn keep_idle<'a>(&'a self, local: &Local<X>, slots: &[Slot<'a, T>]) {
-        let slots = slots.iter().copied().rev();
-        let kept = local.own.map_or(0, |own| {
-            let push = |&slot: &Slot<'_, T>| own.cache.push(own.entry(slot), 0);
-            slots.clone().take_while(push).count()
+    pub(super) fn keep_idle(&self, local: &Local<X>, indices: &[u32]) {
+        let push = |own: Own<'_, X>, slot| own.cache.push(own.entry(slot), 0);
+        let kept = (local.own).map_or(0, |own| {
+            self.owned(indices)
+                .take_while(|&slot| push(own, slot))
+                .count()
         });
-        if kept < slots.len() {
-            self.share_idle(local, slots.skip(kept));
+        if kept < indices.len() {
+            self.share_idle(local, self.owned(&indices[kept..]));
         }
     }
 
@@ -139,6 +204,11 @@ impl<T, X: Default> Store<T, X> {
         T: 'a,
     {
         self.idle.insert_each(slots);
+        self.count_put(local);
+    }
+
+    #[inline]
+    fn count_put(&self, local: &Local<X>) {
         if self.is_capped() {
             local.count_put();
         }

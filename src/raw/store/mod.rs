@@ -32,6 +32,7 @@ pub(crate) use lease::RawLease;
 use population::Population;
 pub(crate) use retire::{Ended, RetireBatch};
 
+use super::free::depot::Depot;
 use super::free::set::FreeSet;
 use super::reclaim::epoch::Pin;
 use super::reclaim::gate::Gate;
@@ -58,6 +59,8 @@ pub(crate) trait Hooks<T> {
     fn on_acquire(&self, object: &mut T);
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
     fn ready(&self, object: &mut T) -> bool;
+    /// Not user code: asks for the cache lines that the layer above writes on spawning into these slots.
+    fn prefetch(&self, indices: &[u32]);
 }
 
 /// What is fixed when a store is built.
@@ -81,6 +84,7 @@ pub(crate) struct Store<T, X> {
     slots: Slots<T>,
     shards: Shards<X>,
     idle: CachePadded<FreeSet>,
+    depot: CachePadded<Depot>,
     population: CachePadded<Population>,
     limbo: Limbo,
     gate: CachePadded<Gate>,
@@ -103,6 +107,7 @@ impl<T, X: Default> Store<T, X> {
             slots: Slots::new(first_generation(options.salt)),
             shards: Shards::new(home, settings),
             idle: CachePadded::new(FreeSet::new(Free::Idle)),
+            depot: CachePadded::default(),
             population: CachePadded::new(Population::new()),
             limbo: Limbo::starting_at(0),
             gate: CachePadded::default(),
@@ -226,7 +231,8 @@ impl<T, X: Default> Store<T, X> {
             + self.shards.allocated_bytes()
             + self.idle.allocated_bytes()
             + self.population.vacant.allocated_bytes()
-            + self.limbo.magazines.allocated_bytes()
+            + self.limbo.allocated_bytes()
+            + self.depot.allocated_bytes()
     }
 
     /// All but `timers`, which a store knows nothing of.

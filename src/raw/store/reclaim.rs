@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use arrayvec::ArrayVec;
-
 use super::{Hooks, Store};
 use crate::raw::reclaim::epoch::Pin;
 use crate::raw::shard::cache::{Entry, REFILL};
@@ -50,10 +48,14 @@ impl<T, X: Default> Store<T, X> {
         let clock = budget.time.map(|time| (Instant::now(), time));
         let after = |divisor| clock.and_then(|(start, time)| start.checked_add(time / divisor));
 
-        let mut pass = Pass::new(self, &local, hooks, Destination::IdleSet, budget.objects);
+        self.flush_all();
+        if self.limbo.is_empty() && self.gate.is_empty() {
+            return 0;
+        }
+        let destination = Destination::Depot(self.plan_collection(&local));
+        let mut pass = Pass::new(self, &local, hooks, destination, budget.objects);
         // Polling gets at most half the time, so that unready objects cannot use it all.
         pass.poll_gate(usize::MAX, after(2));
-        self.flush_all();
         pass.drain_limbo(after(1));
         pass.reclaimed
     }
@@ -63,7 +65,9 @@ impl<T, X: Default> Store<T, X> {
     #[inline(never)]
     pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
         own.cache.spend_on(|| {
-            let is_only = self.idle.is_empty() && self.limbo.is_stripe_empty(own.number);
+            let is_only = self.idle.is_empty()
+                && self.depot.is_empty()
+                && self.limbo.is_stripe_empty(own.number);
             let index = (self.reclaims_plainly && is_only).then(|| own.ring.claim_single())??;
             // Pairs with the fences in `Domain::pin` and `Hazard::protect`.
             fence_after_rmw();
@@ -82,25 +86,25 @@ impl<T, X: Default> Store<T, X> {
         })
     }
 
-    /// Reclaims one batch from this thread's stripe of limbo into its shard. It takes no more, since
+    /// Reclaims one batch from this thread's stripe of limbo into its cache. It takes no more, since
     /// the object of a handler would come back for ever.
     pub(super) fn reclaim_stripe(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         if self.limbo.is_stripe_empty(local.number()) {
             return 0;
         }
-        let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
+        let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
         (self.limbo).take_own(&self.slots, local.number(), REFILL, &mut pass.ripe);
         pass.recycle(&self.gate.arrivals);
         pass.reclaimed
     }
 
-    /// Reclaims this thread's ring into its shard. With no view open, that writes nothing that other
+    /// Reclaims this thread's ring into its cache. With no view open, that writes nothing that other
     /// threads use.
     pub(super) fn reclaim_ring(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         let Some(own) = local.own.filter(|own| !own.ring.is_empty()) else {
             return 0;
         };
-        let mut pass = Pass::new(self, local, hooks, Destination::Shard, BATCH);
+        let mut pass = Pass::new(self, local, hooks, Destination::Cache, BATCH);
         own.ring.claim(&mut pass.ripe);
         // Otherwise dropping the pass puts them in limbo.
         if self.limbo.domain.is_quiescent() {
@@ -109,10 +113,10 @@ impl<T, X: Default> Store<T, X> {
         pass.reclaimed
     }
 
-    /// Reclaims a few objects from anywhere into this thread's shard. It returns 0 only if there is
+    /// Reclaims a few objects from anywhere into this thread's cache. It returns 0 only if there is
     /// none but at the gate, which it polls in part.
     pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
+        let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
         pass.drain_limbo(None);
         if pass.reclaimed == 0 {
             self.flush_all();
@@ -126,7 +130,7 @@ impl<T, X: Default> Store<T, X> {
 
     /// Reclaims a few objects from the gate. It returns 0 only if it has polled them all.
     pub(super) fn reclaim_gated(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        let mut pass = Pass::new(self, local, hooks, Destination::Shard, REFILL);
+        let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
         pass.poll_gate(usize::MAX, None);
         pass.reclaimed
     }
@@ -175,8 +179,9 @@ impl<T, X: Default> Store<T, X> {
 /// Where a [`Pass`] puts the objects that come out idle.
 #[derive(Clone, Copy)]
 enum Destination {
-    Shard,
-    IdleSet,
+    Cache,
+    /// For the slots below this index. The others go to the idle set.
+    Depot(u32),
 }
 
 /// One call's reclaiming. If user code panics, dropping it puts every object somewhere safe.
@@ -191,7 +196,7 @@ struct Pass<'a, T, X: Default> {
     ripe: Batch,
     started: usize,
     /// Those of them that are idle now.
-    idle: ArrayVec<Slot<'a, T>, BATCH>,
+    idle: Batch,
     /// Those that `ready` has refused.
     unready: Batch,
 }
@@ -214,7 +219,7 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
             reclaimed: 0,
             ripe: Batch::new(),
             started: 0,
-            idle: ArrayVec::new(),
+            idle: Batch::new(),
             unready: Batch::new(),
         }
     }
@@ -310,7 +315,7 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
                 slot.set(slot.load(Relaxed).with_phase(Phase::Gated));
                 self.unready.push(index);
             } else if slot.renew(first_generation) {
-                self.idle.push(slot);
+                self.idle.push(index);
             } else {
                 self.count(1);
                 // SAFETY: as for the hooks.
@@ -331,12 +336,14 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         };
         let renewed = self.ripe.iter().map_while(renew);
         match (self.destination, local.own) {
-            (Destination::Shard, Some(own)) if !store.is_capped() => {
+            (Destination::Cache, Some(own)) if !store.is_capped() => {
                 self.started = own.cache.extend(renewed.map(|slot| own.entry(slot)));
                 self.count(self.started);
             }
             _ => {
-                self.idle.extend(renewed);
+                // A collection's objects are often too many to have stayed in the processor's cache.
+                store.prefetch(self.ripe.iter().copied());
+                self.idle.extend(renewed.map(Slot::index));
                 self.started = self.idle.len();
             }
         }
@@ -372,8 +379,8 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         if !self.idle.is_empty() {
             self.count(self.idle.len());
             match self.destination {
-                Destination::Shard => store.keep_idle(local, &self.idle),
-                Destination::IdleSet => store.share_idle(local, self.idle.iter().copied()),
+                Destination::Cache => store.keep_idle(local, &self.idle),
+                Destination::Depot(bound) => store.store_collected(local, &self.idle, bound),
             }
         }
         gate.push_each(&store.slots, self.unready.iter().rev().copied());

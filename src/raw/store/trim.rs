@@ -7,6 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::Store;
 use crate::raw::free::set::Group;
+use crate::raw::shard::local::Local;
 use crate::raw::shard::state::{Own, Shard};
 use crate::raw::slot::pages::{MAX_GROUP, MAX_LEN, Slot, Slots};
 use crate::sync::Ordering::Relaxed;
@@ -19,7 +20,7 @@ impl<T, X: Default> Store<T, X> {
     pub(crate) fn trim(&self, keep: usize, mut emptied: impl FnMut(Range<u32>)) -> usize {
         let mut dropped = 0;
         if let surplus @ 1.. = self.stats().idle.saturating_sub(keep) {
-            for slot in self.drain_idle().take(surplus) {
+            for slot in self.drain_idle(&self.local()).take(surplus) {
                 // SAFETY: we own the slot, and it was idle.
                 unsafe { self.discard(slot) };
                 dropped += 1;
@@ -33,7 +34,11 @@ impl<T, X: Default> Store<T, X> {
 
     /// Takes one idle object for each step, the coldest first: the high slots, which are reused last,
     /// and then what is in the shared caches.
-    pub(super) fn drain_idle(&self) -> impl Iterator<Item = Slot<'_, T>> {
+    pub(super) fn drain_idle<'a>(
+        &'a self,
+        local: &Local<X>,
+    ) -> impl Iterator<Item = Slot<'a, T>> + use<'a, T, X> {
+        self.empty_depot(local);
         let is_private = |shard: &&Shard<X>| !self.is_capped() && shard.cache.len() > 0;
         for shard in self.shards.iter().filter(is_private) {
             // The cache of a thread that has exited is ours for as long as we hold its id.

@@ -1,6 +1,7 @@
 //! Containers and helpers that know nothing of pools.
 
 pub(super) mod arena;
+pub(super) mod bag;
 pub(super) mod counted;
 pub(super) mod counter;
 pub(super) mod directory;

@@ -1,4 +1,4 @@
-//! A lock-free bag of slot indices that stays fast when the slots are scattered and cold.
+//! A lock-free bag of indices that stays fast when their links are scattered and cold.
 //!
 //! Following a [`Stack`]'s links costs one cache miss after another. So a bag packs whole batches
 //! into *magazines*, after Bonwick's, which are read in one go, and links only what is left over. If
@@ -10,11 +10,10 @@
 
 use std::{array, iter};
 
+use super::arena::{Arena, Linked};
+use super::memory::try_push;
+use super::stack::{Batch, Link, Links, NIL, Stack};
 use crate::error::Error;
-use crate::raw::slot::pages::Slots;
-use crate::raw::util::arena::{Arena, Linked};
-use crate::raw::util::memory::try_push;
-use crate::raw::util::stack::{Batch, Link, NIL, Stack};
 use crate::sync::shrunk;
 
 /// Indices in a magazine.
@@ -46,10 +45,9 @@ impl Linked for Magazine {
 pub(crate) struct Magazines(Arena<Magazine>);
 
 impl Magazines {
-    /// Sets aside enough for all the slots of a small pool, and for an eighth of a large one's. They
-    /// are never freed, and when more than that ends at once the links lie close together anyway.
-    pub(crate) fn provide(&self, slots: u32) -> Result<(), Error> {
-        match slots.min(1 << 15).max(slots / 8) / LEN as u32 {
+    /// Sets aside enough for this many indices.
+    pub(crate) fn provide(&self, indices: u32) -> Result<(), Error> {
+        match indices / LEN as u32 {
             0 => Ok(()),
             count => self.0.reserve(count),
         }
@@ -68,7 +66,7 @@ impl Magazines {
 }
 
 #[derive(Default)]
-pub(super) struct Bag {
+pub(crate) struct Bag {
     /// It is popped first.
     loose: Stack,
     packed: Stack,
@@ -76,19 +74,19 @@ pub(super) struct Bag {
 
 impl Bag {
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.loose.is_empty() && self.packed.is_empty()
     }
 
     /// Pushes indices that the caller owns.
     #[inline]
-    pub(super) fn push<T>(&self, slots: &Slots<T>, magazines: &Magazines, mut indices: &[u32]) {
+    pub(crate) fn push(&self, links: &impl Links, magazines: &Magazines, mut indices: &[u32]) {
         while let Some((rest, last)) = indices.split_last_chunk::<LEN>()
             && self.pack(magazines, last)
         {
             indices = rest;
         }
-        self.loose.push(slots, indices);
+        self.loose.push(links, indices);
     }
 
     /// Pushes up to a magazine of indices, or returns false if none is free.
@@ -107,15 +105,15 @@ impl Bag {
     /// Replaces the contents of `batch` with up to `max` indices if `allowed`, and returns whether
     /// there are any. `allowed` is asked after the indices that are taken were pushed.
     #[inline]
-    pub(super) fn pop_if<T>(
+    pub(crate) fn pop_if(
         &self,
-        slots: &Slots<T>,
+        links: &impl Links,
         magazines: &Magazines,
         max: usize,
         batch: &mut Batch,
         allowed: impl Fn() -> bool + Copy,
     ) -> bool {
-        self.loose.pop_if(slots, max, batch, allowed);
+        self.loose.pop_if(links, max, batch, allowed);
         if !batch.is_empty() {
             return true;
         }
@@ -142,17 +140,19 @@ impl Bag {
     }
 
     /// Fills a bag that is not shared yet with the indices of `original` that `take` accepts, laid
-    /// out in the same way. If other threads are using `original`, `take` may be offered any index.
-    pub(super) fn copy_from<T>(
+    /// out in the same way. If other threads are using `original`, `take` may be offered any index,
+    /// and `limit` keeps the walk finite.
+    pub(crate) fn copy_from<L: Links>(
         &self,
-        slots: &Slots<T>,
+        links: &impl Links,
         magazines: &Magazines,
-        (original, original_slots, original_magazines): (&Self, &Slots<T>, &Magazines),
+        (original, original_links, original_magazines): (&Self, &L, &Magazines),
+        limit: usize,
         mut take: impl FnMut(u32) -> bool,
     ) -> Result<(), Error> {
         let (mut position, mut batches) = (original.packed.top(), Vec::new());
         while position != NIL
-            && batches.len() < slots.len() as usize
+            && batches.len() < limit
             && let Some((magazine, cells)) = original_magazines.at(position)
         {
             let indices = cells.iter().map(Link::get).filter(|&index| take(index));
@@ -161,13 +161,13 @@ impl Bag {
         }
         for batch in batches.iter().rev().filter(|batch| !batch.is_empty()) {
             if !self.pack(magazines, batch) {
-                self.loose.push(slots, batch);
+                self.loose.push(links, batch);
             }
         }
-        let hints = original.loose.peek(original_slots);
-        let hints = hints.take(slots.len() as usize);
+        let hints = original.loose.peek(original_links);
+        let hints = hints.take(limit);
         self.loose
-            .push_each(slots, hints.filter(|&index| take(index)));
+            .push_each(links, hints.filter(|&index| take(index)));
         Ok(())
     }
 }
