@@ -43,8 +43,9 @@ impl<T> Handle<T> {
 
     /// The object's slot, for indexing tables of your own.
     ///
-    /// No two objects that exist at once share an index. Indices are dense and start at 0, but they
-    /// may exceed the pool's `max`, since a slot is replaced after 2²⁸ uses.
+    /// No two objects that exist at once share an index. Indices start at 0 and are reused lowest
+    /// first, with gaps of up to 31 for each thread that grows the pool. They may exceed the pool's
+    /// `max`: a slot is replaced after 2²⁸ uses, and a spawn skips those that a racing call is moving.
     #[inline]
     #[must_use]
     pub const fn index(self) -> usize {

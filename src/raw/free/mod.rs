@@ -2,4 +2,5 @@
 
 pub(super) mod depot;
 pub(super) mod recent;
+pub(super) mod reserve;
 pub(super) mod set;

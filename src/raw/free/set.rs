@@ -154,9 +154,19 @@ impl FreeSet {
     #[inline]
     pub(crate) fn take_one<'a, T>(&self, slots: &'a Slots<T>, start: u32) -> Option<Slot<'a, T>> {
         let pick = |free: u32| 1_u32.rotate_left(start + free.rotate_right(start).trailing_zeros());
+        Some(self.take_first(slots, pick)?.lowest())
+    }
+
+    /// Takes what `pick` chooses, which is never nothing, from the lowest group that has any slot.
+    #[inline]
+    pub(crate) fn take_first<'a, T>(
+        &self,
+        slots: &'a Slots<T>,
+        pick: impl Fn(u32) -> u32 + Copy,
+    ) -> Option<Group<'a, T>> {
         let mut taken = None;
         self.take_lowest(slots, pick, |group| {
-            taken = Some(group.lowest());
+            taken = Some(group);
             ControlFlow::Break(())
         });
         taken
@@ -178,6 +188,18 @@ impl FreeSet {
             taken.map(|group| group.lowest())
         })
     }
+}
+
+/// Picks every slot.
+#[inline]
+pub(crate) fn all(bits: u32) -> u32 {
+    bits
+}
+
+/// Picks the lowest slot.
+#[inline]
+pub(crate) fn lowest(bits: u32) -> u32 {
+    bits & bits.wrapping_neg()
 }
 
 /// Clears the bits that `pick` chooses from those that are set, and returns them if there are any.

@@ -1,7 +1,7 @@
 //! The part of a pool that belongs to one thread.
 //!
 //! A shard's *owner* is whichever thread holds the id that it is filed under. Anyone may steal from
-//! a shared cache, claim from its ring, and read its counters and what never changes. All else is for the
+//! a shared cache, claim from its ring, empty its reserve, and read its counters and what never changes. All else is for the
 //! owner, who proves that with an [`Own`].
 
 use std::marker::PhantomData;
@@ -12,6 +12,7 @@ use super::cache::{Cache, Entry, MAX_CREDIT};
 use super::counters::{Counters, SpareCredit};
 use super::thread_id::{self, NOBODY, ThreadId};
 use crate::raw::free::recent::Recent;
+use crate::raw::free::reserve::Reserve;
 use crate::raw::reclaim::ring::Ring;
 use crate::raw::slot::pages::{MAX_LEN, Slot};
 use crate::raw::util::counted::Home;
@@ -45,6 +46,7 @@ pub(crate) struct Shard<X> {
     /// What the layer above keeps for each thread.
     pub(crate) extension: X,
     pub(in crate::raw) recent: Recent,
+    pub(in crate::raw) reserve: Reserve,
     pub(super) next_in_bucket: AtomicPtr<Shard<X>>,
 }
 
@@ -62,6 +64,7 @@ impl<X: Default> Shard<X> {
             ring: Ring::default(),
             extension: X::default(),
             recent: Recent::default(),
+            reserve: Reserve::default(),
             next_in_bucket: AtomicPtr::default(),
         }
     }

@@ -208,6 +208,10 @@ impl<X> Shards<X> {
         (self.all.get(number)).map(|shard| unsafe { shard.cast().as_ref() })
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.all.len()
+    }
+
     /// Every shard, the oldest first.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Shard<X>> {
         (0..self.all.len()).filter_map(|number| self.get(number))

@@ -35,7 +35,7 @@ use crate::sync::{AtomicPtr, AtomicU32, shrunk};
 pub(crate) const MAX_LEN: usize = shrunk(1024, 2);
 
 /// The most slots in a *group*, whose free bits share a word.
-pub(crate) const MAX_GROUP: usize = shrunk(u32::BITS as usize, 1);
+pub(crate) const MAX_GROUP: usize = shrunk(u32::BITS as usize, 2);
 
 /// The two ways in which a slot can be free. Each has a bitmap in every page.
 #[derive(Clone, Copy)]

@@ -144,6 +144,11 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
             // The copy's cache is as large as the original's, so there is room.
             own.cache.push(own.entry(slot), 0);
         }
+        let (first, bits) = source.reserve.peek();
+        let offsets = (0..u32::BITS).filter(|offset| bits >> offset & 1 == 1);
+        let taken = offsets.filter(|offset| self.take(first + offset, Phase::Vacant).is_some());
+        own.reserve
+            .set(first, taken.map(|offset| 1 << offset).sum());
         let mut retired = Default::default();
         source.ring.peek(&mut retired);
         retired.retain(|&mut index| self.take(index, Phase::Spent).is_some());

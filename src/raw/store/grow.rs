@@ -7,9 +7,10 @@ use scopeguard::ScopeGuard;
 use super::population::{Loss, Observed, Population};
 use super::{Hooks, Store};
 use crate::error::Error;
-use crate::raw::free::set::Group;
+use crate::raw::free::set::{self, Group};
 use crate::raw::shard::local::Local;
-use crate::raw::slot::pages::Slot;
+use crate::raw::shard::state::Own;
+use crate::raw::slot::pages::{Slot, Slots};
 use crate::raw::slot::word::{Phase, Word};
 use crate::raw::util::stack::INDEX_LIMIT;
 use crate::settings::Growth;
@@ -73,8 +74,8 @@ impl<T, X: Default> Store<T, X> {
         hooks: &dyn Hooks<T>,
     ) -> Result<Slot<'_, T>, Error> {
         let Population { growing, .. } = &*self.population;
-        let growth = self.population.growth();
-        let mut slot = self.create(growth, hooks)?;
+        let (growth, own) = (self.population.growth(), local.own()?);
+        let mut slot = self.create(growth, own, hooks)?;
         let Some((seen, increment @ 2..)) = seen.map(|seen| (seen, growth.increment(seen))) else {
             return Ok(slot);
         };
@@ -85,7 +86,7 @@ impl<T, X: Default> Store<T, X> {
         let goal = seen.saturating_add(increment).min(self.max());
         for _ in (1..increment).take_while(|_| self.population.count() < goal) {
             self.share_idle(local, iter::once(slot));
-            slot = match self.create(growth, hooks) {
+            slot = match self.create(growth, own, hooks) {
                 Ok(slot) => slot,
                 Err(error) => return self.idle.take_one(&self.slots, 0).ok_or(error),
             };
@@ -93,13 +94,18 @@ impl<T, X: Default> Store<T, X> {
         Ok(slot)
     }
 
-    fn create(&self, growth: Growth, hooks: &dyn Hooks<T>) -> Result<Slot<'_, T>, Error> {
+    fn create(
+        &self,
+        growth: Growth,
+        own: Own<'_, X>,
+        hooks: &dyn Hooks<T>,
+    ) -> Result<Slot<'_, T>, Error> {
         let population = &*self.population;
         let undo = population
             .admit(growth, self.max())
             .ok_or(Error::Exhausted)?;
         let admitted = scopeguard::guard(undo, |undo| population.remove(undo));
-        let slot = scopeguard::guard(self.take_vacant()?, |slot| {
+        let slot = scopeguard::guard(self.take_vacant(own)?, |slot| {
             population.vacant.insert(Group::of(slot));
         });
         self.slots.provide_storage(*slot)?;
@@ -110,19 +116,52 @@ impl<T, X: Default> Store<T, X> {
         Ok(ScopeGuard::into_inner(slot))
     }
 
-    /// Takes the lowest slot that holds no object.
-    fn take_vacant(&self) -> Result<Slot<'_, T>, Error> {
+    /// Takes a slot that holds no object: one of this thread's reserve, or else the lowest.
+    fn take_vacant(&self, own: Own<'_, X>) -> Result<Slot<'_, T>, Error> {
+        if let Some(group) = own.reserve.take(&self.slots, set::lowest) {
+            return Ok(group.lowest());
+        }
+        // A pool that nears its `max` does without reserves, which would push its indices past that.
+        let is_roomy = self.population.count() + Slots::<T>::GROUP <= self.max() / 2;
+        if is_roomy && self.shards.len() > 1 {
+            let slot = own.reserve.fill(self.take_vacant_group(set::all)?);
+            self.population.has_reserves.store(true, Relaxed);
+            return Ok(slot);
+        }
+        if self.population.has_reserves.load(Relaxed) {
+            self.empty_reserves();
+        }
+        Ok(self.take_vacant_group(set::lowest)?.lowest())
+    }
+
+    /// Takes what `pick` chooses from the lowest group with slots that hold no object.
+    fn take_vacant_group(&self, pick: fn(u32) -> u32) -> Result<Group<'_, T>, Error> {
         let Population { fresh, vacant, .. } = &*self.population;
         loop {
-            if let Some(slot) = vacant.take_one(&self.slots, 0) {
-                return Ok(slot);
+            if let Some(group) = vacant.take_first(&self.slots, pick) {
+                return Ok(group);
             }
             let index = fresh.load(Relaxed);
             let slot = self.cover(index)?;
-            if (fresh.compare_exchange(index, index + 1, Relaxed, Relaxed)).is_ok() {
+            let (first, bits) = (
+                slot.group(),
+                pick(Slots::<T>::WHOLE_GROUP & !(slot.bit() - 1)),
+            );
+            let end = index + bits.count_ones();
+            if fresh.compare_exchange(index, end, Relaxed, Relaxed).is_ok() {
                 // No fence is needed. A scan does not find the page free until this slot has been.
                 self.slots.in_use.insert(slot.page_number());
-                return Ok(slot);
+                return Ok(Group { first, bits });
+            }
+        }
+    }
+
+    /// Moves every thread's reserve to the vacant set.
+    pub(super) fn empty_reserves(&self) {
+        self.population.has_reserves.store(false, Relaxed);
+        for shard in self.shards.iter() {
+            if let Some(group) = shard.reserve.take(&self.slots, set::all) {
+                self.population.vacant.insert(group);
             }
         }
     }

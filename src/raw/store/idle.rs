@@ -8,14 +8,12 @@ use std::ops::ControlFlow;
 
 use super::{Hooks, Store};
 use crate::raw::free::depot::SHARE;
-use crate::raw::free::set::Group;
+use crate::raw::free::set::{self, Group};
 use crate::raw::shard::cache::{Entry, MAX_CREDIT, REFILL};
 use crate::raw::shard::local::Local;
 use crate::raw::shard::state::{Own, Shard};
 use crate::raw::slot::pages::{MAX_GROUP, Slot, Slots};
 use crate::raw::util::stack::{BATCH, Batch};
-
-const _: () = assert!(MAX_GROUP <= REFILL);
 
 impl<T, X: Default> Store<T, X> {
     /// Takes an object from the depot or the idle set. Without `max` it refills the cache, which must
@@ -108,6 +106,14 @@ impl<T, X: Default> Store<T, X> {
 
     /// Moves half a cache of objects or a little more into an empty cache, if there are that many.
     fn refill(&self, own: Own<'_, X>) {
+        // Under loom a refill is one object, which is less than a group.
+        let pick = |bits| {
+            if MAX_GROUP <= REFILL {
+                bits
+            } else {
+                set::lowest(bits)
+            }
+        };
         // A group always fits: it is at most half a cache, and the cache is less than half full.
         let receive = |group: Group<'_, T>| {
             own.cache.extend(entries(own, &group));
@@ -116,17 +122,14 @@ impl<T, X: Default> Store<T, X> {
                 false => ControlFlow::Break(()),
             }
         };
-        let take = |index| {
-            self.idle
-                .take(&self.slots, self.slots.get(index)?, |free| free)
-        };
+        let take = |index| self.idle.take(&self.slots, self.slots.get(index)?, pick);
         let _ = iter::from_fn(|| own.recent.pop())
             .filter_map(take)
             .try_for_each(receive);
         if own.cache.len() > 0 {
             return;
         }
-        self.idle.take_lowest(&self.slots, |free| free, receive);
+        self.idle.take_lowest(&self.slots, pick, receive);
         own.cache.reverse();
     }
 

@@ -18,6 +18,8 @@ pub(super) struct Population {
     growth: AtomicU64,
     /// Whether a thread is creating a whole increment. It orders nothing.
     pub(super) growing: AtomicBool,
+    /// Whether a shard may have slots in reserve. It orders nothing.
+    pub(super) has_reserves: AtomicBool,
     /// Slots from here on have never been used. The directory orders their initialisation.
     pub(super) fresh: AtomicU32,
     /// Slots that have been used and hold no object. One that is worn out is not among them.
@@ -44,6 +46,7 @@ impl Population {
             highest: Counter::default(),
             growth: AtomicU64::new(0),
             growing: AtomicBool::new(false),
+            has_reserves: AtomicBool::new(false),
             fresh: AtomicU32::new(0),
             vacant: FreeSet::new(Free::Vacant),
         }
@@ -80,6 +83,7 @@ impl Population {
         let owed = (counts % OWED + counts / OWED).saturating_sub(self.count() as u64);
         self.counts.fetch_add(owed * OWED, Relaxed);
         self.highest.raise_shared(original.highest.get());
+        self.has_reserves.store(true, Relaxed);
     }
 
     /// Makes room for one more object, if there are fewer than `max` and `growth` allows it.

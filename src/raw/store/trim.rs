@@ -26,6 +26,7 @@ impl<T, X: Default> Store<T, X> {
                 dropped += 1;
             }
         }
+        self.empty_reserves();
         for page in (0..self.slots.pages()).filter_map(|number| self.slots.page(number)) {
             self.trim_page(page, &mut emptied);
         }
