@@ -37,6 +37,25 @@ pub(crate) fn fence_after_rmw() {
 /// Loom does not track it, which would multiply the executions of every model for nothing.
 pub(crate) type Statistic = std::sync::atomic::AtomicUsize;
 
+/// The same, with 64 bits on every target.
+pub(crate) type WideStatistic = std::sync::atomic::AtomicU64;
+
+/// A flag that only steers a choice, of which either way is right. Loom does not track it either.
+pub(crate) type Hint = std::sync::atomic::AtomicBool;
+
+/// Lies beside plain fields that are written once and then shared. It is nothing, but under loom it
+/// fails a model in which reading them does not happen after that write.
+#[derive(Default)]
+pub(crate) struct Written(#[cfg(loom)] loom::cell::UnsafeCell<()>);
+
+impl Written {
+    #[inline]
+    pub(crate) fn check(&self) {
+        #[cfg(loom)]
+        self.0.with(|_| ());
+    }
+}
+
 /// Picks a size: the real one, or under loom one so small that a model reaches the slow paths.
 pub(crate) const fn shrunk(real: usize, under_loom: usize) -> usize {
     if cfg!(loom) { under_loom } else { real }

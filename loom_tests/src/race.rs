@@ -16,6 +16,8 @@ std::thread_local! {
     static STARTER: Cell<usize> = const { Cell::new(0) };
     /// How many threads the model's race has.
     static RACERS: Cell<usize> = const { Cell::new(0) };
+    /// How many racers have yet to finish, or `None` if each exits as soon as it has.
+    static RUNNING: Cell<Option<usize>> = const { Cell::new(None) };
     static EXECUTIONS: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -71,14 +73,17 @@ fn exit_on_panic() {
     });
 }
 
-/// A warm-up that gives a thread its token and its shard, so that the race is not about those.
+/// A warm-up that gives a thread its id and its shard, so that the race is not about those.
 pub fn warm<T, E>(pool: &Pool<T, E>) -> impl Fn() + use<T, E> {
     let spawner = pool.spawner();
     move || assert_eq!(spawner.release_batch([]), 0)
 }
 
-/// The warm-up that does nothing.
-pub fn cold() {}
+/// The warm-up of a race between threads that come and go. Each starts with no id, and exits as soon
+/// as it is done. After any other warm-up the threads stay until the race is over.
+pub fn cold() {
+    RUNNING.set(None);
+}
 
 /// Runs `a` on this thread against `b` on a new one, and returns what they return.
 ///
@@ -121,6 +126,7 @@ fn job<'a, R>(work: impl FnOnce() -> R + 'a, result: &'a mut Option<R>) -> Job<'
 
 fn run<'a>(warm_up: Box<dyn Fn() + 'a>, jobs: Vec<Job<'a>>) {
     assert_eq!(RACERS.replace(jobs.len()), 0, "a model has one race");
+    RUNNING.set(Some(jobs.len()));
     let warm_up = Rc::new(warm_up);
     let threads = Rc::new(RefCell::new(vec![thread::current()]));
     let mut jobs = jobs.into_iter();
@@ -138,6 +144,7 @@ fn run<'a>(warm_up: Box<dyn Fn() + 'a>, jobs: Vec<Job<'a>>) {
             thread::park();
             start(number, &threads.borrow());
             job();
+            finish(number, &threads.borrow());
         });
         // SAFETY: the thread is joined below, and a panic before that ends the process.
         let life = unsafe { mem::transmute::<Job<'a>, Job<'static>>(life) };
@@ -152,6 +159,7 @@ fn run<'a>(warm_up: Box<dyn Fn() + 'a>, jobs: Vec<Job<'a>>) {
     }
     start(0, &threads.borrow());
     own_job();
+    finish(0, &threads.borrow());
     others.into_iter().for_each(|other| other.join().unwrap());
 }
 
@@ -162,4 +170,15 @@ fn start(number: usize, threads: &[Thread]) {
         others.for_each(|(_, thread)| thread.unpark());
         loom::explore();
     }
+}
+
+/// Unless the race is a cold one, waits until every thread has finished.
+fn finish(number: usize, threads: &[Thread]) {
+    let Some(running) = RUNNING.get() else { return };
+    RUNNING.set(Some(running - 1));
+    if running > 1 {
+        return thread::park();
+    }
+    let others = threads.iter().enumerate().filter(|&(n, _)| n != number);
+    others.for_each(|(_, thread)| thread.unpark());
 }

@@ -244,6 +244,7 @@ pub const CALLS: &[Call] = &[
     call("views", Needs::SharedPool, |p| {
         p.on_object(|p, h| p.pool().pin().get(h).copied());
         black_box(p.pool().pin().split(2).flatten().count());
+        black_box((p.pool().pin().runs().count(), p.spawner.allocated_bytes()));
     }),
     call("collect", Needs::SharedPool, |p| {
         p.churn();
@@ -259,6 +260,9 @@ pub const CALLS: &[Call] = &[
         p.churn();
         p.pool().collect();
         p.pool().trim(2);
+        p.pool().release_all();
+        p.pool().collect();
+        p.pool().trim(0);
     }),
     advancing(call("advance_with", Needs::SharedPool, |p| {
         p.set_timers();

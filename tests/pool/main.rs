@@ -19,6 +19,8 @@ mod lifespans;
 mod model;
 mod one_winner;
 mod panics;
+mod reuse;
+mod runs;
 mod settings;
 mod soak;
 mod soundness;

@@ -7,7 +7,7 @@ use std::hash::Hash;
 use std::iter::FusedIterator;
 use std::rc::Rc;
 
-use bandolier::iter::{Iter, IterMut, Split, SplitMut};
+use bandolier::iter::{Handles, Iter, IterMut, Run, RunMut, Runs, RunsMut, Split, SplitMut};
 use bandolier::{
     BatchError, Budget, Builder, Due, End, EndReason, Error, Growth, Handle, Lease, NoEvent,
     OwnedLease, Pool, Reclaim, Spawner, State, Stats, Ticker, TimerId, View, ViewMut,
@@ -48,6 +48,19 @@ implement!([Debug] for Pool<Bare>, Spawner<Bare>, Builder<Bare>, View<'_, u8>, V
 implement!([ExactSizeIterator + Send + Debug] for Split<'_, u8>, SplitMut<'_, Bare>);
 implement!([Clone] for Iter<'_, Bare>, Split<'_, Bare>, End<'_, Bare>, Due<'_, Bare>);
 implement!([Debug] for End<'_, Bare, u8>, Due<'_, Bare, u8>, Ticker);
+implement!([FusedIterator + Send + Sync + Debug] for Runs<'_, u8>, RunsMut<'_, u8>, Handles<'_, Bare>);
+implement!([Send + Sync + Debug] for Run<'_, u8>, RunMut<'_, u8>);
+implement!([Send] for RunsMut<'_, Bare>, RunMut<'_, Bare>);
+implement!([Clone] for Runs<'_, Bare>, Run<'_, Bare>, Handles<'_, Bare>);
+
+#[test]
+fn a_lease_is_two_words_and_so_is_a_result_of_one() {
+    assert_eq!(
+        size_of::<Result<Lease<'_, u8>, Error>>(),
+        2 * size_of::<usize>()
+    );
+    assert_eq!(size_of::<Option<OwnedLease<u8>>>(), 2 * size_of::<usize>());
+}
 
 #[test]
 fn an_optional_handle_or_timer_id_is_eight_bytes() {

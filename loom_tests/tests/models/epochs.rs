@@ -187,3 +187,39 @@ fn stalled_collector_against_a_refilled_bin() {
         assert_available(&pool, 2);
     });
 }
+
+/// A view that opens alone sets what has ended apart as ripe, and must notice any other reader.
+#[test]
+fn reader_against_a_release_and_a_view_that_opens() {
+    model(3, || {
+        let pool = build(wiping(manual(1)));
+        let handle = spawn(&pool, 7);
+        let release_and_collect = || {
+            pool.release(handle);
+            let _view = pool.pin();
+            pool.collect()
+        };
+        race(
+            warm(&pool),
+            || read_if_live(&pool, handle, 7),
+            release_and_collect,
+        );
+        assert_available(&pool, 1);
+    });
+}
+
+/// Whatever the race leaves behind, a view that opens after it holds none of it back.
+#[test]
+fn view_that_opens_against_releases_that_overflow_into_limbo() {
+    model(2, || {
+        let pool = build(manual(3));
+        let handles = [1, 2, 3].map(|value| spawn(&pool, value));
+        race(
+            warm(&pool),
+            || drop(pool.pin()),
+            || handles.map(|handle| pool.release(handle)),
+        );
+        let _view = pool.pin();
+        assert_eq!(pool.collect(), 3);
+    });
+}

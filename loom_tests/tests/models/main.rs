@@ -2,20 +2,21 @@
 
 #![cfg(loom)]
 
+mod bags;
 mod batches;
 mod closing;
 mod duplicate;
 mod epochs;
 mod exhaustion;
-mod free_list;
 mod growth;
 mod handlers;
+mod idle;
 mod inbox;
 mod invokes;
 mod lifespans;
 mod pending;
-mod piles;
 mod records;
+mod storage;
 mod support;
 mod threads;
 mod words;

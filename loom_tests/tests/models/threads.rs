@@ -1,13 +1,13 @@
-//! Threads that come and go: tokens, and the shards that are filed under them.
+//! Threads that come and go: their ids, and the shards that are filed under them.
 
 use loom::thread;
 
 use crate::support::*;
 
-/// If one thread exits before the other enlists, that inherits a private cache with no ordering of
+/// If one thread exits before the other registers, that inherits a private cache with no ordering of
 /// its own.
 #[test]
-fn token_passes_from_an_exiting_thread_to_a_new_one() {
+fn id_passes_from_an_exiting_thread_to_a_new_one() {
     model(4, || {
         let pool = build(uncapped(2));
         let lease = || assert!(lease_once(&pool));
@@ -17,7 +17,7 @@ fn token_passes_from_an_exiting_thread_to_a_new_one() {
 }
 
 #[test]
-fn two_new_threads_for_one_free_token() {
+fn two_new_threads_for_one_free_id() {
     model(3, || {
         let pool = build(manual(2));
         let (x, y) = (spawn(&pool, 1), spawn(&pool, 2));
@@ -60,5 +60,76 @@ fn statistics_against_a_new_thread() {
         let parts = stats.idle + stats.leased + stats.live + stats.pending_kill;
         assert_eq!((stats.capacity, parts), (1, 1));
         assert_eq!(pool.stats().pending_kill, 1);
+    });
+}
+
+/// The collector deactivates the shard, unless the new thread has inherited it first.
+#[test]
+fn deactivation_against_an_heir_that_releases() {
+    model(3, || {
+        let pool = build(manual(1));
+        let (x, other) = (spawn(&pool, 1), pool.spawner());
+        thread::spawn(move || other.register_thread())
+            .join()
+            .unwrap()
+            .unwrap();
+        let (early, _) = race(cold, || pool.collect(), || pool.release(x));
+        assert_eq!(early + pool.collect(), 1);
+    });
+}
+
+/// The lease still names the shard, which may be inactive by the time the heir returns it.
+#[test]
+fn deactivation_against_an_heir_that_returns_a_lease() {
+    model(3, || {
+        let pool = build(manual(1));
+        let other = pool.spawner();
+        let lease = thread::spawn(move || other.acquire_owned()).join().unwrap();
+        let elsewhere = build(uncapped(0));
+        let give_back = || (elsewhere.register_thread(), drop(lease));
+        let _ = race(cold, || pool.collect(), give_back);
+        assert_available(&pool, 1);
+    });
+}
+
+/// The shard leaves the version's sum, and the put that the search has missed with it.
+#[test]
+fn search_against_a_put_by_a_thread_that_then_exits() {
+    model(1, || {
+        let pool = build(manual(2));
+        pool.release(spawn(&pool, 1));
+        fill_cache(&pool, 1);
+        let put_and_take = || (pool.collect(), pool.acquire().ok());
+        race3(
+            warm(&pool),
+            || assert!(lease_once(&pool)),
+            put_and_take,
+            || drop(pool.pin()),
+        );
+    });
+}
+
+#[test]
+fn trim_of_an_exited_threads_cache_against_its_heir() {
+    model(2, || {
+        let pool = build(uncapped(1));
+        pool.register_thread().unwrap();
+        let other = pool.spawner();
+        thread::spawn(move || other.acquire().unwrap().bump())
+            .join()
+            .unwrap();
+        race(cold, || pool.trim(0), || assert!(lease_once(&pool)));
+        assert_eq!(pool.stats().idle, probes_alive());
+    });
+}
+
+/// Under loom the first and third ids share a bucket, so the third thread finds its shard by the chain.
+#[test]
+fn two_threads_add_shards_to_one_bucket() {
+    model(2, || {
+        let (other, pool) = (build(uncapped(0)), build(uncapped(2)));
+        let lease = || assert!(lease_once(&pool));
+        race3(warm(&other), lease, || (), lease);
+        assert_eq!(pool.stats().idle, probes_alive());
     });
 }

@@ -10,9 +10,10 @@ use crate::raw::slot::pages::Slots;
 use crate::raw::util::bag::{Bag, Magazines};
 use crate::raw::util::counter::Counter;
 use crate::raw::util::stack::Batch;
+use crate::sync::shrunk;
 
-/// The depot holds at most one object for this many that are in use.
-pub(crate) const SHARE: usize = 16;
+/// The depot holds at most one object for this many that are live.
+pub(crate) const SHARE: usize = shrunk(16, 1);
 
 #[derive(Default)]
 pub(crate) struct Depot {

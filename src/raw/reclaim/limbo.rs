@@ -16,7 +16,7 @@ use crate::raw::slot::pages::Slots;
 use crate::raw::util::bag::{Bag, Magazines};
 use crate::raw::util::stack::{BATCH, Batch};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, shrunk};
+use crate::sync::{WideStatistic, shrunk};
 
 const EPOCHS: u64 = GRACE + 1;
 const STRIPES: usize = shrunk(8, 2);
@@ -26,8 +26,8 @@ struct Stripe {
     by_epoch: [Bag; EPOCHS as usize],
     ripe: Bag,
     /// At least as many objects as the bags by epoch hold, and in the high half as `ripe` holds. So a
-    /// call passes an empty stripe with one load. It orders nothing.
-    counts: AtomicU64,
+    /// call passes an empty stripe with one load.
+    counts: WideStatistic,
 }
 
 /// Which of a stripe's counts a bag's objects are in.
@@ -221,10 +221,17 @@ impl Limbo {
             let pop =
                 |stripe: &Stripe| self.pop_if(slots, stripe.bag(epoch + 1), max, batch, is_ripe);
             let found = self.stripes_from(thread).any(pop);
-            if found || epoch == until || !self.is_waiting() || !self.domain.try_advance(epoch) {
+            if found || epoch == until || !self.has_unripe() || !self.domain.try_advance(epoch) {
                 return;
             }
         }
+    }
+
+    /// As [`is_waiting`](Self::is_waiting), without the objects that are on their way in. Moving the
+    /// epoch on for one of those could pass over the bag that it is about to land in.
+    fn has_unripe(&self) -> bool {
+        self.stripes_from(0)
+            .any(|stripe| !stripe.by_epoch.iter().all(Bag::is_empty))
     }
 
     /// The epoch by which everything that is here now has been ripe.

@@ -334,14 +334,19 @@ impl Cache {
     /// Whether it is shared and may hold an object.
     #[inline]
     pub(super) fn is_worth_robbing(&self) -> bool {
-        let state = self.state();
+        self.is_worth_robbing_in(self.state())
+    }
+
+    #[inline]
+    fn is_worth_robbing_in(&self, state: State) -> bool {
         state.is_shared() && state.len() > 0 && self.emptied_at.load(Relaxed) != state.puts()
     }
 
     /// Takes an object from a shared cache, most often the coldest. Its tag is that of this shard.
     pub(crate) fn steal(&self) -> Option<Entry> {
         // Acquire pairs with the Release in `set_state`: the cells are at least as new as the state.
-        let state = Some(State(self.state.load(Acquire))).filter(|state| state.is_shared())?;
+        let state =
+            Some(State(self.state.load(Acquire))).filter(|&it| self.is_worth_robbing_in(it))?;
         let start = self.next_theft.get().min(state.len());
         for position in (start..state.len()).chain(0..start) {
             if let stolen @ Some(_) = self.cells[position].steal() {

@@ -21,12 +21,13 @@ use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicPtr, AtomicUsize};
 
 /// A bit of a [tag](Shard::tag) that is left for the lease's own use.
-pub(crate) const TAG_FLAG: usize = 1024;
+pub(crate) const TAG_FLAG: usize = MAX_LEN;
 
-const _: () = assert!(MAX_LEN <= TAG_FLAG && 2 * TAG_FLAG <= align_of::<Shard<()>>());
+const _: () = assert!(2 * TAG_FLAG <= align_of::<Shard<()>>());
 
 /// The alignment frees the low bits of its address for a [tag](Self::tag).
-#[repr(C, align(2048))]
+#[repr(C)]
+#[cfg_attr(not(loom), repr(align(2048)))]
 pub(crate) struct Shard<X> {
     pub(in crate::raw) id: ThreadId,
     /// The owner's id while a dropped lease can go straight into the cache, and else [`NOBODY`]. So

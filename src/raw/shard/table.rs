@@ -171,21 +171,22 @@ impl<X> Shards<X> {
 
     /// Makes a shard inactive, if its thread has exited and it holds nothing for others.
     #[cold]
-    fn deactivate(&self, shard: &Shard<X>) {
-        let Some(_claim) = shard.id.try_claim() else {
-            return;
+    fn try_deactivate(&self, shard: &Shard<X>) -> bool {
+        // The first look saves taking the id, and the second counts.
+        let claim = (!shard.has_shared_objects()).then(|| shard.id.try_claim());
+        let Some(_claim) = claim.flatten().filter(|_| !shard.has_shared_objects()) else {
+            return false;
         };
-        if !shard.has_shared_objects() {
-            // The next owner now misses every fast path that could add to it, and so activates it.
-            let (front, this) = (
-                &self.front[shard.id.to_bits() % BUCKETS],
-                ptr::from_ref(shard),
-            );
-            let _ = front.compare_exchange(this.cast_mut(), Self::NONE, Relaxed, Relaxed);
-            shard.shut_returns();
-            self.count_put();
-            self.active.remove_if(shard.number as u32, || true);
-        }
+        // The next owner now misses every fast path that could add to it, and so activates it.
+        let (front, this) = (
+            &self.front[shard.id.to_bits() % BUCKETS],
+            ptr::from_ref(shard),
+        );
+        let _ = front.compare_exchange(this.cast_mut(), Self::NONE, Relaxed, Relaxed);
+        shard.shut_returns();
+        self.count_put();
+        self.active.remove_if(shard.number as u32, || true);
+        true
     }
 
     #[inline]
@@ -217,22 +218,12 @@ impl<X> Shards<X> {
         (0..self.all.len()).filter_map(|number| self.get(number))
     }
 
+    /// The shards that may hold something for others to take. It deactivates those that it can.
     #[inline]
-    fn active(&self) -> impl Iterator<Item = &Shard<X>> {
+    pub(crate) fn active(&self) -> impl Iterator<Item = &Shard<X>> {
         let numbers = self.active.iter(0..self.all.len() as u32);
-        numbers.filter_map(|number| self.get(number as usize))
-    }
-
-    /// The shards with something in their ring or shared cache. It deactivates those that it can.
-    #[inline]
-    pub(crate) fn with_shared_objects(&self) -> impl Iterator<Item = &Shard<X>> {
-        self.active().filter(|shard| {
-            let has_objects = shard.has_shared_objects();
-            if !has_objects && shard.id.is_free() {
-                self.deactivate(shard);
-            }
-            has_objects
-        })
+        let shards = numbers.filter_map(|number| self.get(number as usize));
+        shards.filter(|shard| !(shard.id.is_free() && self.try_deactivate(shard)))
     }
 
     /// Counts a put that no shard can.

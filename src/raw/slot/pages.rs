@@ -29,7 +29,7 @@ use crate::raw::util::memory::{allocate, fill, prefetch, try_push};
 use crate::raw::util::stack::{Link, Links};
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicU32, shrunk};
+use crate::sync::{AtomicPtr, AtomicU32, Written, shrunk};
 
 /// The most slots in a page.
 pub(crate) const MAX_LEN: usize = shrunk(1024, 2);
@@ -55,10 +55,10 @@ struct Page {
 }
 
 /// What lies just before a page's objects, so that an object's address leads back to its slot.
-#[derive(Clone, Copy)]
 struct BackLink {
     page: NonNull<Page>,
     first: u32,
+    written: Written,
 }
 
 pub(crate) struct Slots<T> {
@@ -214,10 +214,11 @@ impl<T> Slots<T> {
         // SAFETY: the objects start `OBJECTS` bytes into the fresh allocation, which fits a back link.
         let objects = unsafe {
             let objects = storage.add(Self::OBJECTS);
-            objects
-                .cast::<BackLink>()
-                .sub(1)
-                .write(BackLink { page, first });
+            objects.cast::<BackLink>().sub(1).write(BackLink {
+                page,
+                first,
+                written: Written::default(),
+            });
             objects.as_ptr()
         };
         // Release pairs with the Acquire in `provide_storage`, and with that of a failure here.
@@ -339,11 +340,12 @@ impl<'a, T> Slot<'a, T> {
     #[inline]
     pub(crate) unsafe fn of_object(object: NonNull<T>, offset: usize) -> Self {
         // SAFETY: the storage stays while it holds an object, and `object` may reach all of it.
-        let BackLink { page, first } = unsafe {
+        let link = unsafe {
             let objects = object.byte_sub(offset * Slots::<T>::STRIDE);
-            objects.cast::<BackLink>().sub(1).read()
+            objects.cast::<BackLink>().sub(1).as_ref()
         };
-        Self::new(page, first + offset as u32)
+        link.written.check();
+        Self::new(link.page, link.first + offset as u32)
     }
 
     #[inline]

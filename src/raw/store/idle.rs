@@ -59,16 +59,15 @@ impl<T, X: Default> Store<T, X> {
 
     /// The index below which a collection is to put objects in the depot, rather than the idle set.
     ///
-    /// That is a little above the number in use, so that the live objects move down after a burst. It
+    /// That is a little above the number that are live, so that the live objects move down after a burst. It
     /// is 0, and the depot is emptied, if there would be too many.
     pub(super) fn plan_collection(&self, local: &Local<X>) -> u32 {
-        let stats = self.stats();
-        let in_use = stats.live + stats.leased;
-        if self.depot.len_bound() + stats.pending_kill > in_use / SHARE {
+        let (live, pending) = self.live_and_pending();
+        if self.depot.len_bound() + pending > live / SHARE {
             self.empty_depot(local);
             return 0;
         }
-        (in_use + 2 * in_use / SHARE) as u32
+        (live + live / SHARE * 2) as u32
     }
 
     /// Moves what the depot holds to the idle set.
@@ -159,9 +158,7 @@ impl<T, X: Default> Store<T, X> {
 
     /// Takes an object from any thread's shared cache.
     pub(super) fn steal(&self) -> Option<Slot<'_, T>> {
-        let mut shards = self
-            .is_capped()
-            .then(|| self.shards.with_shared_objects())?;
+        let mut shards = self.is_capped().then(|| self.shards.active())?;
         let entry = shards.find_map(|shard| shard.cache.steal())?;
         // SAFETY: we own what we have stolen.
         Some(unsafe { Shard::<X>::slot_of(entry) })

@@ -235,13 +235,20 @@ impl<T, X: Default> Store<T, X> {
             + self.depot.allocated_bytes()
     }
 
+    fn live_and_pending(&self) -> (usize, usize) {
+        let sum = |counter| self.shards.sum(counter);
+        let ended = sum(|it| &it.ended);
+        let live = sum(|it| &it.published).wrapping_sub(ended);
+        let pending = ended.wrapping_sub(sum(|it| &it.recycled));
+        (at_least_zero(live), at_least_zero(pending))
+    }
+
     /// All but `timers`, which a store knows nothing of.
     pub(crate) fn stats(&self) -> Stats {
         let sum = |counter| self.shards.sum(counter);
-        let (minted, ended) = (sum(|it| &it.minted), sum(|it| &it.ended));
+        let minted = sum(|it| &it.minted);
         let in_use = at_least_zero(minted.wrapping_sub(self.shards.credit()));
-        let live = at_least_zero(sum(|it| &it.published).wrapping_sub(ended));
-        let pending = at_least_zero(ended.wrapping_sub(sum(|it| &it.recycled)));
+        let (live, pending) = self.live_and_pending();
 
         // Calls in progress can make the sums disagree, so each gets no more than is left.
         let capacity = self.population.count();

@@ -5,7 +5,7 @@ use crate::raw::slot::pages::Free;
 use crate::raw::util::counter::Counter;
 use crate::settings::Growth;
 use crate::sync::Ordering::{Relaxed, Release};
-use crate::sync::{AtomicBool, AtomicU32, AtomicU64};
+use crate::sync::{AtomicU32, AtomicU64, Hint};
 
 /// One object in the high half of [`Population::counts`].
 const OWED: u64 = 1 << 32;
@@ -16,10 +16,10 @@ pub(super) struct Population {
     counts: AtomicU64,
     pub(super) highest: Counter,
     growth: AtomicU64,
-    /// Whether a thread is creating a whole increment. It orders nothing.
-    pub(super) growing: AtomicBool,
-    /// Whether a shard may have slots in reserve. It orders nothing.
-    pub(super) has_reserves: AtomicBool,
+    /// Whether a thread is creating a whole increment.
+    pub(super) growing: Hint,
+    /// Whether a shard may have slots in reserve.
+    pub(super) has_reserves: Hint,
     /// Slots from here on have never been used. The directory orders their initialisation.
     pub(super) fresh: AtomicU32,
     /// Slots that have been used and hold no object. One that is worn out is not among them.
@@ -45,8 +45,8 @@ impl Population {
             counts: AtomicU64::new(0),
             highest: Counter::default(),
             growth: AtomicU64::new(0),
-            growing: AtomicBool::new(false),
-            has_reserves: AtomicBool::new(false),
+            growing: Hint::new(false),
+            has_reserves: Hint::new(false),
             fresh: AtomicU32::new(0),
             vacant: FreeSet::new(Free::Vacant),
         }

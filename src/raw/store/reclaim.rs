@@ -29,7 +29,7 @@ impl<T, X: Default> Store<T, X> {
     #[inline(never)]
     fn ripen(&self) {
         let is_waiting = |shard: &Shard<X>| !shard.ring.is_empty();
-        if (self.limbo.is_waiting() || self.shards.with_shared_objects().any(is_waiting))
+        if (self.limbo.is_waiting() || self.shards.active().any(is_waiting))
             && !self.limbo.domain.has_readers()
             // What a hook releases must not get ahead of what its collection has yet to reach.
             && !self.shards.is_inside(Inside::Reclaim)
@@ -171,7 +171,7 @@ impl<T, X: Default> Store<T, X> {
     }
 
     pub(super) fn flush_all(&self) {
-        let shards = self.shards.with_shared_objects();
+        let shards = self.shards.active();
         shards.for_each(|shard| self.flush(shard));
     }
 }

@@ -24,6 +24,23 @@ fn item_past_its_view(pool: &Pool<u8>) {
     keep(item);
 }
 
+fn run_past_its_view(pool: &Pool<u8>) {
+    let view = pool.pin();
+    let objects = view.runs().next().map(|run| run.into_slice());
+    drop(view); //~ E0505 `view`
+    keep(objects);
+
+    let view = pool.pin();
+    let handles = view.runs().next().map(|run| run.handles());
+    drop(view); //~ E0505 `view`
+    keep(handles);
+}
+
+fn two_mutable_runs_of_the_same_objects(pool: &mut Pool<u8>) {
+    let mut view = pool.pin_mut();
+    keep((view.runs_mut().next(), view.runs_mut().next())); //~ E0499 more than once
+}
+
 fn part_past_its_view(pool: &Pool<u8>) {
     let view = pool.pin();
     let part = view.split(2).next();

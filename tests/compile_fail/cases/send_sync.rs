@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bandolier::iter::{Iter, IterMut, Split, SplitMut};
+use bandolier::iter::{Iter, IterMut, Run, RunMut, Runs, RunsMut, Split, SplitMut};
 use bandolier::{Lease, OwnedLease, Pool, Spawner, Ticker, View, ViewMut};
 
 type Object = Cell<u8>;
@@ -34,6 +34,18 @@ fn rules() {
 
     send::<SplitMut<'_, Object>>();
     sync::<SplitMut<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<RunsMut<'_, Object>>();
+    sync::<RunsMut<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<RunMut<'_, Object>>();
+    sync::<RunMut<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<Runs<'_, Object>>(); //~ E0277 cannot be shared
+    sync::<Runs<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<Run<'_, Object>>(); //~ E0277 cannot be shared
+    sync::<Run<'_, Object>>(); //~ E0277 cannot be shared
 
     send::<Split<'_, Object>>(); //~ E0277 cannot be shared
     sync::<Split<'_, Object>>(); //~ E0277 cannot be shared

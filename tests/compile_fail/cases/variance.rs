@@ -3,7 +3,7 @@
 //
 // Both sides of each coercion are `'static`, so variance is the only thing that can refuse it.
 
-use bandolier::iter::{IterMut, SplitMut};
+use bandolier::iter::{IterMut, RunMut, RunsMut, SplitMut};
 use bandolier::{Builder, Due, End, Lease, OwnedLease, Pool, Spawner, View, ViewMut};
 
 type Sub = for<'a> fn(&'a u8);
@@ -94,4 +94,16 @@ mod split_mut {
     use super::*;
     fn object_up(x: SplitMut<'_, Sub>) -> SplitMut<'_, Super> { x } //~ E0308 more general
     fn object_down(x: SplitMut<'_, Super>) -> SplitMut<'_, Sub> { x } //~ E0308 more general
+}
+
+mod runs_mut {
+    use super::*;
+    fn object_up(x: RunsMut<'_, Sub>) -> RunsMut<'_, Super> { x } //~ E0308 more general
+    fn object_down(x: RunsMut<'_, Super>) -> RunsMut<'_, Sub> { x } //~ E0308 more general
+}
+
+mod run_mut {
+    use super::*;
+    fn object_up(x: RunMut<'_, Sub>) -> RunMut<'_, Super> { x } //~ E0308 more general
+    fn object_down(x: RunMut<'_, Super>) -> RunMut<'_, Sub> { x } //~ E0308 more general
 }

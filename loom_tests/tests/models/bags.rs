@@ -1,9 +1,9 @@
-//! The piles of the free list and of limbo. A magazine holds two indices.
+//! The bags of limbo and of the depot, and the groups of the idle set. A magazine holds two indices.
 
 use crate::support::*;
 
 #[test]
-fn two_pops_from_one_magazine() {
+fn two_takes_from_one_group() {
     model(4, || {
         let pool = build(fixed(2));
         let take = || pool.acquire().unwrap();
@@ -45,7 +45,7 @@ fn freeing_a_magazine_against_packing() {
 }
 
 #[test]
-fn threads_run_from_their_own_pile_into_the_other() {
+fn threads_run_from_one_page_into_the_next() {
     model(3, || {
         let pool = build(fixed(4));
         let take = || pool.acquire().unwrap();

@@ -1,4 +1,6 @@
-//! Idle objects: the shared stack, the caches, stealing and trimming.
+//! Idle objects: the idle set, the caches, stealing and trimming.
+
+use bandolier::Budget;
 
 use crate::support::*;
 
@@ -13,12 +15,11 @@ fn two_acquirers() {
     });
 }
 
-/// ABA: the stalled pop must not install the link that it read before the top came back.
+/// The stalled take has read bits that are cleared and set again.
 #[test]
 fn stalled_pop_against_two_pops_and_a_push() {
     model(4, || {
         let pool = build(manual(3));
-        // Collected one at a time, they are linked and not packed.
         for handle in [1, 2, 3].map(|value| spawn(&pool, value)) {
             pool.release(handle);
             pool.collect();
@@ -136,5 +137,77 @@ fn trim_against_growth_into_the_vacant_slot() {
         race(warm(&pool), || pool.trim(0), || spawn(&pool, 7));
         assert_eq!(live_values(&pool), [7]);
         assert_eq!(pool.stats().capacity, probes_alive());
+    });
+}
+
+/// The search finds the page empty and takes it out of the summary, just as it is filled again.
+#[test]
+fn search_of_an_empty_page_against_a_collection_into_it() {
+    model(3, || {
+        let pool = build(manual(1));
+        pool.release(spawn(&pool, 7));
+        let (lease, _) = race(warm(&pool), || pool.acquire().ok(), || pool.collect());
+        assert_available(&pool, 1 - usize::from(lease.is_some()));
+    });
+}
+
+/// The second collector finds the page in the summary already, and must then find it counted too.
+#[test]
+fn two_collections_into_a_page_that_is_not_in_the_summary() {
+    model(2, || {
+        let pool = build(manual(2));
+        let handles = [spawn(&pool, 1), spawn(&pool, 2)];
+        assert!(!lease_once(&pool));
+        pool.release_batch(handles);
+        let collect = || pool.collect_within(Budget::objects(1));
+        race(warm(&pool), collect, || {
+            assert!(collect() == 0 || lease_once(&pool))
+        });
+        assert_available(&pool, 2);
+    });
+}
+
+/// The cell is taken and filled again between the thief's reading it and claiming it.
+#[test]
+fn stalled_thief_against_the_reuse_of_its_cell() {
+    model(2, || {
+        let pool = build(fixed(2));
+        let mut other = pool.acquire().unwrap();
+        other.set(5);
+        fill_cache(&pool, 1);
+        let swap = || {
+            let first = pool.acquire();
+            drop(other);
+            first
+        };
+        let (mine, theirs) = race(warm(&pool), swap, || pool.acquire());
+        let handles = [mine, theirs].map(|lease| lease.map(|mut it| (it.bump(), it.handle()).1));
+        assert!(handles[0] != handles[1] || handles[0].is_err());
+        assert_available(&pool, 2);
+    });
+}
+
+/// Few objects end beside those that stay, so they wait in the depot.
+#[test]
+fn collection_into_the_depot_against_two_leases() {
+    model(2, || {
+        let pool = build(wiping(manual(2)));
+        let (_stays, ends) = (spawn(&pool, 1), spawn(&pool, 2));
+        pool.release(ends);
+        let collect_and_lease = || (pool.collect(), lease_once(&pool));
+        race(warm(&pool), collect_and_lease, || lease_once(&pool));
+        assert_available(&pool, 1);
+    });
+}
+
+/// The one object in the depot moves to the idle set, and is never out of both searches' sight.
+#[test]
+fn emptying_the_depot_against_a_search() {
+    model(2, || {
+        let pool = build(manual(4));
+        let [_, _, x, y] = [1, 2, 3, 4].map(|value| spawn(&pool, value));
+        pool.release_batch([x, y]);
+        assert_eq!(pool.collect(), 2);
+        race(warm(&pool), || pool.trim(1), || assert!(lease_once(&pool)));
     });
 }
