@@ -73,6 +73,7 @@ mod stats;
 mod sync;
 #[cfg(not(loom))]
 mod ticker;
+mod timeline;
 mod timer;
 mod view;
 pub mod world;
@@ -90,6 +91,7 @@ pub use state::{EndReason, State};
 pub use stats::Stats;
 #[cfg(not(loom))]
 pub use ticker::Ticker;
+pub use timeline::{Step, Timeline};
 pub use timer::MIN_PERIOD;
 pub use view::{View, ViewMut};
 

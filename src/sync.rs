@@ -13,8 +13,10 @@ pub(crate) use std::sync::atomic::{
 pub(crate) use loom::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
+#[cfg(loom)]
+pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
 #[cfg(not(loom))]
-pub(crate) use parking_lot::{Mutex, MutexGuard};
+pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
 
 /// A `SeqCst` fence, for a caller that has made a successful read-modify-write since, or as, the
 /// write that the fence is to order.
@@ -63,23 +65,23 @@ macro_rules! per_process {
     };
 }
 
-#[cfg(loom)]
-pub(crate) use loom::sync::MutexGuard;
 pub(crate) use per_process;
 pub(crate) use per_thread;
 
-/// Loom's mutex with parking_lot's interface, which has no poisoning.
-#[cfg(loom)]
-#[derive(Debug, Default)]
-pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+/// Stands for plain data beside it, so that loom reports a race on that data. Otherwise it is empty.
+#[derive(Default)]
+pub(crate) struct RaceCheck(#[cfg(loom)] loom::cell::UnsafeCell<()>);
 
-#[cfg(loom)]
-impl<T> Mutex<T> {
-    pub(crate) fn new(value: T) -> Self {
-        Self(loom::sync::Mutex::new(value))
+impl RaceCheck {
+    #[inline]
+    pub(crate) fn read(&self) {
+        #[cfg(loom)]
+        self.0.with(|_| ());
     }
 
-    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(|poison| poison.into_inner())
+    #[inline]
+    pub(crate) fn write(&self) {
+        #[cfg(loom)]
+        self.0.with_mut(|_| ());
     }
 }

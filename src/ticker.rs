@@ -1,15 +1,17 @@
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, panic};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Due, Pool};
+use crate::{Due, Pool, Spawner};
 
 /// A thread that advances and collects a pool in real time, for a server with no game loop.
 ///
-/// Dropping it stops the thread, after the tick that it may be in. If the handler or a hook panics
+/// Dropping it stops the thread, after the handler that it may be in. If the handler or a hook panics
 /// on that thread, the ticking ends and the panic is raised again in whoever stops or drops this.
 ///
 /// ```
@@ -37,24 +39,32 @@ pub struct Ticker {
 
 #[derive(Debug, Default)]
 struct Switch {
-    stopped: Mutex<bool>,
+    /// It orders nothing. A sleeper cannot miss it, because `stop` takes the lock before it notifies.
+    stopped: AtomicBool,
+    lock: Mutex<()>,
     changed: Condvar,
 }
 
 impl Switch {
+    fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+        drop(self.lock.lock());
+        self.changed.notify_one();
+    }
+
     /// Sleeps until `deadline`, or for ever. Returns false as soon as the ticker is stopped.
     fn sleep(&self, deadline: Option<Instant>) -> bool {
-        let mut stopped = self.stopped.lock();
-        let running = |stopped: &mut bool| !*stopped;
+        let mut lock = self.lock.lock();
+        let running = |(): &mut ()| !self.is_stopped();
         match deadline {
-            Some(deadline) => {
-                _ = self
-                    .changed
-                    .wait_while_until(&mut stopped, running, deadline)
-            }
-            None => self.changed.wait_while(&mut stopped, running),
+            Some(deadline) => _ = self.changed.wait_while_until(&mut lock, running, deadline),
+            None => self.changed.wait_while(&mut lock, running),
         }
-        !*stopped
+        !self.is_stopped()
     }
 }
 
@@ -64,6 +74,9 @@ impl Ticker {
     ///
     /// Delays count from the pool's clock, which is up to an `interval` behind real time. In real
     /// time a timer can therefore fire that much early or late.
+    ///
+    /// If slow handlers hold the clock further back, timers fire later, but no earlier: a delay that
+    /// is set outside a handler then counts from an `interval` before the real time.
     ///
     /// # Errors
     ///
@@ -86,10 +99,20 @@ impl Ticker {
         let own_switch = switch.clone();
         let thread = thread::Builder::new().name("bandolier-ticker".into());
         let thread = thread.spawn(move || {
+            let clock = &Spawner::core((*pool).as_ref()).timers.clock;
+            scopeguard::defer!(clock.leave_real_time());
             let mut last = Instant::now();
+            clock.follow_real_time(last, pool.now(), interval);
             while own_switch.sleep(last.checked_add(interval)) {
                 let now = Instant::now();
-                pool.advance_with(now - last, &mut handler);
+                clock.follow_real_time(now, pool.now() + (now - last), interval);
+                pool.advance_until(now - last, |object, due| {
+                    handler(object, due);
+                    match own_switch.is_stopped() {
+                        true => ControlFlow::Break(()),
+                        false => ControlFlow::Continue(()),
+                    }
+                });
                 pool.collect();
                 last = now;
             }
@@ -106,7 +129,8 @@ impl Ticker {
             .is_some_and(|thread| !thread.is_finished())
     }
 
-    /// Stops the thread and waits for it, as dropping the ticker does.
+    /// Stops the thread and waits for it, as dropping the ticker does. A ticker that has fallen
+    /// behind does not catch up first: the clock stays at the time of the last handler.
     ///
     /// # Panics
     ///
@@ -118,8 +142,7 @@ impl Ticker {
 
 impl Drop for Ticker {
     fn drop(&mut self) {
-        *self.switch.stopped.lock() = true;
-        self.switch.changed.notify_one();
+        self.switch.stop();
         // A handler may drop its own ticker, and cannot wait for itself.
         if let Some(thread) = self.thread.take()
             && thread.thread().id() != thread::current().id()

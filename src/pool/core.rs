@@ -67,11 +67,13 @@ impl<T: Clone, E: Clone> Core<T, E> {
         original: &Self,
         hooks: &dyn Hooks<T>,
     ) -> Result<(), Error> {
+        // This keeps a timeline on another thread from advancing the original meanwhile.
+        let driver = original.timers.drive(&original.store);
         let _pin = original.store.pin();
         // SAFETY: `original` is pinned, and the rest is passed on to the caller.
         unsafe { self.store.copy_from(&original.store, hooks) }?;
         self.timers
-            .copy_from(&self.store, &original.timers, &original.store)?;
+            .copy_from(&self.store, (&original.timers, &original.store), &driver)?;
 
         // A release that raced with us may have taken an object's invokes and left the object.
         for (key, _) in self.store.scan() {

@@ -281,6 +281,14 @@ impl<T, E> Pool<T, E> {
         self.spawner.resume_timer(timer)
     }
 
+    /// Starts an invoke's countdown again, at `delay`.
+    ///
+    /// [`Spawner::restart_timer`] has the details.
+    #[inline]
+    pub fn restart_timer(&self, timer: TimerId, delay: Duration) -> bool {
+        self.spawner.restart_timer(timer, delay)
+    }
+
     /// Whether an invoke is paused.
     ///
     /// [`Spawner::is_paused`] has the details.

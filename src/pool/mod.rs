@@ -3,6 +3,7 @@ mod forward;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 pub(crate) use self::core::Core;
@@ -116,8 +117,8 @@ impl<T, E> Pool<T, E> {
     ///   unless its delay is under [`MIN_PERIOD`](crate::MIN_PERIOD).
     /// - A handler can reuse any object that has ended, except its own.
     ///
-    /// It waits for any other advance of this pool. To keep two pools in step, let the handler of
-    /// one begin with `other.advance(due.at().saturating_sub(other.now()))`.
+    /// It waits for any other advance of this pool. To keep several pools in step, put them on a
+    /// [`Timeline`](crate::Timeline).
     ///
     /// ```
     /// # use std::time::Duration;
@@ -138,11 +139,24 @@ impl<T, E> Pool<T, E> {
     /// If it is called from inside one of this pool's handlers or hooks. If `handler` panics, that
     /// firing is spent, and the next advance also covers the rest of this step.
     pub fn advance_with(&self, step: Duration, mut handler: impl FnMut(&T, Due<'_, T, E>)) {
+        self.advance_until(step, |object, due| {
+            handler(object, due);
+            ControlFlow::Continue(())
+        });
+    }
+
+    /// As `advance_with`. If the handler breaks, the clock stays where it is.
+    #[inline]
+    pub(crate) fn advance_until(
+        &self,
+        step: Duration,
+        mut handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
+    ) {
         let Core { store, timers } = self.spawner.core();
         timers.advance_with(store, step, |firing| {
             // SAFETY: the driver keeps the object for the handler, and we may read it as in `pin`.
             let object = unsafe { firing.object.as_ref() };
-            handler(object, Due::new(&firing, &self.spawner));
+            handler(object, Due::new(&firing, &self.spawner))
         });
     }
 
@@ -159,7 +173,35 @@ impl<T, E> Pool<T, E> {
             // borrows `self`.
             let object = unsafe { firing.object.as_mut() };
             handler(object, Due::new(&firing, &self.spawner));
+            ControlFlow::Continue(())
         });
+    }
+
+    /// The time on this pool's clock at which its next timer fires, or `None` if none ever would.
+    ///
+    /// It is exact, and never before [`now`](Self::now), so a server can sleep or skip until then.
+    /// It waits for any advance of this pool, and says nothing of timers that are set afterwards.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let secs = Duration::from_secs;
+    /// let pool = bandolier::Pool::new(|| ());
+    /// let soon = pool.spawn_for(secs(2), |_| {})?;
+    /// pool.spawn_for(secs(5), |_| {})?;
+    /// assert_eq!(pool.next_deadline(), Some(secs(2)));
+    /// pool.release(soon);
+    /// assert_eq!(pool.next_deadline(), Some(secs(5)));
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If it is called from inside one of this pool's handlers or hooks, or inside a step of a
+    /// [`Timeline`](crate::Timeline) that it is on.
+    #[must_use]
+    pub fn next_deadline(&self) -> Option<Duration> {
+        let Core { store, timers } = self.spawner.core();
+        timers.next_deadline(store)
     }
 
     /// Makes released objects idle again, running their hooks on this thread. Returns how many.
@@ -203,13 +245,16 @@ impl<T, E> Pool<T, E> {
     /// Drops idle objects until `keep` are left, and returns how many it dropped.
     ///
     /// That frees what the objects own, and the storage of every page of up to 1,024 slots that has no
-    /// object left. The objects that would be reused last go first. It never waits, and old handles
-    /// stay stale. [`allocated_bytes`](Self::allocated_bytes) shows what remains.
+    /// object left, and spare timer memory that no advance is using. The objects that would be reused
+    /// last go first. It never waits, and old handles stay stale.
+    /// [`allocated_bytes`](Self::allocated_bytes) shows what remains.
     ///
     /// Pending objects are not idle, so [`collect`](Self::collect) first. In a pool without `max`, the
     /// up to 64 objects that each other running thread has cached are out of reach.
     pub fn trim(&self, keep: usize) -> usize {
-        self.spawner.core().store.trim(keep, drop)
+        let Core { store, timers } = self.spawner.core();
+        // SAFETY: the store reports each empty page while it owns all of its slots.
+        unsafe { timers.trim(store, |empty_page| store.trim(keep, empty_page)) }
     }
 
     /// Copies the pool, for a rollback or for playing in an editor.
@@ -280,7 +325,7 @@ impl<T, E> Drop for Pool<T, E> {
         core.release_all(Ending::Closed);
         // SAFETY: views and handlers borrow the pool, so there are none and never will be.
         unsafe { core.store.drain(&self.spawner, &mut panic) };
-        core.timers.drop_events(&mut panic);
+        core.timers.drop_events(&core.store, &mut panic);
         panic.resume();
     }
 }

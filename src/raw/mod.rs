@@ -50,6 +50,8 @@ pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::counter::Counter;
 pub(crate) use util::memory::{filled_vec, prefetch_whole, try_push};
+pub(crate) use util::replaceable::{Owned, Replaceable};
+pub(crate) use util::sparse::{Page, SparseTable};
 pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL, Stack};
 pub(crate) use util::table::Table;
 pub(crate) use util::thread::mark as thread_mark;

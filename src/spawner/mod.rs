@@ -116,7 +116,8 @@ impl<T, E> Spawner<T, E> {
     /// [`Pool::trim`](crate::Pool::trim) brings it down.
     #[must_use]
     pub fn allocated_bytes(&self) -> usize {
-        Counted::<Shared<T, E>>::BYTES + self.core().store.allocated_bytes()
+        let Core { store, timers } = self.core();
+        Counted::<Shared<T, E>>::BYTES + store.allocated_bytes() + timers.allocated_bytes()
     }
 
     /// Drops what is left in the pool and frees it, unless a hook keeps a clone of this spawner.

@@ -16,7 +16,7 @@ impl<T, E> Spawner<T, E> {
     #[inline]
     #[must_use]
     pub fn now(&self) -> Duration {
-        self.core().timers.now()
+        self.core().timers.clock.now()
     }
 
     /// Releases the object after `delay`, in place of any lifespan that it had. A delay of zero
@@ -180,6 +180,9 @@ impl<T, E> Spawner<T, E> {
     }
 
     /// Stops an invoke's countdown. Returns false if it is over or paused already.
+    ///
+    /// A coalescing invoke keeps the time to its very next beat, even if the advance in progress
+    /// would have skipped that one.
     pub fn pause_timer(&self, timer: TimerId) -> bool {
         let Core { store, timers } = self.core();
         timers.pause_timer(store, timer.0)
@@ -192,6 +195,27 @@ impl<T, E> Spawner<T, E> {
     pub fn resume_timer(&self, timer: TimerId) -> bool {
         let Core { store, timers } = self.core();
         timers.resume_timer(store, timer.0)
+    }
+
+    /// Starts an invoke's countdown again, at `delay`. It keeps its id, its event and its period, and
+    /// a paused one stays paused. Among timers with the same deadline it counts as set now.
+    ///
+    /// Returns false, and changes nothing, if it is over or there is no memory for the timer. A
+    /// one-shot is over by the time of its handler.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let secs = Duration::from_secs;
+    /// let players = bandolier::Builder::<(), &str>::new(|| ()).build()?;
+    /// let regenerate = players.invoke(players.spawn(|_| {})?, secs(5), "shield")?;
+    /// players.advance_with(secs(4), |_, _| {});
+    /// assert!(players.restart_timer(regenerate, secs(5))); // hit again
+    /// assert_eq!(players.time_left(regenerate), Some(secs(5)));
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    pub fn restart_timer(&self, timer: TimerId, delay: Duration) -> bool {
+        let Core { store, timers } = self.core();
+        timers.restart_timer(store, timer.0, delay)
     }
 
     /// Whether an invoke is paused.

@@ -1,242 +1,184 @@
-//! Advancing the clock, and firing what comes due.
+//! Becoming the driver: the one thread that may move the clock and use the agenda.
+//!
+//! What belongs to the driver is moved out of the pool for the length of an advance. A timeline
+//! can therefore keep the drivers of any number of pools without borrowing one.
+//!
+//! The lock is the standard library's, whose whole state is in the pool. So two copies of the crate
+//! can wake each other, and it works wherever threads do.
 
-use std::ptr::NonNull;
-use std::time::Duration;
+use std::sync::PoisonError;
 
-use arrayvec::ArrayVec;
+use scopeguard::ScopeGuard;
 
-use super::agenda::Agenda;
-use super::entry::{Entry, Kind};
-use super::reclaim::Retired;
-use super::record::When;
-use super::shard::Local;
-use super::time::{self, END, NEVER};
-use super::wheel::CHUNK;
+use super::agenda::{Agenda, Demand};
+use super::invoke::Retired;
 use super::{Store, Timers};
-use crate::raw::{Ended, FirstPanic, Key, Lifespan, RetireBatch, thread_mark};
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{MutexGuard, shrunk};
+use crate::raw::{FirstPanic, Owned};
+use crate::sync::{Condvar, Mutex, MutexGuard};
 
-/// A long advance frees dead records after this many entries, so that it can reuse them.
-const RECLAIM_EVERY: usize = shrunk(64, 2);
-
-/// What the thread in `advance` has to itself.
+/// What the driver has to itself.
 #[derive(Default)]
-pub(super) struct Driver {
-    pub(super) agenda: Agenda,
-    /// Where the clock is going. It is ahead of the clock between advances only after a panic.
+pub(crate) struct Driver {
+    /// There is none until the first notice is read.
+    pub(super) agenda: Option<Owned<Agenda>>,
+    /// The share of `Timers::agenda_bytes` that stands for it.
+    counted_bytes: usize,
+    /// Where the last advance was to end, and this one counts from. The clock is behind it only if
+    /// that advance ended in a panic.
+    pub(super) start: u64,
+    /// Where this advance ends.
     pub(super) target: u64,
-    /// For each slot, the stamp of the one `Reset` entry that counts.
-    pub(super) serials: Vec<u32>,
+    /// Counts advances, and skips 0 when it wraps.
+    pub(super) round: u32,
     pub(super) retired: Retired,
 }
 
-/// A timer that has been claimed, for its handler.
-pub(crate) struct Firing<'a, T, E> {
-    pub(crate) key: Key,
-    /// It is initialised, and is not reclaimed before the handler returns.
-    pub(crate) object: NonNull<T>,
-    /// The id and the event, or `None` for an expiry.
-    pub(crate) invoke: Option<(Key, &'a E)>,
-    pub(crate) at: Duration,
+struct Seat {
+    /// `None` while some thread is the driver.
+    driver: Option<Driver>,
+    waiting: usize,
+}
+
+pub(super) struct DriverLock {
+    seat: Mutex<Seat>,
+    vacated: Condvar,
+}
+
+impl Default for DriverLock {
+    fn default() -> Self {
+        let lock = Self {
+            seat: Mutex::new(Seat {
+                driver: Some(Driver::default()),
+                waiting: 0,
+            }),
+            vacated: Condvar::new(),
+        };
+        // On some systems a mutex allocates when it is first locked, which an advance must not.
+        drop(lock.seat());
+        lock
+    }
+}
+
+impl DriverLock {
+    /// Nothing that can panic runs under the mutex.
+    fn seat(&self) -> MutexGuard<'_, Seat> {
+        self.seat.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self) -> Driver {
+        let mut seat = self.seat();
+        loop {
+            if let Some(driver) = seat.driver.take() {
+                return driver;
+            }
+            seat.waiting += 1;
+            seat = (self.vacated.wait(seat)).unwrap_or_else(PoisonError::into_inner);
+            seat.waiting -= 1;
+        }
+    }
+
+    fn give_back(&self, driver: Driver) {
+        let mut seat = self.seat();
+        seat.driver = Some(driver);
+        // Notifying is a system call even if nobody waits.
+        if seat.waiting > 0 {
+            self.vacated.notify_one();
+        }
+    }
 }
 
 impl<E> Timers<E> {
-    /// Moves the clock in one step and expires what is due, in no particular order. The pool must
-    /// have no invokes.
-    pub(crate) fn advance<T>(&self, store: &Store<T>, step: Duration) {
-        let local = store.local();
-        let (mut driver, _mark) = self.begin(store, step, &local);
-        let Driver {
-            agenda,
-            target,
-            serials,
-            ..
-        } = &mut *driver;
-        self.clock.store(*target, Relaxed);
-
-        let mut retired_batch = RetireBatch::new(store, &local);
-        // A compare-and-swap waits for its cache line before the next can start, so the lines of
-        // some entries are fetched while those before them are worked on.
-        let mut fetched = ArrayVec::<Entry, CHUNK>::new();
-        let mut step = |next: &[Entry]| {
-            store.prefetch(next.iter().map(|entry| entry.timer.index()));
-            for &entry in &fetched {
-                if let Some(ended) = self.expire(store, entry, serials, &local) {
-                    retired_batch.add(ended);
-                }
-            }
-            fetched.clear();
-            fetched.extend(next.iter().copied());
-        };
-        agenda.drain(*target, &mut step);
-        step(&[]);
-        drop(retired_batch);
-        local.hand_in_credit();
-    }
-
-    /// Steps the clock from deadline to deadline, and calls `handler` for each timer in order.
-    pub(crate) fn advance_with<T>(
-        &self,
-        store: &Store<T>,
-        step: Duration,
-        mut handler: impl FnMut(Firing<'_, T, E>),
-    ) {
-        let local = store.local();
-        let (mut driver, _mark) = self.begin(store, step, &local);
-        let driver = &mut *driver;
-        for count in 1_u64.. {
-            let Some(entry) = driver
-                .agenda
-                .pop(driver.target, |soon| self.prefetch(store, soon.timer))
-            else {
-                break;
-            };
-            let now = self.nanos().max(entry.deadline);
-            self.clock.store(now, Relaxed);
-            let at = Duration::from_nanos(now);
-            if entry.timer.kind() == Kind::Invoke {
-                self.fire(store, entry, driver, &local, at, &mut handler);
-            } else if let Some(ended) = self.expire(store, entry, &driver.serials, &local) {
-                let firing = Firing {
-                    key: ended.key,
-                    object: store.object_of(&ended),
-                    invoke: None,
-                    at,
-                };
-                store.retire_after(ended, &local, || handler(firing));
-            }
-            if count.is_multiple_of(RECLAIM_EVERY as u64) {
-                // SAFETY: we are the driver, and the handler has returned.
-                unsafe { self.invokes.reclaim(&mut driver.retired) };
-            }
-            // What the handler has set may be due in this advance. Other threads' timers wait.
-            if let Ok(own) = local.own() {
-                self.receive(store, &own, driver, Some(now));
-            }
-        }
-        self.clock.store(driver.target, Relaxed);
-        local.hand_in_credit();
-        // SAFETY: as above.
-        unsafe { self.invokes.reclaim(&mut driver.retired) };
-    }
-
-    /// Becomes the driver until both results are dropped, sets the target and reads every inbox.
-    fn begin<T>(
-        &self,
-        store: &Store<T>,
-        step: Duration,
-        local: &Local,
-    ) -> (MutexGuard<'_, Driver>, impl Drop) {
-        let mark = thread_mark();
+    /// Panics if becoming the driver could wait for this very thread, or upset a hook.
+    pub(crate) fn assert_can_advance<T>(&self, store: &Store<T>) {
         assert!(
-            self.driving.load(Relaxed) != mark && !local.is_in_hook(),
-            "a pool cannot be advanced from inside one of its own handlers or hooks"
+            !store.local().is_in_hook(),
+            "a pool cannot be advanced, or asked for its next deadline, from inside one of its own \
+             hooks"
         );
-        let mut driver = self.driver.lock();
-        self.driving.store(mark, Relaxed);
-        let mark = scopeguard::guard(&self.driving, |driving| driving.store(0, Relaxed));
-
-        driver.target = time::deadline(driver.target, time::nanos(step)).min(END);
-        driver.agenda.begin_round(store.timers());
-        let (mut notices, mut inboxes) = (0, 0);
-        for shard in store.shards() {
-            notices += self.receive(store, shard, &mut driver, None);
-            inboxes += 1;
-        }
-        self.inbox_chunks.provide(notices, inboxes);
-        (driver, mark)
+        self.assert_not_driving();
     }
 
-    /// Whether an entry would fire if it were due now.
-    #[inline]
-    pub(super) fn is_current<T>(&self, store: &Store<T>, entry: Entry, serials: &[u32]) -> bool {
-        let Entry { deadline, timer } = entry;
-        match timer.kind() {
-            Kind::Original => store
-                .live_word(timer.key())
-                .is_some_and(|word| word.lifespan() == Lifespan::Original),
-            Kind::Reset => {
-                serials[timer.index() as usize] == timer.stamp()
-                    && self.reset_to(store, entry).is_some()
-            }
-            Kind::Invoke => {
-                let record = &self.invokes.records[timer.index()];
-                record.serial.load(Relaxed) == timer.stamp() && record.when() == When::At(deadline)
-            }
-        }
+    fn assert_not_driving(&self) {
+        assert!(
+            !self.clock.is_driven_by_this_thread(),
+            "a pool cannot be advanced, duplicated or asked for its next deadline from inside one \
+             of its own handlers, or inside a step of a timeline that it is on"
+        );
     }
 
-    /// Ends the object of a lifespan's entry, and its invokes, if the entry still stands.
-    #[inline]
-    fn expire<T>(
-        &self,
-        store: &Store<T>,
-        entry: Entry,
-        serials: &[u32],
-        local: &Local,
-    ) -> Option<Ended<T>> {
-        let ended = match entry.timer.kind() {
-            Kind::Original => self.expire_original(store, entry),
-            _ => self
-                .is_current(store, entry, serials)
-                .then(|| self.expire_reset(store, entry))?,
-        }?;
-        self.stop(ended.key, ended.word, local);
-        Some(ended)
-    }
-
-    /// Claims the invoke of an entry and calls `handler`, if the entry still stands.
-    #[inline]
-    fn fire<T>(
-        &self,
-        store: &Store<T>,
-        entry: Entry,
-        driver: &mut Driver,
-        local: &Local,
-        at: Duration,
-        handler: impl FnOnce(Firing<'_, T, E>),
-    ) -> Option<()> {
-        self.is_current(store, entry, &driver.serials)
-            .then_some(())?;
-        let index = entry.timer.index();
-        let record = &self.invokes.records[index];
-        let (id, key) = (self.invokes.id(index, record), record.owner()?);
-        let _protection = store.protect(key.index());
-        let object = store.get(key)?;
-
-        let next = record.repeat().after(entry.deadline, driver.target);
-        let claim = |when| (when == When::At(entry.deadline)).then_some(next);
-        record.change(claim).then_some(())?;
-        match next {
-            When::At(NEVER) => {}
-            When::At(deadline) => driver.agenda.insert(Entry { deadline, ..entry }),
-            _ => {
-                local.count_timers(-1);
-                self.invokes.retire(index, &mut driver.retired);
-            }
-        }
-        // SAFETY: we found the record set, and as the driver we free none before we return.
-        let invoke = Some((id, unsafe { record.event() }?));
-        handler(Firing {
-            key,
-            object,
-            invoke,
-            at,
+    /// Makes this thread the driver, waiting for any other, until it calls `stop_driving`.
+    pub(crate) fn start_driving<T>(&self, store: &Store<T>) -> Driver {
+        self.assert_not_driving();
+        let mut driver = self.driver.take();
+        self.clock.set_driven_by_this_thread(true);
+        driver.agenda = self.agenda.take(|agenda| {
+            let copy = self.shrunk_copy(store, agenda)?;
+            self.count_agenda_bytes(bytes_of(Some(agenda)), bytes_of(copy.as_deref()));
+            Ok(copy)
         });
-        Some(())
+        driver.counted_bytes = bytes_of(driver.agenda.as_deref());
+        driver
     }
 
-    /// Drops the events of cancelled invokes, as an advance would.
-    pub(crate) fn drop_events(&self, panic: &mut FirstPanic) {
-        let mut driver = self.driver.lock();
+    pub(crate) fn stop_driving(&self, mut driver: Driver) {
+        self.count_agenda_bytes(driver.counted_bytes, bytes_of(driver.agenda.as_deref()));
+        self.agenda.put(driver.agenda.take());
+        self.clock.set_driven_by_this_thread(false);
+        self.driver.give_back(driver);
+    }
+
+    /// Makes this thread the driver until the result is dropped.
+    pub(crate) fn drive<T>(&self, store: &Store<T>) -> ScopeGuard<Driver, impl FnOnce(Driver)> {
+        let stop = |driver| self.stop_driving(driver);
+        scopeguard::guard(self.start_driving(store), stop)
+    }
+
+    pub(super) fn count_agenda_bytes(&self, before: usize, after: usize) {
+        if before != after {
+            (self.agenda_bytes).add_shared(after.wrapping_sub(before).cast_signed());
+        }
+    }
+
+    pub(super) fn demand<T>(&self, store: &Store<T>) -> Demand {
+        Demand {
+            timers: store.timers(),
+            invokes: self.invokes.records.len() as usize,
+        }
+    }
+
+    /// For a pool that is being dropped: drops the events of its invokes, which are all cancelled.
+    ///
+    /// Only a timeline can be driving it. This does not wait then, and the events go at the end of
+    /// that advance or with the last spawner.
+    pub(crate) fn drop_events<T>(&self, store: &Store<T>, panic: &mut FirstPanic) {
+        let Some(mut driver) = self.driver.seat().driver.take() else {
+            return;
+        };
+        self.clock.set_driven_by_this_thread(true);
         let mut done = false;
         while !done {
             panic.catch(|| {
-                // SAFETY: we hold the driver's lock, and use no event.
-                unsafe { self.invokes.reclaim(&mut driver.retired) };
+                // SAFETY: we are the driver, and use no event.
+                unsafe { self.reclaim_records(store, &mut driver) };
                 done = true;
             });
         }
+        self.clock.set_driven_by_this_thread(false);
+        self.driver.give_back(driver);
     }
+
+    /// Frees the records of the invokes that are over, as far as nobody can be reading them.
+    ///
+    /// # Safety
+    ///
+    /// `driver` must be this pool's, and the caller must not be using an event.
+    pub(super) unsafe fn reclaim_records<T>(&self, store: &Store<T>, driver: &mut Driver) {
+        let queues = store.shards().map(|shard| &shard.extension.cancellations);
+        // SAFETY: passed on to the caller.
+        unsafe { self.invokes.reclaim(queues, &mut driver.retired) };
+    }
+}
+
+pub(super) fn bytes_of(agenda: Option<&Agenda>) -> usize {
+    agenda.map_or(0, |agenda| Owned::<Agenda>::SIZE + agenda.allocated_bytes())
 }

@@ -1,38 +1,28 @@
-//! Messages from every thread to whoever drives the timers.
+//! Notices on their way from every thread to the driver.
 //!
-//! Each shard has a queue with one writer, its owner, and one reader, the driver. A queue is a list
-//! of chunks, and all draw on one arena, so memory follows the traffic of the whole pool however it
-//! moves between threads. Sending takes no read-modify-write, except to fetch a chunk.
-
-use std::array;
-
-use arrayvec::ArrayVec;
+//! Each shard has a single-producer, single-consumer queue: its owner writes and the driver reads.
+//! A queue is a list of chunks, and all draw on one free list, so memory follows the traffic of the
+//! whole pool however it moves between threads. Sending takes no read-modify-write, except to fetch
+//! a chunk.
+//!
+//! A chunk is a link and a page of messages with the same number. Only the chunk's owner uses the
+//! page, so that can be freed. The link stays, since a stalled pop of the free list may read it.
 
 use crate::error::Error;
-use crate::raw::{Arena, Link, Linked, NIL};
+use crate::raw::{Arena, Link, Linked, NIL, SparseTable, Stack};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, shrunk};
 
 /// Messages in a chunk, which makes a chunk 1 KiB.
-const LEN: usize = shrunk(127, 2);
+const LEN: usize = shrunk(128, 2);
 
-struct Chunk {
-    next: Link,
-    messages: [AtomicU64; LEN],
-}
+/// The next chunk of a queue or a free list.
+#[derive(Default)]
+struct Next(Link);
 
-impl Default for Chunk {
-    fn default() -> Self {
-        Self {
-            next: Link::default(),
-            messages: array::from_fn(|_| AtomicU64::new(0)),
-        }
-    }
-}
-
-impl Linked for Chunk {
+impl Linked for Next {
     fn link(&self) -> &Link {
-        &self.next
+        &self.0
     }
 }
 
@@ -74,14 +64,37 @@ impl Default for Inbox {
     }
 }
 
+impl Inbox {
+    /// For the driver. It needs no ordering: a message that it misses waits for the next look.
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.write.load(Relaxed) == self.read.load(Relaxed)
+    }
+}
+
 /// The chunks of a pool's queues.
-#[derive(Default)]
-pub(crate) struct InboxChunks(Arena<Chunk>);
+pub(super) struct InboxChunks {
+    /// Its own free list has the chunks that have no page.
+    links: Arena<Next>,
+    messages: SparseTable,
+    /// The chunks that have a page and are in no queue.
+    free: Stack,
+}
+
+impl Default for InboxChunks {
+    fn default() -> Self {
+        Self {
+            links: Arena::default(),
+            messages: SparseTable::new(LEN),
+            free: Stack::default(),
+        }
+    }
+}
 
 impl InboxChunks {
     /// Makes room for one message. No user code may run before it is sent.
     /// The caller must own the inbox's shard.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reserve<'a>(&'a self, inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
         let mut position = Position(inbox.write.load(Relaxed));
         if position.offset() >= LEN {
@@ -89,14 +102,23 @@ impl InboxChunks {
         }
         Ok(Reservation {
             inbox,
-            cell: &self.0[position.chunk()].messages[position.offset()],
+            cell: &self.page(position.chunk())[position.offset()],
             position,
         })
     }
 
+    #[inline]
+    fn page(&self, chunk: u32) -> &[AtomicU64] {
+        let page = self.messages.page(chunk);
+        page.expect("a chunk in a queue has a page")
+    }
+
     #[cold]
     fn extend(&self, inbox: &Inbox, full: Position) -> Result<Position, Error> {
-        let chunk = self.0.allocate()?;
+        let chunk = match self.free.pop_one(&self.links) {
+            Some(chunk) => chunk,
+            None => self.allocate()?,
+        };
         self.link_after(inbox, full).set(chunk);
         let position = Position::new(chunk, 0);
         // Release pairs with the Acquire in `read`, for the link.
@@ -104,35 +126,69 @@ impl InboxChunks {
         Ok(position)
     }
 
+    fn allocate(&self) -> Result<u32, Error> {
+        let chunk = self.links.allocate()?;
+        let added = self.messages.add_page(chunk);
+        added.inspect_err(|_| self.links.free(&[chunk]))?;
+        Ok(chunk)
+    }
+
     fn link_after<'a>(&'a self, inbox: &'a Inbox, position: Position) -> &'a Link {
         match position.chunk() {
             NIL => &inbox.first,
-            chunk => &self.0[chunk].next,
+            chunk => &self.links[chunk].0,
         }
     }
 
     /// Makes sure that `messages` at a time never need more memory, however they are spread over
     /// the chunks of `queues`. If there is none now, a sender will try again.
-    pub(crate) fn provide(&self, messages: usize, queues: usize) {
+    pub(super) fn provide(&self, messages: usize, queues: usize) {
         if messages > 0 {
-            let _ = self.0.reserve((messages / LEN + 2 * queues) as u32);
+            let lacking = (messages / LEN + 2 * queues).saturating_sub(self.messages.page_count());
+            for chunk in (0..lacking).map_while(|_| self.allocate().ok()) {
+                self.free.push(&self.links, &[chunk]);
+            }
         }
     }
 
-    /// For the driver: hands `receive` what `inbox` has been sent so far, in order and a run at a time.
-    /// It returns how many it has dealt with. If that is not all, the rest stay in the queue.
+    /// Frees the pages of the chunks that are in no queue.
+    pub(super) fn trim(&self) {
+        // The driver may keep adding chunks, and must not keep this call going for ever.
+        for chunk in (0..self.links.len()).map_while(|_| self.free.pop_one(&self.links)) {
+            // SAFETY: we own the chunk, and popping it has acquired what its last users did.
+            if let Some(page) = unsafe { self.messages.detach(chunk) } {
+                self.messages.free(page);
+            }
+            self.links.free(&[chunk]);
+        }
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        self.links.allocated_bytes() + self.messages.allocated_bytes()
+    }
+
+    /// For the driver: hands `receive` what has been sent so far, in order and a run at a time. That
+    /// returns how many it has dealt with, and if it is not all, the rest stay in the queue.
+    /// Returns their sum.
     #[inline]
-    pub(super) fn drain(&self, inbox: &Inbox, receive: impl FnMut(&[u64]) -> usize) {
-        // An advance looks after every handler, and most often finds nothing. This look needs no
-        // ordering: `read` makes its own, and a message that it misses waits for the next.
-        if inbox.write.load(Relaxed) != inbox.read.load(Relaxed) {
-            let read = self.read(inbox, receive, |chunk| self.0.free(&[chunk]));
-            inbox.read.store(read.0, Relaxed);
-        }
+    pub(super) fn drain(
+        &self,
+        inbox: &Inbox,
+        mut receive: impl FnMut(&[AtomicU64]) -> usize,
+    ) -> usize {
+        let mut total = 0;
+        let receive = |messages: &[AtomicU64]| {
+            let received = receive(messages);
+            total += received;
+            received
+        };
+        let free = |chunk| self.free.push(&self.links, &[chunk]);
+        inbox.read.store(self.read(inbox, receive, free).0, Relaxed);
+        total
     }
 
-    /// For the driver of `original`: repeats the unread messages of `source` in a pool that is not
-    /// shared yet, as `translate` has it.
+    /// For the driver of `original`: repeats the unread messages of `source` in an inbox that is
+    /// not shared yet, as `translate` has them.
     pub(super) fn copy_from(
         &self,
         inbox: &Inbox,
@@ -140,10 +196,10 @@ impl InboxChunks {
         mut translate: impl FnMut(u64) -> u64,
     ) -> Result<(), Error> {
         let mut result = Ok(());
-        let repeat = |messages: &[u64]| {
-            for &message in messages {
+        let repeat = |messages: &[AtomicU64]| {
+            for message in messages {
                 match self.reserve(inbox) {
-                    Ok(room) => room.send(translate(message)),
+                    Ok(room) => room.send(translate(message.load(Relaxed))),
                     Err(error) => result = Err(error),
                 }
             }
@@ -158,7 +214,7 @@ impl InboxChunks {
     fn read(
         &self,
         inbox: &Inbox,
-        mut receive: impl FnMut(&[u64]) -> usize,
+        mut receive: impl FnMut(&[AtomicU64]) -> usize,
         finished: impl Fn(u32),
     ) -> Position {
         // Acquire pairs with the Releases in `send` and `extend`.
@@ -172,17 +228,12 @@ impl InboxChunks {
                 }
                 position = Position::new(next, 0);
             }
-            let stop = if position.chunk() == end.chunk() {
-                end.offset()
-            } else {
-                self.0.prefetch(self.0[position.chunk()].next.get());
-                LEN
-            };
-            let cells = &self.0[position.chunk()].messages[position.offset()..stop];
-            let run: ArrayVec<u64, LEN> = cells.iter().map(|cell| cell.load(Relaxed)).collect();
-            let received = receive(&run);
+            let is_last = position.chunk() == end.chunk();
+            let stop = if is_last { end.offset() } else { LEN };
+            let messages = &self.page(position.chunk())[position.offset()..stop];
+            let received = receive(messages);
             position.0 += received as u64;
-            if received < run.len() {
+            if received < messages.len() {
                 break;
             }
         }
@@ -191,7 +242,7 @@ impl InboxChunks {
 }
 
 /// Room for one message. Dropping it sends nothing.
-pub(crate) struct Reservation<'a> {
+pub(super) struct Reservation<'a> {
     inbox: &'a Inbox,
     cell: &'a AtomicU64,
     position: Position,
@@ -199,10 +250,10 @@ pub(crate) struct Reservation<'a> {
 
 impl Reservation<'_> {
     #[inline]
-    pub(crate) fn send(self, message: u64) {
+    pub(super) fn send(self, message: u64) {
         self.cell.store(message, Relaxed);
-        // Release pairs with the Acquire in `InboxChunks::read`: the driver sees the message, and the
-        // timer that it is about.
+        // Release pairs with the Acquire in `InboxChunks::read`: the driver sees the message, and
+        // the timer that it is about.
         self.inbox.write.store(self.position.0 + 1, Release);
     }
 }

@@ -13,12 +13,25 @@
 //!
 //! A cancel makes the same two writes. If it left the deadline alone, a stalled setter's word could
 //! bring a cancelled one back.
+//!
+//! # Who may use a deadline
+//!
+//! It means something only while the word says that there is a lifespan. `trim` detaches a page of
+//! deadlines while it owns all of those slots, and frees it once no reader can be left:
+//!
+//! | Who | What keeps the page |
+//! |---|---|
+//! | the owner of the slot, or a thread that has found it live under a pin of the store | it is not detached |
+//! | `lifespan_left` | a pin of the timers' epoch domain, which holds no object back |
+//! | the driver | pages are freed only between advances |
+//! | the thread that is trimming | only that thread frees them |
 
 use std::hint;
 use std::time::Duration;
 
 use super::entry::{Entry, Kind, Timer};
 use super::inbox::Reservation;
+use super::serials::Serials;
 use super::shard::{Own, RawLease};
 use super::{Store, Timers, time};
 use crate::error::Error;
@@ -32,6 +45,7 @@ pub(super) const CANCELLED: u64 = u64::MAX;
 
 /// A deadline that has been written, and room for the notice of it.
 struct Prepared<'a> {
+    cell: &'a AtomicU64,
     deadline: u64,
     reservation: Reservation<'a>,
 }
@@ -49,23 +63,46 @@ impl<E> Timers<E> {
     ) -> Result<Prepared<'a>, Error> {
         let cell = self.deadline_cell(store, index)?;
         let reservation = self.inbox_chunks.reserve(&own.shard().extension.inbox)?;
-        let deadline = time::deadline(self.nanos(), time::nanos(lifespan));
+        let deadline = self.clock.deadline_after(time::nanos(lifespan));
         // Release pairs with the Acquire in `lifespan_left`.
         cell.store(deadline, Release);
         Ok(Prepared {
+            cell,
             deadline,
             reservation,
         })
     }
 
-    /// The table grows to cover every slot at once, so that a steady frame never has to.
+    /// The deadline of a slot that the caller owns, or has found live under a pin.
     #[inline]
     pub(super) fn deadline_cell<T>(
         &self,
         store: &Store<T>,
         index: u32,
     ) -> Result<&AtomicU64, Error> {
-        self.deadlines.get_or_grow(index, || store.index_bound())
+        match self.deadlines.get(index) {
+            Some(cell) => Ok(cell),
+            None => self.add_deadlines(index, store.index_bound()),
+        }
+    }
+
+    /// Adds the page of `index`. It also adds those of all `slots` that have never had one, so that
+    /// a steady frame never has to.
+    #[cold]
+    fn add_deadlines(&self, index: u32, slots: u32) -> Result<&AtomicU64, Error> {
+        let last = self.deadlines.page_of(slots.saturating_sub(1).max(index));
+        for number in self.deadline_pages.get() as u32..=last {
+            self.deadlines.add_page(number)?;
+            self.deadline_pages.raise_shared(number as usize + 1);
+        }
+        self.deadlines.add_page(self.deadlines.page_of(index))?;
+        self.deadlines.get(index).ok_or(Error::OutOfMemory)
+    }
+
+    /// For the driver: whatever deadline a slot has, be it that of an object long gone.
+    #[inline]
+    pub(super) fn deadline_in(&self, index: u32) -> Option<u64> {
+        Some(self.deadlines.get(index)?.load(Relaxed))
     }
 
     /// Publishes an object with a lifespan, or gives it back if there is no memory for that.
@@ -119,13 +156,14 @@ impl<E> Timers<E> {
             // The driver may have read our deadline on an earlier notice, and acted on it already.
             // Reading the state brings the clock of that advance into view.
             let ended = store.state(key) == State::PendingKill;
-            return (ended && prepared.deadline <= self.nanos()).then_some(());
+            return (ended && prepared.deadline <= self.clock.nanos()).then_some(());
         };
         if before.lifespan() == Lifespan::None {
             local.count_timers(1);
             // A cancel may have come between our two writes. Release is as in `write_deadline`.
-            let cell = &self.deadlines[key.index()];
-            let _ = cell.compare_exchange(CANCELLED, prepared.deadline, Release, Relaxed);
+            let _ = prepared
+                .cell
+                .compare_exchange(CANCELLED, prepared.deadline, Release, Relaxed);
         }
         prepared.reservation.send(Timer::new(Kind::Reset, key).0);
         Some(())
@@ -138,7 +176,9 @@ impl<E> Timers<E> {
             return false;
         }
         // It needs no Release: `lifespan_left` says `None` to this, whichever occupant's it is.
-        self.deadlines[key.index()].store(CANCELLED, Relaxed);
+        if let Some(cell) = self.deadlines.get(key.index()) {
+            cell.store(CANCELLED, Relaxed);
+        }
         let cancel = |word: Word| Some(word.with_lifespan(Lifespan::None));
         let cancelled = store.retime(key, cancel).is_some_and(has_lifespan);
         if cancelled {
@@ -151,11 +191,12 @@ impl<E> Timers<E> {
         if store.live_word(key)?.lifespan() == Lifespan::None {
             return None;
         }
+        let _pin = self.invokes.domain.pin();
         // Acquire pairs with the Release in `write_deadline`: if this is a later occupant's
         // deadline, the second look at the word finds our object gone.
-        let deadline = self.deadlines[key.index()].load(Acquire);
+        let deadline = self.deadlines.get(key.index())?.load(Acquire);
         store.live_word(key)?;
-        (deadline != CANCELLED).then(|| time::duration(time::delay(self.nanos(), deadline)))
+        (deadline != CANCELLED).then(|| time::duration(self.clock.delay_until(deadline)))
     }
 
     #[inline]
@@ -176,29 +217,41 @@ impl<E> Timers<E> {
         lifespan: Lifespan,
     ) -> Option<u64> {
         let word = store.live_word(key)?;
-        (word.lifespan() == lifespan).then(|| self.deadlines[key.index()].load(Relaxed))
+        (word.lifespan() == lifespan).then(|| self.deadline_in(key.index()))?
     }
 
-    /// Ends the object of an `Original` entry, if that still stands.
+    /// Ends the object of an `Original` entry, if that is current.
     #[inline]
     pub(super) fn expire_original<T>(&self, store: &Store<T>, entry: Entry) -> Option<Ended<T>> {
         let original = |word: Word| word.lifespan() == Lifespan::Original;
         store.end_if(entry.timer.key(), Ending::Expired, original)
     }
 
-    /// The object whose lifespan was reset to this entry's deadline.
-    pub(super) fn reset_to<T>(&self, store: &Store<T>, entry: Entry) -> Option<Key> {
-        let key = store.occupant(entry.timer.index())?;
+    /// The object of a `Reset` entry, if that is current.
+    pub(super) fn reset_to<T>(
+        &self,
+        store: &Store<T>,
+        entry: Entry,
+        serials: &Serials,
+    ) -> Option<Key> {
+        let index = entry.timer.index();
+        (serials.get(index)? == entry.timer.stamp()).then_some(())?;
+        let key = store.occupant(index)?;
         (self.deadline_if(store, key, Lifespan::Reset)? == entry.deadline).then_some(key)
     }
 
-    /// Ends the object of the latest `Reset` entry, if that still stands.
-    pub(super) fn expire_reset<T>(&self, store: &Store<T>, entry: Entry) -> Option<Ended<T>> {
-        let key = self.reset_to(store, entry)?;
+    /// Ends the object of a `Reset` entry, if that is current.
+    pub(super) fn expire_reset<T>(
+        &self,
+        store: &Store<T>,
+        entry: Entry,
+        serials: &Serials,
+    ) -> Option<Ended<T>> {
+        let key = self.reset_to(store, entry, serials)?;
         let turn =
             |from, to| move |word: Word| (word.lifespan() == from).then(|| word.with_lifespan(to));
         store.retime(key, turn(Lifespan::Reset, Lifespan::Expiring))?;
-        if self.deadlines[key.index()].load(Relaxed) != entry.deadline {
+        if self.deadline_in(key.index()) != Some(entry.deadline) {
             store.retime(key, turn(Lifespan::Expiring, Lifespan::Reset));
             return None;
         }

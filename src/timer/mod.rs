@@ -2,86 +2,94 @@
 //!
 //! # Ground rules
 //!
-//! The truth about a timer is in atomics that any thread may change: the slot's word and deadline
-//! for a [`lifespan`], a record for an [`invoke`]. Whoever sets one then sends a *notice* through
-//! its shard's inbox.
+//! The state of a timer is in atomics that any thread may change: the slot's word and deadline for
+//! a [`lifespan`], a record for an [`invoke`]. Whoever sets one then sends a *notice* through its
+//! shard's [`inbox`].
 //!
-//! Whoever calls `advance` is the [`driver`], and owns a plain `&mut` [`agenda`]. It turns notices
-//! into *entries*, which are only reminders: when one comes due, a compare-and-swap on the truth
-//! decides whether it fires. So a cancel never needs to reach the agenda.
+//! The thread that advances the pool is the [`driver`], and has the [`agenda`] to itself. It turns
+//! notices into *entries*, which are only reminders: when one comes due, a compare-and-swap on the
+//! timer's state decides whether it fires. So a cancel never needs to reach the agenda.
 
+mod advance;
 mod agenda;
+mod clock;
 mod driver;
 mod duplicate;
 mod entry;
 mod inbox;
+mod instant;
 mod invoke;
 mod lifespan;
+mod memory;
 mod notice;
-mod reclaim;
-mod record;
+mod probe;
+#[cfg(all(test, not(loom)))]
+mod scale_tests;
+mod serials;
 mod shard;
 mod time;
 mod wheel;
 
-use std::time::Duration;
-
+pub(crate) use advance::Firing;
+use agenda::Agenda;
+use clock::Clock;
 use crossbeam_utils::CachePadded;
-use driver::Driver;
-pub(crate) use driver::Firing;
+pub(crate) use driver::Driver;
+use driver::DriverLock;
 use inbox::InboxChunks;
 use invoke::Invokes;
-pub(crate) use record::Repeat;
+pub(crate) use invoke::Repeat;
 use shard::Local;
 pub(crate) use shard::{RawLease, Store};
 pub use time::MIN_PERIOD;
 
-use crate::raw::{Key, Lifespan, Table, Word};
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, AtomicUsize, Mutex};
+use crate::raw::{Counter, Key, Lifespan, Page, Replaceable, SparseTable, Word};
+use crate::sync::Mutex;
 
 /// The timers of one pool. Every method that takes a store must be given that pool's.
 pub(crate) struct Timers<E> {
-    /// For each slot. It means something only while the slot's word says that there is a lifespan.
-    deadlines: Table<AtomicU64>,
+    pub(crate) clock: CachePadded<Clock>,
+    /// For each slot, in pages like the store's. [`lifespan`] says who may read one.
+    deadlines: SparseTable,
+    /// The pages of deadlines below this number have all been allocated once.
+    deadline_pages: Counter,
     inbox_chunks: InboxChunks,
     invokes: Invokes<E>,
-    /// In nanoseconds. Only the driver writes it, and it only grows, so it needs no ordering.
-    clock: CachePadded<AtomicU64>,
-    driver: CachePadded<Mutex<Driver>>,
-    /// The mark of the thread that holds `driver`, or 0. A thread only ever looks for its own.
-    driving: AtomicUsize,
+    driver: DriverLock,
+    /// The driver checks it out. Between advances, `trim` may replace it with a smaller one.
+    agenda: Replaceable<Agenda>,
+    agenda_bytes: Counter,
+    /// Pages of deadlines that `trim` has detached, and the driver may still be reading. Its lock
+    /// admits one trimming thread, and nobody waits for it.
+    detached: Mutex<Vec<Page>>,
+    /// What that list itself takes.
+    detached_bytes: Counter,
 }
 
 impl<E> Timers<E> {
     pub(crate) fn new<T>(store: &Store<T>) -> Self {
         Self {
-            invokes: Invokes::new(store.seed()),
-            deadlines: Table::default(),
-            inbox_chunks: InboxChunks::default(),
             clock: CachePadded::default(),
-            driver: CachePadded::new(Mutex::new(Driver::default())),
-            driving: AtomicUsize::new(0),
+            deadlines: SparseTable::new(Store::<T>::PAGE),
+            deadline_pages: Counter::default(),
+            inbox_chunks: InboxChunks::default(),
+            invokes: Invokes::new(store.seed()),
+            driver: DriverLock::default(),
+            agenda: Replaceable::default(),
+            agenda_bytes: Counter::default(),
+            detached: Mutex::default(),
+            detached_bytes: Counter::default(),
         }
     }
 
-    #[inline]
-    fn nanos(&self) -> u64 {
-        self.clock.load(Relaxed)
-    }
-
-    #[inline]
-    pub(crate) fn now(&self) -> Duration {
-        Duration::from_nanos(self.nanos())
-    }
-
+    /// Stops the timers of an object that the caller has ended. `word` is its last live one.
     #[inline]
     pub(crate) fn stop(&self, key: Key, word: Word, local: &Local) {
         if word.lifespan() != Lifespan::None {
             local.count_timers(-1);
         }
         if word.has_invokes() {
-            self.cancel_all_of(key, local);
+            self.invokes.cancel_all_of(key, local);
         }
     }
 }

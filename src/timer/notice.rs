@@ -1,22 +1,25 @@
 //! How the driver reads notices and turns them into entries.
 
-use std::iter;
+use arrayvec::ArrayVec;
 
+use super::agenda::Agenda;
 use super::driver::Driver;
 use super::entry::{Entry, Kind, Timer};
-use super::record::When;
+use super::invoke::When;
 use super::shard::Shard;
 use super::time::{MIN_NANOS, NEVER};
-use super::{Store, Timers};
+use super::{Store, Timers, probe};
 use crate::error::Error;
-use crate::raw::Lifespan;
+use crate::raw::{Lifespan, Owned};
+use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
-/// How many notices ahead the driver asks for the cache line of a deadline.
-const AHEAD: usize = 16;
+/// The driver looks up the deadlines of this many notices together, so that the cache misses overlap.
+const GROUP: usize = 32;
 
 impl<E> Timers<E> {
     /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
+    /// Out of memory, notices stay in the inbox for another try.
     #[inline]
     pub(super) fn receive<T>(
         &self,
@@ -25,75 +28,102 @@ impl<E> Timers<E> {
         driver: &mut Driver,
         set_at: Option<u64>,
     ) -> usize {
-        let mut count = 0;
-        self.inbox_chunks.drain(&shard.extension.inbox, |notices| {
-            count += notices.len();
-            let prefetch = |&notice: &u64| self.prefetch_deadline(store, Timer(notice));
-            let mut ahead = notices.iter();
-            ahead.by_ref().take(AHEAD).for_each(prefetch);
-            // Out of memory, the notices stay in the inbox for another try.
-            let admit = |&&notice: &&u64| {
-                ahead.next().inspect(|notice| prefetch(notice));
-                self.admit(store, Timer(notice), driver, set_at).is_ok()
-            };
-            notices.iter().take_while(admit).count()
-        });
-        count
+        let inbox = &shard.extension.inbox;
+        if inbox.is_empty() {
+            return 0;
+        }
+        // A handler's timer that is due before this waits, so that an advance always ends.
+        let too_soon = set_at.map_or(0, |now| (now + MIN_NANOS).min(driver.target + 1));
+        let Ok(agenda) = self.agenda_of(store, driver) else {
+            return 0;
+        };
+        let admit = |notices: &[AtomicU64]| self.admit_all(store, notices, agenda, too_soon);
+        self.inbox_chunks.drain(inbox, admit)
     }
 
+    /// The driver's agenda, which this makes if there is none.
     #[inline]
-    fn prefetch_deadline<T>(&self, store: &Store<T>, notice: Timer) {
-        if notice.kind() != Kind::Original {
-            self.prefetch(store, notice);
-        }
-        if notice.kind() != Kind::Invoke {
-            self.deadlines.prefetch(notice.index());
-        }
+    pub(super) fn agenda_of<'a, T>(
+        &self,
+        store: &Store<T>,
+        driver: &'a mut Driver,
+    ) -> Result<&'a mut Agenda, Error> {
+        Ok(match &mut driver.agenda {
+            Some(agenda) => agenda,
+            none => none.insert(self.new_agenda(store)?),
+        })
     }
 
-    /// Asks for the cache line that says whether a timer is still set.
-    #[inline]
-    pub(super) fn prefetch<T>(&self, store: &Store<T>, timer: Timer) {
-        match timer.kind() {
-            Kind::Invoke => self.invokes.records.prefetch(timer.index()),
-            _ => store.prefetch(iter::once(timer.index())),
-        }
+    #[cold]
+    fn new_agenda<T>(&self, store: &Store<T>) -> Result<Owned<Agenda>, Error> {
+        let mut agenda = Owned::new(Agenda::new(self.clock.nanos())?)?;
+        // If it fails, it is tried again when the room is needed.
+        let _ = agenda.fit(self.demand(store));
+        Ok(agenda)
     }
 
-    /// Makes an entry for the timer that a notice names, unless that is found not to be set.
-    #[inline]
+    /// Returns how many of the notices it has dealt with.
+    #[inline(never)]
+    fn admit_all<T>(
+        &self,
+        store: &Store<T>,
+        notices: &[AtomicU64],
+        agenda: &mut Agenda,
+        too_soon: u64,
+    ) -> usize {
+        let mut admitted = 0;
+        for group in notices.chunks(GROUP) {
+            let mut entries = ArrayVec::<Entry, GROUP>::new();
+            for notice in group {
+                probe::step();
+                let timer = Timer(notice.load(Relaxed));
+                let deadline = match timer.kind() {
+                    // The word, a cache miss, need not be read: the entry has the generation, and
+                    // if that is not live now it never will be.
+                    Kind::Original => self.deadline_in(timer.index()),
+                    _ => self.deadline_of(store, timer),
+                };
+                let deadline = deadline.unwrap_or(NEVER);
+                entries.push(Entry { deadline, timer });
+            }
+            for &entry in &entries {
+                if entry.deadline < NEVER && self.admit(store, entry, agenda, too_soon).is_err() {
+                    return admitted;
+                }
+                admitted += 1;
+            }
+        }
+        admitted
+    }
+
+    /// Adds an entry for a notice and its deadline, and makes the timer's earlier entries stale.
+    #[inline(always)]
     pub(super) fn admit<T>(
         &self,
         store: &Store<T>,
-        notice: Timer,
-        driver: &mut Driver,
-        set_at: Option<u64>,
+        Entry { deadline, timer }: Entry,
+        agenda: &mut Agenda,
+        too_soon: u64,
     ) -> Result<(), Error> {
-        let deadline = match notice.kind() {
-            // The word, a cache miss, need not be read: the entry has the generation, and if that is
-            // not live now it never will be.
-            Kind::Original => self.deadlines.get(notice.index()).map(|d| d.load(Relaxed)),
-            _ => self.deadline_of(store, notice),
-        };
-        let Some(deadline @ ..NEVER) = deadline else {
-            return Ok(());
-        };
-        let Driver {
-            agenda, serials, ..
-        } = driver;
-        agenda.make_room(
-            || store.timers(),
-            |entry| self.is_current(store, entry, serials),
-        )?;
-        let timer = self.supersede(store, notice, serials)?;
-        let entry = Entry { deadline, timer };
-        if set_at.is_some_and(|now| deadline <= driver.target && deadline < now + MIN_NANOS) {
-            // Room is set aside for few of these, so a stale one must not take any.
-            if self.is_current(store, entry, serials) {
-                agenda.postpone(entry);
+        let is_current = self.is_current(store);
+        agenda.make_room(deadline, || self.demand(store), is_current)?;
+        if deadline < too_soon {
+            agenda.reserve_postponed(is_current)?;
+        }
+        let timer = match timer.kind() {
+            Kind::Original => timer,
+            Kind::Reset => {
+                let serial = (agenda.serials).get_or_grow(timer.index(), store.index_bound())?;
+                *serial = serial.wrapping_add(1);
+                timer.with_stamp(*serial)
             }
-        } else {
+            Kind::Invoke => timer.with_stamp(self.invokes.records[timer.index()].next_serial()),
+        };
+        let entry = Entry { deadline, timer };
+        if deadline >= too_soon {
             agenda.insert(entry);
+        } else if is_current(entry, &agenda.serials) {
+            agenda.postpone(entry);
         }
         Ok(())
     }
@@ -110,36 +140,5 @@ impl<E> Timers<E> {
             },
         };
         (deadline < NEVER).then_some(deadline)
-    }
-
-    /// Stamps a new entry so that the timer's earlier ones are stale.
-    #[inline]
-    fn supersede<T>(
-        &self,
-        store: &Store<T>,
-        notice: Timer,
-        serials: &mut Vec<u32>,
-    ) -> Result<Timer, Error> {
-        let index = notice.index();
-        Ok(match notice.kind() {
-            Kind::Original => notice,
-            Kind::Reset => {
-                if serials.len() <= index as usize {
-                    let len = store.index_bound().max(index + 1) as usize;
-                    serials
-                        .try_reserve(len - serials.len())
-                        .map_err(Error::out_of_memory)?;
-                    serials.resize(len, 0);
-                }
-                let serial = &mut serials[index as usize];
-                *serial = serial.wrapping_add(1);
-                notice.with_stamp(*serial)
-            }
-            Kind::Invoke => {
-                let serial = &self.invokes.records[index].serial;
-                serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
-                notice.with_stamp(serial.load(Relaxed))
-            }
-        })
     }
 }

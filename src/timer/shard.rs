@@ -1,11 +1,15 @@
 //! What the timers keep in each shard, and the store's types with that filled in.
 
 use super::inbox::Inbox;
-use crate::raw::{self, Counter};
+use super::invoke::Cancellations;
+use crate::raw::{self, Counter, Link};
 
 #[derive(Default)]
 pub(crate) struct ShardTimers {
     pub(super) inbox: Inbox,
+    /// The first of a batch of free records, which only the shard's owner takes from.
+    pub(super) spare_records: Link,
+    pub(super) cancellations: Cancellations,
     /// The timers that this shard's owner has set, less those that it has ended. Only the wrapping
     /// sum over a pool means anything.
     pub(super) count: Counter,

@@ -6,6 +6,8 @@ pub(super) mod counted;
 pub(super) mod counter;
 pub(super) mod directory;
 pub(super) mod memory;
+pub(super) mod replaceable;
+pub(super) mod sparse;
 pub(super) mod stack;
 pub(super) mod summary;
 pub(super) mod table;

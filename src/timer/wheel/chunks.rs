@@ -1,18 +1,23 @@
 //! Queues of entries that draw fixed-size chunks from one free list.
 //!
 //! A chunk that one bucket gives up serves any other, so the wheel's memory depends on how many
-//! entries there are and not on where they have been.
+//! entries there are and not on where they have been. Chunks are allocated a page at a time and
+//! never move, so growing copies no entry.
 
-use std::ops::Deref;
+use std::ops::{Deref, Index, IndexMut};
 use std::{iter, mem};
 
 use crate::error::Error;
-use crate::raw::{NIL, prefetch_whole};
+use crate::raw::{NIL, filled_vec, prefetch_whole, try_push};
 use crate::sync::shrunk;
 use crate::timer::entry::Entry;
+use crate::timer::probe;
 
 /// Entries in a chunk, which makes a chunk four cache lines.
 pub(in crate::timer) const LEN: usize = shrunk(15, 2);
+
+/// Chunks in a page, which makes a page 16 KiB.
+const PAGE: usize = shrunk(64, 8);
 
 /// The contents of one chunk.
 #[derive(Clone, Copy)]
@@ -22,17 +27,6 @@ pub(super) struct Entries {
     start: u16,
     end: u16,
     entries: [Entry; LEN],
-}
-
-impl Entries {
-    fn one(entry: Entry) -> Self {
-        Self {
-            next: NIL,
-            start: 0,
-            end: 1,
-            entries: [entry; LEN],
-        }
-    }
 }
 
 impl Deref for Entries {
@@ -64,6 +58,11 @@ impl Queue {
     pub(super) fn is_empty(self) -> bool {
         self.head == NIL
     }
+
+    #[inline]
+    pub(super) fn is_one_chunk(self) -> bool {
+        self.head == self.tail
+    }
 }
 
 impl Default for Queue {
@@ -73,32 +72,79 @@ impl Default for Queue {
 }
 
 pub(super) struct Chunks {
-    chunks: Vec<Entries>,
+    pages: Vec<Box<[Entries; PAGE]>>,
     free: u32,
 }
 
 impl Default for Chunks {
     fn default() -> Self {
         Self {
-            chunks: Vec::new(),
+            pages: Vec::new(),
             free: NIL,
         }
     }
 }
 
+impl Index<u32> for Chunks {
+    type Output = Entries;
+
+    #[inline]
+    fn index(&self, index: u32) -> &Entries {
+        &self.pages[index as usize / PAGE][index as usize % PAGE]
+    }
+}
+
+impl IndexMut<u32> for Chunks {
+    #[inline]
+    fn index_mut(&mut self, index: u32) -> &mut Entries {
+        &mut self.pages[index as usize / PAGE][index as usize % PAGE]
+    }
+}
+
 impl Chunks {
+    /// How many chunks there are, free ones included.
     pub(super) fn capacity(&self) -> usize {
-        self.chunks.capacity()
+        self.pages.len() * PAGE
     }
 
-    /// Makes room for `count` chunks in all.
+    /// The bytes that `count` chunks take.
+    pub(super) fn bytes_for(count: usize) -> usize {
+        count.next_multiple_of(PAGE) * size_of::<Entries>()
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        Self::bytes_for(self.capacity()) + self.pages.capacity() * size_of::<usize>()
+    }
+
+    /// Adds pages until there are `count` chunks. After a failure it keeps those that it got.
     pub(super) fn reserve(&mut self, count: usize) -> Result<(), Error> {
-        let more = count.saturating_sub(self.chunks.len());
-        self.chunks
-            .try_reserve_exact(more)
-            .map_err(Error::out_of_memory)
+        while self.capacity() < count {
+            probe::allocate()?;
+            let first = self.capacity() as u32;
+            let empty = Entries {
+                next: self.free,
+                start: 0,
+                end: 0,
+                entries: [Entry::default(); LEN],
+            };
+            let mut page = filled_vec(empty, PAGE)?;
+            for (chunk, next) in page[..PAGE - 1].iter_mut().zip(first + 1..) {
+                chunk.next = next;
+            }
+            let page = page.try_into().map_err(|_| Error::OutOfMemory)?;
+            try_push(&mut self.pages, page)?;
+            self.free = first;
+        }
+        Ok(())
     }
 
+    #[inline]
+    fn get(&self, index: u32) -> Option<&Entries> {
+        let page = self.pages.get(index as usize / PAGE)?;
+        Some(&page[index as usize % PAGE])
+    }
+
+    /// There must be a free chunk, if the entry needs one.
     #[inline]
     pub(super) fn push(&mut self, queue: &mut Queue, entry: Entry) {
         if !self.try_push(queue, entry) {
@@ -113,21 +159,17 @@ impl Chunks {
         if end >= LEN {
             return false;
         }
-        let tail = &mut self.chunks[queue.tail as usize];
+        let tail = &mut self[queue.tail];
         queue.end += 1;
         (tail.entries[end], tail.end) = (entry, queue.end);
         true
     }
 
     fn push_chunk(&mut self, queue: &mut Queue, entry: Entry) {
-        if self.free == NIL {
-            self.free = self.chunks.len() as u32;
-            self.chunks.push(Entries::one(entry));
-        }
         let index = self.free;
-        let chunk = &mut self.chunks[index as usize];
-        self.free = chunk.next;
-        (chunk.next, chunk.start, chunk.end, chunk.entries[0]) = (NIL, 0, 1, entry);
+        let chunk = &mut self[index];
+        (chunk.start, chunk.end, chunk.entries[0]) = (0, 1, entry);
+        self.free = mem::replace(&mut chunk.next, NIL);
         self.prefetch(self.free);
         let single = Queue {
             head: index,
@@ -140,7 +182,7 @@ impl Chunks {
     /// The queue must not be empty.
     #[inline]
     pub(super) fn pop(&mut self, queue: &mut Queue) -> Entry {
-        let head = &mut self.chunks[queue.head as usize];
+        let head = &mut self[queue.head];
         let entry = head.entries[usize::from(head.start)];
         head.start += 1;
         if head.start == head.end {
@@ -149,19 +191,19 @@ impl Chunks {
         entry
     }
 
-    /// The queue must not be empty.
+    /// Frees the first chunk of a queue that is not empty, and returns what it held.
     #[inline]
-    pub(super) fn pop_chunk(&mut self, queue: &mut Queue) -> Entries {
-        let entries = self.chunks[queue.head as usize];
+    pub(super) fn pop_chunk(&mut self, queue: &mut Queue) -> &Entries {
+        let head = queue.head;
         self.free_head(queue);
-        entries
+        &self[head]
     }
 
     #[inline]
     fn free_head(&mut self, queue: &mut Queue) {
         let index = queue.head;
-        queue.head = mem::replace(&mut self.chunks[index as usize].next, self.free);
-        self.free = index;
+        let free = mem::replace(&mut self.free, index);
+        queue.head = mem::replace(&mut self[index].next, free);
         if queue.is_empty() {
             *queue = Queue::EMPTY;
         }
@@ -171,7 +213,7 @@ impl Chunks {
     /// Chunks lie scattered, so the hardware cannot guess the next one.
     #[inline]
     fn prefetch(&self, index: u32) {
-        if let Some(chunk) = self.chunks.get(index as usize) {
+        if let Some(chunk) = self.get(index) {
             prefetch_whole(chunk);
         }
     }
@@ -184,7 +226,7 @@ impl Chunks {
         if back.is_empty() {
             return front;
         }
-        self.chunks[front.tail as usize].next = back.head;
+        self[front.tail].next = back.head;
         Queue {
             head: front.head,
             ..back
@@ -192,16 +234,8 @@ impl Chunks {
     }
 
     pub(super) fn entries(&self, queue: Queue) -> impl Iterator<Item = Entry> {
-        let chunk = |index: u32| self.chunks.get(index as usize);
+        let chunk = |index: u32| self.get(index);
         let chunks = iter::successors(chunk(queue.head), move |previous| chunk(previous.next));
         chunks.flat_map(|entries| entries.iter().copied())
-    }
-
-    pub(super) fn try_clone(&self) -> Result<Self, Error> {
-        let mut copy = Self::default();
-        copy.reserve(self.capacity())?;
-        copy.chunks.extend_from_slice(&self.chunks);
-        copy.free = self.free;
-        Ok(copy)
     }
 }

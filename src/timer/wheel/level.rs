@@ -13,7 +13,7 @@ pub(super) const LEVELS: usize = 16;
 pub(super) const BUCKETS: usize = 64;
 
 /// The first rolling level.
-const ROLLING: usize = 4;
+pub(super) const ROLLING: usize = 4;
 const ROLLING_SHIFT: u32 = 6 * ROLLING as u32;
 
 /// A bucket of `level` spans 2 to the power of this many nanoseconds.
@@ -76,6 +76,13 @@ impl Place {
             0 => Self::new((self.level() + 1) % LEVELS, 0),
             later => Self::new(self.level(), later.trailing_zeros() as u64),
         }
+    }
+
+    /// The first and the last nanosecond of this bucket, which `time` is in.
+    #[inline]
+    pub(super) const fn span_around(self, time: u64) -> (u64, u64) {
+        let mask = (1 << shift(self.level())) - 1;
+        (time & !mask, time | mask)
     }
 
     #[inline]

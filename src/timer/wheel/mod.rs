@@ -1,11 +1,12 @@
-//! A hierarchical timer wheel with a tick of one nanosecond. It has no atomics and no `unsafe`.
+//! A hierarchical timer wheel, exact to the nanosecond. It has no atomics and no `unsafe`.
 //!
 //! There are 16 [`level`]s of 64 buckets, and a mask of the buckets in use for each, so empty time
 //! is skipped. An entry's bucket depends only on its deadline and the *cursor*, a time that no
 //! deadline precedes. When the cursor moves, buckets that have come near *cascade* to lower levels.
 //!
-//! Entries with one deadline therefore share a bucket at all times. Buckets are first in, first
-//! out, so ties leave in the order in which they came, without a sequence number or a sort.
+//! Entries with one deadline therefore share a bucket at all times, and buckets are first in, first
+//! out, so ties keep their order without a sequence number. A due bucket that fits in one chunk is
+//! handed out whole for its taker to sort. Only a larger one cascades further, which is a radix sort.
 
 mod chunks;
 mod level;
@@ -15,19 +16,23 @@ use std::mem;
 use arrayvec::ArrayVec;
 pub(super) use chunks::LEN as CHUNK;
 use chunks::{Chunks, Queue};
-use level::{BUCKETS, LEVELS, Place};
+use level::{BUCKETS, LEVELS, Place, ROLLING};
 
 use super::entry::Entry;
+use super::probe;
 use crate::error::Error;
 use crate::raw::filled_vec;
 
-/// The level whose buckets span a quarter of a millisecond. Most entries pass through it.
-const SOON: usize = 3;
+const ALL_BUCKETS: usize = LEVELS * BUCKETS;
+
+/// Besides the last chunk of each bucket, so many can be partly filled during a sweep, a cascade
+/// and the emptying of a bucket.
+const SPARE_CHUNKS: usize = 4;
 
 #[derive(Clone, Copy)]
 struct Bucket {
     queue: Queue,
-    /// No deadline in it is earlier. It is exact unless a sweep has removed that entry.
+    /// No deadline in it is earlier. It is exact unless that entry has been removed.
     earliest: u64,
 }
 
@@ -38,105 +43,203 @@ impl Bucket {
     };
 }
 
-#[derive(Default)]
 pub(super) struct Wheel {
     cursor: u64,
-    /// Empty until the first `reserve`.
-    buckets: Vec<Bucket>,
+    /// No deadline in the wheel is earlier.
+    floor: u64,
+    buckets: Box<[Bucket; ALL_BUCKETS]>,
     /// For each level, the buckets whose queue is not empty.
     occupied: [u64; LEVELS],
     /// The levels that have such a bucket.
     levels: u16,
     chunks: Chunks,
     len: usize,
-    capacity: usize,
-    /// The bucket that is being swept, and what has been kept of its front.
+    /// The bucket that is being swept, and what has been kept of its front. Those entries come
+    /// before the ones in its queue, which is not empty if there are any.
     sweeping: Place,
     kept: Queue,
 }
 
 impl Wheel {
+    /// An empty wheel with no room.
+    pub(super) fn new(cursor: u64) -> Result<Self, Error> {
+        let buckets = filled_vec(Bucket::EMPTY, ALL_BUCKETS)?;
+        Ok(Self {
+            cursor,
+            floor: u64::MAX,
+            buckets: buckets.try_into().map_err(|_| Error::OutOfMemory)?,
+            occupied: [0; LEVELS],
+            levels: 0,
+            chunks: Chunks::default(),
+            len: 0,
+            sweeping: Place::default(),
+            kept: Queue::EMPTY,
+        })
+    }
+
+    #[inline]
     pub(super) fn cursor(&self) -> u64 {
         self.cursor
     }
 
+    /// A time that no deadline precedes. [`pull`](Self::pull) raises it.
+    #[inline]
+    pub(super) fn floor(&self) -> u64 {
+        self.floor
+    }
+
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.len
     }
 
-    /// How many entries it can hold without allocating, whatever their deadlines.
+    /// The chunks that hold `entries` whatever their deadlines.
+    fn chunks_for(entries: usize) -> usize {
+        entries.div_ceil(CHUNK) + entries.min(ALL_BUCKETS) + SPARE_CHUNKS
+    }
+
+    /// How many entries it can hold without allocating: the inverse of `chunks_for`.
     pub(super) fn capacity(&self) -> usize {
-        self.capacity
+        let chunks = self.chunks.capacity().saturating_sub(SPARE_CHUNKS);
+        let with_a_chunk_each = chunks * CHUNK / (CHUNK + 1);
+        with_a_chunk_each.max(chunks.saturating_sub(ALL_BUCKETS) * CHUNK)
     }
 
     pub(super) fn reserve(&mut self, capacity: usize) -> Result<(), Error> {
-        if self.buckets.is_empty() {
-            self.buckets = filled_vec(Bucket::EMPTY, LEVELS * BUCKETS)?;
-        }
-        // Each bucket in use may end in a chunk that is not full. A sweep, a pop and a cascade can
-        // each leave one more.
-        let partial = capacity.min(self.buckets.len()) + 4;
-        self.chunks.reserve(capacity / CHUNK + partial)?;
-        self.capacity = capacity;
-        Ok(())
+        self.chunks.reserve(Self::chunks_for(capacity))
+    }
+
+    /// About how many bytes a wheel of this capacity takes.
+    pub(super) fn bytes_for(capacity: usize) -> usize {
+        size_of::<[Bucket; ALL_BUCKETS]>() + Chunks::bytes_for(Self::chunks_for(capacity))
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        size_of_val(&*self.buckets) + self.chunks.allocated_bytes()
     }
 
     /// There must be room, and the deadline must not be before the cursor.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, entry: Entry) {
-        debug_assert!(self.len < self.capacity && entry.deadline >= self.cursor);
+        debug_assert!(self.len < self.capacity() && entry.deadline >= self.cursor);
         self.len += 1;
         self.place(entry);
     }
 
     #[inline(always)]
     fn place(&mut self, entry: Entry) {
+        probe::step();
         let place = Place::of(entry.deadline, self.cursor);
         let bucket = &mut self.buckets[place.index()];
-        if entry.deadline < bucket.earliest || !self.chunks.try_push(&mut bucket.queue, entry) {
-            self.place_slowly(place, entry);
+        bucket.earliest = bucket.earliest.min(entry.deadline);
+        self.floor = self.floor.min(entry.deadline);
+        if !self.chunks.try_push(&mut bucket.queue, entry) {
+            self.place_in_new_chunk(place, entry);
         }
     }
 
-    /// For an entry that is its bucket's earliest, as the first one is, or that starts a chunk.
-    #[cold]
-    fn place_slowly(&mut self, place: Place, entry: Entry) {
+    #[inline(never)]
+    fn place_in_new_chunk(&mut self, place: Place, entry: Entry) {
         self.occupied[place.level()] |= place.bit();
         self.levels |= 1 << place.level();
-        let bucket = &mut self.buckets[place.index()];
-        bucket.earliest = bucket.earliest.min(entry.deadline);
-        self.chunks.push(&mut bucket.queue, entry);
+        let queue = &mut self.buckets[place.index()].queue;
+        self.chunks.push(queue, entry);
     }
 
-    /// Removes the earliest entry if it is due by `limit`, and moves the cursor to its deadline.
-    /// If none is due, moves the cursor to `limit`. Entries are shown to `soon` a little before
-    /// their turn.
+    /// The bucket that holds the earliest entry, and its `earliest`.
     #[inline]
-    pub(super) fn pop(&mut self, limit: u64, soon: impl Fn(Entry)) -> Option<Entry> {
-        while self.levels != 0 {
-            let level = self.levels.trailing_zeros() as usize;
-            let place = Place::first(level, self.occupied[level], self.cursor);
-            let Bucket { queue, earliest } = self.buckets[place.index()];
-            if earliest > limit {
+    fn first(&self) -> Option<(Place, u64)> {
+        let level = self.levels.trailing_zeros() as usize;
+        let place = Place::first(level, *self.occupied.get(level)?, self.cursor);
+        Some((place, self.buckets[place.index()].earliest))
+    }
+
+    /// Hands `take` the earliest entries, unless the floor turns out to be later than `limit`.
+    ///
+    /// That is one entry, or with a `horizon` up to a chunk of them, unsorted and none later than
+    /// that. Entries that are not `current` may be dropped on the way.
+    #[inline]
+    pub(super) fn pull(
+        &mut self,
+        limit: u64,
+        horizon: Option<u64>,
+        current: impl Fn(Entry) -> bool,
+        take: impl FnOnce(&[Entry]),
+    ) {
+        while let Some((place, earliest)) = self.first().filter(|first| first.1 <= limit) {
+            let is_small = self.buckets[place.index()].queue.is_one_chunk()
+                && place.level() <= ROLLING
+                && !self.has_kept(place);
+            let is_near = horizon.is_some_and(|time| place.span_around(earliest).1 <= time);
+            if is_near && (is_small || place.level() == 0) {
+                self.take_chunk(place, take);
                 break;
             }
-            if level == SOON {
-                self.chunks.entries(queue).for_each(&soon);
-            }
-            self.move_to(earliest);
-            if level == 0 {
-                return Some(self.pop_front(place));
+            self.move_to(earliest, &current);
+            if place.level() == 0 {
+                take(&[self.pop_front(place)]);
+                break;
             }
         }
-        self.move_to(limit);
-        None
+        self.floor = self.first().map_or(u64::MAX, |(_, earliest)| earliest);
+    }
+
+    /// Hands `take` a chunk of the first bucket, if that starts by `limit`. The cursor stays.
+    pub(super) fn pull_early(&mut self, limit: u64, take: impl FnOnce(&[Entry])) -> bool {
+        let starts = |&(place, earliest): &(Place, u64)| place.span_around(earliest).0 <= limit;
+        let first = self.first().filter(starts);
+        first
+            .map(|(place, _)| self.take_chunk(place, take))
+            .is_some()
+    }
+
+    #[inline]
+    fn has_kept(&self, place: Place) -> bool {
+        place == self.sweeping && !self.kept.is_empty()
+    }
+
+    /// Removes from the front of a bucket that is not empty. A sweep of it keeps its position.
+    #[inline]
+    fn remove<R>(&mut self, place: Place, pop: impl FnOnce(&mut Chunks, &mut Queue) -> R) -> R {
+        let queue = match self.has_kept(place) {
+            true => &mut self.kept,
+            false => &mut self.buckets[place.index()].queue,
+        };
+        let removed = pop(&mut self.chunks, queue);
+        if self.buckets[place.index()].queue.is_empty() {
+            self.vacate(place);
+        }
+        removed
+    }
+
+    #[inline]
+    fn take_chunk(&mut self, place: Place, take: impl FnOnce(&[Entry])) {
+        self.len -= self.remove(place, |chunks, queue| {
+            let entries = chunks.pop_chunk(queue);
+            take(entries);
+            entries.len()
+        });
+    }
+
+    fn pop_front(&mut self, place: Place) -> Entry {
+        self.len -= 1;
+        self.remove(place, Chunks::pop)
+    }
+
+    #[inline]
+    fn vacate(&mut self, place: Place) -> Queue {
+        self.occupied[place.level()] &= !place.bit();
+        if self.occupied[place.level()] == 0 {
+            self.levels &= !(1 << place.level());
+        }
+        mem::replace(&mut self.buckets[place.index()], Bucket::EMPTY).queue
     }
 
     /// Moves the cursor to `limit`, which is not before it, and hands `due` all that is due by then,
     /// a few entries at a time. They come in no particular order, which saves most of the cascades.
     #[inline]
     pub(super) fn drain(&mut self, limit: u64, mut due: impl FnMut(&[Entry])) {
-        self.cascade(limit, u16::MAX, |wheel, entries| {
+        self.cascade(limit, u16::MAX, |wheel, _, entries| {
             let mut ready = ArrayVec::<Entry, CHUNK>::new();
             for &entry in entries {
                 if entry.deadline <= limit {
@@ -150,41 +253,28 @@ impl Wheel {
         });
     }
 
-    /// The bucket must not be empty.
-    #[inline]
-    fn pop_front(&mut self, place: Place) -> Entry {
-        self.rejoin(place);
-        let queue = &mut self.buckets[place.index()].queue;
-        let entry = self.chunks.pop(queue);
-        if queue.is_empty() {
-            self.vacate(place);
-        }
-        self.len -= 1;
-        entry
-    }
-
-    fn vacate(&mut self, place: Place) -> Queue {
-        self.occupied[place.level()] &= !place.bit();
-        if self.occupied[place.level()] == 0 {
-            self.levels &= !(1 << place.level());
-        }
-        mem::replace(&mut self.buckets[place.index()], Bucket::EMPTY).queue
-    }
-
     /// Moves the cursor to a time that no deadline precedes, unless it is there or beyond.
-    #[inline]
-    fn move_to(&mut self, time: u64) {
+    ///
+    /// Entries that are not `current` are dropped as they come within a frame of the cursor. Asking
+    /// also brings the timers of the others into the cache, just before they fire.
+    pub(super) fn move_to(&mut self, time: u64, current: impl Fn(Entry) -> bool) {
         if time > self.cursor {
             // The lowest level's entries stay where they are.
-            self.cascade(time, !1, |wheel, entries| {
-                entries.iter().for_each(|&entry| wheel.place(entry));
+            self.cascade(time, !1, |wheel, level, entries| match level {
+                ROLLING => wheel.filter(entries, &current, Self::place),
+                _ => entries.iter().for_each(|&entry| wheel.place(entry)),
             });
         }
     }
 
     /// Moves the cursor, empties the buckets of these `levels` that it has passed or come near, and
-    /// gives their entries to `refile`.
-    fn cascade(&mut self, time: u64, levels: u16, mut refile: impl FnMut(&mut Self, &[Entry])) {
+    /// gives their entries to `refile`, with the level that they were on.
+    fn cascade(
+        &mut self,
+        time: u64,
+        levels: u16,
+        mut refile: impl FnMut(&mut Self, usize, &[Entry]),
+    ) {
         let from = mem::replace(&mut self.cursor, time);
         // The lower levels go first, to make room in their rings for what comes down.
         let mut levels = levels & self.levels & level::moved(from, time);
@@ -198,34 +288,46 @@ impl Wheel {
                 self.rejoin(place);
                 let mut queue = self.vacate(place);
                 while !queue.is_empty() {
-                    let entries = self.chunks.pop_chunk(&mut queue);
-                    refile(self, &entries);
+                    let entries = *self.chunks.pop_chunk(&mut queue);
+                    refile(self, level, &entries);
                 }
             }
         }
     }
 
-    /// Drops the entries of one chunk that are not to be kept, and returns how many it looked at.
-    /// Repeated calls go round the whole wheel, which must not be empty.
-    pub(super) fn sweep(&mut self, keep: impl Fn(Entry) -> bool) -> usize {
+    /// Passes the `current` entries of a chunk to `keep`, and forgets the others.
+    #[inline]
+    fn filter(
+        &mut self,
+        entries: &[Entry],
+        current: impl Fn(Entry) -> bool,
+        keep: impl Fn(&mut Self, Entry),
+    ) {
+        // Asking about all of them first lets the cache misses overlap.
+        let verdict = |bits: u32, &entry| bits << 1 | u32::from(current(entry));
+        let mut verdicts = entries.iter().rev().fold(0, verdict);
+        self.len -= entries.len() - verdicts.count_ones() as usize;
+        while verdicts != 0 {
+            keep(self, entries[verdicts.trailing_zeros() as usize]);
+            verdicts &= verdicts - 1;
+        }
+    }
+
+    /// Drops the entries of one chunk that are not `current`, and returns how many it looked at.
+    /// Repeated calls go round the whole wheel.
+    pub(super) fn sweep(&mut self, current: impl Fn(Entry) -> bool) -> usize {
+        if self.len == 0 {
+            return 0;
+        }
         while self.buckets[self.sweeping.index()].queue.is_empty() {
             self.sweeping = self.sweeping.next_in_use(&self.occupied);
         }
         let place = self.sweeping;
-        let entries = self
-            .chunks
-            .pop_chunk(&mut self.buckets[place.index()].queue);
-        // Asking about all of them first lets the cache misses overlap.
-        let verdicts = entries
-            .iter()
-            .rev()
-            .fold(0, |bits, &e| bits << 1 | u32::from(keep(e)));
-        for (offset, &entry) in entries.iter().enumerate() {
-            if verdicts >> offset & 1 == 1 {
-                self.chunks.push(&mut self.kept, entry);
-            }
-        }
-        self.len -= entries.len() - verdicts.count_ones() as usize;
+        let queue = &mut self.buckets[place.index()].queue;
+        let entries = *self.chunks.pop_chunk(queue);
+        self.filter(&entries, current, |wheel, entry| {
+            wheel.chunks.push(&mut wheel.kept, entry);
+        });
         if self.buckets[place.index()].queue.is_empty() {
             if self.kept.is_empty() {
                 self.vacate(place);
@@ -239,95 +341,16 @@ impl Wheel {
     /// If `place` is being swept, puts what was kept back at its front.
     #[inline]
     fn rejoin(&mut self, place: Place) {
-        if place == self.sweeping && !self.kept.is_empty() {
+        if self.has_kept(place) {
             let queue = &mut self.buckets[place.index()].queue;
             *queue = self.chunks.join(mem::take(&mut self.kept), *queue);
         }
     }
 
+    /// Every entry. Those of one bucket are in the order of their arrival.
     pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
         let queues = self.buckets.iter().map(|bucket| bucket.queue);
-        queues
-            .chain([self.kept])
-            .flat_map(|queue| self.chunks.entries(queue))
-    }
-
-    pub(super) fn try_clone(&self) -> Result<Self, Error> {
-        let mut buckets = filled_vec(Bucket::EMPTY, self.buckets.len())?;
-        buckets.copy_from_slice(&self.buckets);
-        Ok(Self {
-            buckets,
-            chunks: self.chunks.try_clone()?,
-            ..*self
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-    use crate::timer::entry::Timer;
-    use crate::timer::time::END;
-
-    /// A time from `now` on, at any scale, and often on or beside a bucket's edge.
-    fn later(rng: &mut fastrand::Rng, now: u64, scale: u32) -> u64 {
-        let bits = rng.u32(0..=scale);
-        let time = now + rng.u64(..=1 << bits);
-        let edge = (time >> bits << bits) + rng.u64(..3);
-        (if rng.bool() {
-            time
-        } else {
-            edge.saturating_sub(1)
-        })
-        .clamp(now, END)
-    }
-
-    #[test]
-    fn agrees_with_a_sorted_set_and_stays_within_its_reservation() {
-        for seed in 0..120 {
-            let mut rng = fastrand::Rng::with_seed(seed);
-            let (scale, capacity) = (rng.u32(4..=62), rng.usize(1..3000));
-            let (mut wheel, mut model) = (Wheel::default(), BTreeSet::new());
-            wheel.reserve(capacity).unwrap();
-            let reserved = wheel.chunks.capacity();
-            let mut serial = 0;
-            for _ in 0..60 {
-                for _ in 0..rng.usize(..=capacity - model.len()) {
-                    serial += 1;
-                    let deadline = later(&mut rng, wheel.cursor(), scale);
-                    let timer = Timer(serial);
-                    wheel.insert(Entry { deadline, timer });
-                    model.insert(Entry { deadline, timer });
-                }
-                let dropped = std::cell::RefCell::new(Vec::new());
-                for _ in 0..rng.usize(..40) {
-                    if wheel.len() > 0 {
-                        wheel.sweep(|entry| {
-                            let keep = entry.timer.0 % 3 != 0;
-                            dropped.borrow_mut().extend((!keep).then_some(entry));
-                            keep
-                        });
-                    }
-                }
-                assert!(dropped.take().iter().all(|entry| model.remove(entry)));
-
-                let limit = later(&mut rng, wheel.cursor(), scale - 3);
-                let due = model.extract_if(.., |entry| entry.deadline <= limit);
-                let due: Vec<Entry> = due.collect();
-                let mut popped = Vec::new();
-                if rng.bool() {
-                    popped.extend(std::iter::from_fn(|| wheel.pop(limit, drop)));
-                } else {
-                    wheel.drain(limit, |entries| popped.extend_from_slice(entries));
-                    popped.sort_by_key(|entry| entry.deadline);
-                }
-                assert_eq!(popped, due, "seed {seed}");
-                assert_eq!((wheel.cursor(), wheel.len()), (limit, model.len()));
-                assert_eq!(wheel.chunks.capacity(), reserved, "seed {seed}");
-            }
-            assert_eq!(wheel.entries().collect::<BTreeSet<_>>(), model);
-        }
+        let queues = [self.kept].into_iter().chain(queues);
+        queues.flat_map(|queue| self.chunks.entries(queue))
     }
 }

@@ -5,8 +5,10 @@
 mod ops;
 mod schedule;
 mod stock;
+mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 use std::mem;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -230,12 +232,19 @@ impl Model {
                 let id = picked(&self.timers, pick)?;
                 assert_eq!(spawner.resume_timer(id), self.schedule.resume(id));
             }
+            Call::Restart(pick, delay) => {
+                let (id, delay) = (picked(&self.timers, pick)?, self.schedule.length(delay));
+                assert_eq!(
+                    spawner.restart_timer(id, delay),
+                    self.schedule.restart(id, delay)
+                );
+            }
         }
         Some(())
     }
 
-    /// Checks one handler call against the next firing of the schedule, then plays its script.
-    fn handle(&mut self, value: u64, due: &Due<'_, u64, u32>, script: Option<&Vec<Call>>) {
+    /// Checks the start of a handler call against the next firing of the schedule.
+    fn enter_handler(&mut self, value: u64, due: &Due<'_, u64, u32>) {
         let (at, timer) = self.schedule.fire().expect("no timer is due");
         let invoke = due.timer().zip(due.event().copied());
         assert_eq!(
@@ -252,6 +261,11 @@ impl Model {
             None => assert!(self.end(timer.owner, EndReason::Expired)),
         }
         self.stock.handled = Some(timer.owner);
+    }
+
+    /// Checks one handler call, then plays its script.
+    fn handle(&mut self, value: u64, due: &Due<'_, u64, u32>, script: Option<&Vec<Call>>) {
+        self.enter_handler(value, due);
         for call in script.into_iter().flatten() {
             self.call(call);
             self.compare();
@@ -287,6 +301,7 @@ impl Model {
                 assert_eq!(reclaimed, self.stock.reclaimed());
                 assert!((owed..=limit).contains(&reclaimed));
             }
+            Shared::NextDeadline => assert_eq!(pool.next_deadline(), self.schedule.next_deadline()),
             Shared::ReleaseAll => {
                 assert_eq!(pool.release_all(), self.stock.live.len());
                 for h in self.stock.live.clone().into_keys() {
@@ -385,7 +400,7 @@ impl Model {
     }
 }
 
-fn run(settings: Settings, program: &[Step]) {
+fn build(settings: Settings) -> (Pool<u64, u32>, Model) {
     let (log, endings) = mpsc::channel();
     let builder = timed()
         .prewarm(settings.prewarm)
@@ -393,8 +408,8 @@ fn run(settings: Settings, program: &[Step]) {
         .salt(settings.salt)
         .on_release(move |n, end| _ = log.send((end.handle(), end.reason(), *n)));
     let builder = settings.max.into_iter().fold(builder, |b, max| b.max(max));
-    let mut pool = builder.build().unwrap();
-    let mut model = Model {
+    let pool = builder.build().unwrap();
+    let model = Model {
         spawner: pool.spawner(),
         stock: Stock::new(settings, endings),
         schedule: Schedule::default(),
@@ -402,6 +417,11 @@ fn run(settings: Settings, program: &[Step]) {
         handles: Vec::new(),
         timers: Vec::new(),
     };
+    (pool, model)
+}
+
+fn run(settings: Settings, program: &[Step]) {
+    let (mut pool, mut model) = build(settings);
     for step in program {
         model.step(&mut pool, step);
     }
@@ -410,7 +430,7 @@ fn run(settings: Settings, program: &[Step]) {
     model.stock.assert_closed();
 }
 
-fn check(programs: impl Strategy<Value = Vec<Step>>) {
+fn check<S: Debug>(programs: impl Strategy<Value = Vec<S>>, run: fn(Settings, &[S])) {
     let mut runner = TestRunner::new(Config {
         cases: setting("BANDOLIER_CASES", 400) as u32,
         rng_seed: RngSeed::Fixed(setting("BANDOLIER_SEED", 1)),
@@ -429,10 +449,10 @@ fn check(programs: impl Strategy<Value = Vec<Step>>) {
 
 #[test]
 fn timers_behave_like_a_sorted_map() {
-    check(ops::timer_program());
+    check(ops::timer_program(), run);
 }
 
 #[test]
 fn the_whole_api_behaves_like_its_sequential_model() {
-    check(ops::any_program());
+    check(ops::any_program(), run);
 }

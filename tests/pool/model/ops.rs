@@ -49,6 +49,7 @@ pub enum Call {
     CancelInvoke(Pick, Option<u32>),
     Pause(Pick),
     Resume(Pick),
+    Restart(Pick, Span),
 }
 
 /// The length of a frame, and what each of its first few handlers does.
@@ -61,6 +62,7 @@ pub enum Shared {
     Call(Call),
     Advance(Frame),
     Collect(Option<usize>),
+    NextDeadline,
     ReleaseAll,
     Trim(usize),
 }
@@ -104,11 +106,11 @@ fn span(bits: u32) -> BoxedStrategy<Span> {
 }
 
 /// Spans from nanoseconds to years, half of them short enough to meet within one game frame.
-fn any_span() -> BoxedStrategy<Span> {
+pub fn any_span() -> BoxedStrategy<Span> {
     prop_oneof![span(24), span(56)].boxed()
 }
 
-fn timer_call() -> BoxedStrategy<Call> {
+pub fn timer_call() -> BoxedStrategy<Call> {
     let repeat = prop_oneof![
         Just(Repeat::Never),
         any_span().prop_map(Repeat::CatchUp),
@@ -124,6 +126,7 @@ fn timer_call() -> BoxedStrategy<Call> {
         1 => (pick(), option::of(EVENTS)).prop_map(|(h, event)| Call::CancelInvoke(h, event)),
         2 => pick().prop_map(Call::Pause),
         3 => pick().prop_map(Call::Resume),
+        2 => (pick(), any_span()).prop_map(|(timer, delay)| Call::Restart(timer, delay)),
     ]
     .boxed()
 }
@@ -168,6 +171,7 @@ pub fn timer_program() -> impl Strategy<Value = Vec<Step>> {
         8 => timer_call().prop_map(|call| Step::Shared(Shared::Call(call))),
         1 => frame(timer_call()).prop_map(|frame| Step::Shared(Shared::Advance(frame))),
         1 => frame(timer_call()).prop_map(Step::AdvanceMut),
+        1 => Just(Step::Shared(Shared::NextDeadline)),
     ];
     vec(step, 0..150)
 }
@@ -177,6 +181,7 @@ pub fn any_program() -> impl Strategy<Value = Vec<Step>> {
         20 => any_call().prop_map(Shared::Call),
         3 => frame(any_call()).prop_map(Shared::Advance),
         3 => option::of(0..70_usize).prop_map(Shared::Collect),
+        1 => Just(Shared::NextDeadline),
         1 => Just(Shared::ReleaseAll),
         1 => (0..70_usize).prop_map(Shared::Trim),
     ]

@@ -16,6 +16,10 @@ pub struct Timer {
     pub period: Option<Duration>,
     pub coalesces: bool,
     pub firings: u32,
+    /// The advance in which it last fired.
+    pub round: u64,
+    /// Whether its deadline follows from its last firing, and not from a call.
+    pub on_beat: bool,
 }
 
 impl Timer {
@@ -26,6 +30,8 @@ impl Timer {
             period: None,
             coalesces: false,
             firings: 0,
+            round: 0,
+            on_beat: false,
         }
     }
 
@@ -52,6 +58,8 @@ pub struct Schedule {
     /// By deadline, then by the order in which they were set.
     running: BTreeMap<(Duration, u64), Timer>,
     sets: u64,
+    /// How many advances have begun.
+    round: u64,
     /// The serial numbers of timers that must sit out the advance in progress.
     deferred: Vec<u64>,
     /// With the time that they have left.
@@ -73,7 +81,8 @@ impl Schedule {
     }
 
     pub fn set(&mut self, delay: Duration, timer: Timer) {
-        self.insert(self.now + delay, timer);
+        let on_beat = false;
+        self.insert(self.now + delay, Timer { on_beat, ..timer });
         if self.target.is_some() && delay < MIN_PERIOD {
             self.deferred.push(self.sets);
         }
@@ -104,14 +113,32 @@ impl Schedule {
         self.paused.iter().any(|(_, timer)| timer.id() == Some(id))
     }
 
+    fn remove_running(&mut self, id: TimerId) -> Option<(Duration, Timer)> {
+        let mut found = self.running.extract_if(.., |_, t| t.id() == Some(id));
+        let (key, timer) = found.next()?;
+        Some((key.0.saturating_sub(self.now), timer))
+    }
+
     pub fn pause(&mut self, id: TimerId) -> bool {
-        let found = self
-            .running
-            .extract_if(.., |_, t| t.id() == Some(id))
-            .next();
-        let found = found.map(|(key, timer)| (key.0.saturating_sub(self.now), timer));
-        self.paused.extend(found);
-        found.is_some()
+        let Some((mut left, timer)) = self.remove_running(id) else {
+            return false;
+        };
+        // The beats that this advance would have skipped are not kept.
+        if let Some(period) = timer.period.filter(|_| timer.on_beat) {
+            let skipped = left.as_nanos().saturating_sub(1) / period.as_nanos();
+            left -= Duration::from_nanos((skipped * period.as_nanos()) as u64);
+        }
+        self.paused.push((left, timer));
+        true
+    }
+
+    pub fn restart(&mut self, id: TimerId, delay: Duration) -> bool {
+        if let Some(paused) = self.paused.iter_mut().find(|(_, t)| t.id() == Some(id)) {
+            paused.0 = delay;
+            return true;
+        }
+        let found = self.remove_running(id);
+        found.map(|(_, timer)| self.set(delay, timer)).is_some()
     }
 
     pub fn resume(&mut self, id: TimerId) -> bool {
@@ -124,18 +151,35 @@ impl Schedule {
 
     pub fn begin_advance(&mut self, dt: Duration) {
         self.target = Some(self.now + dt);
+        self.round += 1;
+    }
+
+    /// When the next timer fires, leaving aside those that must sit out the advance in progress.
+    pub fn next_deadline(&self) -> Option<Duration> {
+        let first = self
+            .running
+            .keys()
+            .find(|key| !self.deferred.contains(&key.1));
+        first.map(|key| key.0.max(self.now))
     }
 
     /// Steps the clock to the next firing of the advance in progress, and returns its time.
     pub fn fire(&mut self) -> Option<(Duration, Timer)> {
+        self.fire_by(self.target.unwrap())
+    }
+
+    /// As `fire`, if that is no later than `limit`.
+    pub fn fire_by(&mut self, limit: Duration) -> Option<(Duration, Timer)> {
         let target = self.target.unwrap();
-        let due = ..=(target, u64::MAX);
+        let due = ..=(limit, u64::MAX);
         let next = self
             .running
             .extract_if(due, |key, _| !self.deferred.contains(&key.1));
         let ((deadline, _), mut timer) = { next }.next()?;
         self.now = self.now.max(deadline);
-        timer.firings += 1;
+        let is_skipped = timer.coalesces && timer.round == self.round;
+        timer.firings += u32::from(!is_skipped);
+        (timer.round, timer.on_beat) = (self.round, true);
 
         if let Some(period) = timer.period {
             let missed = (target - deadline).as_nanos() / period.as_nanos();
@@ -143,7 +187,10 @@ impl Schedule {
             let wait = Duration::from_nanos((beats * period.as_nanos()) as u64);
             self.insert(deadline + wait, timer);
         }
-        Some((self.now, timer))
+        match is_skipped {
+            true => self.fire_by(limit),
+            false => Some((self.now, timer)),
+        }
     }
 
     pub fn end_advance(&mut self) {

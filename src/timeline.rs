@@ -1,0 +1,322 @@
+use std::marker::PhantomData;
+use std::time::Duration;
+use std::{fmt, ptr};
+
+use crate::pool::Core;
+use crate::timer::{Driver, Firing};
+use crate::{Due, Pool, Spawner};
+
+/// Advances several pools together, so that their timers fire in one order.
+///
+/// It has no clock: each pool keeps its own, and all move by the same step. They stop together at
+/// each instant at which a timer of any of them is due. So a handler of one pool can set timers in
+/// another, and what happens still does not depend on how time is cut into frames.
+///
+/// It borrows nothing. Like a [`Spawner`], it keeps the memory of a dropped pool, until its next
+/// advance. A pool can be on several timelines, and can still be advanced by itself.
+///
+/// ```
+/// use std::time::Duration;
+/// use bandolier::{Builder, Pool, Timeline};
+///
+/// let ms = Duration::from_millis;
+/// let mut guns = Builder::<u32, ()>::new(|| 0).build()?;
+/// let shells = Pool::new(|| ());
+/// guns.invoke_repeating(guns.spawn(|shots| *shots = 0)?, ms(100), ms(100), ())?;
+///
+/// let mut timeline = Timeline::new();
+/// timeline.add(&guns);
+/// timeline.add(&shells);
+///
+/// let mut landed = Vec::new();
+/// timeline.advance(ms(400), |step| {
+///     step.fire_mut(&mut guns, |shots, _| {
+///         *shots += 1;
+///         shells.spawn_for(ms(150), |_| {}).unwrap();
+///     });
+///     step.fire(&shells, |_, due| landed.push(due.at()));
+/// });
+/// assert_eq!(landed, [ms(250), ms(350)]);
+/// # Ok::<(), bandolier::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Timeline {
+    /// In the order in which they were added.
+    members: Vec<Member>,
+    /// Their positions, by address. Every timeline becomes their driver in this order, so no two
+    /// can wait for each other.
+    lock_order: Vec<usize>,
+}
+
+struct Member {
+    pool: Box<dyn AnyPool>,
+    address: usize,
+    /// The pool's driver, during an advance.
+    driver: Option<Driver>,
+}
+
+fn address_of<T, E>(spawner: &Spawner<T, E>) -> usize {
+    ptr::from_ref(spawner.core()).addr()
+}
+
+impl Timeline {
+    /// A timeline with no pools.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Puts a pool on the timeline, until it is dropped. Adding it again does nothing.
+    pub fn add<T, E>(&mut self, pool: &Pool<T, E>)
+    where
+        T: Send + 'static,
+        E: Send + Sync + 'static,
+    {
+        self.remove_closed();
+        let address = address_of(pool.as_ref());
+        if let Err(place) = self.search(address) {
+            self.members.push(Member {
+                pool: Box::new(pool.spawner()),
+                address,
+                driver: None,
+            });
+            self.lock_order.insert(place, self.members.len() - 1);
+        }
+    }
+
+    /// Where the pool at `address` is in the lock order, or would go.
+    fn search(&self, address: usize) -> Result<usize, usize> {
+        let address_at = |&position: &usize| self.members[position].address;
+        self.lock_order.binary_search_by_key(&address, address_at)
+    }
+
+    fn remove_closed(&mut self) {
+        while let Some(gone) = self.members.iter().position(|it| it.pool.is_closed()) {
+            self.lock_order.retain(|&position| position != gone);
+            for position in &mut self.lock_order {
+                *position -= usize::from(*position > gone);
+            }
+            // This may be the pool's last user, and run destructors that panic.
+            self.members.remove(gone);
+        }
+    }
+
+    /// Moves every pool's clock on by `dt`, and calls `each` at each instant at which a timer is due.
+    ///
+    /// All the pools have reached that instant by then, and `each` [fires](Step::fire) them. Timers
+    /// of different pools with one deadline therefore go in its order, and those of one pool as in
+    /// [`Pool::advance_with`]. A pool that it does not fire has its lifespans run out afterwards.
+    ///
+    /// The whole call is one advance for [coalescing](Spawner::invoke_coalescing) invokes, and for
+    /// delays under [`MIN_PERIOD`](crate::MIN_PERIOD). It waits for any other advance of its pools.
+    /// A pool may be dropped inside `each`.
+    ///
+    /// # Panics
+    ///
+    /// - If `each` leaves a pool unfired in which an invoke is due. That invoke is still due.
+    /// - If `each` advances or duplicates one of the pools, or asks for its
+    ///   [`next_deadline`](Pool::next_deadline).
+    /// - If it is called from inside a handler or a hook of one of the pools.
+    ///
+    /// After a panic in `each`, the next advance also covers the rest of this one.
+    pub fn advance(&mut self, dt: Duration, mut each: impl FnMut(&mut Step<'_>)) {
+        self.remove_closed();
+        self.run(dt, &mut each);
+        self.remove_closed();
+    }
+
+    fn run(&mut self, dt: Duration, each: &mut dyn FnMut(&mut Step<'_>)) {
+        // All are checked first: waiting for one while driving another could be a deadlock.
+        for member in &self.members {
+            member.pool.assert_can_advance();
+        }
+        let mut this = scopeguard::guard(self, |this| {
+            for member in &mut this.members {
+                if let Some(driver) = member.driver.take() {
+                    member.pool.stop_driving(driver);
+                }
+            }
+        });
+        let timeline = &mut **this;
+        for &position in &timeline.lock_order {
+            let member = &mut timeline.members[position];
+            member.driver = Some(member.pool.start_driving());
+        }
+
+        (timeline.driven()).for_each(|(pool, driver)| pool.begin(driver, dt));
+        while let Some(offset) = timeline.next_instant() {
+            (timeline.driven()).for_each(|(pool, driver)| pool.reach(driver, offset));
+            each(&mut Step {
+                timeline,
+                on_this_thread: PhantomData,
+            });
+            for (pool, driver) in timeline.open() {
+                let is_done = pool.expire_now(driver);
+                assert!(is_done, "a step of a timeline left a due invoke unfired");
+            }
+        }
+        (timeline.driven()).for_each(|(pool, driver)| pool.move_to_target(driver));
+        // SAFETY: each driver is that pool's, and no handler is running.
+        (timeline.driven()).for_each(|(pool, driver)| unsafe { pool.finish(driver) });
+    }
+
+    fn driven(&mut self) -> impl Iterator<Item = (&dyn AnyPool, &mut Driver)> {
+        let members = self.members.iter_mut();
+        members.filter_map(|member| Some((&*member.pool, member.driver.as_mut()?)))
+    }
+
+    /// Leaves out the pools that have been dropped during this advance.
+    fn open(&mut self) -> impl Iterator<Item = (&dyn AnyPool, &mut Driver)> {
+        self.driven().filter(|(pool, _)| !pool.is_closed())
+    }
+
+    /// The offset of the next instant at which a timer is due.
+    fn next_instant(&mut self) -> Option<i64> {
+        loop {
+            let offsets = self.open().map(|(pool, driver)| pool.next_offset(driver));
+            let offset = offsets.flatten().min()?;
+            if self
+                .open()
+                .any(|(pool, driver)| pool.is_due(driver, offset))
+            {
+                return Some(offset);
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let open = self.members.iter().filter(|it| !it.pool.is_closed());
+        f.debug_struct("Timeline")
+            .field("pools", &open.count())
+            .finish_non_exhaustive()
+    }
+}
+
+/// One instant of [`Timeline::advance`], at which at least one timer is due.
+pub struct Step<'a> {
+    timeline: &'a mut Timeline,
+    /// The pools know their driver by its thread.
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Step<'_> {
+    /// Calls `handler` for each of the pool's timers that is due at this instant, if there are any.
+    ///
+    /// The handler can use every pool as one of [`Pool::advance_with`] can use its own.
+    ///
+    /// # Panics
+    ///
+    /// If the pool is not on this timeline.
+    pub fn fire<T, E>(&mut self, pool: &Pool<T, E>, mut handler: impl FnMut(&T, Due<'_, T, E>)) {
+        self.fire_raw(pool.as_ref(), |firing| {
+            // SAFETY: the driver keeps the object for the handler, and `&Pool` lets us read it.
+            let object = unsafe { firing.object.as_ref() };
+            handler(object, Due::new(&firing, pool.as_ref()));
+        });
+    }
+
+    /// As [`fire`](Self::fire), with a handler that can write the object.
+    ///
+    /// # Panics
+    ///
+    /// If the pool is not on this timeline.
+    pub fn fire_mut<T, E>(
+        &mut self,
+        pool: &mut Pool<T, E>,
+        mut handler: impl FnMut(&mut T, Due<'_, T, E>),
+    ) {
+        let spawner = (*pool).as_ref();
+        self.fire_raw(spawner, |mut firing| {
+            // SAFETY: the driver keeps the object for the handler, and every other way to it
+            // borrows `pool`.
+            let object = unsafe { firing.object.as_mut() };
+            handler(object, Due::new(&firing, spawner));
+        });
+    }
+
+    fn fire_raw<T, E>(&mut self, pool: &Spawner<T, E>, handler: impl FnMut(Firing<'_, T, E>)) {
+        let timeline = &mut *self.timeline;
+        let place = timeline.search(address_of(pool)).ok();
+        let member = place.map(|place| &mut timeline.members[timeline.lock_order[place]]);
+        let driver = member.and_then(|member| member.driver.as_mut());
+        let driver = driver.expect("a step can fire only the pools that are on its timeline");
+        let Core { store, timers } = pool.core();
+        // SAFETY: a member keeps its pool's address from being reused, so this is that pool's
+        // driver. A handler borrows the step, so no other one is running.
+        unsafe { timers.fire_now(store, driver, handler) };
+    }
+}
+
+impl fmt::Debug for Step<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Step").finish_non_exhaustive()
+    }
+}
+
+/// What a timeline does with a pool whose types it has forgotten. Each method passes on to the one
+/// of the same name of the pool's timers.
+trait AnyPool: Send + Sync {
+    fn is_closed(&self) -> bool;
+    fn assert_can_advance(&self);
+    fn start_driving(&self) -> Driver;
+    fn stop_driving(&self, driver: Driver);
+    fn begin(&self, driver: &mut Driver, dt: Duration);
+    fn next_offset(&self, driver: &Driver) -> Option<i64>;
+    fn is_due(&self, driver: &mut Driver, offset: i64) -> bool;
+    fn reach(&self, driver: &Driver, offset: i64);
+    fn expire_now(&self, driver: &mut Driver) -> bool;
+    fn move_to_target(&self, driver: &mut Driver);
+    /// # Safety
+    ///
+    /// `driver` must be this pool's, and the caller must not be using an event.
+    unsafe fn finish(&self, driver: &mut Driver);
+}
+
+impl<T: Send, E: Send + Sync> AnyPool for Spawner<T, E> {
+    fn is_closed(&self) -> bool {
+        self.core().store.is_closed()
+    }
+
+    fn assert_can_advance(&self) {
+        self.core().timers.assert_can_advance(&self.core().store);
+    }
+
+    fn start_driving(&self) -> Driver {
+        self.core().timers.start_driving(&self.core().store)
+    }
+
+    fn stop_driving(&self, driver: Driver) {
+        self.core().timers.stop_driving(driver);
+    }
+
+    fn begin(&self, driver: &mut Driver, dt: Duration) {
+        self.core().timers.begin(&self.core().store, driver, dt);
+    }
+
+    fn next_offset(&self, driver: &Driver) -> Option<i64> {
+        self.core().timers.next_offset(driver)
+    }
+
+    fn is_due(&self, driver: &mut Driver, offset: i64) -> bool {
+        (self.core().timers).is_due(&self.core().store, driver, offset)
+    }
+
+    fn reach(&self, driver: &Driver, offset: i64) {
+        self.core().timers.reach(driver, offset);
+    }
+
+    fn expire_now(&self, driver: &mut Driver) -> bool {
+        self.core().timers.expire_now(&self.core().store, driver)
+    }
+
+    fn move_to_target(&self, driver: &mut Driver) {
+        (self.core().timers).move_to_target(&self.core().store, driver);
+    }
+
+    unsafe fn finish(&self, driver: &mut Driver) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.core().timers.finish(&self.core().store, driver) };
+    }
+}

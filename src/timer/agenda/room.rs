@@ -1,0 +1,155 @@
+//! How much room the agenda keeps, and how it gets rid of stale entries.
+//!
+//! Cancelling a timer leaves its entry behind. The agenda has room for somewhat more entries than
+//! the most timers that were ever set, and as it fills up it sweeps out the stale ones rather than
+//! grow. The sweeping is spread over the insertions, so no frame pays for all of it.
+
+use super::{Agenda, IsCurrent, Queued};
+use crate::error::Error;
+use crate::timer::entry::Entry;
+use crate::timer::wheel::{CHUNK, Wheel};
+
+/// A crowded agenda asks how many timers there are after this many insertions. Asking visits every
+/// shard.
+const RECOUNT_EVERY: usize = 16;
+
+/// What an agenda must have room for.
+#[derive(Clone, Copy)]
+pub(in crate::timer) struct Demand {
+    /// The timers that are set.
+    pub(in crate::timer) timers: usize,
+    /// At most this many of them are invokes.
+    pub(in crate::timer) invokes: usize,
+}
+
+impl Demand {
+    /// The room for stale entries. Less of it means more sweeping for each, but a large pool cannot
+    /// afford as much. Invokes get more: they are often cancelled, and beside a record an entry is
+    /// small.
+    fn slack(self) -> usize {
+        let for_any = self.timers.min(1 << 15).max(self.timers / 8);
+        for_any + 2 * self.invokes.min(self.timers) + 3 * CHUNK
+    }
+
+    /// About how many bytes an agenda needs for it, without serial numbers.
+    pub(in crate::timer) fn bytes(self) -> usize {
+        Wheel::bytes_for(self.timers + self.slack())
+    }
+}
+
+impl Agenda {
+    /// Grows if the room for stale entries would be short.
+    pub(in crate::timer) fn fit(&mut self, demand: Demand) -> Result<(), Error> {
+        let (timers, slack) = (demand.timers, demand.slack());
+        let mut result = Ok(());
+        if self.wheel.capacity() < timers + slack * 2 / 3 {
+            let lists = self.heap.entries.try_reserve(CHUNK);
+            let lists = lists.and_then(|()| self.postponed.try_reserve(CHUNK));
+            result = lists.map_err(Error::out_of_memory);
+            result = result.and_then(|()| self.wheel.reserve(timers + slack));
+        }
+        let capacity = self.wheel.capacity();
+        self.crowded = capacity - capacity.saturating_sub(timers) / 4;
+        result
+    }
+
+    /// For an agenda that has no stale entry.
+    pub(super) fn grow_if_crowded(&mut self) -> Result<(), Error> {
+        let timers = self.len();
+        if timers >= self.crowded {
+            self.fit(Demand { timers, invokes: 0 })?;
+        }
+        Ok(())
+    }
+
+    /// Makes room to insert one entry that is due at `deadline`.
+    #[inline(always)]
+    pub(in crate::timer) fn make_room(
+        &mut self,
+        deadline: u64,
+        demand: impl Fn() -> Demand,
+        test: impl IsCurrent,
+    ) -> Result<(), Error> {
+        if self.len() >= self.crowded {
+            self.thin_out(demand, test)?;
+        }
+        if deadline < self.wheel.cursor() {
+            self.reserve_in_heap(1, test)?;
+        }
+        Ok(())
+    }
+
+    /// Sweeps one chunk. It sweeps everything only if the agenda is full although it has room for
+    /// all the timers, since that frees enough to pay for itself.
+    #[cold]
+    fn thin_out(&mut self, demand: impl Fn() -> Demand, test: impl IsCurrent) -> Result<(), Error> {
+        let is_full = |agenda: &Self| agenda.len() >= agenda.wheel.capacity();
+        self.wheel.sweep(|entry| test(entry, &self.serials));
+        self.sweeps += 1;
+        if !is_full(self) && !self.sweeps.is_multiple_of(RECOUNT_EVERY) {
+            return Ok(());
+        }
+        let mut result = self.fit(demand());
+        if is_full(self) && result.is_ok() {
+            self.sweep_all(test);
+            // This grows only if they are nearly all current: racing calls made the count too low.
+            result = self.grow_if_crowded();
+        }
+        if is_full(self) { result } else { Ok(()) }
+    }
+
+    fn sweep_all(&mut self, test: impl IsCurrent) {
+        let current = |entry| test(entry, &self.serials);
+        let mut unswept = self.wheel.len();
+        while unswept > 0 && self.wheel.len() > 0 {
+            unswept = unswept.saturating_sub(self.wheel.sweep(current));
+        }
+        (self.heap.entries).retain(|queued| current(queued.0.entry()));
+        self.postponed.retain(|&entry| current(entry));
+    }
+
+    /// Makes room for `count` more in the heap. A full one is swept, and grows unless that has
+    /// freed half of it.
+    #[cold]
+    pub(super) fn reserve_in_heap(
+        &mut self,
+        count: usize,
+        test: impl IsCurrent,
+    ) -> Result<(), Error> {
+        let heap = &mut self.heap.entries;
+        if heap.capacity() - heap.len() >= count {
+            return Ok(());
+        }
+        // Without memory, sweeping again for each entry would take quadratic time.
+        if !self.starved {
+            heap.retain(|queued| test(queued.0.entry(), &self.serials));
+        }
+        let reserved = heap.try_reserve(count.max(heap.len()));
+        self.starved |= reserved.is_err();
+        reserved.map_err(Error::out_of_memory)
+    }
+
+    /// After [`make_room`](Self::make_room), makes room to postpone the entry, as for the heap.
+    pub(in crate::timer) fn reserve_postponed(
+        &mut self,
+        test: impl IsCurrent,
+    ) -> Result<(), Error> {
+        let list = &mut self.postponed;
+        if list.len() < list.capacity() {
+            return Ok(());
+        }
+        if !self.starved {
+            list.retain(|&entry| test(entry, &self.serials));
+        }
+        let reserved = list.try_reserve(list.len().max(1));
+        self.starved |= reserved.is_err();
+        reserved.map_err(Error::out_of_memory)
+    }
+
+    pub(in crate::timer) fn allocated_bytes(&self) -> usize {
+        self.wheel.allocated_bytes()
+            + self.serials.allocated_bytes()
+            + self.heap.entries.capacity() * size_of::<Queued>()
+            + self.postponed.capacity() * size_of::<Entry>()
+    }
+}

@@ -1,0 +1,114 @@
+//! A pool's clock, and the time that delays count from.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicI64;
+use std::time::{Duration, Instant};
+
+use super::time::{self, END};
+use crate::raw::thread_mark;
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{AtomicU64, Statistic};
+
+const NO_TICKER: i64 = i64::MIN;
+
+pub(crate) struct Clock {
+    /// In nanoseconds. Only the driver writes it, and it only grows, so it needs no ordering.
+    nanos: AtomicU64,
+    /// The mark of the thread that is the driver, or 0. A thread only ever looks for its own.
+    driver: Statistic,
+    /// With a ticker: the nanoseconds since `epoch`, plus this, are the least that the clock would
+    /// show if the ticker kept up. It is only an estimate, and orders nothing.
+    ticker_offset: AtomicI64,
+    epoch: OnceLock<Instant>,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self {
+            nanos: AtomicU64::new(0),
+            driver: Statistic::new(0),
+            ticker_offset: AtomicI64::new(NO_TICKER),
+            epoch: OnceLock::new(),
+        }
+    }
+}
+
+impl Clock {
+    #[inline]
+    pub(super) fn nanos(&self) -> u64 {
+        self.nanos.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Duration {
+        Duration::from_nanos(self.nanos())
+    }
+
+    /// For the driver.
+    #[inline]
+    pub(super) fn set(&self, nanos: u64) {
+        self.nanos.store(nanos, Relaxed);
+    }
+
+    pub(super) fn is_driven_by_this_thread(&self) -> bool {
+        self.driver.load(Relaxed) == thread_mark()
+    }
+
+    /// For a thread that has just become the driver, or is about to stop being it.
+    pub(super) fn set_driven_by_this_thread(&self, driven: bool) {
+        let mark = if driven { thread_mark() } else { 0 };
+        self.driver.store(mark, Relaxed);
+    }
+
+    /// The deadline of a timer that is set now.
+    #[inline]
+    pub(super) fn deadline_after(&self, delay: u64) -> u64 {
+        time::deadline(self.origin(), delay)
+    }
+
+    /// The inverse of [`deadline_after`](Self::deadline_after).
+    #[inline]
+    pub(super) fn delay_until(&self, deadline: u64) -> u64 {
+        time::delay(self.origin(), deadline)
+    }
+
+    /// The time that delays count from. That is the clock, unless a ticker has fallen behind: the
+    /// clock is then about to leap, and would take a new timer's delay with it.
+    #[inline]
+    fn origin(&self) -> u64 {
+        match self.ticker_offset.load(Relaxed) {
+            NO_TICKER => self.nanos(),
+            offset => self.origin_with_ticker(offset),
+        }
+    }
+
+    #[cold]
+    fn origin_with_ticker(&self, offset: i64) -> u64 {
+        // A handler runs at its timer's time, however late that is in real time.
+        let epoch = self
+            .epoch
+            .get()
+            .filter(|_| !self.is_driven_by_this_thread());
+        let least = epoch.map_or(0, |epoch| offset.saturating_add(signed(epoch.elapsed())));
+        (least.max(0).cast_unsigned().min(END)).max(self.nanos())
+    }
+
+    /// For a ticker: says that the real time `at` is `time` on this clock, and that the clock is
+    /// meant to be at most `interval` behind.
+    #[cfg(not(loom))]
+    pub(crate) fn follow_real_time(&self, at: Instant, time: Duration, interval: Duration) {
+        let since_epoch = at.saturating_duration_since(*self.epoch.get_or_init(|| at));
+        let offset = (signed(time) - signed(interval)).saturating_sub(signed(since_epoch));
+        self.ticker_offset.store(offset, Relaxed);
+    }
+
+    /// For a ticker that stops.
+    #[cfg(not(loom))]
+    pub(crate) fn leave_real_time(&self) {
+        self.ticker_offset.store(NO_TICKER, Relaxed);
+    }
+}
+
+fn signed(duration: Duration) -> i64 {
+    time::nanos(duration).cast_signed()
+}

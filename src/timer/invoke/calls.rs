@@ -1,0 +1,183 @@
+//! Setting, asking about, changing and cancelling invokes, from any thread.
+
+use std::time::Duration;
+
+use super::record::{Hint, Phase, Record, Repeat, When};
+use crate::error::Error;
+use crate::raw::{Key, Word};
+use crate::sync::Ordering::{Relaxed, Release};
+use crate::sync::fence_after_rmw;
+use crate::timer::entry::{Kind, Timer};
+use crate::timer::{Store, Timers, time};
+
+impl<E> Timers<E> {
+    pub(crate) fn invoke<T>(
+        &self,
+        store: &Store<T>,
+        owner: Key,
+        delay: Duration,
+        repeat: Repeat,
+        event: E,
+    ) -> Result<Key, Error> {
+        let invokes = &self.invokes;
+        let dead = || match store.is_closed() {
+            true => Error::Closed,
+            false => Error::Stale,
+        };
+        let word = store.live_word(owner).filter(|_| !store.is_closed());
+        let word = word.ok_or_else(dead)?;
+        let local = store.local();
+        let own = &local.own()?.shard().extension;
+        let head = (invokes.heads).get_or_grow(owner.index(), || store.index_bound())?;
+        if !word.has_invokes() {
+            let flag = |word: Word| Some(word.with_invokes());
+            store.retime(owner, flag).ok_or_else(dead)?;
+        }
+        let notice = self.inbox_chunks.reserve(&own.inbox)?;
+        let (index, record) = invokes.allocate(&own.spare_records)?;
+        let when = When::At(self.clock.deadline_after(time::nanos(delay)));
+        // SAFETY: we have just allocated it.
+        let id = invokes.id(index, unsafe { record.set(owner, when, repeat, event) });
+        own.count.add(1);
+        // Release pairs with the Acquires in `walk` and `unlink`. Once the record is in the list it
+        // can be cancelled and reused, so we do not touch it again.
+        head.0.update(Release, Relaxed, |newest| {
+            record.next.set(newest);
+            index
+        });
+        // Pairs with the fence of the pin in `cancel_all_of`: if the object is ending, either the
+        // thread that ends it sees this record or we see it dead.
+        fence_after_rmw();
+        notice.send(Timer::new(Kind::Invoke, id).0);
+        if store.live_word(owner).is_none() {
+            invokes.cancel_all_of(owner, &local);
+        }
+        Ok(id)
+    }
+
+    /// Cancels the invokes of a live object whose event `matches`, and returns how many.
+    pub(crate) fn cancel_invokes<T>(
+        &self,
+        store: &Store<T>,
+        owner: Key,
+        matches: impl Fn(&E) -> bool,
+    ) -> usize {
+        if !store.live_word(owner).is_some_and(Word::has_invokes) {
+            return 0;
+        }
+        self.invokes.cancel_matching(owner, &store.local(), matches)
+    }
+
+    pub(crate) fn is_invoking<T>(
+        &self,
+        store: &Store<T>,
+        owner: Key,
+        matches: impl Fn(&E) -> bool,
+    ) -> bool {
+        let mut found = false;
+        if store.live_word(owner).is_some_and(Word::has_invokes) {
+            let pin = self.invokes.domain.pin();
+            self.invokes.walk(owner, &pin, |_, record| {
+                // SAFETY: `walk` has found the record set, under our pin.
+                found = unsafe { record.event() }.is_some_and(&matches);
+                !found
+            });
+        }
+        found
+    }
+
+    /// Runs `action` on the record of `id` under a pin, if it is set and its object is live.
+    fn with_record<T, R>(
+        &self,
+        store: &Store<T>,
+        id: Key,
+        action: impl FnOnce(&Record<E>, When) -> R,
+    ) -> Option<R> {
+        let _pin = self.invokes.domain.pin();
+        let (record, state) = self.invokes.find_state(id)?;
+        let when = Some(record.when_in(state)).filter(|&when| when != When::Over)?;
+        store.live_word(record.owner()?)?;
+        Some(action(record, when))
+    }
+
+    pub(crate) fn cancel_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        let Some((record, state)) = self.invokes.find_state(id) else {
+            return false;
+        };
+        // With no pin, the owner may be that of a later invoke. The swap then fails.
+        let is_live = |owner| store.live_word(owner).is_some();
+        let cancelled = state.is(Phase::Fixed)
+            && record.owner().is_some_and(is_live)
+            && record.leave_fixed(state, Phase::Dead)
+            || !state.is(Phase::Dead) && self.cancel_pinned(store, id);
+        if cancelled {
+            (self.invokes).queue_cancelled(id.index(), record, &store.local());
+        }
+        cancelled
+    }
+
+    #[inline(never)]
+    fn cancel_pinned<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |record, _| record.end_if(|_| true)) == Some(true)
+    }
+
+    pub(crate) fn time_left<T>(&self, store: &Store<T>, id: Key) -> Option<Duration> {
+        self.with_record(store, id, |_, when| match when {
+            When::At(deadline) => Some(self.clock.delay_until(deadline)),
+            When::Paused(delay) => Some(delay),
+            When::Over => None,
+        })?
+        .map(time::duration)
+    }
+
+    pub(crate) fn is_paused<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |_, when| matches!(when, When::Paused(_))) == Some(true)
+    }
+
+    pub(crate) fn pause_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.with_record(store, id, |record, _| {
+            record.change(|when| {
+                let When::At(deadline) = when else {
+                    return None;
+                };
+                let left = self.clock.delay_until(deadline);
+                Some(When::Paused(record.left_in_pause(deadline, left)))
+            })
+        }) == Some(true)
+    }
+
+    pub(crate) fn resume_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        self.reschedule(store, id, |_, when| match when {
+            When::Paused(delay) => Some(When::At(self.clock.deadline_after(delay))),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn restart_timer<T>(&self, store: &Store<T>, id: Key, delay: Duration) -> bool {
+        let delay = time::nanos(delay);
+        self.reschedule(store, id, |record, when| {
+            // The new deadline may equal the old one, and is no beat.
+            record.set_hint(Hint::None);
+            Some(match when {
+                When::Paused(_) => When::Paused(delay),
+                _ => When::At(self.clock.deadline_after(delay)),
+            })
+        })
+    }
+
+    /// Changes an invoke as `change` says, unless that is `None`, and tells the driver.
+    fn reschedule<T>(
+        &self,
+        store: &Store<T>,
+        id: Key,
+        change: impl Fn(&Record<E>, When) -> Option<When>,
+    ) -> bool {
+        self.with_record(store, id, |record, _| {
+            let local = store.local();
+            let inbox = &local.own().ok()?.shard().extension.inbox;
+            let notice = self.inbox_chunks.reserve(inbox).ok()?;
+            let changed = record.change(|when| change(record, when));
+            changed.then(|| notice.send(Timer::new(Kind::Invoke, id).0))
+        }) == Some(Some(()))
+    }
+}

@@ -1,0 +1,155 @@
+//! Copying the records of a pool, for a duplicate.
+//!
+//! A replay must get the same timer ids, so each record that is not set goes where the original has
+//! it. Other threads may be moving records meanwhile, so the original's lists are only hints.
+
+use std::mem;
+
+use super::Invokes;
+use super::reclaim::Retired;
+use super::record::{Hint, MAX_USES, When};
+use crate::error::Error;
+use crate::raw::{Key, Linked, NIL, filled_vec, try_push};
+use crate::timer::shard::ShardTimers;
+
+/// One copying in progress. The caller must be the driver of `original`.
+pub(in crate::timer) struct Copier<'a, E> {
+    copy: &'a Invokes<E>,
+    original: &'a Invokes<E>,
+    /// Which records of the copy have been given a place.
+    placed: Vec<bool>,
+}
+
+impl<E: Clone> Invokes<E> {
+    /// Gives this empty table as many records as `original` has, all dead, with the same counts.
+    pub(in crate::timer) fn start_copying<'a>(
+        &'a self,
+        original: &'a Self,
+    ) -> Result<Copier<'a, E>, Error> {
+        let sources = (0..original.records.len()).map_while(|index| original.records.get(index));
+        for source in sources {
+            self.records[self.records.allocate()?].copy_counts(source);
+        }
+        Ok(Copier {
+            copy: self,
+            original,
+            placed: filled_vec(false, self.records.len() as usize)?,
+        })
+    }
+}
+
+impl<E: Clone> Copier<'_, E> {
+    /// Returns false if there is no such record, or it has a place already.
+    fn place(&mut self, index: u32) -> bool {
+        let placed = self.placed.get_mut(index as usize);
+        placed.is_some_and(|placed| !mem::replace(placed, true))
+    }
+
+    fn place_all(&mut self, hints: impl Iterator<Item = u32>) -> Result<Vec<u32>, Error> {
+        let mut placed = Vec::new();
+        for index in hints.take(self.placed.len()) {
+            if self.place(index) {
+                try_push(&mut placed, index)?;
+            }
+        }
+        Ok(placed)
+    }
+
+    /// Copies the invokes of one object in a pool of so many `slots`, and tells `copied` their ids.
+    pub(in crate::timer) fn copy_object(
+        &mut self,
+        owner: Key,
+        slots: u32,
+        mut copied: impl FnMut(Key) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Self { copy, original, .. } = *self;
+        let mut tail = copy.heads.get_or_grow(owner.index(), || slots)?;
+        let mut result = Ok(());
+        original.walk(owner, &original.domain.pin(), |index, source| {
+            // SAFETY: `walk` has found the record set, under our pin.
+            if let (when, Some(event)) = (source.when(), unsafe { source.event() })
+                && when != When::Over
+                && self.place(index)
+            {
+                let record = &copy.records[index];
+                // SAFETY: `start_copying` allocated it, and nothing has used it since.
+                let state = unsafe { record.set(owner, when, source.repeat(), event.clone()) };
+                if let beat @ Hint::Beat(_) = source.hint() {
+                    record.set_hint(beat);
+                }
+                mem::replace(&mut tail, &record.next).set(index);
+                result = copied(copy.id(index, state));
+            }
+            result.is_ok()
+        });
+        result
+    }
+
+    /// Links up the batch that starts with `first` in the original, and returns its first record.
+    fn copy_batch(&mut self, first: u32) -> u32 {
+        let Self { copy, original, .. } = *self;
+        let (mut head, mut last) = (NIL, NIL);
+        for index in original.batch(first).take_while(|&index| self.place(index)) {
+            match copy.records.get(mem::replace(&mut last, index)) {
+                Some(last) => last.previous.set(index),
+                None => head = index,
+            }
+        }
+        head
+    }
+
+    /// Copies the driver's lists. Nobody else changes those, so they must be copied before the hints.
+    pub(in crate::timer) fn copy_retired(&mut self, retired: Retired) -> Retired {
+        let Self { copy, original, .. } = *self;
+        for list in [retired.fresh, retired.waiting] {
+            for first in original.chain(list, Linked::link) {
+                self.copy_batch(first);
+                (copy.records[first].link()).set(original.records[first].link().get());
+            }
+        }
+        // Nobody is reading the copy, whose epoch starts at 0, so this stamp will be outlasted.
+        Retired {
+            stamp: 0,
+            ..retired
+        }
+    }
+
+    /// Copies a shard's spare records and its cancellation queue.
+    pub(in crate::timer) fn copy_shard(
+        &mut self,
+        shard: &ShardTimers,
+        source: &ShardTimers,
+    ) -> Result<(), Error> {
+        (shard.spare_records).set(self.copy_batch(source.spare_records.get()));
+        let (newest, count) = source.cancellations.unseen();
+        let cancelled = self.original.chain(newest, Linked::link);
+        for &index in self.place_all(cancelled.take(count as usize))?.iter().rev() {
+            shard.cancellations.add(index, &self.copy.records[index]);
+        }
+        Ok(())
+    }
+
+    /// Copies the shared lists, and frees the records that have no place.
+    pub(in crate::timer) fn finish(mut self) -> Result<(), Error> {
+        let Self { copy, original, .. } = self;
+        let mut free = Vec::new();
+        for first in original.records.peek_free() {
+            match self.copy_batch(first) {
+                NIL => {}
+                first => try_push(&mut free, first)?,
+            }
+        }
+        copy.records.free(&free);
+        let cancelled = self.place_all(original.cancelled.peek(&original.records))?;
+        copy.cancelled.push(&copy.records, &cancelled);
+        // The rest are worn out, or were in the hands of a racing call, whose id must miss here.
+        for index in self.place_all(0..)? {
+            let record = &copy.records[index];
+            record.set_uses((record.state().uses() + 1).min(MAX_USES));
+            if record.state().uses() < MAX_USES {
+                copy.records.free(&[index]);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Invokes: their [`record`]s, and the list of them that each slot has.
+//!
+//! Any thread pushes on the front of a list, and only the driver unlinks, so a list may hold dead
+//! records, even those of an earlier occupant. Whoever cancels an invoke adds its record to a
+//! cancellation queue, where the driver finds it.
+//!
+//! The records have an epoch domain of their own, so a view that is kept open does not keep their
+//! memory from being reused.
+
+mod calls;
+mod copy;
+mod reclaim;
+mod record;
+
+use crossbeam_utils::CachePadded;
+pub(super) use reclaim::{Cancellations, Retired};
+pub(crate) use record::Repeat;
+pub(super) use record::When;
+use record::{Hint, Record, State};
+
+use super::probe;
+use super::shard::Local;
+use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table};
+use crate::sync::Ordering::Acquire;
+
+pub(super) struct Invokes<E> {
+    /// Its free list has the first record of each free batch.
+    pub(super) records: Arena<Record<E>>,
+    /// For each slot, its newest record.
+    heads: Table<Link>,
+    /// The cancellation queue for what cannot go in a shard's.
+    cancelled: CachePadded<Stack>,
+    /// It also guards the pages of deadlines.
+    pub(super) domain: Domain,
+    /// The generation of a record's first use. It is below 2³⁰, and not 0.
+    seed: u32,
+}
+
+impl<E> Invokes<E> {
+    pub(super) fn new(seed: u32) -> Self {
+        Self {
+            records: Arena::default(),
+            heads: Table::default(),
+            cancelled: CachePadded::default(),
+            domain: Domain::default(),
+            seed,
+        }
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        self.records.allocated_bytes() + self.heads.allocated_bytes()
+    }
+
+    /// The id of the invoke that record `index` serves in this state, or will serve next.
+    #[inline]
+    pub(super) fn id(&self, index: u32, state: State) -> Key {
+        Key::new(index, self.seed + state.uses())
+    }
+
+    /// The record that `id` names, and its state.
+    #[inline]
+    fn find_state(&self, id: Key) -> Option<(&Record<E>, State)> {
+        let record = self.records.get(id.index())?;
+        let state = record.state();
+        (self.seed + state.uses() == id.generation()).then_some((record, state))
+    }
+
+    /// The record that `id` names. It stays that invoke's for the driver, or while pinned.
+    #[inline]
+    pub(super) fn find(&self, id: Key) -> Option<&Record<E>> {
+        self.find_state(id).map(|(record, _)| record)
+    }
+
+    /// Shows `visit` the records of `owner` that are set, the newest first, until it returns false.
+    fn walk(&self, owner: Key, _pin: &Pin<'_>, mut visit: impl FnMut(u32, &Record<E>) -> bool) {
+        // Acquire pairs with the Release in `Timers::invoke`. A head changes only by
+        // read-modify-write, so every record behind it has been set.
+        let head = self.heads.get(owner.index());
+        let mut index = head.map_or(NIL, |head| head.0.load(Acquire));
+        // The first of the dead records just passed. It learns where they end, or re-arming an
+        // invoke many times between two advances would be quadratic.
+        let mut first_dead: Option<&Record<E>> = None;
+        while let Some(record) = self.records.get(index) {
+            probe::step();
+            let state = record.state();
+            if record.when_in(state) != When::Over {
+                if let Some(first) = first_dead.take() {
+                    first.set_hint(Hint::SkipTo(self.id(index, state)));
+                }
+                if record.owner() == Some(owner) && !visit(index, record) {
+                    return;
+                }
+                if record.when() != When::Over {
+                    index = record.next.get();
+                    continue;
+                }
+            }
+            first_dead.get_or_insert(record);
+            index = match record.hint() {
+                Hint::SkipAll => NIL,
+                Hint::SkipTo(id) if self.find(id).is_some() => id.index(),
+                _ => record.next.get(),
+            };
+        }
+        if let Some(first) = first_dead {
+            first.set_hint(Hint::SkipAll);
+        }
+    }
+
+    /// Cancels the invokes of an object that has ended.
+    #[inline(never)]
+    pub(super) fn cancel_all_of(&self, owner: Key, local: &Local) {
+        self.cancel_matching(owner, local, |_| true);
+    }
+
+    /// Cancels the invokes of `owner` whose event `matches`, and returns how many.
+    fn cancel_matching(&self, owner: Key, local: &Local, matches: impl Fn(&E) -> bool) -> usize {
+        let mut cancelled = 0;
+        self.walk(owner, &self.domain.pin(), |index, record| {
+            // SAFETY: `walk` has found the record set, under our pin.
+            if unsafe { record.event() }.is_some_and(&matches) && record.end_if(|_| true) {
+                self.queue_cancelled(index, record, local);
+                cancelled += 1;
+            }
+            true
+        });
+        cancelled
+    }
+}
+
+impl<E> Drop for Invokes<E> {
+    fn drop(&mut self) {
+        let mut panic = FirstPanic::default();
+        for index in 0..self.records.len() {
+            // SAFETY: `&mut self` means that nobody else can reach a record.
+            panic.catch(|| drop(unsafe { self.records[index].take_event() }));
+        }
+        panic.resume();
+    }
+}

@@ -1,0 +1,292 @@
+//! The way of a dead record back into use.
+//!
+//! ```text
+//! cancelled ─▶ cancellation queue ─▶ retired ─▶ grace period ─▶ free list ─▶ a shard's spares
+//!                           fired ─▶
+//! ```
+//!
+//! The driver *retires* a record: it unlinks it and makes its id miss. From there on records move in
+//! batches, so that one compare-and-swap on the free list serves many invokes.
+
+use std::{iter, mem};
+
+use super::Invokes;
+use super::record::{MAX_USES, Record};
+use crate::error::Error;
+use crate::raw::{Link, Linked, NIL};
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicU32, AtomicU64, shrunk};
+use crate::timer::probe;
+use crate::timer::shard::Local;
+
+/// The most records in a batch, and so the most that a thread keeps to itself.
+const BATCH: u32 = shrunk(32, 2) as u32;
+
+/// A long advance frees dead records whenever there are this many, so that it can reuse them.
+const MANY: u32 = shrunk(64, 2) as u32;
+
+/// A shard's queue of the records that its owner has cancelled. It is linked through the records,
+/// so adding to it cannot fail, and it takes no read-modify-write.
+///
+/// The driver removes nothing. It remembers how many it has seen, and follows only the newer ones.
+#[derive(Default)]
+pub(in crate::timer) struct Cancellations {
+    /// How many there have been, in the high half, and the newest.
+    added: AtomicU64,
+    /// Only the driver touches it, and its lock orders that.
+    seen: AtomicU32,
+}
+
+impl Cancellations {
+    /// For the shard's owner.
+    #[inline]
+    pub(super) fn add<E>(&self, index: u32, record: &Record<E>) {
+        let added = self.added.load(Relaxed);
+        record.link().set(added as u32);
+        let count = ((added >> 32) as u32).wrapping_add(1);
+        // Release pairs with the Acquire in `unseen`, for the links.
+        (self.added).store(u64::from(count) << 32 | u64::from(index), Release);
+    }
+
+    /// For the driver: the newest record, and how many from there on it has not seen.
+    #[inline]
+    pub(super) fn unseen(&self) -> (u32, u32) {
+        let added = self.added.load(Acquire);
+        let count = ((added >> 32) as u32).wrapping_sub(self.seen.load(Relaxed));
+        (added as u32, count)
+    }
+}
+
+/// The retired records, in two lists of batches that belong to the driver.
+#[derive(Clone, Copy)]
+pub(in crate::timer) struct Retired {
+    /// Those that have not been stamped yet. Only the first batch is still growing.
+    pub(super) fresh: u32,
+    pub(super) fresh_count: u32,
+    /// Those that wait for the grace period of `stamp`.
+    pub(super) waiting: u32,
+    pub(super) stamp: u64,
+}
+
+impl Default for Retired {
+    fn default() -> Self {
+        Self {
+            fresh: NIL,
+            fresh_count: 0,
+            waiting: NIL,
+            stamp: 0,
+        }
+    }
+}
+
+impl<E> Invokes<E> {
+    /// Takes a free record from `spares`, which is this thread's batch, or else from the pool.
+    #[inline]
+    pub(super) fn allocate(&self, spares: &Link) -> Result<(u32, &Record<E>), Error> {
+        loop {
+            let index = match spares.get() {
+                NIL => self.allocate_batch()?,
+                index => index,
+            };
+            let record = &self.records[index];
+            spares.set(record.previous.get());
+            record.previous.set(NIL);
+            if record.state().uses() < MAX_USES {
+                return Ok((index, record));
+            }
+        }
+    }
+
+    /// A record that has never been used is a batch of one.
+    #[inline(never)]
+    fn allocate_batch(&self) -> Result<u32, Error> {
+        self.records.allocate()
+    }
+
+    /// Counts an invoke that the caller has cancelled, and leaves its record for the driver.
+    #[inline]
+    pub(super) fn queue_cancelled(&self, index: u32, record: &Record<E>, local: &Local) {
+        local.count_timers(-1);
+        match local.own() {
+            Ok(own) => own.extension.cancellations.add(index, record),
+            Err(_) => self.cancelled.push(&self.records, &[index]),
+        }
+    }
+
+    /// Makes a dead record unreachable, by list and by id. Its event stays until `reclaim`.
+    #[inline]
+    pub(in crate::timer) fn retire(&self, index: u32, record: &Record<E>, retired: &mut Retired) {
+        if !self.unlink(index, record) {
+            // Somebody has guessed its id, and ended it before the setter could link it.
+            return self.cancelled.push(&self.records, &[index]);
+        }
+        record.set_uses(record.state().uses() + 1);
+        // It becomes the first record of the first batch, or of a new one if that is full.
+        let first = mem::replace(&mut retired.fresh, index);
+        let (rest, batches) = match retired.fresh_count % BATCH {
+            0 => (NIL, first),
+            _ => (first, self.records[first].link().get()),
+        };
+        record.previous.set(rest);
+        record.link().set(batches);
+        retired.fresh_count += 1;
+    }
+
+    /// Takes a record out of its slot's list. Returns false if it is not in there yet.
+    #[inline]
+    fn unlink(&self, index: u32, record: &Record<E>) -> bool {
+        // A dead record of a duplicate has no owner, and is in no list.
+        let Some(owner) = record.owner() else {
+            return true;
+        };
+        if record.previous.get() == NIL {
+            // Both Acquires pair with the Release in `Timers::invoke`: the records from that head
+            // on are linked. The swap passes those Releases on, and needs none of its own.
+            let pop = |newest| (newest == index).then(|| record.next.get());
+            let head = &self.heads[owner.index()].0;
+            if let Err(newest) = head.try_update(Relaxed, Acquire, pop) {
+                self.link_backwards(newest);
+                if record.previous.get() == NIL {
+                    return false;
+                }
+            }
+        }
+        let (previous, next) = (record.previous.get(), record.next.get());
+        if let Some(previous) = self.records.get(previous) {
+            // It needs no ordering: `next` was pushed before `previous`, so whoever has reached
+            // that from the head has acquired both.
+            previous.next.set(next);
+        }
+        if let Some(next) = self.records.get(next) {
+            next.previous.set(previous);
+        }
+        true
+    }
+
+    /// Fills in `previous` from `newest` down. Those that have it are always the oldest of a list,
+    /// so each record is passed once in its life.
+    fn link_backwards(&self, mut newest: u32) {
+        let mut next = self.records.get(newest).map_or(NIL, |it| it.next.get());
+        while let Some(older) = self.records.get(next)
+            && older.previous.get() == NIL
+        {
+            probe::step();
+            older.previous.set(mem::replace(&mut newest, next));
+            next = older.next.get();
+        }
+    }
+
+    /// Retires `count` records that are linked from `newest` on, or all of them if there are fewer.
+    fn retire_all(&self, mut newest: u32, count: u32, retired: &mut Retired) {
+        for _ in 0..count {
+            let Some(record) = self.records.get(newest) else {
+                break;
+            };
+            let index = mem::replace(&mut newest, record.link().get());
+            // Retiring waits for a compare-and-swap, which the next record's line need not.
+            self.records.prefetch(newest);
+            self.retire(index, record, retired);
+        }
+    }
+
+    /// As [`reclaim`](Self::reclaim) with one queue, if there is enough to make that worth while.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline]
+    pub(in crate::timer) unsafe fn reclaim_if_many(
+        &self,
+        queue: &Cancellations,
+        retired: &mut Retired,
+    ) {
+        if retired.fresh_count + queue.unseen().1 >= MANY {
+            // SAFETY: passed on to the caller.
+            unsafe { self.reclaim(iter::once(queue), retired) };
+        }
+    }
+
+    /// Retires what is in the cancellation queues, and frees every record that nobody can still be
+    /// reading. If dropping an event panics, the next call carries on.
+    ///
+    /// # Safety
+    ///
+    /// The caller must be the driver, `retired` must be its own, and it must not be using an event.
+    #[inline(never)]
+    pub(in crate::timer) unsafe fn reclaim<'a>(
+        &self,
+        queues: impl Iterator<Item = &'a Cancellations>,
+        retired: &mut Retired,
+    ) {
+        for queue in queues {
+            if let (newest, count @ 1..) = queue.unseen() {
+                let seen = queue.seen.load(Relaxed).wrapping_add(count);
+                queue.seen.store(seen, Relaxed);
+                self.retire_all(newest, count, retired);
+            }
+        }
+        self.retire_all(self.cancelled.take_all(), u32::MAX, retired);
+        loop {
+            if retired.waiting == NIL {
+                if retired.fresh == NIL {
+                    return;
+                }
+                retired.waiting = mem::replace(&mut retired.fresh, NIL);
+                (retired.fresh_count, retired.stamp) = (0, self.domain.stamp());
+            }
+            if !self.domain.try_outlast(retired.stamp) {
+                return;
+            }
+            while let Some(first) = self.records.get(retired.waiting) {
+                if mem::needs_drop::<E>() {
+                    for index in self.batch(retired.waiting) {
+                        // SAFETY: the record is unreachable, and its grace period is over.
+                        drop(unsafe { self.records[index].take_event() });
+                    }
+                }
+                let batch = mem::replace(&mut retired.waiting, first.link().get());
+                self.records.free(&[batch]);
+            }
+        }
+    }
+
+    /// The records of the batch that starts with `first`.
+    pub(super) fn batch(&self, first: u32) -> impl Iterator<Item = u32> {
+        self.chain(first, |record| &record.previous)
+    }
+
+    /// The records that `link` leads to from `first` on.
+    pub(super) fn chain(
+        &self,
+        mut first: u32,
+        link: impl Fn(&Record<E>) -> &Link,
+    ) -> impl Iterator<Item = u32> {
+        iter::from_fn(move || {
+            let next = link(self.records.get(first)?).get();
+            Some(mem::replace(&mut first, next))
+        })
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Builder;
+
+    #[test]
+    fn a_worn_out_record_is_not_reused() {
+        let pool = Builder::<(), ()>::new(|| ()).build().unwrap();
+        let object = pool.spawn(|()| {}).unwrap();
+        let fire = || {
+            let timer = pool.invoke(object, Duration::ZERO, ()).unwrap();
+            pool.advance_with(Duration::ZERO, |(), _| {});
+            timer.0.index()
+        };
+        assert_eq!(fire(), 0);
+        let spawner = pool.spawner();
+        spawner.core().timers.invokes.records[0].set_uses(MAX_USES - 2);
+        assert_eq!([fire(), fire(), fire(), fire()], [0, 0, 1, 1]);
+    }
+}
