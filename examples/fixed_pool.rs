@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use bandolier::{Builder, Error, Pool};
+use bandolier::{Builder, Error, Pool, Timeline};
 
 const POOLED_AMOUNT: usize = 20;
 const FIRE_TIME: Duration = Duration::from_millis(50);
@@ -44,21 +44,25 @@ pub(crate) fn play(frame: Duration) -> Result<Report, Error> {
     let gun = guns.spawn(|gun| gun.y = -4.0)?;
     guns.invoke_repeating(gun, FIRE_TIME, FIRE_TIME, Fire)?;
 
+    // Each pool has its own clock. The timeline moves them together.
+    let mut timeline = Timeline::new();
+    timeline.add(&guns);
+    timeline.add(&bullets);
+
     let mut report = Report::default();
     while guns.now() < Duration::from_secs(10) {
-        // Fire()
-        guns.advance_with(frame, |gun, due| {
-            // Each pool has its own clock. Bring the bullets' up to the moment of the shot.
-            bullets.advance(due.at() - bullets.now());
+        timeline.advance(frame, |step| {
+            // Destroy(). There is no OnDisable to write: a bullet's timers end with it.
+            step.fire(&bullets, |_, _| {});
 
-            // Find an inactive bullet, place it, SetActive(true) and Invoke("Destroy", 2f).
-            // There is no OnDisable to write: a bullet's timers end with it.
-            match bullets.spawn_for(LIFESPAN, |bullet| bullet.y = gun.y) {
-                Ok(_) => report.fired += 1,
-                Err(_) => report.skipped += 1,
-            }
+            // Fire(): find an inactive bullet, place it, SetActive(true) and Invoke("Destroy", 2f).
+            step.fire(&guns, |gun, _| {
+                match bullets.spawn_for(LIFESPAN, |bullet| bullet.y = gun.y) {
+                    Ok(_) => report.fired += 1,
+                    Err(_) => report.skipped += 1,
+                }
+            });
         });
-        bullets.advance(guns.now() - bullets.now());
 
         // Update(), for every active bullet.
         for (_, bullet) in &mut bullets.pin_mut() {

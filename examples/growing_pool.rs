@@ -7,7 +7,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use bandolier::{Builder, Error, Growth, Pool, Spawner};
+use bandolier::{Builder, Error, Growth, Pool, Spawner, Timeline};
 
 const FRAME: Duration = Duration::from_millis(16);
 const FIRE_TIME: Duration = Duration::from_millis(50);
@@ -66,21 +66,24 @@ pub(crate) fn play() -> Result<Vec<Round>, Error> {
     let gun = guns.spawn(|()| {})?;
     guns.invoke_repeating(gun, FIRE_TIME, FIRE_TIME, Fire)?;
 
+    let mut timeline = Timeline::new();
+    timeline.add(&guns);
+    timeline.add(&bullets);
+
     let mut rounds = Vec::new();
     for will_grow in [false, true, false] {
         set_will_grow(will_grow)?;
         let (mut fired, mut skipped) = (0, 0);
         let end = guns.now() + Duration::from_secs(4);
         while guns.now() < end {
-            guns.advance_with(FRAME, |(), due| {
-                // The bullet that expires at the very moment of this shot is then free for it.
-                bullets.advance(due.at() - bullets.now());
-                match fire() {
+            timeline.advance(FRAME, |step| {
+                // Bullets go first, so one that expires at the very moment of a shot is free for it.
+                step.fire(&bullets, |_, _| {});
+                step.fire(&guns, |(), _| match fire() {
                     true => fired += 1,
                     false => skipped += 1,
-                }
+                });
             });
-            bullets.advance(guns.now() - bullets.now());
 
             // Update(), for every active bullet.
             for (_, bullet) in &mut bullets.pin_mut() {

@@ -4,7 +4,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use bandolier::{Error, Pool, Reclaim};
+use bandolier::{Error, Pool, Reclaim, Timeline};
 use fastrand::Rng;
 use rayon::prelude::*;
 
@@ -22,6 +22,9 @@ pub(crate) struct Game {
     pub(crate) bullets: Pool<Bullet>,
     pub(crate) enemies: Pool<Enemy>,
     pub(crate) sparks: Pool<Spark>,
+    /// The emitters and the bullets, so that a volley flies for exactly its lifespan wherever in a
+    /// frame it was fired.
+    timeline: Timeline,
     grid: Grid,
     /// The sparks of this frame's expiries, gathered to be spawned in one batch.
     burnt_out: Vec<Spark>,
@@ -42,19 +45,23 @@ fn fixed_pool<T: Default + Send + 'static>(size: usize) -> Result<Pool<T>, Error
 
 impl Game {
     pub(crate) fn new(bullets: usize) -> Result<Self, Error> {
-        Ok(Self {
+        let mut game = Self {
             emitters: emitter::build(bullets)?,
             bullets: fixed_pool(bullets)?,
             enemies: fixed_pool(Enemy::MAX)?,
             // A spark lives a tenth as long as a bullet, and wrecks add some more.
             sparks: fixed_pool(bullets / 8)?,
+            timeline: Timeline::new(),
             grid: Grid::new(bullets),
             burnt_out: Vec::with_capacity(bullets / 100),
             rng: Rng::with_seed(0),
             fired: 0,
             hit: 0,
             expired: 0,
-        })
+        };
+        game.timeline.add(&game.emitters);
+        game.timeline.add(&game.bullets);
+        Ok(game)
     }
 
     /// Starts a thread that sends in enemies until the game is dropped.
@@ -88,20 +95,16 @@ impl Game {
         let frame_start = bullets.now();
         let into_frame = |time: Duration| (time - frame_start).as_secs_f32();
 
-        let mut advance_bullets_to = |time: Duration| {
-            bullets.advance_with(time - bullets.now(), |bullet, due| {
+        self.timeline.advance(FRAME, |step| {
+            step.fire(bullets, |bullet, due| {
                 let end = bullet.position + bullet.velocity * into_frame(due.at());
                 let spark = Spark::new(end, 34.0, Some(bullet.team), &mut self.rng);
                 self.burnt_out.push(spark);
             });
-        };
-        // The bullets' clock follows the emitters' from shot to shot, so that a volley flies for
-        // exactly its lifespan wherever in a frame it was fired.
-        self.emitters.advance_with(FRAME, |emitter, due| {
-            advance_bullets_to(due.at());
-            self.fired += emitter.fire(bullets, into_frame(due.at()));
+            step.fire(&self.emitters, |emitter, due| {
+                self.fired += emitter.fire(bullets, into_frame(due.at()));
+            });
         });
-        advance_bullets_to(self.emitters.now());
         self.expired += self.burnt_out.len();
     }
 

@@ -201,7 +201,7 @@ impl<E> Timers<E> {
 
     #[inline]
     pub(crate) fn prefetch_deadlines(&self, indices: &[u32]) {
-        if self.deadlines.get(0).is_some() {
+        if self.deadline_pages.get() > 0 {
             indices
                 .iter()
                 .for_each(|&index| self.deadlines.prefetch(index));

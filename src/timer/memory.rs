@@ -102,7 +102,7 @@ impl<E> Timers<E> {
         if demand.timers == 0 && agenda.entries().all(stale) {
             return Ok(None);
         }
-        let serials = (agenda.serials.sparse()?, store.index_bound());
+        let serials = (Serials::sparse(store.index_bound())?, store.index_bound());
         Owned::new(agenda.copy(demand, serials, is_current)?).map(Some)
     }
 }

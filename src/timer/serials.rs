@@ -15,9 +15,9 @@ pub(super) struct Serials {
 }
 
 impl Serials {
-    /// An empty table that allocates the pages that `self` spans only when each is needed.
-    pub(super) fn sparse(&self) -> Result<Self, Error> {
-        let pages = filled_vec(None, self.pages.len())?;
+    /// An empty table that allocates the pages of the first `slots` only when each is needed.
+    pub(super) fn sparse(slots: u32) -> Result<Self, Error> {
+        let pages = filled_vec(None, (slots as usize).div_ceil(PAGE))?;
         Ok(Self { pages, present: 0 })
     }
 

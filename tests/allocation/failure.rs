@@ -94,6 +94,11 @@ impl Game {
             let deadline = unmetered(|| self.deadlines.remove(&(due.handle(), due.timer())));
             // A timer that there was no memory to sort is late.
             assert!(due.at() >= deadline.expect("no such timer"));
+            // The invokes that were due after their object's end die with it.
+            let dies = |&(h, _): &_, later: &mut _| h == due.handle() && Some(*later) >= deadline;
+            if due.timer().is_none() {
+                unmetered(|| self.deadlines.retain(|key, later| !dies(key, later)));
+            }
             self.live
                 .retain(|&h| h != due.handle() || due.timer().is_some());
         });

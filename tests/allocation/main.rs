@@ -7,3 +7,4 @@ mod failure;
 mod footprint;
 mod meter;
 mod steady;
+mod timers;

@@ -15,6 +15,7 @@ thread_local! {
 pub struct Meter {
     requests: AtomicUsize,
     bytes: AtomicUsize,
+    largest: AtomicUsize,
     refuse_from: AtomicUsize,
     refuse_until: AtomicUsize,
 }
@@ -40,6 +41,11 @@ impl Meter {
         self.bytes.load(Relaxed)
     }
 
+    /// The size of the largest request.
+    pub fn largest(&self) -> usize {
+        self.largest.load(Relaxed)
+    }
+
     /// Makes the requests with these numbers fail.
     pub fn refuse(&self, requests: Range<usize>) {
         self.refuse_from.store(requests.start, Relaxed);
@@ -50,6 +56,7 @@ impl Meter {
         let refused = self.refuse_from.load(Relaxed)..self.refuse_until.load(Relaxed);
         let granted = !refused.contains(&self.requests.fetch_add(1, Relaxed));
 
+        self.largest.fetch_max(size, Relaxed);
         self.bytes.fetch_add(size * usize::from(granted), Relaxed);
         granted
     }

@@ -229,6 +229,7 @@ pub const CALLS: &[Call] = &[
                 s.pause_timer(timer),
                 s.is_paused(timer),
                 s.resume_timer(timer),
+                s.restart_timer(timer, US),
             )
         });
     }),

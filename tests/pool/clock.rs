@@ -10,7 +10,7 @@ use crate::invokes::{fired, pool_of_one};
 use crate::support::{HOUR, MS, NS, SECOND, US, YEAR, fill, numbers, panic_of, sorted, timed};
 
 /// Ways to cut one minute into frames.
-fn minutes() -> [Vec<Duration>; 4] {
+pub fn minutes() -> [Vec<Duration>; 4] {
     let mut rng = fastrand::Rng::with_seed(60);
     let mut rest = 60 * SECOND;
     let uneven = iter::from_fn(|| {
@@ -295,4 +295,35 @@ fn ties_keep_their_order_across_a_panic() {
     });
     pool.advance_with(Duration::ZERO, |_, due| log.extend(due.event().copied()));
     assert_eq!(log, [0, 1, 2, 9]);
+}
+
+#[test]
+fn the_next_deadline_is_that_of_a_timer_that_will_fire() {
+    let (pool, h) = pool_of_one();
+    assert!(pool.release_after(h, Duration::MAX));
+    assert_eq!(pool.next_deadline(), None);
+    let [far, paused, cancelled] = [YEAR + NS, HOUR, MS].map(|it| pool.invoke(h, it, 0).unwrap());
+    assert_eq!(pool.next_deadline(), Some(MS));
+    assert!(pool.cancel_timer(cancelled) && pool.pause_timer(paused));
+    assert_eq!(pool.next_deadline(), Some(YEAR + NS));
+
+    // Having looked so far ahead, it still takes earlier timers, and keeps the order of ties.
+    assert!(pool.invoke(h, YEAR + NS, 1).is_ok() && pool.invoke(h, US, 2).is_ok());
+    assert_eq!(pool.next_deadline(), Some(US));
+    assert_eq!(
+        fired(&pool, 2 * YEAR),
+        [(US, 2), (YEAR + NS, 0), (YEAR + NS, 1)]
+    );
+    assert_eq!((pool.next_deadline(), pool.time_left(far)), (None, None));
+}
+
+#[test]
+fn the_next_deadline_of_a_timer_that_had_to_wait_is_now() {
+    let (pool, h) = pool_of_one();
+    pool.invoke(h, MS, 0).unwrap();
+    pool.advance_with(SECOND, |_, _| {
+        assert!(panic_of(|| pool.next_deadline()).contains("next deadline"));
+        pool.invoke(h, Duration::ZERO, 0).unwrap();
+    });
+    assert_eq!(pool.next_deadline(), Some(SECOND));
 }

@@ -243,3 +243,74 @@ fn re_arming_many_times_in_one_frame_leaves_the_other_invokes_alone() {
     assert!(pool.is_invoking_of(h, &0));
     assert_eq!(pool.cancel_invoke(h), 2);
 }
+
+#[test]
+fn a_restarted_timer_keeps_its_id_its_event_and_its_period() {
+    let (pool, h) = pool_of_one();
+    let timer = pool.invoke_repeating(h, 5 * MS, 10 * MS, 1).unwrap();
+    let tied = pool.invoke(h, 5 * MS, 2).unwrap();
+    assert!(pool.restart_timer(timer, 5 * MS));
+    assert_eq!(fired(&pool, 6 * MS), [(5 * MS, 2), (5 * MS, 1)]);
+    assert!(!pool.restart_timer(tied, MS));
+
+    assert!(elsewhere(|| pool.restart_timer(timer, MS)));
+    assert_eq!(fired(&pool, 14 * MS), [(7 * MS, 1), (17 * MS, 1)]);
+    assert!(pool.cancel_timer(timer) && !pool.restart_timer(timer, MS));
+}
+
+#[test]
+fn a_restarted_timer_stays_paused() {
+    let (pool, h) = pool_of_one();
+    let timer = pool.invoke(h, MS, 0).unwrap();
+    assert!(pool.pause_timer(timer) && pool.restart_timer(timer, SECOND));
+    assert_eq!(
+        (fired(&pool, HOUR), pool.time_left(timer)),
+        (vec![], Some(SECOND))
+    );
+    assert!(pool.resume_timer(timer));
+    assert_eq!(fired(&pool, HOUR), [(HOUR + SECOND, 0)]);
+}
+
+#[test]
+fn a_pause_keeps_none_of_the_beats_that_a_coalescing_timer_would_skip() {
+    // It is paused by itself, by a later handler, and by one on a skipped beat.
+    for (pause_at, left) in [(1_000, 1_000), (5_700, 300), (6_000, 1_000)] {
+        let (pool, h) = pool_of_one();
+        let timer = pool.invoke_coalescing(h, SECOND, SECOND, 0).unwrap();
+        pool.invoke(h, pause_at * MS, 1).unwrap();
+        pool.advance_with(10 * SECOND, |_, due| {
+            assert!(due.at() != pause_at * MS || pool.is_paused(timer) || pool.pause_timer(timer));
+        });
+        assert_eq!(pool.time_left(timer), Some(left * MS));
+    }
+}
+
+#[test]
+fn a_pause_keeps_a_coalescing_timers_first_delay_and_that_of_a_restart() {
+    let (pool, h) = pool_of_one();
+    let timer = pool.invoke_coalescing(h, 3 * SECOND, SECOND, 0).unwrap();
+    assert!(pool.pause_timer(timer) && pool.resume_timer(timer));
+    assert_eq!(pool.time_left(timer), Some(3 * SECOND));
+    // The restart gives it the very deadline that the skipping did.
+    pool.advance_with(10 * SECOND, |_, _| {
+        assert!(pool.restart_timer(timer, 8 * SECOND) && pool.pause_timer(timer));
+    });
+    assert_eq!(pool.time_left(timer), Some(8 * SECOND));
+}
+
+#[test]
+fn a_coalescing_timer_fires_once_in_an_advance_even_if_it_is_resumed_or_restarted() {
+    for restart in [false, true] {
+        let (pool, h) = pool_of_one();
+        let timer = pool.invoke_coalescing(h, SECOND, SECOND, 0).unwrap();
+        let mut calls = 0;
+        pool.advance_with(10 * SECOND, |_, _| {
+            calls += 1;
+            assert!(match restart {
+                true => pool.restart_timer(timer, SECOND),
+                false => pool.pause_timer(timer) && pool.resume_timer(timer),
+            });
+        });
+        assert_eq!((calls, pool.time_left(timer)), (1, Some(SECOND)));
+    }
+}

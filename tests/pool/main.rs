@@ -24,6 +24,7 @@ mod soak;
 mod soundness;
 mod stats;
 mod ticker;
+mod timeline;
 mod timer_races;
 mod traits;
 mod views;

@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use bandolier::{EndReason, Reclaim, Ticker};
+use bandolier::{EndReason, MIN_PERIOD, Reclaim, Ticker};
 
 use crate::invokes::{fired, pool_of_one};
 use crate::support::{HOUR, MS, numbers, panic_of};
@@ -101,4 +101,48 @@ fn a_handler_may_drop_its_own_ticker() {
     hand_over.send(ticker.unwrap()).unwrap();
     // The channel closes when the thread ends and drops the handler.
     assert_eq!(reports.iter().collect::<Vec<_>>(), ["dropped"]);
+}
+
+#[test]
+fn a_timer_set_while_a_ticker_lags_does_not_fire_early() {
+    let (interval, delay) = (5 * MS, 100 * MS);
+    let (pool, h) = pool_of_one();
+    pool.invoke(h, MS, 0).unwrap();
+    let (pool, (report, calls)) = (Arc::new(pool), mpsc::channel());
+    let (let_go, held) = mpsc::channel();
+    let _ticker = Ticker::start(Arc::clone(&pool), interval, move |_, due| {
+        report.send(Instant::now()).unwrap();
+        if due.event() == Some(&0) {
+            held.recv().unwrap()
+        }
+    });
+    calls.recv().unwrap();
+    thread::sleep(2 * delay);
+
+    let set_at = Instant::now();
+    pool.spawn_for(delay, |_| {}).unwrap();
+    let timer = pool.invoke(h, delay, 1).unwrap();
+    assert!(pool.pause_timer(timer) && pool.time_left(timer) <= Some(delay));
+    assert!(pool.resume_timer(timer));
+    let_go.send(()).unwrap();
+    for fired_at in calls.iter().take(2) {
+        assert!(fired_at - set_at >= delay - interval);
+    }
+}
+
+#[test]
+fn a_lagging_ticker_stops_after_the_handler_in_progress() {
+    let (pool, h) = pool_of_one();
+    pool.invoke_repeating(h, MIN_PERIOD, MIN_PERIOD, 0).unwrap();
+    let (pool, (report, calls)) = (Arc::new(pool), mpsc::channel());
+    let (hand_over, own_ticker) = mpsc::channel::<Ticker>();
+    // At least a hundred beats are due in the first tick.
+    let ticker = Ticker::start(Arc::clone(&pool), MS, move |_, due| {
+        report.send(due.at()).unwrap();
+        drop(own_ticker.recv());
+    });
+    hand_over.send(ticker.unwrap()).unwrap();
+    drop(hand_over);
+    assert_eq!(Vec::from_iter(calls), [MIN_PERIOD]);
+    assert_eq!(fired(&pool, MIN_PERIOD), [(2 * MIN_PERIOD, 0)]);
 }

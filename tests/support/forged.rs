@@ -35,6 +35,7 @@ pub fn assert_all_miss(pool: &mut Pool<u64, u32>, bits: &[u64]) {
     }
     for timer in bits.iter().filter_map(|&bits| TimerId::from_bits(bits)) {
         assert!(!pool.pause_timer(timer) && !pool.is_paused(timer) && !pool.resume_timer(timer));
+        assert!(!pool.restart_timer(timer, std::time::Duration::ZERO));
         assert!(pool.time_left(timer).is_none() && !pool.cancel_timer(timer));
     }
 }

@@ -23,7 +23,11 @@ fn repeating() -> (Pool<Probe>, TimerId) {
 fn cancel_timer_against_fire() {
     model(4, || {
         let (pool, _, timer) = one_shot();
-        let cancel = || pool.cancel_timer(timer);
+        let cancel = || {
+            let cancelled = pool.cancel_timer(timer);
+            assert!(cancelled || pool.now() == ms(1), "it fired before its time");
+            cancelled
+        };
         let (events, cancelled) = race(warm(&pool), || fired(&pool, ms(1)), cancel);
         assert_eq!(events.len() + usize::from(cancelled), 1);
         assert_no_timers(&pool);
@@ -202,6 +206,44 @@ fn time_left_against_resume_and_advance() {
             || fired(&pool, ms(5)),
             || assert!(pool.resume_timer(timer)),
             || assert!(pool.time_left(timer) <= Some(ms(1))),
+        );
+    });
+}
+
+/// The pause makes the invoke movable while the cancel, with no pin, takes it for fixed.
+#[test]
+fn pause_against_cancel() {
+    model(4, || {
+        let (pool, _, timer) = one_shot();
+        let cancel = || assert!(pool.cancel_timer(timer));
+        race(warm(&pool), || pool.pause_timer(timer), cancel);
+        assert_eq!(pool.time_left(timer), None);
+        assert_no_timers(&pool);
+    });
+}
+
+#[test]
+fn restart_against_fire() {
+    model(3, || {
+        let (pool, _, timer) = one_shot();
+        let restart = || pool.restart_timer(timer, ms(5));
+        let (events, restarted) = race(warm(&pool), || fired(&pool, ms(1)), restart);
+        assert_eq!(events.len() + usize::from(restarted), 1);
+        assert_eq!(fired(&pool, ms(3)), []);
+        assert_eq!(fired(&pool, ms(2)).len(), usize::from(restarted));
+        assert_no_timers(&pool);
+    });
+}
+
+#[test]
+fn restart_against_pause() {
+    model(3, || {
+        let (pool, _, timer) = one_shot();
+        let restart = || assert!(pool.restart_timer(timer, ms(5)));
+        race(warm(&pool), || assert!(pool.pause_timer(timer)), restart);
+        assert_eq!(
+            (fired(&pool, ms(9)), pool.time_left(timer)),
+            (vec![], Some(ms(5)))
         );
     });
 }

@@ -18,4 +18,6 @@ mod piles;
 mod records;
 mod support;
 mod threads;
+mod timelines;
+mod trimming_timers;
 mod words;

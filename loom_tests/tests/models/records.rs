@@ -167,12 +167,41 @@ fn two_walks_leave_skip_hints() {
 }
 
 #[test]
-fn cancels_against_the_emptying_of_the_graveyard() {
+fn cancels_against_the_reading_of_their_queue() {
     model(3, || {
         let (pool, handle, [oldest, ..]) = listed([5, 5, 5]);
         assert!(pool.cancel_timer(oldest));
         let cancel = || assert_eq!(pool.cancel_invoke(handle), 2);
         race(warm(&pool), || fired(&pool, ms(0)), cancel);
+        assert_no_timers(&pool);
+    });
+}
+
+/// The guessed id finds the record set, and the event is dropped, before the setter has linked it.
+#[test]
+fn first_invoke_against_a_cancel_by_a_guessed_id() {
+    model(3, || {
+        let (_, _, [guess]) = listed([5]);
+        let (pool, handle, []) = listed([]);
+        let (timer, (cancelled, _)) = race(
+            warm(&pool),
+            || invoke(&pool, handle, 5, 1),
+            || (pool.cancel_timer(guess), fired(&pool, ms(0))),
+        );
+        assert_eq!(timer, guess);
+        assert_eq!(pool.cancel_invoke(handle), usize::from(!cancelled));
+        assert_no_timers(&pool);
+    });
+}
+
+/// A batch of records passes from the driver to a thread that has none.
+#[test]
+fn a_freed_batch_against_its_next_user() {
+    model(2, || {
+        let (pool, handle, _) = listed([1, 1, 5]);
+        let set = || [4, 5].map(|event| invoke(&pool, handle, 5, event));
+        let (events, _) = race(warm(&pool), || fired(&pool, ms(1)), set);
+        assert_eq!((events, fired(&pool, ms(5))), (vec![1, 2], vec![3, 4, 5]));
         assert_no_timers(&pool);
     });
 }

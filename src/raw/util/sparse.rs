@@ -3,6 +3,7 @@
 use std::ptr::{self, NonNull};
 
 use super::counter::Counter;
+use super::memory::prefetch;
 use super::table::Table;
 use crate::error::Error;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
@@ -86,6 +87,15 @@ impl SparseTable {
         let offset = index as usize & (self.page_len() - 1);
         // SAFETY: as in `page`, and the offset is less than a page's length.
         Some(unsafe { self.start(self.page_of(index))?.add(offset).as_ref() })
+    }
+
+    /// Asks for the cache line of element `index`. Its page may be freed at any time.
+    #[inline]
+    pub(crate) fn prefetch(&self, index: u32) {
+        if let Some(page) = self.pages.get(self.page_of(index)) {
+            let offset = index as usize & (self.page_len() - 1);
+            prefetch(page.load(Relaxed).wrapping_add(offset));
+        }
     }
 
     /// Makes sure that page `number` is there, and that this thread can see it.

@@ -10,6 +10,8 @@ typedef struct {
     bandolier_status (*create)(const bandolier_options *, bandolier_pool **);
     bandolier_status (*acquire)(bandolier_pool *, bandolier_lease *);
     bandolier_status (*give_back)(bandolier_lease *);
+    bandolier_status (*advance)(bandolier_pool *, uint64_t, bandolier_handler, void *);
+    bandolier_status (*now)(const bandolier_pool *, uint64_t *);
     bandolier_status (*destroy)(bandolier_pool *);
 } Copy;
 
@@ -29,6 +31,8 @@ static Copy load(const char *path) {
     find(library, "bandolier_pool_create", &copy.create);
     find(library, "bandolier_acquire", &copy.acquire);
     find(library, "bandolier_return", &copy.give_back);
+    find(library, "bandolier_advance", &copy.advance);
+    find(library, "bandolier_now", &copy.now);
     find(library, "bandolier_pool_destroy", &copy.destroy);
     return copy;
 }
@@ -63,6 +67,13 @@ static void *churn(void *argument) {
     return NULL;
 }
 
+// A thread that waits for its turn to advance in one copy is woken by the other.
+static void *tick(void *argument) {
+    const Copy *copy = argument;
+    for (int frame = 0; frame < 200000; frame++) OK(copy->advance(pool, 1, NULL, NULL));
+    return NULL;
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 3);
     copies[0] = load(argv[1]);
@@ -80,5 +91,11 @@ int main(int argc, char **argv) {
 
     for (int i = 0; i < 4; i++) CHECK(pthread_create(&threads[i], NULL, churn, &copies[i % 2]) == 0);
     for (int i = 0; i < 4; i++) CHECK(pthread_join(threads[i], NULL) == 0);
+
+    for (int i = 0; i < 2; i++) CHECK(pthread_create(&threads[i], NULL, tick, &copies[i]) == 0);
+    for (int i = 0; i < 2; i++) CHECK(pthread_join(threads[i], NULL) == 0);
+    uint64_t now;
+    OK(copies[0].now(pool, &now));
+    CHECK(now == 400000);
     OK(copies[1].destroy(pool));
 }
