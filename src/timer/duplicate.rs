@@ -4,7 +4,7 @@
 //! a replay gets the same handles.
 
 use super::driver::Driver;
-use super::entry::{Entry, Kind, Timer};
+use super::entry::{Kind, Timer};
 use super::lifespan::CANCELLED;
 use super::serials::Serials;
 use super::shard::ShardTimers;
@@ -122,10 +122,7 @@ impl<E: Clone> Timers<E> {
             (self.inbox_chunks).copy_from(&shard.inbox, source, &mut translate)?;
         }
         for &timer in timers.iter().filter(|&&timer| !known[position(timer)]) {
-            if let Some(deadline) = self.deadline_of(store, timer) {
-                let agenda = self.agenda_of(store, driver)?;
-                self.admit(store, Entry { deadline, timer }, agenda, 0)?;
-            }
+            self.admit(store, timer, self.agenda_of(store, driver)?, 0)?;
         }
         Ok(())
     }

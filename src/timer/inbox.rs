@@ -8,6 +8,8 @@
 //! A chunk is a link and a page of messages with the same number. Only the chunk's owner uses the
 //! page, so that can be freed. The link stays, since a stalled pop of the free list may read it.
 
+use std::sync::atomic::AtomicPtr;
+
 use crate::error::Error;
 use crate::raw::{Arena, Link, Linked, NIL, SparseTable, Stack};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
@@ -49,6 +51,8 @@ impl Position {
 /// One shard's queue.
 pub(super) struct Inbox {
     write: AtomicU64,
+    /// The page of the chunk that `write` is in. Only the shard's owner uses it.
+    page: AtomicPtr<AtomicU64>,
     /// Only the driver touches it, and its lock orders that.
     read: AtomicU64,
     first: Link,
@@ -59,6 +63,7 @@ impl Default for Inbox {
         Self {
             write: AtomicU64::new(Position::START.0),
             read: AtomicU64::new(Position::START.0),
+            page: AtomicPtr::default(),
             first: Link::default(),
         }
     }
@@ -92,17 +97,20 @@ impl Default for InboxChunks {
 }
 
 impl InboxChunks {
-    /// Makes room for one message. No user code may run before it is sent.
-    /// The caller must own the inbox's shard.
+    /// Makes room for one message. No user code may run before it is sent. The inbox must be one of
+    /// this pool's, and the caller must own its shard.
     #[inline(always)]
     pub(super) fn reserve<'a>(&'a self, inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
         let mut position = Position(inbox.write.load(Relaxed));
         if position.offset() >= LEN {
             position = self.extend(inbox, position)?;
         }
+        // SAFETY: the offset is below `LEN`, so `extend` has stored the page of this chunk. The
+        // driver frees a chunk only once the writer has moved on to the next.
+        let cell = unsafe { &*inbox.page.load(Relaxed).add(position.offset()) };
         Ok(Reservation {
             inbox,
-            cell: &self.page(position.chunk())[position.offset()],
+            cell,
             position,
         })
     }
@@ -120,6 +128,7 @@ impl InboxChunks {
             None => self.allocate()?,
         };
         self.link_after(inbox, full).set(chunk);
+        (inbox.page).store(self.page(chunk).as_ptr().cast_mut(), Relaxed);
         let position = Position::new(chunk, 0);
         // Release pairs with the Acquire in `read`, for the link.
         inbox.write.store(position.0, Release);

@@ -1,11 +1,8 @@
 //! How the driver reads notices and turns them into entries.
 
-use arrayvec::ArrayVec;
-
 use super::agenda::Agenda;
 use super::driver::Driver;
 use super::entry::{Entry, Kind, Timer};
-use super::invoke::When;
 use super::shard::Shard;
 use super::time::{MIN_NANOS, NEVER};
 use super::{Store, Timers, probe};
@@ -13,9 +10,6 @@ use crate::error::Error;
 use crate::raw::{Lifespan, Owned};
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
-
-/// The driver looks up the deadlines of this many notices together, so that the cache misses overlap.
-const GROUP: usize = 32;
 
 impl<E> Timers<E> {
     /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
@@ -71,40 +65,55 @@ impl<E> Timers<E> {
         agenda: &mut Agenda,
         too_soon: u64,
     ) -> usize {
-        let mut admitted = 0;
-        for group in notices.chunks(GROUP) {
-            let mut entries = ArrayVec::<Entry, GROUP>::new();
-            for notice in group {
-                probe::step();
-                let timer = Timer(notice.load(Relaxed));
-                let deadline = match timer.kind() {
-                    // The word, a cache miss, need not be read: the entry has the generation, and
-                    // if that is not live now it never will be.
-                    Kind::Original => self.deadline_in(timer.index()),
-                    _ => self.deadline_of(store, timer),
-                };
-                let deadline = deadline.unwrap_or(NEVER);
-                entries.push(Entry { deadline, timer });
-            }
-            for &entry in &entries {
-                if entry.deadline < NEVER && self.admit(store, entry, agenda, too_soon).is_err() {
-                    return admitted;
-                }
-                admitted += 1;
+        let (mut room, soonest) = (agenda.room(), agenda.cursor().max(too_soon));
+        for (admitted, notice) in notices.iter().enumerate() {
+            probe::step();
+            let notice = Timer(notice.load(Relaxed));
+            if room > 0
+                && let Some(entry) = self.usual_entry(notice, soonest)
+            {
+                agenda.insert(entry);
+                room -= 1;
+            } else if self.admit(store, notice, agenda, too_soon).is_ok() {
+                room = agenda.room();
+            } else {
+                return admitted;
             }
         }
-        admitted
+        notices.len()
     }
 
-    /// Adds an entry for a notice and its deadline, and makes the timer's earlier entries stale.
+    /// The entry for a notice of the usual kind: a new lifespan or a running invoke, which is not
+    /// due before `soonest`. The invoke's earlier entries become stale.
     #[inline(always)]
+    fn usual_entry(&self, notice: Timer, soonest: u64) -> Option<Entry> {
+        let is_usual = |deadline: &u64| (soonest..NEVER).contains(deadline);
+        let (deadline, timer) = match notice.kind() {
+            // The word, a cache miss, need not be read: the entry has the generation, and if that
+            // is not live now it never will be.
+            Kind::Original => (self.deadline_in(notice.index()).filter(is_usual)?, notice),
+            Kind::Reset => return None,
+            Kind::Invoke => {
+                let (record, deadline) = self.invokes.find_running(notice.key())?;
+                let deadline = Some(deadline).filter(is_usual)?;
+                (deadline, notice.with_stamp(record.next_serial()))
+            }
+        };
+        Some(Entry { deadline, timer })
+    }
+
+    /// Adds an entry for any notice whose timer is running, and makes its earlier entries stale.
+    #[inline(never)]
     pub(super) fn admit<T>(
         &self,
         store: &Store<T>,
-        Entry { deadline, timer }: Entry,
+        timer: Timer,
         agenda: &mut Agenda,
         too_soon: u64,
     ) -> Result<(), Error> {
+        let Some(deadline) = self.deadline_of(store, timer) else {
+            return Ok(());
+        };
         let is_current = self.is_current(store);
         agenda.make_room(deadline, || self.demand(store), is_current)?;
         if deadline < too_soon {
@@ -134,10 +143,7 @@ impl<E> Timers<E> {
         let deadline = match notice.kind() {
             Kind::Original => self.deadline_if(store, notice.key(), Lifespan::Original)?,
             Kind::Reset => self.deadline_if(store, notice.key(), Lifespan::Reset)?,
-            Kind::Invoke => match self.invokes.find(notice.key())?.when() {
-                When::At(deadline) => deadline,
-                _ => return None,
-            },
+            Kind::Invoke => self.invokes.find_running(notice.key())?.1,
         };
         (deadline < NEVER).then_some(deadline)
     }

@@ -107,6 +107,12 @@ impl Agenda {
         self.wheel.len() + self.run.len() + self.heap.entries.len() + self.postponed.len()
     }
 
+    /// The wheel's cursor. An entry that is due before it goes in the heap.
+    #[inline]
+    pub(super) fn cursor(&self) -> u64 {
+        self.wheel.cursor()
+    }
+
     /// Starts an advance. The postponed entries can fire in it, if there is memory to sort them.
     pub(super) fn begin(&mut self) {
         self.starved = false;

@@ -62,6 +62,12 @@ impl Agenda {
         Ok(())
     }
 
+    /// How many entries that are not before the cursor can be inserted without making room.
+    #[inline]
+    pub(in crate::timer) fn room(&self) -> usize {
+        self.crowded.saturating_sub(self.len())
+    }
+
     /// Makes room to insert one entry that is due at `deadline`.
     #[inline(always)]
     pub(in crate::timer) fn make_room(

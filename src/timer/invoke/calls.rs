@@ -94,14 +94,14 @@ impl<E> Timers<E> {
         action: impl FnOnce(&Record<E>, When) -> R,
     ) -> Option<R> {
         let _pin = self.invokes.domain.pin();
-        let (record, state) = self.invokes.find_state(id)?;
+        let (record, state) = self.invokes.find(id)?;
         let when = Some(record.when_in(state)).filter(|&when| when != When::Over)?;
         store.live_word(record.owner()?)?;
         Some(action(record, when))
     }
 
     pub(crate) fn cancel_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
-        let Some((record, state)) = self.invokes.find_state(id) else {
+        let Some((record, state)) = self.invokes.find(id) else {
             return false;
         };
         // With no pin, the owner may be that of a later invoke. The swap then fails.

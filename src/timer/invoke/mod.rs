@@ -57,18 +57,22 @@ impl<E> Invokes<E> {
         Key::new(index, self.seed + state.uses())
     }
 
-    /// The record that `id` names, and its state.
+    /// The record that `id` names, and its state. It stays that invoke's for a guarded thread.
     #[inline]
-    fn find_state(&self, id: Key) -> Option<(&Record<E>, State)> {
+    fn find(&self, id: Key) -> Option<(&Record<E>, State)> {
         let record = self.records.get(id.index())?;
         let state = record.state();
         (self.seed + state.uses() == id.generation()).then_some((record, state))
     }
 
-    /// The record that `id` names. It stays that invoke's for the driver, or while pinned.
-    #[inline]
-    pub(super) fn find(&self, id: Key) -> Option<&Record<E>> {
-        self.find_state(id).map(|(record, _)| record)
+    /// For the driver: the record and the deadline of an invoke that is neither over nor paused.
+    #[inline(always)]
+    pub(super) fn find_running(&self, id: Key) -> Option<(&Record<E>, u64)> {
+        let (record, state) = self.find(id)?;
+        match record.when_in(state) {
+            When::At(deadline) => Some((record, deadline)),
+            _ => None,
+        }
     }
 
     /// Shows `visit` the records of `owner` that are set, the newest first, until it returns false.

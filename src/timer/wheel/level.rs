@@ -87,7 +87,7 @@ impl Place {
 
     #[inline]
     pub(super) const fn index(self) -> usize {
-        self.0
+        self.0 % (LEVELS * BUCKETS)
     }
 
     #[inline]
@@ -98,6 +98,48 @@ impl Place {
     #[inline]
     pub(super) const fn bit(self) -> u64 {
         1 << (self.0 % BUCKETS)
+    }
+}
+
+/// The cursor, and where the three levels that most timers of a game pass through begin and end.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    pub(super) time: u64,
+    /// The first deadline of each level, from the last that does not roll.
+    starts: [u64; 4],
+}
+
+impl Cursor {
+    #[inline]
+    pub(super) const fn at(time: u64) -> Self {
+        const fn after_bucket(time: u64, level: usize) -> u64 {
+            ((time >> shift(level)) + 1) << shift(level)
+        }
+        const fn after_window(time: u64, level: usize) -> u64 {
+            ((time >> shift(level) & !7) + BUCKETS as u64) << shift(level)
+        }
+        let starts = [
+            after_bucket(time, ROLLING - 1),
+            after_bucket(time, ROLLING),
+            after_window(time, ROLLING),
+            after_window(time, ROLLING + 1),
+        ];
+        Self { time, starts }
+    }
+
+    /// [`Place::of`], which for these levels takes only two comparisons and a constant shift.
+    #[inline(always)]
+    pub(super) fn place_of(&self, deadline: u64) -> Place {
+        let on = |level| Place::new(level, deadline >> shift(level));
+        let place = if deadline < self.starts[1] {
+            (deadline >= self.starts[0]).then(|| on(ROLLING - 1))
+        } else if deadline < self.starts[2] {
+            Some(on(ROLLING))
+        } else {
+            (deadline < self.starts[3]).then(|| on(ROLLING + 1))
+        };
+        debug_assert!(place.is_none_or(|place| place == Place::of(deadline, self.time)));
+        place.unwrap_or_else(|| Place::of(deadline, self.time))
     }
 }
 

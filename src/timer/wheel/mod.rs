@@ -16,7 +16,7 @@ use std::mem;
 use arrayvec::ArrayVec;
 pub(super) use chunks::LEN as CHUNK;
 use chunks::{Chunks, Queue};
-use level::{BUCKETS, LEVELS, Place, ROLLING};
+use level::{BUCKETS, Cursor, LEVELS, Place, ROLLING};
 
 use super::entry::Entry;
 use super::probe;
@@ -44,8 +44,8 @@ impl Bucket {
 }
 
 pub(super) struct Wheel {
-    cursor: u64,
-    /// No deadline in the wheel is earlier.
+    cursor: Cursor,
+    /// No bucket's `earliest` is earlier.
     floor: u64,
     buckets: Box<[Bucket; ALL_BUCKETS]>,
     /// For each level, the buckets whose queue is not empty.
@@ -65,7 +65,7 @@ impl Wheel {
     pub(super) fn new(cursor: u64) -> Result<Self, Error> {
         let buckets = filled_vec(Bucket::EMPTY, ALL_BUCKETS)?;
         Ok(Self {
-            cursor,
+            cursor: Cursor::at(cursor),
             floor: u64::MAX,
             buckets: buckets.try_into().map_err(|_| Error::OutOfMemory)?,
             occupied: [0; LEVELS],
@@ -79,7 +79,7 @@ impl Wheel {
 
     #[inline]
     pub(super) fn cursor(&self) -> u64 {
-        self.cursor
+        self.cursor.time
     }
 
     /// A time that no deadline precedes. [`pull`](Self::pull) raises it.
@@ -121,7 +121,7 @@ impl Wheel {
     /// There must be room, and the deadline must not be before the cursor.
     #[inline(always)]
     pub(super) fn insert(&mut self, entry: Entry) {
-        debug_assert!(self.len < self.capacity() && entry.deadline >= self.cursor);
+        debug_assert!(self.len < self.capacity() && entry.deadline >= self.cursor.time);
         self.len += 1;
         self.place(entry);
     }
@@ -129,28 +129,29 @@ impl Wheel {
     #[inline(always)]
     fn place(&mut self, entry: Entry) {
         probe::step();
-        let place = Place::of(entry.deadline, self.cursor);
+        let place = self.cursor.place_of(entry.deadline);
         let bucket = &mut self.buckets[place.index()];
-        bucket.earliest = bucket.earliest.min(entry.deadline);
-        self.floor = self.floor.min(entry.deadline);
-        if !self.chunks.try_push(&mut bucket.queue, entry) {
-            self.place_in_new_chunk(place, entry);
+        if entry.deadline < bucket.earliest || !self.chunks.try_push(&mut bucket.queue, entry) {
+            self.place_slowly(place, entry);
         }
     }
 
+    /// For an entry that is its bucket's earliest, as the first one is, or that starts a chunk.
     #[inline(never)]
-    fn place_in_new_chunk(&mut self, place: Place, entry: Entry) {
+    fn place_slowly(&mut self, place: Place, entry: Entry) {
         self.occupied[place.level()] |= place.bit();
         self.levels |= 1 << place.level();
-        let queue = &mut self.buckets[place.index()].queue;
-        self.chunks.push(queue, entry);
+        self.floor = self.floor.min(entry.deadline);
+        let bucket = &mut self.buckets[place.index()];
+        bucket.earliest = bucket.earliest.min(entry.deadline);
+        self.chunks.push(&mut bucket.queue, entry);
     }
 
     /// The bucket that holds the earliest entry, and its `earliest`.
     #[inline]
     fn first(&self) -> Option<(Place, u64)> {
         let level = self.levels.trailing_zeros() as usize;
-        let place = Place::first(level, *self.occupied.get(level)?, self.cursor);
+        let place = Place::first(level, *self.occupied.get(level)?, self.cursor.time);
         Some((place, self.buckets[place.index()].earliest))
     }
 
@@ -258,7 +259,7 @@ impl Wheel {
     /// Entries that are not `current` are dropped as they come within a frame of the cursor. Asking
     /// also brings the timers of the others into the cache, just before they fire.
     pub(super) fn move_to(&mut self, time: u64, current: impl Fn(Entry) -> bool) {
-        if time > self.cursor {
+        if time > self.cursor.time {
             // The lowest level's entries stay where they are.
             self.cascade(time, !1, |wheel, level, entries| match level {
                 ROLLING => wheel.filter(entries, &current, Self::place),
@@ -275,7 +276,7 @@ impl Wheel {
         levels: u16,
         mut refile: impl FnMut(&mut Self, usize, &[Entry]),
     ) {
-        let from = mem::replace(&mut self.cursor, time);
+        let from = mem::replace(&mut self.cursor, Cursor::at(time)).time;
         // The lower levels go first, to make room in their rings for what comes down.
         let mut levels = levels & self.levels & level::moved(from, time);
         while levels != 0 {
