@@ -39,11 +39,18 @@ impl<X> Counted<X> {
             // SAFETY: the allocation is ours, has this layout, and holds nothing.
             drop(unsafe { Box::from_raw(place.as_ptr()) });
         });
-        let value = make(Home(place))?;
+        let inner = place.cast::<Inner<X>>();
+        // The value is some KiB, and each move of it takes stack, of which a fiber or a loom thread
+        // has little. So it goes straight to its field.
+        match make(Home(place)) {
+            // SAFETY: as above.
+            Ok(value) => unsafe { (&raw mut (*inner.as_ptr()).value).write(value) },
+            Err(error) => return Err(error),
+        }
         let users = CachePadded::new(AtomicUsize::new(1));
-        let inner = scopeguard::ScopeGuard::into_inner(guard).cast();
         // SAFETY: as above.
-        unsafe { inner.write(Inner { value, users }) };
+        unsafe { (&raw mut (*inner.as_ptr()).users).write(users) };
+        scopeguard::ScopeGuard::into_inner(guard);
         Ok(Self(inner, PhantomData))
     }
 
