@@ -12,18 +12,6 @@ fn ticking() -> Pool<Probe> {
     pool
 }
 
-/// Advances the pools together by 1 ms, and counts the firings.
-fn frame(pools: [&Pool<Probe>; 2]) -> usize {
-    let (mut timeline, mut calls) = (Timeline::new(), 0);
-    pools.iter().for_each(|pool| timeline.add(pool));
-    timeline.advance(ms(1), |step| {
-        pools
-            .iter()
-            .for_each(|pool| step.fire(pool, |_, _| calls += 1));
-    });
-    calls
-}
-
 #[test]
 fn a_timeline_against_the_drop_of_a_member() {
     model(2, || {
@@ -41,13 +29,15 @@ fn a_timeline_against_the_drop_of_a_member() {
     });
 }
 
+/// It has one pool. Several are locked in the order of their addresses, which loom cannot replay.
 #[test]
 fn a_timeline_against_the_advance_of_a_member() {
-    model(2, || {
-        let (a, b) = (ticking(), ticking());
-        let warm_up = || (warm(&a)(), warm(&b)()).0;
-        let calls = race(warm_up, || frame([&a, &b]), || fired(&b, ms(1)).len());
-        assert_eq!((calls, a.now(), b.now()), ((2, 1), ms(1), ms(2)));
+    model(3, || {
+        let (pool, mut timeline, mut calls) = (ticking(), Timeline::new(), 0);
+        timeline.add(&pool);
+        let frame = || timeline.advance(ms(1), |step| step.fire(&pool, |_, _| calls += 1));
+        let ((), events) = race(warm(&pool), frame, || fired(&pool, ms(1)));
+        assert_eq!((calls, events, pool.now()), (1, vec![1], ms(2)));
     });
 }
 
