@@ -18,6 +18,10 @@ use crate::sync::{AtomicU64, shrunk};
 /// Messages in a chunk, which makes a chunk 1 KiB.
 const LEN: usize = shrunk(128, 2);
 
+/// A queue's first and last chunks may be partly used. Setting chunks aside for that would only make
+/// every loom model larger.
+const PARTLY_USED: usize = shrunk(2, 0);
+
 /// The next chunk of a queue or a free list.
 #[derive(Default)]
 struct Next(Link);
@@ -153,10 +157,10 @@ impl InboxChunks {
     /// the chunks of `queues`. If there is none now, a sender will try again.
     pub(super) fn provide(&self, messages: usize, queues: usize) {
         if messages > 0 {
-            let lacking = (messages / LEN + 2 * queues).saturating_sub(self.messages.page_count());
-            for chunk in (0..lacking).map_while(|_| self.allocate().ok()) {
-                self.free.push(&self.links, &[chunk]);
-            }
+            let needed = messages / LEN + PARTLY_USED * queues;
+            let lacking = needed.saturating_sub(self.messages.page_count());
+            let chunks = (0..lacking).map_while(|_| self.allocate().ok());
+            self.free.push_each(&self.links, chunks);
         }
     }
 

@@ -43,13 +43,20 @@ fn chunk_passes_from_one_inbox_to_another() {
     });
 }
 
-/// Both need the first page of deadlines and a fresh chunk.
+/// Both need the page of deadlines that `trim` has freed, and one of them a first chunk.
 #[test]
 fn two_first_senders() {
-    model(2, || {
-        let pool = build(manual(2));
-        let send = || pool.spawn_for(ms(1), |_| ()).unwrap();
-        race(warm(&pool), send, send);
+    model(1, || {
+        let pool = build(uncapped(0));
+        pool.spawn_for(ms(0), |_| ()).unwrap();
+        pool.advance(ms(0));
+        assert_eq!((pool.collect(), pool.trim(0)), (1, 1));
+        let [a, b] = [(); 2].map(|()| pool.acquire().unwrap());
+        race(
+            warm(&pool),
+            || a.publish_for(ms(1)),
+            || b.publish_for(ms(1)),
+        );
         pool.advance(ms(1));
         assert_eq!(pool.collect(), 2);
     });

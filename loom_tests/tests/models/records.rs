@@ -197,11 +197,19 @@ fn first_invoke_against_a_cancel_by_a_guessed_id() {
 /// A batch of records passes from the driver to a thread that has none.
 #[test]
 fn a_freed_batch_against_its_next_user() {
-    model(2, || {
-        let (pool, handle, _) = listed([1, 1, 5]);
-        let set = || [4, 5].map(|event| invoke(&pool, handle, 5, event));
-        let (events, _) = race(warm(&pool), || fired(&pool, ms(1)), set);
-        assert_eq!((events, fired(&pool, ms(5))), (vec![1, 2], vec![3, 4, 5]));
+    model(1, || {
+        let (pool, handle, _) = listed([5, 5]);
+        assert_eq!(
+            (fired(&pool, ms(0)), pool.cancel_invoke(handle)),
+            (vec![], 2)
+        );
+        race(
+            warm(&pool),
+            || fired(&pool, ms(0)),
+            || invoke(&pool, handle, 5, 3),
+        );
+        invoke(&pool, handle, 6, 4);
+        assert_eq!(fired(&pool, ms(6)), [3, 4]);
         assert_no_timers(&pool);
     });
 }

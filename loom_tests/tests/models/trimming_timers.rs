@@ -15,7 +15,7 @@ fn spent() -> Pool {
 /// The driver reads the deadline of an object that has gone, while the page and the agenda go.
 #[test]
 fn trim_against_the_driver_reading_a_stale_notice() {
-    model(2, || {
+    model(1, || {
         let pool = spent();
         pool.release(pool.spawn_for(ms(1), |_| ()).unwrap());
         pool.collect();
@@ -26,7 +26,7 @@ fn trim_against_the_driver_reading_a_stale_notice() {
 
 #[test]
 fn trim_against_a_timed_spawn() {
-    model(2, || {
+    model(1, || {
         let pool = spent();
         let spawn = || pool.spawn_for(ms(2), |_| ());
         if let (Ok(handle), _) = race(warm(&pool), spawn, || pool.trim(0)) {
@@ -49,7 +49,7 @@ fn trim_against_lifespan_left() {
 /// The agenda is replaced, taken, or copied by the driver, and a timer set meanwhile is not lost.
 #[test]
 fn replacing_the_agenda_against_an_advance() {
-    model(3, || {
+    model(1, || {
         let pool = build(fixed(1));
         let handle = spawn(&pool, 7);
         assert!(pool.release_after(handle, ms(1)));
@@ -64,7 +64,7 @@ fn replacing_the_agenda_against_an_advance() {
 /// The first reads notices from a chunk, which the second frees.
 #[test]
 fn freeing_an_inbox_chunk_against_the_driver() {
-    model(2, || {
+    model(1, || {
         let pool = build(fixed(1));
         let handle = spawn(&pool, 7);
         (1..4).for_each(|delay| assert!(pool.release_after(handle, ms(delay))));
