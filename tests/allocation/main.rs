@@ -8,3 +8,4 @@ mod footprint;
 mod meter;
 mod steady;
 mod storage;
+mod timers;

@@ -26,6 +26,7 @@ mod soak;
 mod soundness;
 mod stats;
 mod ticker;
+mod timeline;
 mod timer_races;
 mod traits;
 mod views;

@@ -19,4 +19,6 @@ mod records;
 mod storage;
 mod support;
 mod threads;
+mod timelines;
+mod trimming_timers;
 mod words;
