@@ -113,7 +113,7 @@ fn runs_of_empty_huge_and_over_aligned_objects() {
         let view = pool.pin();
         let lens = view.runs().map(|run| {
             let at =
-                |(h, object)| size_of::<T>() == 0 || std::ptr::eq(view.get(h).unwrap(), object);
+                |(h, object): (_, &T)| size_of::<T>() == 0 || std::ptr::eq(view.get(h).unwrap(), object);
             assert!(run.as_ptr().is_aligned() && run.handles().zip(&*run).all(at));
             run.len()
         });

@@ -101,7 +101,7 @@ fn search_against_a_put_by_a_thread_that_then_exits() {
         fill_cache(&pool, 1);
         let put_and_take = || (pool.collect(), pool.acquire().ok());
         race3(
-            warm(&pool),
+            || (warm(&pool)(), cold()).1,
             || assert!(lease_once(&pool)),
             put_and_take,
             || drop(pool.pin()),
