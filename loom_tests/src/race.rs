@@ -161,6 +161,9 @@ fn run<'a>(warm_up: Box<dyn Fn() + 'a>, jobs: Vec<Job<'a>>) {
     own_job();
     finish(0, &threads.borrow());
     others.into_iter().for_each(|other| other.join().unwrap());
+    if RUNNING.get().is_none() {
+        loom::stop_exploring();
+    }
 }
 
 /// If thread `number` is the starter, wakes the others. Loom explores only what follows.
@@ -179,6 +182,9 @@ fn finish(number: usize, threads: &[Thread]) {
     if running > 1 {
         return thread::park();
     }
+    // Loom lets a join return before the thread has given its id back, and would try that at every
+    // step of the checks that follow.
+    loom::stop_exploring();
     let others = threads.iter().enumerate().filter(|&(n, _)| n != number);
     others.for_each(|(_, thread)| thread.unpark());
 }
