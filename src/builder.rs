@@ -150,10 +150,8 @@ impl<T, E> Builder<T, E> {
             has_reclaim_hooks: closures.on_release.is_some() || closures.ready.is_some(),
         };
         let spawner = Spawner::new(options, self.growth, closures)?;
-        spawner
-            .core()
-            .store
-            .prewarm(self.prewarm as u32, &spawner)?;
+        // SAFETY: the store is new, and no closure can know of it yet.
+        unsafe { (spawner.core().store).prewarm(self.prewarm as u32, &spawner)? };
         Ok(Pool::from_spawner(spawner))
     }
 }

@@ -45,19 +45,6 @@ pub(crate) type WideStatistic = std::sync::atomic::AtomicU64;
 /// A flag that only steers a choice, of which either way is right. Loom does not track it either.
 pub(crate) type Hint = std::sync::atomic::AtomicBool;
 
-/// Lies beside plain fields that are written once and then shared. It is nothing, but under loom it
-/// fails a model in which reading them does not happen after that write.
-#[derive(Default)]
-pub(crate) struct Written(#[cfg(loom)] loom::cell::UnsafeCell<()>);
-
-impl Written {
-    #[inline]
-    pub(crate) fn check(&self) {
-        #[cfg(loom)]
-        self.0.with(|_| ());
-    }
-}
-
 /// Picks a size: the real one, or under loom one so small that a model reaches the slow paths.
 pub(crate) const fn shrunk(real: usize, under_loom: usize) -> usize {
     if cfg!(loom) { under_loom } else { real }
@@ -87,7 +74,8 @@ macro_rules! per_process {
 pub(crate) use per_process;
 pub(crate) use per_thread;
 
-/// Stands for plain data beside it, so that loom reports a race on that data. Otherwise it is empty.
+/// Stands for plain data beside it, so that loom reports a race on that data. Creating it counts as
+/// a write. Without loom it is empty.
 #[derive(Default)]
 pub(crate) struct RaceCheck(#[cfg(loom)] loom::cell::UnsafeCell<()>);
 

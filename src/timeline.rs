@@ -43,20 +43,25 @@ use crate::{Due, Pool, Spawner};
 pub struct Timeline {
     /// In the order in which they were added.
     members: Vec<Member>,
-    /// Their positions, by address. Every timeline becomes their driver in this order, so no two
-    /// can wait for each other.
+    /// Their positions, by rank. Every timeline becomes their driver in this order, so no two
+    /// can keep making each other start again.
     lock_order: Vec<usize>,
 }
 
 struct Member {
     pool: Box<dyn AnyPool>,
-    address: usize,
+    rank: Rank,
     /// The pool's driver, during an advance.
     driver: Option<Driver>,
 }
 
-fn address_of<T, E>(spawner: &Spawner<T, E>) -> usize {
-    ptr::from_ref(spawner.core()).addr()
+/// A pool's seed and address, which no other pool has while it exists. The seed comes first so that
+/// loom, which replays a model at other addresses, sees the same order each time.
+type Rank = (u32, usize);
+
+fn rank_of<T, E>(spawner: &Spawner<T, E>) -> Rank {
+    let core = spawner.core();
+    (core.store.seed(), ptr::from_ref(core).addr())
 }
 
 impl Timeline {
@@ -73,21 +78,21 @@ impl Timeline {
         E: Send + Sync + 'static,
     {
         self.remove_closed();
-        let address = address_of(pool.as_ref());
-        if let Err(place) = self.search(address) {
+        let rank = rank_of(pool.as_ref());
+        if let Err(place) = self.search(rank) {
             self.members.push(Member {
                 pool: Box::new(pool.spawner()),
-                address,
+                rank,
                 driver: None,
             });
             self.lock_order.insert(place, self.members.len() - 1);
         }
     }
 
-    /// Where the pool at `address` is in the lock order, or would go.
-    fn search(&self, address: usize) -> Result<usize, usize> {
-        let address_at = |&position: &usize| self.members[position].address;
-        self.lock_order.binary_search_by_key(&address, address_at)
+    /// Where the pool of this rank is in the lock order, or would go.
+    fn search(&self, rank: Rank) -> Result<usize, usize> {
+        let rank_at = |&position: &usize| self.members[position].rank;
+        self.lock_order.binary_search_by_key(&rank, rank_at)
     }
 
     fn remove_closed(&mut self) {
@@ -126,22 +131,13 @@ impl Timeline {
     }
 
     fn run(&mut self, dt: Duration, each: &mut dyn FnMut(&mut Step<'_>)) {
-        // All are checked first: waiting for one while driving another could be a deadlock.
+        // All are checked first, so that a call which must panic does not wait before it does.
         for member in &self.members {
             member.pool.assert_can_advance();
         }
-        let mut this = scopeguard::guard(self, |this| {
-            for member in &mut this.members {
-                if let Some(driver) = member.driver.take() {
-                    member.pool.stop_driving(driver);
-                }
-            }
-        });
+        let mut this = scopeguard::guard(self, Self::stop_driving);
         let timeline = &mut **this;
-        for &position in &timeline.lock_order {
-            let member = &mut timeline.members[position];
-            member.driver = Some(member.pool.start_driving());
-        }
+        timeline.start_driving();
 
         (timeline.driven()).for_each(|(pool, driver)| pool.begin(driver, dt));
         while let Some(offset) = timeline.next_instant() {
@@ -155,9 +151,30 @@ impl Timeline {
                 assert!(is_done, "a step of a timeline left a due invoke unfired");
             }
         }
-        (timeline.driven()).for_each(|(pool, driver)| pool.move_to_target(driver));
+        (timeline.open()).for_each(|(pool, driver)| pool.move_to_target(driver));
         // SAFETY: each driver is that pool's, and no handler is running.
         (timeline.driven()).for_each(|(pool, driver)| unsafe { pool.finish(driver) });
+    }
+
+    /// Becomes the driver of every pool. It drives none while it waits for one, since that pool's
+    /// handler may be about to advance another.
+    fn start_driving(&mut self) {
+        while let Some(&busy) = self.lock_order.iter().find(|&&position| {
+            let member = &mut self.members[position];
+            member.driver = member.pool.try_start_driving();
+            member.driver.is_none()
+        }) {
+            self.stop_driving();
+            self.members[busy].pool.wait_for_driver();
+        }
+    }
+
+    fn stop_driving(&mut self) {
+        for member in &mut self.members {
+            if let Some(driver) = member.driver.take() {
+                member.pool.stop_driving(driver);
+            }
+        }
     }
 
     fn driven(&mut self) -> impl Iterator<Item = (&dyn AnyPool, &mut Driver)> {
@@ -238,7 +255,7 @@ impl Step<'_> {
 
     fn fire_raw<T, E>(&mut self, pool: &Spawner<T, E>, handler: impl FnMut(Firing<'_, T, E>)) {
         let timeline = &mut *self.timeline;
-        let place = timeline.search(address_of(pool)).ok();
+        let place = timeline.search(rank_of(pool)).ok();
         let member = place.map(|place| &mut timeline.members[timeline.lock_order[place]]);
         let driver = member.and_then(|member| member.driver.as_mut());
         let driver = driver.expect("a step can fire only the pools that are on its timeline");
@@ -260,7 +277,8 @@ impl fmt::Debug for Step<'_> {
 trait AnyPool: Send + Sync {
     fn is_closed(&self) -> bool;
     fn assert_can_advance(&self);
-    fn start_driving(&self) -> Driver;
+    fn try_start_driving(&self) -> Option<Driver>;
+    fn wait_for_driver(&self);
     fn stop_driving(&self, driver: Driver);
     fn begin(&self, driver: &mut Driver, dt: Duration);
     fn next_offset(&self, driver: &Driver) -> Option<i64>;
@@ -283,8 +301,12 @@ impl<T: Send, E: Send + Sync> AnyPool for Spawner<T, E> {
         self.core().timers.assert_can_advance(&self.core().store);
     }
 
-    fn start_driving(&self) -> Driver {
-        self.core().timers.start_driving(&self.core().store)
+    fn try_start_driving(&self) -> Option<Driver> {
+        self.core().timers.try_start_driving(&self.core().store)
+    }
+
+    fn wait_for_driver(&self) {
+        self.core().timers.wait_for_driver();
     }
 
     fn stop_driving(&self, driver: Driver) {

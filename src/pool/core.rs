@@ -42,7 +42,7 @@ impl<T, E> Core<T, E> {
         let mut released = 0;
         for ended in keys.filter_map(|key| self.store.end_if(key, ending, |_| true)) {
             if ended.word.has_timers() {
-                self.timers.stop(ended.key, ended.word, &local);
+                self.timers.stop(ended.key(), ended.word, &local);
             }
             retired_batch.add(ended);
             released += 1;

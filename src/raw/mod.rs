@@ -25,8 +25,8 @@
 //! with the pool. A slot that has an owner is in a page that the owner can see.
 //!
 //! **Storage.** A page has storage while any of its slots holds an object. Only a call that owns all
-//! of them, vacant, frees it. So its address is read after owning an object in it, or after finding
-//! one live under a pin, and never before.
+//! of them, vacant, frees it. So an address is dereferenced only if it was read after owning an object
+//! in the page, or after finding one live under a pin.
 //!
 //! Shards belong to one thread each, but are made of atomics and never borrowed mutably. User code
 //! runs only between complete operations on them, so it may call back into the pool.

@@ -81,10 +81,19 @@ impl<T, E> Spawner<T, E> {
     /// - [`Error::Closed`] if the pool has been dropped.
     /// - [`Error::OutOfMemory`] if there was no room for the timer.
     pub fn invoke(&self, handle: Handle<T>, delay: Duration, event: E) -> Result<TimerId, Error> {
+        self.set_invoke(handle, delay, Repeat::ONCE, event)
+    }
+
+    #[inline]
+    fn set_invoke(
+        &self,
+        handle: Handle<T>,
+        first: Duration,
+        repeat: Repeat,
+        event: E,
+    ) -> Result<TimerId, Error> {
         let Core { store, timers } = self.core();
-        timers
-            .invoke(store, handle.key, delay, Repeat::ONCE, event)
-            .map(TimerId)
+        (timers.invoke(store, handle.key, first, repeat, event)).map(TimerId)
     }
 
     /// As [`invoke`](Self::invoke), after `first` and then every `period`.
@@ -103,11 +112,7 @@ impl<T, E> Spawner<T, E> {
         period: Duration,
         event: E,
     ) -> Result<TimerId, Error> {
-        let repeat = Repeat::every(period, false)?;
-        let Core { store, timers } = self.core();
-        timers
-            .invoke(store, handle.key, first, repeat, event)
-            .map(TimerId)
+        self.set_invoke(handle, first, Repeat::every(period, false)?, event)
     }
 
     /// As [`invoke_repeating`](Self::invoke_repeating), but it fires at most once in an advance.
@@ -123,11 +128,7 @@ impl<T, E> Spawner<T, E> {
         period: Duration,
         event: E,
     ) -> Result<TimerId, Error> {
-        let repeat = Repeat::every(period, true)?;
-        let Core { store, timers } = self.core();
-        timers
-            .invoke(store, handle.key, first, repeat, event)
-            .map(TimerId)
+        self.set_invoke(handle, first, Repeat::every(period, true)?, event)
     }
 
     /// Cancels one invoke. Returns false if it had fired for the last time or been cancelled.

@@ -87,7 +87,9 @@ impl<E> Timers<E> {
         self.assert_can_advance(store);
         let mut driver = self.drive(store);
         self.begin(store, &mut driver, Duration::ZERO);
-        let deadline = driver.agenda.as_mut()?.earliest(self.is_current(store))?;
+        let is_current = self.is_current(store);
+        let known = (driver.agenda.as_mut()).and_then(|agenda| agenda.earliest(is_current));
+        let deadline = known.into_iter().chain(self.earliest_unread(store)).min()?;
         Some(Duration::from_nanos(deadline.max(self.clock.nanos())))
     }
 
@@ -137,7 +139,7 @@ impl<E> Timers<E> {
                 self.fire(store, entry, driver, &local, at, handler);
             } else if let Some(ended) = self.expire(store, entry, &agenda.serials, &local) {
                 let firing = Firing {
-                    key: ended.key,
+                    key: ended.key(),
                     object: store.object_of(&ended),
                     invoke: None,
                     at,
@@ -203,7 +205,7 @@ impl<E> Timers<E> {
             Kind::Original => self.expire_original(store, entry),
             _ => self.expire_reset(store, entry, serials),
         }?;
-        self.stop(ended.key, ended.word, local);
+        self.stop(ended.key(), ended.word, local);
         Some(ended)
     }
 

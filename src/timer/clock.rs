@@ -16,8 +16,8 @@ pub(crate) struct Clock {
     nanos: AtomicU64,
     /// The mark of the thread that is the driver, or 0. A thread only ever looks for its own.
     driver: Statistic,
-    /// With a ticker: the nanoseconds since `epoch`, plus this, are the least that the clock would
-    /// show if the ticker kept up. It is only an estimate, and orders nothing.
+    /// Turns real time into this clock's, for a pool with a ticker: one that keeps up has advanced the
+    /// clock to at least `epoch.elapsed() + ticker_offset`. It is an estimate, and orders nothing.
     ticker_offset: AtomicI64,
     epoch: OnceLock<Instant>,
 }

@@ -60,21 +60,20 @@ impl Default for DriverLock {
 }
 
 impl DriverLock {
-    /// Nothing that can panic runs under the mutex.
+    /// No panic unwinds past the mutex.
     fn seat(&self) -> MutexGuard<'_, Seat> {
         self.seat.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take(&self) -> Driver {
+    /// Waits until nobody is the driver.
+    fn vacant_seat(&self) -> MutexGuard<'_, Seat> {
         let mut seat = self.seat();
-        loop {
-            if let Some(driver) = seat.driver.take() {
-                return driver;
-            }
+        while seat.driver.is_none() {
             seat.waiting += 1;
             seat = (self.vacated.wait(seat)).unwrap_or_else(PoisonError::into_inner);
             seat.waiting -= 1;
         }
+        seat
     }
 
     fn give_back(&self, driver: Driver) {
@@ -82,7 +81,7 @@ impl DriverLock {
         seat.driver = Some(driver);
         // Notifying is a system call even if nobody waits.
         if seat.waiting > 0 {
-            self.vacated.notify_one();
+            self.vacated.notify_all();
         }
     }
 }
@@ -106,10 +105,19 @@ impl<E> Timers<E> {
         );
     }
 
-    /// Makes this thread the driver, waiting for any other, until it calls `stop_driving`.
-    pub(crate) fn start_driving<T>(&self, store: &Store<T>) -> Driver {
-        self.assert_not_driving();
-        let mut driver = self.driver.take();
+    /// Makes this thread the driver until it calls `stop_driving`, unless another is.
+    pub(crate) fn try_start_driving<T>(&self, store: &Store<T>) -> Option<Driver> {
+        let driver = self.driver.seat().driver.take()?;
+        Some(self.equip(store, driver))
+    }
+
+    /// Returns once there has been a moment with no driver.
+    pub(crate) fn wait_for_driver(&self) {
+        drop(self.driver.vacant_seat());
+    }
+
+    /// Marks this thread as the driver, and checks the agenda out.
+    fn equip<T>(&self, store: &Store<T>, mut driver: Driver) -> Driver {
         self.clock.set_driven_by_this_thread(true);
         driver.agenda = self.agenda.take(|agenda| {
             let copy = self.shrunk_copy(store, agenda)?;
@@ -127,10 +135,12 @@ impl<E> Timers<E> {
         self.driver.give_back(driver);
     }
 
-    /// Makes this thread the driver until the result is dropped.
+    /// Makes this thread the driver, waiting for any other, until the result is dropped.
     pub(crate) fn drive<T>(&self, store: &Store<T>) -> ScopeGuard<Driver, impl FnOnce(Driver)> {
-        let stop = |driver| self.stop_driving(driver);
-        scopeguard::guard(self.start_driving(store), stop)
+        self.assert_not_driving();
+        let driver = self.driver.vacant_seat().driver.take();
+        let driver = self.equip(store, driver.expect("the seat is vacant"));
+        scopeguard::guard(driver, |driver| self.stop_driving(driver))
     }
 
     pub(super) fn count_agenda_bytes(&self, before: usize, after: usize) {
@@ -151,7 +161,9 @@ impl<E> Timers<E> {
     /// Only a timeline can be driving it. This does not wait then, and the events go at the end of
     /// that advance or with the last spawner.
     pub(crate) fn drop_events<T>(&self, store: &Store<T>, panic: &mut FirstPanic) {
-        let Some(mut driver) = self.driver.seat().driver.take() else {
+        // The mutex is kept throughout, since locking it a second time could wait.
+        let mut seat = self.driver.seat.try_lock().ok();
+        let Some(driver) = seat.as_mut().and_then(|seat| seat.driver.as_mut()) else {
             return;
         };
         self.clock.set_driven_by_this_thread(true);
@@ -159,12 +171,11 @@ impl<E> Timers<E> {
         while !done {
             panic.catch(|| {
                 // SAFETY: we are the driver, and use no event.
-                unsafe { self.reclaim_records(store, &mut driver) };
+                unsafe { self.reclaim_records(store, driver) };
                 done = true;
             });
         }
         self.clock.set_driven_by_this_thread(false);
-        self.driver.give_back(driver);
     }
 
     /// Frees the records of the invokes that are over, as far as nobody can be reading them.

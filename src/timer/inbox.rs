@@ -5,21 +5,22 @@
 //! whole pool however it moves between threads. Sending takes no read-modify-write, except to fetch
 //! a chunk.
 //!
-//! A chunk is a link and a page of messages with the same number. Only the chunk's owner uses the
-//! page, so that can be freed. The link stays, since a stalled pop of the free list may read it.
+//! A chunk's number leads to two things: a page of messages, and a link to the next chunk. `trim`
+//! frees the pages of unused chunks. It keeps the links, since a stalled pop of the free list may
+//! still read one.
 
 use std::sync::atomic::AtomicPtr;
 
 use crate::error::Error;
-use crate::raw::{Arena, Link, Linked, NIL, SparseTable, Stack};
+use crate::raw::{Arena, Link, Linked, NIL, Own, SparseTable, Stack};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, shrunk};
 
 /// Messages in a chunk, which makes a chunk 1 KiB.
 const LEN: usize = shrunk(128, 2);
 
-/// A queue's first and last chunks may be partly used. Setting chunks aside for that would only make
-/// every loom model larger.
+/// The chunks that each queue needs beyond what its messages fill: its first and its last may be partly
+/// used. Loom does without them, to keep its models small.
 const PARTLY_USED: usize = shrunk(2, 0);
 
 /// The next chunk of a queue or a free list.
@@ -101,10 +102,18 @@ impl Default for InboxChunks {
 }
 
 impl InboxChunks {
-    /// Makes room for one message. No user code may run before it is sent. The inbox must be one of
-    /// this pool's, and the caller must own its shard.
+    /// Makes room for one message in this thread's inbox. No user code may run before it is sent.
     #[inline(always)]
-    pub(super) fn reserve<'a>(&'a self, inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
+    pub(super) fn reserve<'a, X: AsRef<Inbox>>(
+        &'a self,
+        own: Own<'a, X>,
+    ) -> Result<Reservation<'a>, Error> {
+        self.reserve_in(own.shard().extension.as_ref())
+    }
+
+    /// For the inbox's one writer.
+    #[inline(always)]
+    fn reserve_in<'a>(&'a self, inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
         let mut position = Position(inbox.write.load(Relaxed));
         if position.offset() >= LEN {
             position = self.extend(inbox, position)?;
@@ -209,17 +218,20 @@ impl InboxChunks {
         mut translate: impl FnMut(u64) -> u64,
     ) -> Result<(), Error> {
         let mut result = Ok(());
-        let repeat = |messages: &[AtomicU64]| {
-            for message in messages {
-                match self.reserve(inbox) {
-                    Ok(room) => room.send(translate(message.load(Relaxed))),
-                    Err(error) => result = Err(error),
-                }
-            }
+        original.peek(source, |message| match self.reserve_in(inbox) {
+            Ok(room) => room.send(translate(message)),
+            Err(error) => result = Err(error),
+        });
+        result
+    }
+
+    /// For the driver: shows `visit` the unread messages, and leaves them in the queue.
+    pub(super) fn peek(&self, inbox: &Inbox, mut visit: impl FnMut(u64)) {
+        let visit_all = |messages: &[AtomicU64]| {
+            messages.iter().for_each(|it| visit(it.load(Relaxed)));
             messages.len()
         };
-        original.read(source, repeat, drop);
-        result
+        self.read(inbox, visit_all, drop);
     }
 
     /// Returns how far it got, and tells `finished` of each chunk that it has left behind.

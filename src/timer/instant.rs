@@ -22,8 +22,8 @@ impl<E> Timers<E> {
         time.clamp(self.clock.nanos(), driver.target)
     }
 
-    /// Whether a timer is due by `offset`, which no pool of the timeline has anything before. If
-    /// not, the next offset is later.
+    /// Whether a timer is due at `offset`, the least [`next_offset`](Self::next_offset) of all the
+    /// pools. If none is, this pool's next offset is later afterwards.
     pub(crate) fn is_due<T>(&self, store: &Store<T>, driver: &mut Driver, offset: i64) -> bool {
         let time = self.time_at(driver, offset);
         self.first_current(store, driver, time).is_some()

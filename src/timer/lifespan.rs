@@ -62,7 +62,7 @@ impl<E> Timers<E> {
         own: Own<'a>,
     ) -> Result<Prepared<'a>, Error> {
         let cell = self.deadline_cell(store, index)?;
-        let reservation = self.inbox_chunks.reserve(&own.shard().extension.inbox)?;
+        let reservation = self.inbox_chunks.reserve(own)?;
         let deadline = self.clock.deadline_after(time::nanos(lifespan));
         // Release pairs with the Acquire in `lifespan_left`.
         cell.store(deadline, Release);

@@ -35,6 +35,18 @@ impl<E> Timers<E> {
         self.inbox_chunks.drain(inbox, admit)
     }
 
+    /// For the driver: the earliest deadline of the notices that are left in the inboxes, as they are
+    /// when the agenda has no memory for them.
+    pub(super) fn earliest_unread<T>(&self, store: &Store<T>) -> Option<u64> {
+        let mut earliest = NEVER;
+        for shard in store.shards() {
+            self.inbox_chunks.peek(&shard.extension.inbox, |notice| {
+                earliest = earliest.min(self.deadline_of(store, Timer(notice)).unwrap_or(NEVER));
+            });
+        }
+        (earliest < NEVER).then_some(earliest)
+    }
+
     /// The driver's agenda, which this makes if there is none.
     #[inline]
     pub(super) fn agenda_of<'a, T>(

@@ -15,6 +15,13 @@ pub(crate) struct ShardTimers {
     pub(super) count: Counter,
 }
 
+impl AsRef<Inbox> for ShardTimers {
+    #[inline]
+    fn as_ref(&self) -> &Inbox {
+        &self.inbox
+    }
+}
+
 pub(crate) type Store<T> = raw::Store<T, ShardTimers>;
 pub(crate) type RawLease<T> = raw::RawLease<T, ShardTimers>;
 pub(super) type Shard = raw::Shard<ShardTimers>;

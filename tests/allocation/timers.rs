@@ -29,6 +29,7 @@ fn a_growing_pool_never_copies_its_timers() {
                 assert!(n % 4 > 0 || pool.invoke(h, HOUR, 0).is_ok());
             }
             pool.advance_with(16 * MS, |_, _| panic!("nothing is due"));
+            assert_eq!(pool.next_deadline(), Some(HOUR));
         }
     });
     assert!(meter.largest() <= 64 << 10, "{} bytes", meter.largest());
@@ -149,4 +150,21 @@ fn the_next_deadline_is_exact_without_memory() {
         pool.release(h);
     }
     assert!(meter.requests() > 0);
+}
+
+#[test]
+fn the_next_deadline_counts_timers_that_the_wheel_has_no_memory_for() {
+    for in_wheel in [0, 1] {
+        let pool = numbers().build().unwrap();
+        pool.spawn_batch_for(in_wheel, |_, _, _| 2 * HOUR).unwrap();
+        pool.advance(Duration::ZERO);
+        pool.spawn_batch_for(10_000, |_, _, _| HOUR).unwrap();
+        pool.release(pool.spawn_for(MS, |_| {}).unwrap());
+        pool.spawn_for(SECOND, |_| {}).unwrap();
+        let meter = Meter::new();
+        meter.refuse(0..usize::MAX);
+        assert_eq!(meter.run(|| pool.next_deadline()), Some(SECOND));
+        pool.advance(SECOND);
+        assert_eq!(pool.next_deadline(), Some(HOUR));
+    }
 }

@@ -293,3 +293,21 @@ fn a_copy_of_a_trimmed_pool_spawns_in_the_same_order() {
     };
     assert_eq!(play(&pool.duplicate().unwrap()), play(&pool));
 }
+
+#[test]
+fn a_copy_of_a_capped_pool_is_robbed_in_the_same_order() {
+    for seed in 0..200 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let shuffle = |pool: &Pool<u64>, rng: &mut fastrand::Rng| {
+            drop(Vec::from_iter((0..rng.u8(..8)).map(|_| pool.acquire())));
+            pool.trim(rng.usize(..8));
+        };
+        let mut pool = numbers().max(8).prewarm(4).build().unwrap();
+        (0..3).for_each(|_| shuffle(&pool, &mut rng));
+        let [copy, original] = [&pool.duplicate().unwrap(), &pool].map(|pool| {
+            shuffle(pool, &mut rng.clone());
+            until_error(|| pool.spawn(|_| {}))
+        });
+        assert_eq!(original, copy, "seed {seed}");
+    }
+}

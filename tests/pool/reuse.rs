@@ -6,7 +6,9 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use bandolier::{Budget, Builder, Error, Growth, Handle, Pool, Reclaim, Spawner, State};
+use bandolier::{
+    Budget, Builder, Error, Growth, Handle, OwnedLease, Pool, Reclaim, Spawner, State,
+};
 
 use crate::support::ledger::{Ledger, Site};
 use crate::support::threads::{elsewhere, race, until_finished, with_parked};
@@ -316,4 +318,42 @@ fn a_capped_pool_finds_the_objects_of_many_threads_that_have_come_and_gone() {
         });
         assert_eq!(pool.collect(), 200 * 64);
     }
+}
+
+#[test]
+fn leases_that_a_hook_drops_during_a_search_are_used_and_displace_nothing() {
+    struct Parent(Option<OwnedLease<Parent>>, bool);
+
+    for (prewarm, parents) in [(256, 64), (128, 64), (20, 10)] {
+        let builder = Pool::builder(|| Parent(None, true)).prewarm(prewarm);
+        let builder = builder.on_release(|it, _| it.0 = None).ready(|it| it.1);
+        let pool = builder.build().unwrap();
+        let handles = Vec::from_iter((0..parents).map(|_| {
+            let child = pool.acquire_owned().unwrap();
+            pool.spawn(|it| *it = Parent(Some(child), false)).unwrap()
+        }));
+        handles.into_iter().for_each(|h| assert!(pool.release(h)));
+        let _rest = Vec::from_iter((parents..prewarm).map(|_| pool.acquire().unwrap()));
+        assert_eq!((pool.stats().capacity, pool.stats().idle), (prewarm, 0));
+    }
+}
+
+#[test]
+fn a_search_fails_in_the_end_although_ready_brings_new_threads_to_the_pool() {
+    let (this, polls) = (
+        Arc::new(Mutex::new(None::<Spawner<u64>>)),
+        AtomicUsize::new(0),
+    );
+    let shared = this.clone();
+    let ready = move |_: &mut u64| {
+        assert!(polls.fetch_add(1, Relaxed) < 10, "the search goes on");
+        let pool = shared.lock().unwrap().clone().unwrap();
+        elsewhere(|| pool.register_thread().unwrap());
+        false
+    };
+    let pool = numbers().max(1).ready(ready).build().unwrap();
+    *this.lock().unwrap() = Some(pool.spawner());
+    pool.release(pool.spawn(|_| {}).unwrap());
+    assert_eq!(pool.spawn(|_| {}), Err(Error::Exhausted));
+    this.lock().unwrap().take();
 }

@@ -112,8 +112,9 @@ fn runs_of_empty_huge_and_over_aligned_objects() {
         pool.spawn_batch(count, |_, _, _| {}).unwrap();
         let view = pool.pin();
         let lens = view.runs().map(|run| {
-            let at =
-                |(h, object): (_, &T)| size_of::<T>() == 0 || std::ptr::eq(view.get(h).unwrap(), object);
+            let at = |(h, object): (_, &T)| {
+                size_of::<T>() == 0 || std::ptr::eq(view.get(h).unwrap(), object)
+            };
             assert!(run.as_ptr().is_aligned() && run.handles().zip(&*run).all(at));
             run.len()
         });

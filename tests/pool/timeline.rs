@@ -1,6 +1,7 @@
 //! Promise 9 across the pools of a timeline, and what a step may and may not do.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use bandolier::{Due, MIN_PERIOD, Pool, Timeline};
@@ -251,6 +252,38 @@ fn a_member_may_be_dropped_inside_a_step_on_any_thread() {
 }
 
 #[test]
+fn a_member_may_be_dropped_with_timers_that_are_due_later_in_the_advance() {
+    for delay in [MS, SECOND, HOUR, YEAR] {
+        let [(clock, x), (doomed, y)] = [(); 2].map(|()| pool_of_one());
+        clock.invoke(x, US, 0).unwrap();
+        doomed.invoke(y, delay, 0).unwrap();
+        doomed.spawn_for(2 * delay, |_| {}).unwrap();
+        let (mut timeline, mut doomed) = (timeline_of([&clock, &doomed]), Some(doomed));
+        timeline.advance(3 * delay, |step| {
+            step.fire(&clock, |_, _| drop(doomed.take().unwrap()));
+        });
+        assert_eq!(clock.now(), 3 * delay);
+    }
+}
+
+#[test]
+fn a_timeline_keeps_a_dropped_pool_until_it_is_next_used() {
+    let uses: [fn(&mut Timeline); 3] = [
+        |timeline| timeline.advance(MS, |_| {}),
+        |timeline| timeline.add(&Pool::new(|| ())),
+        |timeline| *timeline = Timeline::new(),
+    ];
+    for next_use in uses {
+        let (witness, mut timeline) = (Arc::new(()), Timeline::new());
+        let in_closure = witness.clone();
+        timeline.add(&Pool::new(move || in_closure.clone()));
+        assert_eq!(Arc::strong_count(&witness), 2);
+        next_use(&mut timeline);
+        assert_eq!(Arc::strong_count(&witness), 1);
+    }
+}
+
+#[test]
 fn pools_that_stay_are_still_found_after_others_have_dropped_out() {
     let mut pools = Vec::from_iter((0..20).map(|_| pool_of_one()));
     let mut timeline = timeline_of(pools.iter().map(|(pool, _)| pool));
@@ -282,4 +315,28 @@ fn timelines_that_share_pools_in_any_order_take_turns() {
     });
     assert_eq!(calls, [1_500; 4]);
     assert!(pools.iter().all(|(pool, _)| pool.now() == 2 * SECOND));
+}
+
+#[test]
+fn a_waiting_timeline_does_not_keep_one_members_handler_from_advancing_another() {
+    let pools = Arc::new([(); 2].map(|()| pool_of_one()));
+    // One of the two ways round is against the order in which a timeline takes the pools.
+    for (outer, inner) in [(0, 1), (1, 0)] {
+        let (pools, (finished, has_finished)) = (Arc::clone(&pools), mpsc::channel());
+        thread::spawn(move || {
+            let ((outer, h), (inner, _)) = (&pools[outer], &pools[inner]);
+            outer.invoke(*h, MS, 0).unwrap();
+            thread::scope(|scope| {
+                outer.advance_with(MS, |_, _| {
+                    scope.spawn(|| timeline_of([outer, inner]).advance(MS, |_| {}));
+                    // This gives the timeline time to start waiting. The test passes without it.
+                    thread::sleep(100 * MS);
+                    fired(inner, MS);
+                });
+            });
+            finished.send(()).unwrap();
+        });
+        has_finished.recv_timeout(60 * SECOND).expect("a deadlock");
+    }
+    assert!(pools.iter().all(|(pool, _)| pool.now() == 4 * MS));
 }

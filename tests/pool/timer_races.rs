@@ -241,3 +241,27 @@ fn advances_from_several_threads_take_turns_and_add_up() {
     let log = log.into_inner().unwrap();
     assert!(log.into_iter().eq((1..=6_000).map(|n| n * MS)));
 }
+
+#[test]
+fn a_new_invoke_does_not_take_the_place_of_a_cancelled_one_among_ties() {
+    let (pool, h) = pool_of_one();
+    pool.invoke(h, MS, 0).unwrap();
+    // The wheel keeps a reminder of this one, whose record the second of the ties is to reuse.
+    let [cancelled, other] = [SECOND, HOUR].map(|delay| pool.invoke(h, delay, 9).unwrap());
+    for timer in [cancelled, other] {
+        pool.advance_with(Duration::ZERO, |_, _| {});
+        assert!(pool.cancel_timer(timer));
+    }
+    pool.advance_with(Duration::ZERO, |_, _| {});
+
+    let mut events = Vec::new();
+    for dt in [SECOND, Duration::ZERO] {
+        pool.advance_with(dt, |_, due| {
+            events.extend(due.event().copied());
+            if due.event() == Some(&0) {
+                elsewhere(|| [1, 2].map(|event| pool.invoke(h, SECOND - MS, event).unwrap()));
+            }
+        });
+    }
+    assert_eq!(events, [0, 1, 2]);
+}

@@ -139,7 +139,8 @@ impl FreeSet {
             if found {
                 note_in_use(slots, page);
             } else {
-                // A page that is emptied and filled in every frame stays in the summary throughout.
+                // Only a search that finds nothing removes the page, not the one that empties it. So
+                // a page that is emptied and refilled in every frame stays in the summary.
                 let is_empty = || words.iter().all(|word| word.load(Relaxed) == 0);
                 self.pages.remove_if(page.page_number(), is_empty);
             }

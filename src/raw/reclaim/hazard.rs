@@ -14,7 +14,8 @@ impl Hazard {
     /// it is found live afterwards. Only one thread at a time may do this.
     #[inline]
     pub(crate) fn protect(&self, index: u32) -> impl Drop {
-        // Release pairs with the Acquire in `get`, as below, for the handler before.
+        // Release pairs with the Acquire in `get`: who sees this index knows that the previous
+        // handler is done with its object.
         self.0.0.store(index, Release);
         // Pairs with the fence that every ended object passes before it is ripe: the thread that
         // reclaims it sees the hazard, or this one sees that it has ended.

@@ -36,8 +36,8 @@ const RIPE: u64 = 1 << 32;
 
 impl Stripe {
     #[inline]
-    fn is_waiting(&self) -> bool {
-        self.counts.load(Relaxed) % RIPE != 0
+    fn waiting(&self) -> usize {
+        (self.counts.load(Relaxed) % RIPE) as usize
     }
 
     #[inline]
@@ -94,7 +94,7 @@ impl Limbo {
     /// Whether there may be an object that a new reader would hold back.
     #[inline]
     pub(crate) fn is_waiting(&self) -> bool {
-        self.stripes.iter().any(|stripe| stripe.is_waiting())
+        self.stripes.iter().any(|stripe| stripe.waiting() > 0)
     }
 
     #[inline]
@@ -148,8 +148,10 @@ impl Limbo {
         }
     }
 
-    /// Pops from any of a stripe's bags by epoch, if there is no reader at all. That leaves the epoch
-    /// alone, which would otherwise pass over other stripes' ripe bags.
+    /// Pops from any of a stripe's bags by epoch, if there is no reader at all.
+    ///
+    /// It does not move the epoch on. Only one bag in three is ripe at each epoch, so that would make
+    /// the ripe objects of other stripes wait for another round.
     fn pop_unread<T>(
         &self,
         slots: &Slots<T>,
@@ -166,7 +168,7 @@ impl Limbo {
         let mut batch = Batch::new();
         for stripe in self.stripes_from(0) {
             // Others may keep adding to it, and must not keep this going for ever.
-            let mut left = (stripe.counts.load(Relaxed) % RIPE) as usize;
+            let mut left = stripe.waiting();
             while left > 0 && self.pop_unread(slots, stripe, BATCH, &mut batch) {
                 left = left.saturating_sub(batch.len());
                 self.push(slots, stripe.ripe(), &batch);
@@ -227,8 +229,8 @@ impl Limbo {
         }
     }
 
-    /// As [`is_waiting`](Self::is_waiting), without the objects that are on their way in. Moving the
-    /// epoch on for one of those could pass over the bag that it is about to land in.
+    /// Whether a bag by epoch holds an object. Unlike [`is_waiting`](Self::is_waiting) it ignores one
+    /// that is counted and not pushed yet, for which moving the epoch on would be too early.
     fn has_unripe(&self) -> bool {
         self.stripes_from(0)
             .any(|stripe| !stripe.by_epoch.iter().all(Bag::is_empty))

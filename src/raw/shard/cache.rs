@@ -43,8 +43,8 @@ struct Cell {
     /// It is never null.
     object: AtomicPtr<u8>,
     tag: AtomicUsize,
-    /// In a shared cache: the [`State`] that its push led to, or 0 once it is taken. No two pushes
-    /// have the same, so a thief that clears it knows that the entry which it read was whole.
+    /// In a shared cache: the [`State`] that its push led to, or 0 once it is taken. It comes back
+    /// only after 2³⁹ puts, so a thief that clears it knows that the entry which it read was whole.
     stamp: AtomicU64,
 }
 
@@ -361,14 +361,28 @@ impl Cache {
         None
     }
 
-    /// The addresses from the bottom up. They may be anything while other threads use the cache.
-    pub(crate) fn peek(&self) -> impl Iterator<Item = *mut u8> {
-        let state = self.state();
-        let is_taken = move |cell: &Cell| state.is_shared() && cell.stamp.load(Relaxed) == 0;
-        let cells = self.cells[..state.len()]
-            .iter()
-            .filter(move |cell| !is_taken(cell));
-        cells.map(|cell| cell.get().object.as_ptr())
+    /// Fills a cache that is not shared yet, with what `take` makes of each address in `original`.
+    /// Those may be anything while other threads use it.
+    pub(crate) fn copy_from(
+        &self,
+        original: &Self,
+        mut take: impl FnMut(*mut u8) -> Option<Entry>,
+    ) {
+        let state = original.state();
+        for cell in &original.cells[..state.len()] {
+            let is_hole = state.is_shared() && cell.stamp.load(Relaxed) == 0;
+            match (!is_hole)
+                .then(|| take(cell.get().object.as_ptr()))
+                .flatten()
+            {
+                // It is as large as the original, so there is room.
+                Some(entry) => _ = self.push(entry, 0),
+                // The holes and `next_theft` decide which object a thief takes.
+                None if state.is_shared() => self.set_state(State(self.state().0 + 1)),
+                None => {}
+            }
+        }
+        self.next_theft.set(original.next_theft.get());
     }
 }
 

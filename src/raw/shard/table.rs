@@ -18,7 +18,7 @@ use crate::raw::util::memory::boxed;
 use crate::raw::util::scramble;
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use crate::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, fence};
 
 const BUCKETS: usize = thread_id::SPREAD;
 
@@ -172,7 +172,7 @@ impl<X> Shards<X> {
     /// Makes a shard inactive, if its thread has exited and it holds nothing for others.
     #[cold]
     fn try_deactivate(&self, shard: &Shard<X>) -> bool {
-        // The first look saves taking the id, and the second counts.
+        // An heir may come, add objects and exit before we have the id, so we look again under it.
         let claim = (!shard.has_shared_objects()).then(|| shard.id.try_claim());
         let Some(_claim) = claim.flatten().filter(|_| !shard.has_shared_objects()) else {
             return false;
@@ -238,7 +238,11 @@ impl<X> Shards<X> {
         let active = self
             .active()
             .map(|shard| scramble(shard.number as u64 + 1).wrapping_add(shard.cache.puts()));
-        (active.fold(0, u64::wrapping_add)).wrapping_add(self.puts.load(Relaxed))
+        let sum = active.fold(0, u64::wrapping_add);
+        // Pairs with the fence in `Summary::remove_if`: if a shard was found inactive, the put that
+        // `try_deactivate` counts for it is seen too.
+        fence(Acquire);
+        sum.wrapping_add(self.puts.load(Relaxed))
     }
 
     /// The credit that has not been spent.

@@ -13,7 +13,8 @@ use crate::raw::util::memory::boxed;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 
-/// An id modulo this is a perfect hash for one thread fewer than this, and is never 0.
+/// The number of buckets that ids are hashed into. An id modulo this is never 0, and differs between
+/// the first `SPREAD - 1` ids.
 pub(crate) const SPREAD: usize = shrunk(align_of::<Record>(), 4);
 
 /// Neither an id nor what [`current`] gives without one.

@@ -29,7 +29,7 @@ use crate::raw::util::memory::{allocate, fill, prefetch, try_push};
 use crate::raw::util::stack::{Link, Links};
 use crate::raw::util::summary::Summary;
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicU32, Written, shrunk};
+use crate::sync::{AtomicPtr, AtomicU32, RaceCheck, shrunk};
 
 /// The most slots in a page.
 pub(crate) const MAX_LEN: usize = shrunk(1024, 2);
@@ -58,7 +58,7 @@ struct Page {
 struct BackLink {
     page: NonNull<Page>,
     first: u32,
-    written: Written,
+    check: RaceCheck,
 }
 
 pub(crate) struct Slots<T> {
@@ -217,7 +217,7 @@ impl<T> Slots<T> {
             objects.cast::<BackLink>().sub(1).write(BackLink {
                 page,
                 first,
-                written: Written::default(),
+                check: RaceCheck::default(),
             });
             objects.as_ptr()
         };
@@ -344,7 +344,7 @@ impl<'a, T> Slot<'a, T> {
             let objects = object.byte_sub(offset * Slots::<T>::STRIDE);
             objects.cast::<BackLink>().sub(1).as_ref()
         };
-        link.written.check();
+        link.check.read();
         Self::new(link.page, link.first + offset as u32)
     }
 

@@ -37,7 +37,8 @@ pub(crate) struct Scan<'a, T> {
 /// Neighbouring slots of one page.
 struct Block<T> {
     words: NonNull<AtomicU32>,
-    /// It was read after one of the slots was found live, so a pin keeps the storage there.
+    /// It was read after one of the slots was found live, so a pin keeps the storage there. A scan
+    /// without a pin does not dereference it.
     objects: NonNull<T>,
     /// The objects that are prefetched, one for each step. They are the block's own in a small pool.
     ahead: NonNull<T>,

@@ -90,7 +90,7 @@ pub(crate) enum Lifespan {
 
 /// Its generation is never 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Word(pub(crate) u32);
+pub(crate) struct Word(pub(in crate::raw) u32);
 
 impl Word {
     #[inline]

@@ -72,36 +72,41 @@ impl<T, X: Default> Store<T, X> {
     ) -> Result<Entry, Error> {
         let reclaims =
             self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim);
+        // A hook that reclaims nothing may still have dropped a lease into the cache.
+        let found = |reclaimed| reclaimed > 0 || own.cache.len() > 0;
         let mut empty_at = None;
         loop {
             if let Some(entry) = own.cache.pop_any() {
                 return Ok(entry);
             }
             // A batch of its own released objects is warm, and pays for the fence that it takes.
-            if reclaims && own.ring.len() >= REFILL && self.reclaim_ring(local, hooks) > 0 {
+            if reclaims && own.ring.len() >= REFILL && found(self.reclaim_ring(local, hooks)) {
                 continue;
             }
             let seen = self.population.observe();
             if let Some(entry) = self.take_idle(own, hooks) {
                 return Ok(entry);
             }
-            // Limbo goes first: a thread that took its last release each time would never get a batch.
+            // Limbo goes first, so that the ring fills up and can be reclaimed as a batch next time.
             if reclaims
-                && (self.reclaim_stripe(local, hooks) > 0 || self.reclaim_ring(local, hooks) > 0)
+                && (found(self.reclaim_stripe(local, hooks))
+                    || found(self.reclaim_ring(local, hooks)))
             {
                 continue;
             }
             if let Some(slot) = self.steal() {
                 return Ok(own.entry(slot));
             }
-            if reclaims && self.reclaim_any(local, hooks) > 0 {
+            // Polling again in each round could go on for ever: `ready` may change the version.
+            let polls = reclaims && empty_at.is_none();
+            if reclaims && found(self.reclaim_any(local, hooks, polls)) {
                 continue;
             }
             let error = match self.grow(seen, local, hooks) {
                 Ok(slot) => return Ok(own.entry(slot)),
                 Err(error) => error,
             };
-            if reclaims && empty_at.is_none() && self.reclaim_gated(local, hooks) > 0 {
+            if polls && found(self.reclaim_gated(local, hooks)) {
                 continue;
             }
             if error != Error::Exhausted {

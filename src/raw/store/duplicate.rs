@@ -139,11 +139,8 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
         let own = Own::new(self.copy.shards.add(source.id)?);
         self.copy.shards.activate(own);
         own.recent.copy_from(&source.recent);
-        let take_idle = |address| self.take(locate(address)?, Phase::Idle);
-        for slot in source.cache.peek().filter_map(take_idle) {
-            // The copy's cache is as large as the original's, so there is room.
-            own.cache.push(own.entry(slot), 0);
-        }
+        let take_idle = |address| Some(own.entry(self.take(locate(address)?, Phase::Idle)?));
+        own.cache.copy_from(&source.cache, take_idle);
         let (first, bits) = source.reserve.peek();
         let offsets = (0..u32::BITS).filter(|offset| bits >> offset & 1 == 1);
         let taken = offsets.filter(|offset| self.take(first + offset, Phase::Vacant).is_some());

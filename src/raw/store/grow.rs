@@ -48,8 +48,12 @@ impl<T, X: Default> Store<T, X> {
         Ok(unsafe { self.slots.at(index) })
     }
 
-    /// Fills a store that is not shared yet.
-    pub(crate) fn prewarm(&self, count: u32, hooks: &dyn Hooks<T>) -> Result<(), Error> {
+    /// Creates the first `count` objects.
+    ///
+    /// # Safety
+    ///
+    /// The store must be new, and known to nobody else.
+    pub(crate) unsafe fn prewarm(&self, count: u32, hooks: &dyn Hooks<T>) -> Result<(), Error> {
         // All the memory comes first, so that no object is made for a pool that does not fit.
         for first in (0..count).step_by(Self::PAGE) {
             self.slots.provide_storage(self.cover(first)?)?;
@@ -121,7 +125,8 @@ impl<T, X: Default> Store<T, X> {
         if let Some(group) = own.reserve.take(&self.slots, set::lowest) {
             return Ok(group.lowest());
         }
-        // A pool that nears its `max` does without reserves, which would push its indices past that.
+        // Slots in reserve stay unused while higher ones are taken. A pool that is half way to its
+        // `max` stops setting them aside, so that every index stays below `max`.
         let is_roomy = self.population.count() + Slots::<T>::GROUP <= self.max() / 2;
         if is_roomy && self.shards.len() > 1 {
             let slot = own.reserve.fill(self.take_vacant_group(set::all)?);
@@ -149,7 +154,8 @@ impl<T, X: Default> Store<T, X> {
             );
             let end = index + bits.count_ones();
             if fresh.compare_exchange(index, end, Relaxed, Relaxed).is_ok() {
-                // No fence is needed. A scan does not find the page free until this slot has been.
+                // This needs no fence. A scan removes a page from `in_use` only if all of its slots
+                // have their free bit set, and an unused slot has none.
                 self.slots.in_use.insert(slot.page_number());
                 return Ok(Group { first, bits });
             }

@@ -20,6 +20,7 @@ impl<T, X: Default> Store<T, X> {
     /// be empty.
     #[inline]
     pub(super) fn take_idle(&self, own: Own<'_, X>, hooks: &dyn Hooks<T>) -> Option<Entry> {
+        debug_assert_eq!(own.cache.len(), 0);
         if let found @ Some(_) = self.take_from_depot(own, hooks) {
             return found;
         }
@@ -57,10 +58,11 @@ impl<T, X: Default> Store<T, X> {
         first
     }
 
-    /// The index below which a collection is to put objects in the depot, rather than the idle set.
+    /// Returns a bound: a collection puts the slots below it in the depot, and others in the idle set.
     ///
-    /// That is a little above the number that are live, so that the live objects move down after a burst. It
-    /// is 0, and the depot is emptied, if there would be too many.
+    /// The bound is a little above the number of live objects. Higher slots are then reused last, so
+    /// the live objects move down after a burst. If the depot would outgrow its share, this empties
+    /// it and returns 0.
     pub(super) fn plan_collection(&self, local: &Local<X>) -> u32 {
         let (live, pending) = self.live_and_pending();
         if self.depot.len_bound() + pending > live / SHARE {
@@ -179,7 +181,8 @@ impl<T, X: Default> Store<T, X> {
         };
         self.spill(own, REFILL);
         own.cache.push(own.entry(slot), 0);
-        // The credit would otherwise overflow in a call of its own.
+        // Returning leases earns credit as fast as it fills the cache. Handing half in now saves a
+        // second slow call when that is full too.
         own.hand_in_credit(MAX_CREDIT / 2 + 1, &self.shards.spare);
     }
 

@@ -64,8 +64,8 @@ impl<T, X> RawLease<T, X> {
     }
 
     #[inline]
-    pub(super) fn slot<'a>(&self) -> Slot<'a, T> {
-        // SAFETY: we own the object. The store's methods use the slot only while they borrow the store.
+    fn slot(&self) -> Slot<'_, T> {
+        // SAFETY: we own the object, and a lease does not outlive its store.
         unsafe { Shard::<X>::slot_of(self.entry()) }
     }
 

@@ -76,8 +76,10 @@ impl Population {
         self.highest.raise_shared(self.count());
     }
 
-    /// Takes over the history of `original`. Whatever objects this lacks, it may create: replacing
-    /// one moves it from one half of the counts to the other, so their sum holds through any race.
+    /// For a duplicate: takes over the peak of `original`, and its right to replace lost objects.
+    ///
+    /// It is owed what the original has or is owed, less what it has itself. That sum does not
+    /// change while the original loses or replaces an object, so a race cannot upset it.
     pub(super) fn inherit(&self, original: &Self) {
         let counts = original.counts.load(Relaxed);
         let owed = (counts % OWED + counts / OWED).saturating_sub(self.count() as u64);

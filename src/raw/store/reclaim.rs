@@ -31,7 +31,8 @@ impl<T, X: Default> Store<T, X> {
         let is_waiting = |shard: &Shard<X>| !shard.ring.is_empty();
         if (self.limbo.is_waiting() || self.shards.active().any(is_waiting))
             && !self.limbo.domain.has_readers()
-            // What a hook releases must not get ahead of what its collection has yet to reach.
+            // Ripe objects are reclaimed first. A hook that releases an object and opens a view would
+            // keep supplying those, and its collection would never reach the older ones.
             && !self.shards.is_inside(Inside::Reclaim)
         {
             self.flush_all();
@@ -86,8 +87,8 @@ impl<T, X: Default> Store<T, X> {
         })
     }
 
-    /// Reclaims one batch from this thread's stripe of limbo into its cache. It takes no more, since
-    /// the object of a handler would come back for ever.
+    /// Reclaims one batch from this thread's stripe of limbo into its cache. It must not loop
+    /// until it has one: an object that a handler is using goes back to the stripe each time.
     pub(super) fn reclaim_stripe(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         if self.limbo.is_stripe_empty(local.number()) {
             return 0;
@@ -114,15 +115,15 @@ impl<T, X: Default> Store<T, X> {
     }
 
     /// Reclaims a few objects from anywhere into this thread's cache. It returns 0 only if there is
-    /// none but at the gate, which it polls in part.
-    pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
+    /// none but at the gate. If it `polls`, it tries a few of those too.
+    pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>, polls: bool) -> usize {
         let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
         pass.drain_limbo(None);
         if pass.reclaimed == 0 {
             self.flush_all();
             pass.drain_limbo(None);
         }
-        if pass.reclaimed == 0 {
+        if pass.reclaimed == 0 && polls {
             pass.poll_gate(POLLS_BEFORE_GROWTH, None);
         }
         pass.reclaimed

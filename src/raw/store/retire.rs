@@ -15,10 +15,17 @@ use crate::sync::Ordering::{Acquire, Release};
 /// Views may still be reading it, but until then it is not reclaimed.
 #[must_use]
 pub(crate) struct Ended<T> {
-    pub(crate) key: Key,
+    key: Key,
     /// The word while it was live.
     pub(crate) word: Word,
     object: PhantomData<*mut T>,
+}
+
+impl<T> Ended<T> {
+    #[inline]
+    pub(crate) fn key(&self) -> Key {
+        self.key
+    }
 }
 
 impl<T, X: Default> Store<T, X> {

@@ -15,7 +15,7 @@ use std::ops::Range;
 use super::counter::Counter;
 use super::table::Table;
 use crate::error::Error;
-use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::{AtomicU64, AtomicUsize, fence, fence_after_rmw};
 
 /// Numbers in a word. Its low half says which are present, and its high half which are in doubt.
@@ -62,8 +62,9 @@ impl Summary {
     #[inline(never)]
     fn insert_absent(&self, word: &AtomicU64, present: u64) {
         self.members.fetch_add(1, Relaxed);
-        // Release pairs with the Acquire in `insert`.
-        if word.fetch_or(present, Release) & (present | present << WIDTH) != 0 {
+        // Release pairs with the Acquires here and in `insert`: whoever set the bit has counted it,
+        // so taking our own count back does not bring `members` to zero.
+        if word.fetch_or(present, AcqRel) & (present | present << WIDTH) != 0 {
             self.members.fetch_sub(1, Relaxed);
         }
     }
@@ -73,7 +74,7 @@ impl Summary {
         let (word, present) = (&self.words[number / WIDTH], 1 << (number % WIDTH));
         let doubted = present << WIDTH;
         let doubt =
-            |word| (word & (present | doubted) == present).then(|| word ^ present ^ doubted);
+            |word| (word & (present | doubted) == present).then_some(word ^ present ^ doubted);
         if word.try_update(Relaxed, Relaxed, doubt).is_err() {
             return;
         }

@@ -26,7 +26,8 @@ use super::wheel::{CHUNK, Wheel};
 use crate::error::Error;
 use crate::raw::try_push;
 
-/// Tells whether an entry would fire if it were due now. One that would not is *stale*, for good.
+/// Tells whether an entry would fire if it were due now. One that would not is *stale*, and can be
+/// dropped: whoever sets its timer again sends a new notice.
 pub(super) trait IsCurrent: Fn(Entry, &Serials) -> bool + Copy {}
 
 impl<F: Fn(Entry, &Serials) -> bool + Copy> IsCurrent for F {}
@@ -74,7 +75,8 @@ impl Heap {
 
 pub(super) struct Agenda {
     wheel: Wheel,
-    /// The next to fire is the last. It has room for a chunk, and one entry that came in ahead.
+    /// Sorted so that the next to fire is the last. It has room for a chunk, and for one earlier entry
+    /// that a handler has set since.
     run: ArrayVec<Entry, { CHUNK + 1 }>,
     heap: Heap,
     postponed: Vec<Entry>,

@@ -23,9 +23,9 @@ pub(in crate::timer) struct Demand {
 }
 
 impl Demand {
-    /// The room for stale entries. Less of it means more sweeping for each, but a large pool cannot
-    /// afford as much. Invokes get more: they are often cancelled, and beside a record an entry is
-    /// small.
+    /// The room for stale entries, which trades memory against sweeping: one for each timer in a
+    /// small pool, and one for eight in a large one. Each invoke adds two, since invokes are often
+    /// cancelled and an entry is a quarter of the size of a record.
     fn slack(self) -> usize {
         let for_any = self.timers.min(1 << 15).max(self.timers / 8);
         for_any + 2 * self.invokes.min(self.timers) + 3 * CHUNK
@@ -85,8 +85,8 @@ impl Agenda {
         Ok(())
     }
 
-    /// Sweeps one chunk. It sweeps everything only if the agenda is full although it has room for
-    /// all the timers, since that frees enough to pay for itself.
+    /// Sweeps one chunk, and now and then grows to fit the timers. If the agenda is full even so, the
+    /// slack is all stale entries, and sweeping everything frees enough to pay for itself.
     #[cold]
     fn thin_out(&mut self, demand: impl Fn() -> Demand, test: impl IsCurrent) -> Result<(), Error> {
         let is_full = |agenda: &Self| agenda.len() >= agenda.wheel.capacity();

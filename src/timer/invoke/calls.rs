@@ -27,18 +27,18 @@ impl<E> Timers<E> {
         let word = store.live_word(owner).filter(|_| !store.is_closed());
         let word = word.ok_or_else(dead)?;
         let local = store.local();
-        let own = &local.own()?.shard().extension;
+        let own = local.own()?;
         let head = (invokes.heads).get_or_grow(owner.index(), || store.index_bound())?;
         if !word.has_invokes() {
             let flag = |word: Word| Some(word.with_invokes());
             store.retime(owner, flag).ok_or_else(dead)?;
         }
-        let notice = self.inbox_chunks.reserve(&own.inbox)?;
-        let (index, record) = invokes.allocate(&own.spare_records)?;
+        let notice = self.inbox_chunks.reserve(own)?;
+        let (index, record) = invokes.allocate(&own.extension.spare_records)?;
         let when = When::At(self.clock.deadline_after(time::nanos(delay)));
         // SAFETY: we have just allocated it.
         let id = invokes.id(index, unsafe { record.set(owner, when, repeat, event) });
-        own.count.add(1);
+        own.extension.count.add(1);
         // Release pairs with the Acquires in `walk` and `unlink`. Once the record is in the list it
         // can be cancelled and reused, so we do not touch it again.
         head.0.update(Release, Relaxed, |newest| {
@@ -174,8 +174,7 @@ impl<E> Timers<E> {
     ) -> bool {
         self.with_record(store, id, |record, _| {
             let local = store.local();
-            let inbox = &local.own().ok()?.shard().extension.inbox;
-            let notice = self.inbox_chunks.reserve(inbox).ok()?;
+            let notice = self.inbox_chunks.reserve(local.own().ok()?).ok()?;
             let changed = record.change(|when| change(record, when));
             changed.then(|| notice.send(Timer::new(Kind::Invoke, id).0))
         }) == Some(Some(()))

@@ -98,7 +98,8 @@ impl<E: Clone> Copier<'_, E> {
         head
     }
 
-    /// Copies the driver's lists. Nobody else changes those, so they must be copied before the hints.
+    /// Copies the driver's lists of retired records. They are exact, so they go before the lists that
+    /// other threads may be changing.
     pub(in crate::timer) fn copy_retired(&mut self, retired: Retired) -> Retired {
         let Self { copy, original, .. } = *self;
         for list in [retired.fresh, retired.waiting] {

@@ -81,8 +81,8 @@ impl<E> Invokes<E> {
         // read-modify-write, so every record behind it has been set.
         let head = self.heads.get(owner.index());
         let mut index = head.map_or(NIL, |head| head.0.load(Acquire));
-        // The first of the dead records just passed. It learns where they end, or re-arming an
-        // invoke many times between two advances would be quadratic.
+        // Dead records stay in the list until the next advance. The first of each stretch gets a hint
+        // that skips the rest, or re-arming an invoke many times in one frame would be quadratic.
         let mut first_dead: Option<&Record<E>> = None;
         while let Some(record) = self.records.get(index) {
             probe::step();

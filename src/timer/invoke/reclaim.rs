@@ -121,6 +121,8 @@ impl<E> Invokes<E> {
             return self.cancelled.push(&self.records, &[index]);
         }
         record.set_uses(record.state().uses() + 1);
+        // An entry that is left behind must not match the record's next invoke.
+        record.next_serial();
         // It becomes the first record of the first batch, or of a new one if that is full.
         let first = mem::replace(&mut retired.fresh, index);
         let (rest, batches) = match retired.fresh_count % BATCH {
@@ -163,8 +165,8 @@ impl<E> Invokes<E> {
         true
     }
 
-    /// Fills in `previous` from `newest` down. Those that have it are always the oldest of a list,
-    /// so each record is passed once in its life.
+    /// Fills in `previous` from `newest` down, as far as the first record that has it. All older
+    /// ones have it too, so each record is passed only once.
     fn link_backwards(&self, mut newest: u32) {
         let mut next = self.records.get(newest).map_or(NIL, |it| it.next.get());
         while let Some(older) = self.records.get(next)

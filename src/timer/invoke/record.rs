@@ -12,12 +12,13 @@
 //! | Fields | Written by | Read by |
 //! |---|---|---|
 //! | `state` | the setter; by compare-and-swap while fixed; the driver, to retire it | any thread |
-//! | `when` | the setter; then a *guarded* thread, by compare-and-swap while movable | guarded |
+//! | `when` | the setter; then a *guarded* thread, by compare-and-swap while movable | guarded; `trim` |
 //! | `owner`, `repeat`, `event` | the setter, before the state | who finds it set |
 //! | `next` | the setter, before linking; then the driver | guarded |
 //! | `hint` | guarded | guarded |
-//! | `serial`, `round`, `previous` | the driver | the driver |
-//! | `link` | whoever ended the invoke; then the driver | the driver |
+//! | `serial`, `round` | the driver; `round` also by the setter | the driver; `trim` |
+//! | `previous` | the driver; whoever allocates the record | the same |
+//! | `link` | whoever ended the invoke; then the driver | the driver; a pop of the free list |
 //!
 //! A thread is guarded if it is the driver, or has pinned the records' epoch domain. The driver
 //! retires a dead record; a grace period later it drops the event and frees it.
@@ -114,7 +115,7 @@ pub(super) enum Hint {
 }
 
 impl Hint {
-    /// The generation of an id is below 2³¹.
+    /// An id never has the top bit set, since its generation is below 2³¹.
     #[inline]
     const fn to_bits(self) -> u64 {
         match self {

@@ -22,7 +22,7 @@ const fn shift(level: usize) -> u32 {
     (3 * level + 3 * if level < ROLLING { level } else { ROLLING }) as u32
 }
 
-/// For each bit, the lowest level whose 64 buckets span more than that bit is worth, and its shift.
+/// At index `n`: the lowest level whose 64 buckets span more than 2ⁿ nanoseconds, and its [`shift`].
 const SPANNING: [(u8, u8); 64] = {
     let (mut table, mut bit, mut level) = ([(0, 0); 64], 0, 0);
     while bit < 64 {
@@ -105,7 +105,7 @@ impl Place {
 #[derive(Clone, Copy)]
 pub(super) struct Cursor {
     pub(super) time: u64,
-    /// The first deadline of each level, from the last that does not roll.
+    /// The first deadlines of levels 3, 4, 5 and 6.
     starts: [u64; 4],
 }
 

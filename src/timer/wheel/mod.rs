@@ -25,8 +25,8 @@ use crate::raw::filled_vec;
 
 const ALL_BUCKETS: usize = LEVELS * BUCKETS;
 
-/// Besides the last chunk of each bucket, so many can be partly filled during a sweep, a cascade
-/// and the emptying of a bucket.
+/// Each bucket has one partly filled chunk, its last. A sweep, a cascade and the emptying of a bucket
+/// need up to this many more between them.
 const SPARE_CHUNKS: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -54,9 +54,10 @@ pub(super) struct Wheel {
     levels: u16,
     chunks: Chunks,
     len: usize,
-    /// The bucket that is being swept, and what has been kept of its front. Those entries come
-    /// before the ones in its queue, which is not empty if there are any.
+    /// The bucket that [`sweep`](Self::sweep) has got to.
     sweeping: Place,
+    /// The entries of that bucket that have been swept and kept. They are older than those still in
+    /// its queue, and rejoin it before it runs empty.
     kept: Queue,
 }
 
@@ -185,10 +186,10 @@ impl Wheel {
         self.floor = self.first().map_or(u64::MAX, |(_, earliest)| earliest);
     }
 
-    /// Hands `take` a chunk of the first bucket, if that starts by `limit`. The cursor stays.
+    /// Hands `take` a chunk of the first bucket, if an entry of it may be due before `limit`. The
+    /// cursor stays.
     pub(super) fn pull_early(&mut self, limit: u64, take: impl FnOnce(&[Entry])) -> bool {
-        let starts = |&(place, earliest): &(Place, u64)| place.span_around(earliest).0 <= limit;
-        let first = self.first().filter(starts);
+        let first = self.first().filter(|&(_, earliest)| earliest < limit);
         first
             .map(|(place, _)| self.take_chunk(place, take))
             .is_some()
