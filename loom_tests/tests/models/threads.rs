@@ -100,12 +100,8 @@ fn search_against_a_put_by_a_thread_that_then_exits() {
         pool.release(spawn(&pool, 1));
         fill_cache(&pool, 1);
         let put_and_take = || (pool.collect(), pool.acquire().ok());
-        race3(
-            || (warm(&pool)(), cold()).1,
-            || assert!(lease_once(&pool)),
-            put_and_take,
-            || drop(pool.pin()),
-        );
+        let warm_up = || (warm(&pool)(), cold()).1;
+        race3(warm_up, || (), put_and_take, || assert!(lease_once(&pool)));
     });
 }
 

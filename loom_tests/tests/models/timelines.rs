@@ -29,7 +29,6 @@ fn a_timeline_against_the_drop_of_a_member() {
     });
 }
 
-/// It has one pool. Several are locked in the order of their addresses, which loom cannot replay.
 #[test]
 fn a_timeline_against_the_advance_of_a_member() {
     model(3, || {
@@ -38,6 +37,57 @@ fn a_timeline_against_the_advance_of_a_member() {
         let frame = || timeline.advance(ms(1), |step| step.fire(&pool, |_, _| calls += 1));
         let ((), events) = race(warm(&pool), frame, || fired(&pool, ms(1)));
         assert_eq!((calls, events, pool.now()), (1, vec![1], ms(2)));
+    });
+}
+
+/// Two pools whose order of locking is fixed by their salts.
+fn pair() -> [Pool; 2] {
+    [1, 2].map(|salt| build(fixed(1).salt(salt)))
+}
+
+fn timeline_of(pools: [&Pool; 2]) -> Timeline {
+    let mut timeline = Timeline::new();
+    pools.into_iter().for_each(|pool| timeline.add(pool));
+    timeline
+}
+
+#[test]
+fn two_timelines_with_the_same_pools_in_opposite_orders() {
+    model(3, || {
+        let [a, b] = pair();
+        let [mut x, mut y] = [[&a, &b], [&b, &a]].map(timeline_of);
+        let warm_up = || (warm(&a)(), warm(&b)()).1;
+        race(
+            warm_up,
+            || x.advance(ms(1), |_| ()),
+            || y.advance(ms(1), |_| ()),
+        );
+        assert_eq!([a.now(), b.now()], [ms(2); 2]);
+    });
+}
+
+fn timeline_against_a_nested_advance([outer, inner]: [&Pool; 2]) {
+    outer.spawn_for(ms(0), |_| ()).unwrap();
+    let mut timeline = timeline_of([outer, inner]);
+    let mut calls = 0;
+    race(
+        || (warm(outer)(), warm(inner)()).1,
+        || outer.advance_with(ms(1), |_, _| (inner.advance(ms(1)), calls += 1).0),
+        || timeline.advance(ms(1), |_| ()),
+    );
+    assert_eq!([outer.now(), inner.now()], [ms(2), ms(1 + calls)]);
+}
+
+#[test]
+fn a_timeline_against_a_handler_that_advances_the_later_pool() {
+    model(3, || timeline_against_a_nested_advance(pair().each_ref()));
+}
+
+#[test]
+fn a_timeline_against_a_handler_that_advances_the_earlier_pool() {
+    model(3, || {
+        let [a, b] = pair();
+        timeline_against_a_nested_advance([&b, &a]);
     });
 }
 
