@@ -1,7 +1,7 @@
 //! Where an actor is stored, and how it is collected.
 //!
 //! An actor spends its life in a lease, which can be lent to a hook without moving the actor.
-//! Burying it makes the slot PendingKill, and the pool's own hooks then run the three destroy hooks.
+//! Retiring it makes the slot PendingKill, and the pool's own hooks then run the three destroy hooks.
 //! A body that is merely dropped never entered the world: its slot is free at once, with no hook.
 
 use super::Actor;
@@ -44,7 +44,7 @@ impl<A: Actor> Body<A> {
     }
 
     /// Leaves the actor for the next collection.
-    pub(super) fn bury(self, bodies: &Pool<Option<A>>) {
+    pub(super) fn retire(self, bodies: &Pool<Option<A>>) {
         bodies.release(self.0.publish());
     }
 }

@@ -169,7 +169,7 @@ impl<A: Actor> World<A> {
             if let Phase::Ending(Some(reason)) = phase {
                 self.shield(|world| body.actor_mut().end_play(me, world, reason));
             }
-            body.bury(&self.bodies);
+            body.retire(&self.bodies);
             next = self.overdue.pop_front();
         }
         self.ending -= 1;

@@ -1,7 +1,7 @@
 //! The lock-free queue on which workers send their spawns to the world's thread.
 //!
-//! A sender publishes a numbered letter in a pool, and the world scans the pool for letters. Neither
-//! waits for the other: a letter that is numbered and not yet published is found by a later scan.
+//! A sender publishes a numbered message in a pool, and the world scans the pool for messages. Neither
+//! waits for the other: a message that is numbered and not yet published is found by a later scan.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -18,22 +18,22 @@ pub(super) struct Arrival<A: Actor> {
     pub(super) body: Body<A>,
 }
 
-type Letter<A> = (u64, Arrival<A>);
+type Message<A> = (u64, Arrival<A>);
 
 pub(super) struct Mailbox<A: Actor> {
-    letters: Pool<Option<Letter<A>>>,
+    messages: Pool<Option<Message<A>>>,
     /// How many numbers senders have taken.
     numbered: Arc<AtomicU64>,
-    /// How many letters have been fetched.
+    /// How many messages have been fetched.
     fetched: u64,
-    /// Fetched letters wait here, not in a caller's local, since a hook may read the mail too.
-    queue: VecDeque<Letter<A>>,
+    /// Fetched messages wait here, not in a caller's local, since a hook may read the mail too.
+    queue: VecDeque<Message<A>>,
 }
 
 impl<A: Actor> Mailbox<A> {
     pub(super) fn new() -> Self {
         Self {
-            letters: Pool::new(|| None),
+            messages: Pool::new(|| None),
             numbered: Arc::new(AtomicU64::new(0)),
             fetched: 0,
             queue: VecDeque::new(),
@@ -42,26 +42,26 @@ impl<A: Actor> Mailbox<A> {
 
     pub(super) fn sender(&self) -> Sender<A> {
         Sender {
-            letters: self.letters.spawner(),
+            messages: self.messages.spawner(),
             numbered: Arc::clone(&self.numbered),
         }
     }
 
-    /// Queues every letter sent before this call, in order.
+    /// Queues every message sent before this call, in order.
     pub(super) fn fetch(&mut self) {
-        // Acquire pairs with the increment in `send`: if a letter's number is below the limit, the
-        // scan sees all the earlier letters of its thread. Later letters have no such guarantee, and
+        // Acquire pairs with the increment in `send`: if a message's number is below the limit, the
+        // scan sees all the earlier messages of its thread. Later messages have no such guarantee, and
         // are left for next time.
         let limit = self.numbered.load(Ordering::Acquire);
         if limit == self.fetched {
             return;
         }
-        let letters = self.letters.spawner();
-        for (handle, slot) in self.letters.pin_mut().iter_mut() {
-            if let Some(letter) = slot.take_if(|(number, _)| *number < limit) {
-                self.queue.push_back(letter);
+        let messages = self.messages.spawner();
+        for (handle, slot) in self.messages.pin_mut().iter_mut() {
+            if let Some(message) = slot.take_if(|(number, _)| *number < limit) {
+                self.queue.push_back(message);
                 self.fetched += 1;
-                letters.release(handle);
+                messages.release(handle);
             }
         }
         let queue = self.queue.make_contiguous();
@@ -74,15 +74,15 @@ impl<A: Actor> Mailbox<A> {
 }
 
 pub(super) struct Sender<A: Actor> {
-    letters: Spawner<Option<Letter<A>>>,
+    messages: Spawner<Option<Message<A>>>,
     numbered: Arc<AtomicU64>,
 }
 
 impl<A: Actor> Sender<A> {
     pub(super) fn send(&self, arrival: Arrival<A>) -> Result<(), Error> {
-        // Release pairs with the load in `fetch`, and shows it this thread's earlier letters.
+        // Release pairs with the load in `fetch`, and shows it this thread's earlier messages.
         let number = || self.numbered.fetch_add(1, Ordering::Release);
-        self.letters
+        self.messages
             .spawn(|slot| *slot = Some((number(), arrival)))?;
         Ok(())
     }

@@ -128,7 +128,7 @@ impl<A: Actor> World<A> {
                 self.construct(position);
             } else {
                 self.spawner.destroy(arrival.handle);
-                arrival.body.bury(&self.bodies);
+                arrival.body.retire(&self.bodies);
             }
         }
     }

@@ -136,7 +136,7 @@ impl Game {
 
 /// Plays a game with these requests refused. Returns how many it made, and how many calls failed.
 fn play_refusing(requests: Range<usize>, builder: Builder<u64, u32>) -> (usize, usize) {
-    // This thread's token outlives the pool, so it must not be charged to the meter.
+    // This thread's id outlives the pool, so it must not be charged to the meter.
     fill(&numbers().build().unwrap(), 1);
     let meter = Meter::new();
     let mut game = Game {

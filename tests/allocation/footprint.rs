@@ -89,8 +89,8 @@ fn a_workers_timers_cancelled_after_they_reach_the_wheel_are_reused() {
     );
 }
 
-/// Thread tokens are shared with the tests that run alongside, so a new thread now and then gets
-/// a token that this pool has not seen, and a shard with it. This allows for a few dozen.
+/// Thread ids are shared with the tests that run alongside, so a new thread now and then gets
+/// an id that this pool has not seen, and a shard with it. This allows for a few dozen.
 const THREAD_ALLOWANCE: usize = 256 << 10;
 
 #[test]
@@ -154,7 +154,7 @@ fn trimming_and_growing_again_reuses_the_slots() {
 
 #[test]
 fn a_closed_pool_gives_all_its_memory_back() {
-    // This thread's token outlives every pool.
+    // This thread's id outlives every pool.
     fill(&numbers().build().unwrap(), 1);
     let meter = Meter::new();
     meter.run(|| {

@@ -147,7 +147,7 @@ fn the_same_salt_and_calls_give_the_same_handles_on_any_one_thread() {
         assert_eq!(replay(), first);
         assert_eq!(elsewhere(replay), first);
 
-        // Which thread token the replay gets must make no difference.
+        // Which thread id the replay gets must make no difference.
         let other = numbers().build().unwrap();
         let crowded = with_parked(70, |_| other.acquire(), || elsewhere(replay));
         assert_eq!(crowded, first);

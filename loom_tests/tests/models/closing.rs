@@ -30,7 +30,7 @@ fn returning_a_lease_against_closing() {
     });
 }
 
-/// The fast paths learn of the closing through a turnstile and hatches, which order nothing.
+/// The fast paths learn of the closing through flags that order nothing.
 #[test]
 fn private_cache_against_closing() {
     model(3, || {
@@ -43,7 +43,7 @@ fn private_cache_against_closing() {
     });
 }
 
-/// The closing may miss a new shard, whose hatch then takes a lease back for the sweep to find.
+/// The closing may miss a new shard, whose cache then takes a lease back for the sweep to find.
 #[test]
 fn first_lease_of_a_thread_against_closing() {
     model(2, || {

@@ -165,9 +165,9 @@ fn overlapping_views_against_a_collector() {
     });
 }
 
-/// The three bins come round again, so a stalled collector must not take what is in its bin now.
+/// The three bags come round again, so a stalled collector must not take what is in its bag now.
 #[test]
-fn stalled_collector_against_a_refilled_bin() {
+fn stalled_collector_against_a_refilled_bag() {
     model(2, || {
         let pool = build(wiping(manual(2)));
         let (first, second) = (spawn(&pool, 7), spawn(&pool, 8));

@@ -57,7 +57,7 @@ fn three_threads_on_three_objects() {
 
 /// One object becomes idle before the other is taken, so there is always one.
 #[test]
-fn search_against_a_push_to_the_stack_and_a_pop_from_the_cache() {
+fn search_against_a_push_to_the_idle_set_and_a_pop_from_the_cache() {
     model(4, || {
         let pool = build(manual(2));
         pool.release(spawn(&pool, 1));
@@ -70,9 +70,9 @@ fn search_against_a_push_to_the_stack_and_a_pop_from_the_cache() {
     });
 }
 
-/// As above, the other way round: `trim` prefers the stack.
+/// As above, the other way round: `trim` prefers the idle set.
 #[test]
-fn search_against_a_push_to_the_cache_and_a_pop_from_the_stack() {
+fn search_against_a_push_to_the_cache_and_a_pop_from_the_idle_set() {
     model(4, || {
         let pool = build(fixed(2));
         let lease = pool.acquire().unwrap();

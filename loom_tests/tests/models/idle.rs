@@ -93,7 +93,7 @@ fn private_cache_overflows_against_a_refill() {
 }
 
 #[test]
-fn open_cache_overflows_against_an_acquire() {
+fn shared_cache_overflows_against_an_acquire() {
     model(4, || {
         let pool = build(fixed(3));
         let leases = [(); 3].map(|()| pool.acquire().unwrap());

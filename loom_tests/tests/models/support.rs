@@ -23,7 +23,7 @@ pub fn uncapped<E: Event>(prewarm: usize) -> Builder<E> {
     Builder::new(Probe::default).salt(1).prewarm(prewarm)
 }
 
-/// Exactly `count` objects, so its caches are open to stealing.
+/// Exactly `count` objects, so its caches are shared.
 pub fn fixed<E: Event>(count: usize) -> Builder<E> {
     uncapped(count).max(count).growth(Growth::Off)
 }
