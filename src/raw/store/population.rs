@@ -107,8 +107,9 @@ impl Population {
 
     /// Notes that an object which was admitted now exists.
     pub(super) fn note_created(&self) {
-        if self.count() > self.highest.get() {
-            self.highest.raise_shared(self.count());
+        let count = self.count();
+        if count > self.highest.get() {
+            self.highest.raise_shared(count);
         }
     }
 

@@ -23,7 +23,9 @@ const WIDTH: u32 = 32;
 
 #[derive(Default)]
 pub(crate) struct Summary {
-    words: Table<AtomicU64, 512>,
+    /// The first word is inline, so that a small pool allocates nothing here.
+    first: AtomicU64,
+    rest: Table<AtomicU64, 512>,
     /// At least as many as are present or in doubt.
     members: AtomicUsize,
     /// Where [`ascending`](Self::ascending) starts. Only races leave a filled container below it.
@@ -33,11 +35,30 @@ pub(crate) struct Summary {
 impl Summary {
     /// Makes room for the numbers up to `number`.
     pub(crate) fn cover(&self, number: u32) -> Result<(), Error> {
-        self.words.get_or_grow(number / WIDTH, || 0).map(drop)
+        match number / WIDTH {
+            0 => Ok(()),
+            word => self.rest.get_or_grow(word - 1, || 0).map(drop),
+        }
+    }
+
+    /// The word that a number is in, if that is covered.
+    #[inline]
+    fn word(&self, number: u32) -> Option<&AtomicU64> {
+        match number / WIDTH {
+            0 => Some(&self.first),
+            word => self.rest.get(word - 1),
+        }
+    }
+
+    /// The word of a number that is covered, and the bit that says that it is present.
+    #[inline]
+    fn place(&self, number: u32) -> (&AtomicU64, u64) {
+        let word = self.word(number).expect("the number is covered");
+        (word, 1 << (number % WIDTH))
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
-        self.words.allocated_bytes()
+        self.rest.allocated_bytes()
     }
 
     #[inline]
@@ -49,7 +70,7 @@ impl Summary {
     /// `SeqCst` fence between filling the container and this call.
     #[inline]
     pub(crate) fn insert(&self, number: u32) {
-        let (word, present) = (&self.words[number / WIDTH], 1 << (number % WIDTH));
+        let (word, present) = self.place(number);
         // Acquire pairs with the Release in `insert_absent`: `members` counts the number.
         if word.load(Acquire) & present == 0 {
             self.insert_absent(word, present);
@@ -71,7 +92,7 @@ impl Summary {
 
     /// Takes a number out if `is_empty` says so of its container, and nobody else is trying to.
     pub(crate) fn remove_if(&self, number: u32, is_empty: impl FnOnce() -> bool) {
-        let (word, present) = (&self.words[number / WIDTH], 1 << (number % WIDTH));
+        let (word, present) = self.place(number);
         let doubted = present << WIDTH;
         let doubt =
             |word| (word & (present | doubted) == present).then_some(word ^ present ^ doubted);
@@ -94,7 +115,7 @@ impl Summary {
     #[inline]
     pub(crate) fn first_in(&self, mut range: Range<u32>) -> Option<u32> {
         while range.start < range.end {
-            let word = self.words.get(range.start / WIDTH)?.load(Relaxed);
+            let word = self.word(range.start)?.load(Relaxed);
             let later = (word | word >> WIDTH) as u32 >> (range.start % WIDTH);
             if later != 0 {
                 return Some(range.start + later.trailing_zeros()).filter(|&n| n < range.end);
