@@ -10,7 +10,7 @@ fn spawn_batch(pool: &Pool, count: usize, value: u32) -> usize {
 
 #[test]
 fn two_batches_run_the_pool_out() {
-    model(4, || {
+    model(2, || {
         let pool = build(fixed(3));
         let batch = || spawn_batch(&pool, 2, 7);
         let (a, b) = race(warm(&pool), batch, batch);

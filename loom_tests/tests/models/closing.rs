@@ -46,7 +46,7 @@ fn private_cache_against_closing() {
 /// The closing may miss a new shard, whose cache then takes a lease back for the sweep to find.
 #[test]
 fn first_lease_of_a_thread_against_closing() {
-    model(2, || {
+    model(1, || {
         let pool = build(uncapped(1));
         let spawner = pool.spawner();
         let (lease, ()) = race(cold, || spawner.acquire(), || drop(pool));

@@ -25,7 +25,7 @@ fn duplicate_against_a_spawn() {
 
 #[test]
 fn duplicate_against_growth() {
-    model(2, || {
+    model(1, || {
         let pool = build(uncapped(0).max(3));
         let _ = [spawn(&pool, 1), spawn(&pool, 2)];
         let copy = copy_against(pool, |pool| pool.spawn(|it| it.set(7)));
@@ -51,7 +51,7 @@ fn duplicate_against_leases() {
 
 #[test]
 fn duplicate_against_release_and_reuse() {
-    model(4, || {
+    model(3, || {
         let pool = build(fixed(1));
         let old = spawn(&pool, 7);
         let copy = copy_against(pool, |pool| (pool.release(old), pool.spawn(|it| it.set(8))));

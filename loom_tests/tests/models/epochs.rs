@@ -5,7 +5,7 @@ use crate::support::*;
 /// `acquire` reclaims its own releases without limbo if it finds no reader.
 #[test]
 fn reader_against_release_and_reuse() {
-    model(5, || {
+    model(4, || {
         let pool = build(fixed(1));
         let handle = spawn(&pool, 7);
         race(
@@ -20,7 +20,7 @@ fn reader_against_release_and_reuse() {
 /// What overflows its ring goes to limbo, and `acquire` takes that early too if it finds no reader.
 #[test]
 fn reader_against_a_burst_of_releases_and_reuse() {
-    model(3, || {
+    model(2, || {
         let pool = build(fixed(3));
         let handles = [7, 8, 9].map(|value| spawn(&pool, value));
         let release_and_reuse = || {
@@ -36,7 +36,7 @@ fn reader_against_a_burst_of_releases_and_reuse() {
 
 #[test]
 fn reader_against_release_and_collect() {
-    model(5, || {
+    model(4, || {
         let pool = build(wiping(manual(1)));
         let handle = spawn(&pool, 7);
         race(

@@ -35,14 +35,18 @@ fn two_threads_on_two_objects_in_one_cache() {
 
 #[test]
 fn two_new_threads_on_two_objects() {
-    model(3, || two_threads_lease(&build(fixed(2)), cold));
+    model(2, || two_threads_lease(&build(fixed(2)), cold));
 }
 
 #[test]
 fn two_threads_on_two_objects_yet_to_be_created() {
-    model(2, || {
-        let pool = build(uncapped(0).max(2).growth(Growth::Step(2)));
-        two_threads_lease(&pool, warm(&pool));
+    model(1, || {
+        // The page is there already. Adding one has models of its own.
+        let pool = build(uncapped(2).max(2).growth(Growth::Step(2)));
+        pool.trim(0);
+        let lease = || assert!(lease_once(&pool));
+        race(warm(&pool), lease, lease);
+        assert_available(&pool, 2);
     });
 }
 

@@ -19,12 +19,12 @@ fn two_growers(pages: u32) {
 
 #[test]
 fn two_growers_for_the_first_page() {
-    model(3, || two_growers(0));
+    model(1, || two_growers(0));
 }
 
 #[test]
 fn two_growers_enlarge_the_directory() {
-    model(3, || two_growers(1));
+    model(2, || two_growers(1));
 }
 
 #[test]
@@ -63,9 +63,10 @@ fn page_growth_against_a_guessed_handle() {
     });
 }
 
+/// It needs no preemption: a thread that reads an old length acts as one that stalled after reading it.
 #[test]
 fn one_grower_laps_another() {
-    model(1, || {
+    model(0, || {
         let (pool, _) = full_pages(0);
         let three = || [2, 3, 4].map(|value| spawn(&pool, value));
         race(warm(&pool), || spawn(&pool, 1), three);

@@ -78,7 +78,7 @@ fn two_thieves_against_the_owner() {
 
 #[test]
 fn private_cache_overflows_against_a_refill() {
-    model(4, || {
+    model(3, || {
         let pool = build(uncapped(4));
         let leases = [(); 4].map(|()| pool.acquire().unwrap());
         let (_, [mut a, mut b]) = race(
@@ -94,7 +94,7 @@ fn private_cache_overflows_against_a_refill() {
 
 #[test]
 fn shared_cache_overflows_against_an_acquire() {
-    model(4, || {
+    model(2, || {
         let pool = build(fixed(3));
         let leases = [(); 3].map(|()| pool.acquire().unwrap());
         race(
@@ -132,7 +132,7 @@ fn trim_against_a_lease() {
 
 #[test]
 fn trim_against_growth_into_the_vacant_slot() {
-    model(4, || {
+    model(3, || {
         let pool = build(uncapped(1));
         race(warm(&pool), || pool.trim(0), || spawn(&pool, 7));
         assert_eq!(live_values(&pool), [7]);

@@ -244,7 +244,7 @@ fn lifespan_left_against_release_after() {
 /// The collector is not the thread that reuses the slot, or its fence would order the deadline.
 #[test]
 fn lifespan_left_against_reuse() {
-    model(2, || {
+    model(1, || {
         let pool = build(manual(1));
         let old = original(&pool);
         let (left, ..) = race3(

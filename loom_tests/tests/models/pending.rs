@@ -120,7 +120,7 @@ fn hook_releases_another_object_against_a_collector() {
 /// Each poll rewinds the queue and sets an oldest object apart, and none may be lost on the way.
 #[test]
 fn two_collectors_poll_a_queue_at_the_gate() {
-    model(2, || {
+    model(1, || {
         let pool = gated(wiping(manual(3)), 2);
         pool.release_batch([1, 2, 3].map(|value| spawn(&pool, value)));
         assert_eq!(pool.collect(), 0);

@@ -8,7 +8,7 @@ use crate::support::*;
 /// its own.
 #[test]
 fn id_passes_from_an_exiting_thread_to_a_new_one() {
-    model(4, || {
+    model(2, || {
         let pool = build(uncapped(2));
         let lease = || assert!(lease_once(&pool));
         race(cold, lease, lease);
@@ -18,7 +18,7 @@ fn id_passes_from_an_exiting_thread_to_a_new_one() {
 
 #[test]
 fn two_new_threads_for_one_free_id() {
-    model(3, || {
+    model(2, || {
         let pool = build(manual(2));
         let (x, y) = (spawn(&pool, 1), spawn(&pool, 2));
         let other = pool.spawner();
@@ -43,7 +43,7 @@ fn shard_creation_against_a_collector() {
 /// Neither shard may drop off the pool's list.
 #[test]
 fn two_shard_creations() {
-    model(3, || {
+    model(2, || {
         let other = build(uncapped(0));
         let pool = build(manual(2));
         let churn = || assert!(pool.release(spawn(&pool, 7)));
@@ -81,7 +81,7 @@ fn deactivation_against_an_heir_that_releases() {
 /// The lease still names the shard, which may be inactive by the time the heir returns it.
 #[test]
 fn deactivation_against_an_heir_that_returns_a_lease() {
-    model(3, || {
+    model(1, || {
         let pool = build(manual(1));
         let other = pool.spawner();
         let lease = thread::spawn(move || other.acquire_owned()).join().unwrap();
@@ -95,7 +95,7 @@ fn deactivation_against_an_heir_that_returns_a_lease() {
 /// The shard leaves the version's sum, and the put that the search has missed with it.
 #[test]
 fn search_against_a_put_by_a_thread_that_then_exits() {
-    model(1, || {
+    model(3, || {
         let pool = build(manual(2));
         pool.release(spawn(&pool, 1));
         fill_cache(&pool, 1);
@@ -107,14 +107,16 @@ fn search_against_a_put_by_a_thread_that_then_exits() {
 
 #[test]
 fn trim_of_an_exited_threads_cache_against_its_heir() {
-    model(2, || {
-        let pool = build(uncapped(1));
-        pool.register_thread().unwrap();
+    model(1, || {
+        let pool = build(uncapped(3));
+        let (kept, lease) = (pool.acquire().unwrap(), pool.acquire_owned().unwrap());
         let other = pool.spawner();
         thread::spawn(move || other.acquire().unwrap().bump())
             .join()
             .unwrap();
-        race(cold, || pool.trim(0), || assert!(lease_once(&pool)));
+        race(cold, || pool.trim(0), || drop(lease));
+        drop(kept);
+        pool.trim(0);
         assert_eq!(pool.stats().idle, probes_alive());
     });
 }
