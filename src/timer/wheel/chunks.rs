@@ -72,6 +72,10 @@ impl Default for Queue {
 }
 
 pub(super) struct Chunks {
+    #[cfg_attr(
+        loom,
+        expect(clippy::vec_box, reason = "a page is small only under loom")
+    )]
     pages: Vec<Box<[Entries; PAGE]>>,
     free: u32,
 }
