@@ -2,7 +2,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 use std::{fmt, ptr};
 
-use crate::pool::Core;
+use crate::spawner::Core;
 use crate::timer::{Driver, Firing};
 use crate::{Due, Pool, Spawner};
 

@@ -1,4 +1,3 @@
-mod core;
 mod forward;
 
 use std::fmt;
@@ -6,8 +5,8 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-pub(crate) use self::core::Core;
 use crate::raw::{Ending, FirstPanic};
+use crate::spawner::Core;
 use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
 
 /// A pool of `T`, whose invokes carry events of type `E`.

@@ -1,3 +1,4 @@
+mod core;
 mod objects;
 mod timers;
 
@@ -6,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use crate::pool::Core;
+pub(crate) use self::core::Core;
 use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
 use crate::timer::{RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::pool::Core;
+use super::Core;
 use crate::timer::Repeat;
 use crate::{Error, Handle, Spawner, TimerId};
 

@@ -7,9 +7,9 @@ use std::time::Duration;
 use arrayvec::ArrayVec;
 
 use super::agenda::IsCurrent;
-use super::driver::Driver;
 use super::entry::{Entry, Kind};
-use super::invoke::When;
+use super::records::When;
+use super::seat::Driver;
 use super::serials::Serials;
 use super::shard::Local;
 use super::time::{self, END, NEVER};

@@ -3,9 +3,9 @@
 //! Unread notices are copied as notices, and entries as entries, so that ties keep their order and
 //! a replay gets the same handles.
 
-use super::driver::Driver;
 use super::entry::{Kind, Timer};
 use super::lifespan::CANCELLED;
+use super::seat::Driver;
 use super::serials::Serials;
 use super::shard::ShardTimers;
 use super::{Store, Timers};

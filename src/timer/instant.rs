@@ -6,8 +6,8 @@
 use std::ops::ControlFlow;
 
 use super::advance::Firing;
-use super::driver::Driver;
 use super::entry::{Entry, Kind};
+use super::seat::Driver;
 use super::{Store, Timers};
 
 impl<E> Timers<E> {

@@ -3,7 +3,7 @@
 //! # Ground rules
 //!
 //! The state of a timer is in atomics that any thread may change: the slot's word and deadline for
-//! a [`lifespan`], a record for an [`invoke`]. Whoever sets one then sends a *notice* through its
+//! a [`lifespan`], one of the [`records`] for an [`invoke`]. Whoever sets one then sends a *notice* through its
 //! shard's [`inbox`].
 //!
 //! The thread that advances the pool is the [`driver`], and has the [`agenda`] to itself. It turns
@@ -12,6 +12,7 @@
 
 mod advance;
 mod agenda;
+mod cancellations;
 mod clock;
 mod driver;
 mod duplicate;
@@ -23,10 +24,12 @@ mod lifespan;
 mod memory;
 mod notice;
 mod probe;
-#[cfg(all(test, not(loom)))]
-mod scale_tests;
+mod records;
+mod seat;
 mod serials;
 mod shard;
+#[cfg(all(test, not(loom)))]
+mod tests;
 mod time;
 mod wheel;
 
@@ -34,11 +37,11 @@ pub(crate) use advance::Firing;
 use agenda::Agenda;
 use clock::Clock;
 use crossbeam_utils::CachePadded;
-pub(crate) use driver::Driver;
-use driver::DriverLock;
 use inbox::InboxChunks;
-use invoke::Invokes;
-pub(crate) use invoke::Repeat;
+use records::Invokes;
+pub(crate) use records::Repeat;
+pub(crate) use seat::Driver;
+use seat::DriverLock;
 use shard::Local;
 pub(crate) use shard::{RawLease, Store};
 pub use time::MIN_PERIOD;

@@ -1,8 +1,8 @@
 //! How the driver reads notices and turns them into entries.
 
 use super::agenda::Agenda;
-use super::driver::Driver;
 use super::entry::{Entry, Kind, Timer};
+use super::seat::Driver;
 use super::shard::Shard;
 use super::time::{MIN_NANOS, NEVER};
 use super::{Store, Timers, probe};

@@ -1,7 +1,7 @@
 //! What the timers keep in each shard, and the store's types with that filled in.
 
+use super::cancellations::Cancellations;
 use super::inbox::Inbox;
-use super::invoke::Cancellations;
 use crate::raw::{self, Counter, Link};
 
 #[derive(Default)]

@@ -13,10 +13,6 @@ const NEGLIGIBLE: f64 = 0.02;
 /// How much more an object may cost at ten times the size, as a factor.
 const FLAT: f64 = 1.5;
 
-/// The mixes whose cost for each object grows with their size. Each is a known fault of the pool.
-/// The check fails when one has become flat, so that it is taken off this list and stays flat.
-pub const KNOWN_TO_GROW: &[&str] = &["shared-deadlines", "ready-gate", "departed-threads"];
-
 /// A line for each count that has jumped, and for each row that only one table has.
 pub fn jumps(stored: &Table, counted: &Table) -> Vec<String> {
     let mut faults = Vec::new();
@@ -47,25 +43,12 @@ pub fn jumps(stored: &Table, counted: &Table) -> Vec<String> {
     faults
 }
 
-/// A line if a mix is not as flat as expected, given its counts at both sizes.
-pub fn growth(
-    mix: &str,
-    small: [Count; 2],
-    large: [Count; 2],
-    known_to_grow: bool,
-) -> Option<String> {
+/// A line if a mix is not flat, given its counts at both sizes.
+pub fn growth(mix: &str, small: [Count; 2], large: [Count; 2]) -> Option<String> {
     let [release, lto] = [0, 1].map(|build| large[build].instructions / small[build].instructions);
     let growth = release.max(lto);
-    match (growth > FLAT, known_to_grow) {
-        (true, false) => Some(format!(
-            "{mix} takes {growth:.2} times the instructions at ten times the size"
-        )),
-        (false, true) => Some(format!(
-            "{mix} is flat now: take it out of KNOWN_TO_GROW in {}",
-            file!()
-        )),
-        _ => None,
-    }
+    (growth > FLAT)
+        .then(|| format!("{mix} takes {growth:.2} times the instructions at ten times the size"))
 }
 
 #[cfg(test)]
@@ -98,11 +81,10 @@ mod tests {
     }
 
     #[test]
-    fn a_mix_must_be_flat_unless_it_is_known_not_to_be() {
+    fn a_mix_must_be_flat() {
         let counts = table("small 100 0 100 0\nflat 149 0 90 0\nsteep 100 0 151 0");
         let [small, flat, steep] = ["small", "flat", "steep"].map(|name| counts.get(name).unwrap());
-        let fails = |large, known| growth("mix", small, large, known).is_some();
-        assert_eq!([fails(flat, false), fails(steep, false)], [false, true]);
-        assert_eq!([fails(flat, true), fails(steep, true)], [true, false]);
+        let fails = |large| growth("mix", small, large).is_some();
+        assert_eq!([fails(flat), fails(steep)], [false, true]);
     }
 }

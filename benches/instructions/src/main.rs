@@ -85,12 +85,7 @@ fn check(write: bool) -> io::Result<()> {
     for mix in mixes::ALL {
         let [small, large] =
             subjects::of_mix(mix).map(|name| counted.get(&name).expect("it was counted"));
-        faults.extend(checks::growth(
-            mix.name,
-            small,
-            large,
-            checks::KNOWN_TO_GROW.contains(&mix.name),
-        ));
+        faults.extend(checks::growth(mix.name, small, large));
     }
     if faults.is_empty() {
         Ok(())

@@ -9,6 +9,7 @@
 //!
 //! Of entries with one deadline, the heap has the oldest, then the run, and then the wheel.
 
+mod demand;
 mod room;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ use std::collections::BinaryHeap;
 use std::mem;
 
 use arrayvec::ArrayVec;
-pub(super) use room::Demand;
+pub(super) use demand::Demand;
 
 use super::entry::{Entry, Kind, Timer};
 use super::serials::Serials;

@@ -1,41 +1,17 @@
-//! How much room the agenda keeps, and how it gets rid of stale entries.
+//! How the agenda grows, and how it gets rid of stale entries.
 //!
 //! Cancelling a timer leaves its entry behind. The agenda has room for somewhat more entries than
 //! the most timers that were ever set, and as it fills up it sweeps out the stale ones rather than
 //! grow. The sweeping is spread over the insertions, so no frame pays for all of it.
 
-use super::{Agenda, IsCurrent, Queued};
+use super::{Agenda, Demand, IsCurrent, Queued};
 use crate::error::Error;
 use crate::timer::entry::Entry;
-use crate::timer::wheel::{CHUNK, Wheel};
+use crate::timer::wheel::CHUNK;
 
 /// A crowded agenda asks how many timers there are after this many insertions. Asking visits every
 /// shard.
 const RECOUNT_EVERY: usize = 16;
-
-/// What an agenda must have room for.
-#[derive(Clone, Copy)]
-pub(in crate::timer) struct Demand {
-    /// The timers that are set.
-    pub(in crate::timer) timers: usize,
-    /// At most this many of them are invokes.
-    pub(in crate::timer) invokes: usize,
-}
-
-impl Demand {
-    /// The room for stale entries, which trades memory against sweeping: one for each timer in a
-    /// small pool, and one for eight in a large one. Each invoke adds two, since invokes are often
-    /// cancelled and an entry is a quarter of the size of a record.
-    fn slack(self) -> usize {
-        let for_any = self.timers.min(1 << 15).max(self.timers / 8);
-        for_any + 2 * self.invokes.min(self.timers) + 3 * CHUNK
-    }
-
-    /// About how many bytes an agenda needs for it, without serial numbers.
-    pub(in crate::timer) fn bytes(self) -> usize {
-        Wheel::bytes_for(self.timers + self.slack())
-    }
-}
 
 impl Agenda {
     /// Grows if the room for stale entries would be short.

@@ -14,8 +14,9 @@ use super::Invokes;
 use super::record::{MAX_USES, Record};
 use crate::error::Error;
 use crate::raw::{Link, Linked, NIL};
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicU32, AtomicU64, shrunk};
+use crate::sync::Ordering::{Acquire, Relaxed};
+use crate::sync::shrunk;
+use crate::timer::cancellations::Cancellations;
 use crate::timer::probe;
 use crate::timer::shard::Local;
 
@@ -24,38 +25,6 @@ const BATCH: u32 = shrunk(32, 2) as u32;
 
 /// A long advance frees dead records whenever there are this many, so that it can reuse them.
 const MANY: u32 = shrunk(64, 2) as u32;
-
-/// A shard's queue of the records that its owner has cancelled. It is linked through the records,
-/// so adding to it cannot fail, and it takes no read-modify-write.
-///
-/// The driver removes nothing. It remembers how many it has seen, and follows only the newer ones.
-#[derive(Default)]
-pub(in crate::timer) struct Cancellations {
-    /// How many there have been, in the high half, and the newest.
-    added: AtomicU64,
-    /// Only the driver touches it, and its lock orders that.
-    seen: AtomicU32,
-}
-
-impl Cancellations {
-    /// For the shard's owner.
-    #[inline]
-    pub(super) fn add<E>(&self, index: u32, record: &Record<E>) {
-        let added = self.added.load(Relaxed);
-        record.link().set(added as u32);
-        let count = ((added >> 32) as u32).wrapping_add(1);
-        // Release pairs with the Acquire in `unseen`, for the links.
-        (self.added).store(u64::from(count) << 32 | u64::from(index), Release);
-    }
-
-    /// For the driver: the newest record, and how many from there on it has not seen.
-    #[inline]
-    pub(super) fn unseen(&self) -> (u32, u32) {
-        let added = self.added.load(Acquire);
-        let count = ((added >> 32) as u32).wrapping_sub(self.seen.load(Relaxed));
-        (added as u32, count)
-    }
-}
 
 /// The retired records, in two lists of batches that belong to the driver.
 #[derive(Clone, Copy)]
@@ -82,7 +51,7 @@ impl Default for Retired {
 impl<E> Invokes<E> {
     /// Takes a free record from `spares`, which is this thread's batch, or else from the pool.
     #[inline]
-    pub(super) fn allocate(&self, spares: &Link) -> Result<(u32, &Record<E>), Error> {
+    pub(in crate::timer) fn allocate(&self, spares: &Link) -> Result<(u32, &Record<E>), Error> {
         loop {
             let index = match spares.get() {
                 NIL => self.allocate_batch()?,
@@ -105,10 +74,10 @@ impl<E> Invokes<E> {
 
     /// Counts an invoke that the caller has cancelled, and leaves its record for the driver.
     #[inline]
-    pub(super) fn queue_cancelled(&self, index: u32, record: &Record<E>, local: &Local) {
+    pub(in crate::timer) fn queue_cancelled(&self, index: u32, record: &Record<E>, local: &Local) {
         local.count_timers(-1);
         match local.own() {
-            Ok(own) => own.extension.cancellations.add(index, record),
+            Ok(own) => own.extension.cancellations.add(index, record.link()),
             Err(_) => self.cancelled.push(&self.records, &[index]),
         }
     }
@@ -222,8 +191,7 @@ impl<E> Invokes<E> {
     ) {
         for queue in queues {
             if let (newest, count @ 1..) = queue.unseen() {
-                let seen = queue.seen.load(Relaxed).wrapping_add(count);
-                queue.seen.store(seen, Relaxed);
+                queue.mark_seen(count);
                 self.retire_all(newest, count, retired);
             }
         }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::record::{Hint, Phase, Record, Repeat, When};
+use super::entry::{Kind, Timer};
+use super::records::{Hint, Phase, Record, Repeat, When};
+use super::{Store, Timers, time};
 use crate::error::Error;
 use crate::raw::{Key, Word};
 use crate::sync::Ordering::{Relaxed, Release};
 use crate::sync::fence_after_rmw;
-use crate::timer::entry::{Kind, Timer};
-use crate::timer::{Store, Timers, time};
 
 impl<E> Timers<E> {
     pub(crate) fn invoke<T>(

@@ -40,7 +40,7 @@ const FLAG: u64 = 1 << 63;
 pub(super) const MAX_USES: u32 = u32::MAX >> 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(in crate::timer) enum Phase {
     /// The invoke is over, or the record is free.
     Dead = 0,
     /// The invoke is set, and its deadline is the first.
@@ -65,7 +65,7 @@ impl State {
     }
 
     #[inline]
-    pub(super) const fn is(self, phase: Phase) -> bool {
+    pub(in crate::timer) const fn is(self, phase: Phase) -> bool {
         self.0 & 3 == phase as u32
     }
 }
@@ -103,7 +103,7 @@ impl When {
 
 /// Something that is useful to know about a record, and harmless to forget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Hint {
+pub(in crate::timer) enum Hint {
     None,
     /// Of a dead record: all are dead between it and the older one with this id. If that one has
     /// been retired since, its id misses.
@@ -175,7 +175,7 @@ pub(in crate::timer) struct Record<E> {
     /// The advance in which a coalescing invoke last fired, or 0.
     round: AtomicU32,
     /// The next older record in the slot's list.
-    pub(super) next: Link,
+    pub(in crate::timer) next: Link,
     /// The next newer one, if the driver has worked that out. Once the record is retired, and until
     /// it is set again, this is the next record of its batch.
     pub(super) previous: Link,
@@ -216,7 +216,13 @@ impl<E> Record<E> {
     ///
     /// The caller must have just allocated the record.
     #[inline]
-    pub(super) unsafe fn set(&self, owner: Key, when: When, repeat: Repeat, event: E) -> State {
+    pub(in crate::timer) unsafe fn set(
+        &self,
+        owner: Key,
+        when: When,
+        repeat: Repeat,
+        event: E,
+    ) -> State {
         self.when.store(when.to_bits(), Relaxed);
         self.owner.store(owner.to_bits(), Relaxed);
         self.repeat.store(repeat.0, Relaxed);
@@ -245,7 +251,7 @@ impl<E> Record<E> {
 
     /// Changes the phase, if the record is still in `state`, which is fixed.
     #[inline]
-    pub(super) fn leave_fixed(&self, state: State, phase: Phase) -> bool {
+    pub(in crate::timer) fn leave_fixed(&self, state: State, phase: Phase) -> bool {
         let new = State::new(state.uses(), phase);
         // Release pairs with the Acquires here and in `state`: who finds that a timer has fired
         // also sees the clock at its deadline.
@@ -263,7 +269,7 @@ impl<E> Record<E> {
 
     /// As `when`, given a state that was just read.
     #[inline]
-    pub(super) fn when_in(&self, state: State) -> When {
+    pub(in crate::timer) fn when_in(&self, state: State) -> When {
         // Acquire pairs with the Release in `change`.
         let bits = self.when.load(Acquire);
         When::from_bits(if state.is(Phase::Dead) {
@@ -275,7 +281,7 @@ impl<E> Record<E> {
 
     /// For a guarded thread: replaces `when` with what `change` makes of it, unless that is `None`
     /// or the invoke is over.
-    pub(super) fn change(&self, change: impl Fn(When) -> Option<When>) -> bool {
+    pub(in crate::timer) fn change(&self, change: impl Fn(When) -> Option<When>) -> bool {
         let state = self.state();
         if state.is(Phase::Fixed) {
             self.leave_fixed(state, Phase::Movable);
@@ -292,7 +298,7 @@ impl<E> Record<E> {
     /// For a guarded thread: ends the invoke, if its `when` is `accepted`. Of any calls that race,
     /// one succeeds.
     #[inline]
-    pub(super) fn end_if(&self, accepted: impl Fn(When) -> bool) -> bool {
+    pub(in crate::timer) fn end_if(&self, accepted: impl Fn(When) -> bool) -> bool {
         let state = self.state();
         let is_fixed = state.is(Phase::Fixed) && accepted(self.when_in(state));
         is_fixed && self.leave_fixed(state, Phase::Dead)
@@ -345,7 +351,7 @@ impl<E> Record<E> {
 
     /// What a pause keeps of the time `left` until `deadline`. The beats that an advance skips are
     /// no part of that: the invoke goes on from its very next beat.
-    pub(super) fn left_in_pause(&self, deadline: u64, left: u64) -> u64 {
+    pub(in crate::timer) fn left_in_pause(&self, deadline: u64, left: u64) -> u64 {
         let may_have_skipped = self.hint() == Hint::Beat(deadline) && deadline < NEVER;
         match left.checked_sub(1).filter(|_| may_have_skipped) {
             Some(less) => less % self.repeat().period() + 1,
@@ -359,7 +365,7 @@ impl<E> Record<E> {
     }
 
     #[inline]
-    pub(super) fn set_hint(&self, hint: Hint) {
+    pub(in crate::timer) fn set_hint(&self, hint: Hint) {
         self.hint.store(hint.to_bits(), Relaxed);
     }
 

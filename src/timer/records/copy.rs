@@ -125,7 +125,9 @@ impl<E: Clone> Copier<'_, E> {
         let (newest, count) = source.cancellations.unseen();
         let cancelled = self.original.chain(newest, Linked::link);
         for &index in self.place_all(cancelled.take(count as usize))?.iter().rev() {
-            shard.cancellations.add(index, &self.copy.records[index]);
+            shard
+                .cancellations
+                .add(index, self.copy.records[index].link());
         }
         Ok(())
     }

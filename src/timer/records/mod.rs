@@ -7,16 +7,15 @@
 //! The records have an epoch domain of their own, so a view that is kept open does not keep their
 //! memory from being reused.
 
-mod calls;
 mod copy;
 mod reclaim;
 mod record;
 
 use crossbeam_utils::CachePadded;
-pub(super) use reclaim::{Cancellations, Retired};
+pub(super) use reclaim::Retired;
 pub(crate) use record::Repeat;
-pub(super) use record::When;
-use record::{Hint, Record, State};
+use record::State;
+pub(super) use record::{Hint, Phase, Record, When};
 
 use super::probe;
 use super::shard::Local;
@@ -27,7 +26,7 @@ pub(super) struct Invokes<E> {
     /// Its free list has the first record of each free batch.
     pub(super) records: Arena<Record<E>>,
     /// For each slot, its newest record.
-    heads: Table<Link>,
+    pub(super) heads: Table<Link>,
     /// The cancellation queue for what cannot go in a shard's.
     cancelled: CachePadded<Stack>,
     /// It also guards the pages of deadlines.
@@ -59,7 +58,7 @@ impl<E> Invokes<E> {
 
     /// The record that `id` names, and its state. It stays that invoke's for a guarded thread.
     #[inline]
-    fn find(&self, id: Key) -> Option<(&Record<E>, State)> {
+    pub(super) fn find(&self, id: Key) -> Option<(&Record<E>, State)> {
         let record = self.records.get(id.index())?;
         let state = record.state();
         (self.seed + state.uses() == id.generation()).then_some((record, state))
@@ -76,7 +75,12 @@ impl<E> Invokes<E> {
     }
 
     /// Shows `visit` the records of `owner` that are set, the newest first, until it returns false.
-    fn walk(&self, owner: Key, _pin: &Pin<'_>, mut visit: impl FnMut(u32, &Record<E>) -> bool) {
+    pub(super) fn walk(
+        &self,
+        owner: Key,
+        _pin: &Pin<'_>,
+        mut visit: impl FnMut(u32, &Record<E>) -> bool,
+    ) {
         // Acquire pairs with the Release in `Timers::invoke`. A head changes only by
         // read-modify-write, so every record behind it has been set.
         let head = self.heads.get(owner.index());
@@ -118,7 +122,12 @@ impl<E> Invokes<E> {
     }
 
     /// Cancels the invokes of `owner` whose event `matches`, and returns how many.
-    fn cancel_matching(&self, owner: Key, local: &Local, matches: impl Fn(&E) -> bool) -> usize {
+    pub(super) fn cancel_matching(
+        &self,
+        owner: Key,
+        local: &Local,
+        matches: impl Fn(&E) -> bool,
+    ) -> usize {
         let mut cancelled = 0;
         self.walk(owner, &self.domain.pin(), |index, record| {
             // SAFETY: `walk` has found the record set, under our pin.

@@ -1,0 +1,44 @@
+//! How the driver learns which invokes have been cancelled.
+
+use crate::raw::Link;
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicU32, AtomicU64};
+
+/// A shard's queue of the records that its owner has cancelled. It is linked through the records,
+/// so adding to it cannot fail, and it takes no read-modify-write.
+///
+/// The driver removes nothing. It remembers how many it has seen, and follows only the newer ones.
+#[derive(Default)]
+pub(super) struct Cancellations {
+    /// How many there have been, in the high half, and the newest.
+    added: AtomicU64,
+    /// Only the driver touches it, and its lock orders that.
+    seen: AtomicU32,
+}
+
+impl Cancellations {
+    /// For the shard's owner: adds a record, with its link.
+    #[inline]
+    pub(super) fn add(&self, index: u32, link: &Link) {
+        let added = self.added.load(Relaxed);
+        link.set(added as u32);
+        let count = ((added >> 32) as u32).wrapping_add(1);
+        // Release pairs with the Acquire in `unseen`, for the links.
+        (self.added).store(u64::from(count) << 32 | u64::from(index), Release);
+    }
+
+    /// For the driver: the newest record, and how many from there on it has not seen.
+    #[inline]
+    pub(super) fn unseen(&self) -> (u32, u32) {
+        let added = self.added.load(Acquire);
+        let count = ((added >> 32) as u32).wrapping_sub(self.seen.load(Relaxed));
+        (added as u32, count)
+    }
+
+    /// For the driver: notes that it has seen `count` more.
+    #[inline]
+    pub(super) fn mark_seen(&self, count: u32) {
+        let seen = self.seen.load(Relaxed).wrapping_add(count);
+        self.seen.store(seen, Relaxed);
+    }
+}
