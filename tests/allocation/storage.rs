@@ -134,10 +134,8 @@ fn registered_threads_that_use_a_pool_from_a_key_destructor_leave_it_flat() {
 
     let (pool, mut key) = (numbers().build().unwrap(), 0);
     // SAFETY: `key` is valid for writes.
-    assert_eq!(
-        unsafe { libc::pthread_key_create(&raw mut key, Some(lease)) },
-        0
-    );
+    let status = unsafe { libc::pthread_key_create(&raw mut key, Some(lease)) };
+    assert_eq!(status, 0);
     for _ in 0..1_000 {
         elsewhere(|| {
             pool.register_thread().unwrap();
