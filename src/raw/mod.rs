@@ -49,7 +49,7 @@ pub(crate) use store::{Ended, Hooks, Options, RawLease, RetireBatch, Store};
 pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::counter::Counter;
-pub(crate) use util::memory::{filled_vec, prefetch_whole, try_push};
+pub(crate) use util::memory::{filled_vec, prefetch, prefetch_whole, try_push};
 pub(crate) use util::replaceable::{Owned, Replaceable};
 pub(crate) use util::sparse::{Page, SparseTable};
 pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL, Stack};

@@ -15,7 +15,7 @@ use super::shard::Local;
 use super::time::{self, END, NEVER};
 use super::wheel::CHUNK;
 use super::{Store, Timers, probe};
-use crate::raw::{Ended, Key, Lifespan, RetireBatch};
+use crate::raw::{Ended, Key, Lifespan, RetireBatch, prefetch};
 
 /// A timer that has been claimed, for its handler.
 pub(crate) struct Firing<'a, T, E> {
@@ -226,6 +226,8 @@ impl<E> Timers<E> {
         let (id, key) = (self.invokes.id(index, record.state()), record.owner()?);
         let _protection = store.protect(key.index());
         let object = store.get(key)?;
+        // It arrives while the claim waits for its compare-and-swaps.
+        prefetch(object.as_ptr());
 
         match record.claim(entry.deadline, driver.target)? {
             When::At(deadline) => {

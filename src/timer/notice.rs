@@ -78,6 +78,12 @@ impl<E> Timers<E> {
         too_soon: u64,
     ) -> usize {
         let (mut room, soonest) = (agenda.room(), agenda.cursor().max(too_soon));
+        // The deadlines of a frame's spawns lie far apart. Asking for all first lets the misses overlap.
+        for notice in notices.iter().map(|notice| Timer(notice.load(Relaxed))) {
+            if notice.kind() == Kind::Original {
+                self.deadlines.prefetch(notice.index());
+            }
+        }
         for (admitted, notice) in notices.iter().enumerate() {
             probe::step();
             let notice = Timer(notice.load(Relaxed));
