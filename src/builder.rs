@@ -35,6 +35,7 @@ pub struct Builder<T, E = NoEvent> {
     growth: Growth,
     reclaim: Reclaim,
     salt: Option<u32>,
+    waitable: bool,
 }
 
 impl<T, E> Builder<T, E>
@@ -44,9 +45,20 @@ where
 {
     /// Starts with the defaults. `create` makes an object whenever the pool needs one more.
     pub fn new(create: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        let mut builder = Self::by_value();
+        builder.closures.create = Some(Box::new(create));
+        builder
+    }
+
+    /// Starts a pool of values that are not reused, as in [`Pool::by_value`].
+    ///
+    /// Its idle slots are empty, so prewarming and growth only reserve slots. A value is dropped when it
+    /// is reclaimed, right after `on_release` and `ready`. The acquires and the spawns give
+    /// [`Error::ByValue`], and everything else works as in any pool.
+    pub fn by_value() -> Self {
         Self {
             closures: Closures {
-                create: Box::new(create),
+                create: None,
                 on_acquire: None,
                 on_release: None,
                 ready: None,
@@ -56,6 +68,7 @@ where
             growth: Growth::default(),
             reclaim: Reclaim::default(),
             salt: None,
+            waitable: false,
         }
     }
 }
@@ -119,6 +132,20 @@ impl<T, E> Builder<T, E> {
         self
     }
 
+    /// Lets [`acquire_timeout`](Spawner::acquire_timeout) and [`acquire_async`](Spawner::acquire_async)
+    /// wait while a pool with a [`max`](Self::max) is exhausted.
+    ///
+    /// Whatever frees an object wakes a waiter, the longest waiting first. A call that does not wait
+    /// can still take the object before it. An object that waits for [`ready`](Self::ready), or any
+    /// under [`Reclaim::Manual`], is freed only by a [`collect`](Pool::collect).
+    ///
+    /// Each call that can free an object then passes a fence. While somebody waits it also takes a
+    /// short lock, and runs the waiter's waker under that. A panic in a waker is ignored.
+    pub fn waitable(mut self) -> Self {
+        self.waitable = true;
+        self
+    }
+
     /// Fixes the values of handles and timer ids, for replays.
     ///
     /// On one thread and one version of this crate, the same salt and the same calls give the same
@@ -146,6 +173,8 @@ impl<T, E> Builder<T, E> {
             max: self.max,
             reclaim: self.reclaim,
             salt: self.salt.unwrap_or_else(fresh_salt),
+            by_value: closures.create.is_none(),
+            waitable: self.waitable,
             has_on_acquire: closures.on_acquire.is_some(),
             has_reclaim_hooks: closures.on_release.is_some() || closures.ready.is_some(),
         };
@@ -171,6 +200,8 @@ impl<T, E> fmt::Debug for Builder<T, E> {
             .field("growth", &self.growth)
             .field("reclaim", &self.reclaim)
             .field("salt", &self.salt)
+            .field("by_value", &self.closures.create.is_none())
+            .field("waitable", &self.waitable)
             .finish_non_exhaustive()
     }
 }

@@ -28,6 +28,10 @@ pub enum Error {
     GrowthOffWithoutMax,
     /// A repeating timer's period is shorter than [`MIN_PERIOD`](crate::MIN_PERIOD).
     PeriodTooShort,
+    /// An acquire or a spawn was tried on a [by-value](crate::Pool::by_value) pool.
+    ByValue,
+    /// A wait was tried on a pool that is not [`waitable`](crate::Builder::waitable).
+    NotWaitable,
 }
 
 impl Error {
@@ -50,6 +54,8 @@ impl fmt::Display for Error {
             Self::InvalidGrowthStep => "the growth step must be between 1 and 1,000,000,000",
             Self::GrowthOffWithoutMax => "growth can be off only in a pool that has a max",
             Self::PeriodTooShort => "the period of a repeating timer must be at least 10 µs",
+            Self::ByValue => "a by-value pool has no object to acquire or spawn: use `insert`",
+            Self::NotWaitable => "only a pool that was built with `waitable` can be waited on",
         })
     }
 }
@@ -88,6 +94,54 @@ impl std::error::Error for BatchError {}
 
 impl From<BatchError> for Error {
     fn from(error: BatchError) -> Self {
+        error.cause
+    }
+}
+
+/// A value could not be inserted. It is in here, and was not dropped.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct InsertError<T> {
+    value: T,
+    cause: Error,
+}
+
+impl<T> InsertError<T> {
+    pub(crate) fn new((value, cause): (T, Error)) -> Self {
+        Self { value, cause }
+    }
+
+    /// Why it was refused.
+    #[must_use]
+    pub fn error(&self) -> Error {
+        self.cause.clone()
+    }
+
+    /// The value.
+    #[must_use]
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T> fmt::Debug for InsertError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("InsertError")
+            .field("cause", &self.cause)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Display for InsertError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the value was not inserted: {}", self.cause)
+    }
+}
+
+impl<T> std::error::Error for InsertError<T> {}
+
+/// Drops the value.
+impl<T> From<InsertError<T>> for Error {
+    fn from(error: InsertError<T>) -> Self {
         error.cause
     }
 }

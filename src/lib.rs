@@ -3,7 +3,8 @@
 //! Any thread can spawn an object, release it and set timers on it, without a lock. A released
 //! object is *PendingKill* until the last reader that could see it has left, and is then reused.
 //!
-//! - **No call on a pool waits for another thread**, except that one `advance` waits for another.
+//! - **No call on a pool waits for another thread**, except that one `advance` waits for another, and
+//!   those that you choose to [wait](Builder::waitable) with.
 //! - **Nothing is allocated** until the number of objects, threads or timers reaches a new peak.
 //! - **A stale handle never names another object**, and of racing releases exactly one wins.
 //! - **Timers are exact** to the nanosecond, however time is cut into frames.
@@ -62,6 +63,7 @@ mod due;
 mod end;
 mod error;
 mod handle;
+mod hold;
 pub mod iter;
 mod lease;
 mod pool;
@@ -81,8 +83,9 @@ pub mod world;
 pub use builder::Builder;
 pub use due::{Due, NoEvent};
 pub use end::End;
-pub use error::{BatchError, Error};
+pub use error::{BatchError, Error, InsertError};
 pub use handle::{Handle, TimerId};
+pub use hold::{Hold, OwnedHold};
 pub use lease::{Lease, OwnedLease};
 pub use pool::Pool;
 pub use settings::{Budget, Growth, MAX_OBJECTS, Reclaim};

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use crate::iter::{Iter, IterMut, Runs, RunsMut, Split, SplitMut};
 #[cfg(feature = "rayon")]
 use crate::iter::{ParIter, ParIterMut};
-use crate::raw::{Lookups, Pin};
-use crate::timer::Store;
+use crate::raw::Lookups;
+use crate::timer::{Store, StorePin};
 use crate::{Handle, NoEvent};
 
 /// Read access to a pool's live objects, from [`Pool::pin`](crate::Pool::pin).
@@ -32,7 +32,7 @@ use crate::{Handle, NoEvent};
 pub struct View<'a, T, E = NoEvent> {
     store: &'a Store<T>,
     objects: Lookups<'a, T>,
-    _pin: Pin<'a>,
+    _pin: StorePin<'a, T>,
     events: PhantomData<fn(E) -> E>,
 }
 
@@ -61,7 +61,7 @@ pub struct View<'a, T, E = NoEvent> {
 pub struct ViewMut<'a, T, E = NoEvent> {
     store: &'a Store<T>,
     objects: Lookups<'a, T>,
-    _pin: Pin<'a>,
+    _pin: StorePin<'a, T>,
     events: PhantomData<fn(E) -> E>,
 }
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 #[cfg(doc)]
 use crate::Spawner;
-use crate::{BatchError, Error, Growth, Handle, Lease, OwnedLease, Pool, State, Stats, TimerId};
+use crate::{
+    BatchError, Error, Growth, Handle, InsertError, Lease, OwnedLease, Pool, State, Stats, TimerId,
+};
 
 /// The methods of [`Spawner`].
 impl<T, E> Pool<T, E> {
@@ -24,6 +26,52 @@ impl<T, E> Pool<T, E> {
     #[inline]
     pub fn acquire_owned(&self) -> Result<OwnedLease<T, E>, Error> {
         self.spawner.acquire_owned()
+    }
+
+    /// Takes an idle object, and blocks for up to `timeout` if there is none.
+    ///
+    /// [`Spawner::acquire_timeout`] has the details.
+    #[inline]
+    pub fn acquire_timeout(&self, timeout: Duration) -> Result<Lease<'_, T, E>, Error> {
+        self.spawner.acquire_timeout(timeout)
+    }
+
+    /// Takes an idle object, and waits for one if there is none.
+    ///
+    /// [`Spawner::acquire_async`] has the details.
+    #[inline]
+    pub fn acquire_async(&self) -> impl Future<Output = Result<OwnedLease<T, E>, Error>> {
+        self.spawner.acquire_async()
+    }
+
+    /// Makes `value` a live object.
+    ///
+    /// [`Spawner::insert`] has the details.
+    #[inline]
+    pub fn insert(&self, value: T) -> Result<Handle<T>, InsertError<T>> {
+        self.spawner.insert(value)
+    }
+
+    /// Makes `value` a live object that is released once `lifespan` has passed.
+    ///
+    /// [`Spawner::insert_for`] has the details.
+    #[inline]
+    pub fn insert_for(&self, lifespan: Duration, value: T) -> Result<Handle<T>, InsertError<T>> {
+        self.spawner.insert_for(lifespan, value)
+    }
+
+    /// The number of live objects.
+    ///
+    /// [`Spawner::len`] has the details.
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.spawner.len()
+    }
+
+    /// Whether no object is live.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.spawner.is_empty()
     }
 
     /// Acquires an object, lets `init` set it up, and makes it live.

@@ -1,4 +1,5 @@
 mod forward;
+mod values;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -322,7 +323,7 @@ impl<T, E> Drop for Pool<T, E> {
         let mut panic = FirstPanic::default();
         core.store.shut();
         core.release_all(Ending::Closed);
-        // SAFETY: views and handlers borrow the pool, so there are none and never will be.
+        // SAFETY: views, holds and handlers borrow the pool, so there are none and never will be.
         unsafe { core.store.drain(&self.spawner, &mut panic) };
         core.timers.drop_events(&core.store, &mut panic);
         panic.resume();

@@ -6,7 +6,8 @@
 //!
 //! Objects are named by their slot's index. At any moment a slot has one *owner*:
 //!
-//! - a container, while it is in a cache, a free set, a ring, a bag or the gate;
+//! - a container, while it is in a cache, a free set, a ring, a bag or the gate, or is
+//!   parked under its holds;
 //! - the call that took it out of one, or that holds a [`RawLease`] or an [`Ended`] for it;
 //! - the views, while its word is live.
 //!
@@ -19,7 +20,7 @@
 //! that is live; a live word changes only by compare-and-swap.
 //!
 //! **Grace.** A slot that was live is not touched again until every view that could have seen it
-//! live has gone (see [`reclaim::epoch`]), and no timer's handler is using it.
+//! live has gone (see [`reclaim::epoch`]), and no timer's handler or hold is using it.
 //!
 //! **Stable pages.** A page is initialised before it is published, never moves, and is freed only
 //! with the pool. A slot that has an owner is in a page that the owner can see.
@@ -45,7 +46,7 @@ pub(crate) use slot::key::Key;
 pub(crate) use slot::pages::Lookups;
 pub(crate) use slot::scan::{Keys, RawRun, Scan};
 pub(crate) use slot::word::{Ending, Lifespan, Word};
-pub(crate) use store::{Ended, Hooks, Options, RawLease, RetireBatch, Store};
+pub(crate) use store::{Ended, Hooks, Options, RawHold, RawLease, RetireBatch, Store, StorePin};
 pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::counter::Counter;

@@ -53,6 +53,19 @@ impl<T, E> Core<T, E> {
     pub(crate) fn release_all(&self, ending: Ending) -> usize {
         self.release_each(self.store.scan().map(|(key, _)| key), ending)
     }
+
+    /// Ends a live object, and takes its value out.
+    ///
+    /// # Safety
+    ///
+    /// No view, hold or handler may be using the pool.
+    pub(crate) unsafe fn remove(&self, key: Key) -> Option<T> {
+        let ended = self.store.end_if(key, Ending::Released, |_| true)?;
+        let local = self.store.local();
+        self.timers.stop(key, ended.word, &local);
+        // SAFETY: passed on to the caller.
+        Some(unsafe { self.store.take_out(ended, &local) })
+    }
 }
 
 impl<T: Clone, E: Clone> Core<T, E> {

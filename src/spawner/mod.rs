@@ -1,6 +1,8 @@
 mod core;
 mod objects;
 mod timers;
+mod values;
+mod waiting;
 
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -17,7 +19,7 @@ type OnRelease<T, E> = Box<dyn Fn(&mut T, End<'_, T, E>) + Send + Sync>;
 
 /// The user's closures, which a pool shares with its duplicates.
 pub(crate) struct Closures<T, E> {
-    pub(crate) create: Box<dyn Fn() -> T + Send + Sync>,
+    pub(crate) create: Option<Box<dyn Fn() -> T + Send + Sync>>,
     pub(crate) on_acquire: Option<Hook<T>>,
     pub(crate) on_release: Option<OnRelease<T, E>>,
     pub(crate) ready: Option<Hook<T, bool>>,
@@ -145,7 +147,8 @@ impl<T, E> Spawner<T, E> {
 
 impl<T, E> Hooks<T> for Spawner<T, E> {
     fn create(&self) -> T {
-        (self.shared.closures.create)()
+        let create = self.shared.closures.create.as_ref();
+        create.expect("a by-value store creates nothing")()
     }
 
     #[inline]

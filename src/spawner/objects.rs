@@ -19,6 +19,7 @@ impl<T, E> Spawner<T, E> {
     ///   in the hands of another call.
     /// - [`Error::Closed`] if the pool has been dropped.
     /// - [`Error::OutOfMemory`] if there was no room for a new object.
+    /// - [`Error::ByValue`] if the pool is [by value](crate::Pool::by_value).
     #[inline]
     pub fn acquire(&self) -> Result<Lease<'_, T, E>, Error> {
         let held = self.core().store.acquire(self)?;

@@ -43,7 +43,7 @@ pub(crate) use records::Repeat;
 pub(crate) use seat::Driver;
 use seat::DriverLock;
 use shard::Local;
-pub(crate) use shard::{RawLease, Store};
+pub(crate) use shard::{RawLease, Store, StorePin};
 pub use time::MIN_PERIOD;
 
 use crate::raw::{Counter, Key, Lifespan, Page, Replaceable, SparseTable, Word};

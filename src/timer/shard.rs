@@ -24,6 +24,7 @@ impl AsRef<Inbox> for ShardTimers {
 
 pub(crate) type Store<T> = raw::Store<T, ShardTimers>;
 pub(crate) type RawLease<T> = raw::RawLease<T, ShardTimers>;
+pub(crate) type StorePin<'a, T> = raw::StorePin<'a, T, ShardTimers>;
 pub(super) type Shard = raw::Shard<ShardTimers>;
 pub(super) type Own<'a> = raw::Own<'a, ShardTimers>;
 pub(crate) type Local<'a> = raw::Local<'a, ShardTimers>;

@@ -102,6 +102,12 @@ impl Limbo {
         self.stripes.iter().all(|stripe| stripe.is_empty())
     }
 
+    /// At least as many objects as it holds.
+    pub(crate) fn len_bound(&self) -> usize {
+        let counts = self.stripes.iter().map(|it| it.counts.load(Relaxed));
+        counts.map(|it| (it % RIPE + it / RIPE) as usize).sum()
+    }
+
     /// Whether the stripe of the thread with this number is empty.
     #[inline]
     pub(crate) fn is_stripe_empty(&self, thread: usize) -> bool {
@@ -142,10 +148,13 @@ impl Limbo {
     /// Takes over ended objects that the caller owns, from the thread with this number.
     #[inline]
     pub(crate) fn defer<T>(&self, slots: &Slots<T>, thread: usize, indices: &[u32]) {
-        if !indices.is_empty() {
-            let bag = self.stripes[thread % STRIPES].bag(self.domain.stamp());
-            self.push(slots, bag, indices);
-        }
+        let bag = self.stripes[thread % STRIPES].bag(self.domain.stamp());
+        self.push(slots, bag, indices);
+    }
+
+    /// Takes over an object that the caller owns, and that is ripe already.
+    pub(crate) fn push_ripe<T>(&self, slots: &Slots<T>, index: u32) {
+        self.push(slots, self.stripes[0].ripe(), &[index]);
     }
 
     /// Pops from any of a stripe's bags by epoch, if there is no reader at all.

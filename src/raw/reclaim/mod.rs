@@ -1,11 +1,12 @@
 //! Where ended objects wait until they may be reused.
 //!
 //! An object is *retired* into its thread's [`ring`], and moves to [`limbo`] if it is not reclaimed
-//! from there. It is *ripe* once no view can see it, which the [`epoch`]s decide. The [`hazard`] and
-//! the [`gate`] can each hold it up for longer.
+//! from there. It is *ripe* once no view can see it, which the [`epoch`]s decide. The [`hazard`],
+//! the [`holds`] and the [`gate`] can each hold it up for longer.
 
 pub(super) mod epoch;
 pub(super) mod gate;
 pub(super) mod hazard;
+pub(super) mod holds;
 pub(super) mod limbo;
 pub(super) mod ring;

@@ -112,6 +112,20 @@ impl<X> Local<'_, X> {
         }
     }
 
+    /// Counts objects that were live, and that this thread has ended.
+    #[inline]
+    pub(in crate::raw) fn count_ended(&self, count: usize) {
+        self.count(|it| &it.ended, count as isize);
+        self.earn(count);
+    }
+
+    /// Counts a failed acquire, if that was for want of an object.
+    pub(in crate::raw) fn count_refusal(&self, error: &Error) {
+        if *error == Error::Exhausted {
+            self.count(|it| &it.exhausted, 1);
+        }
+    }
+
     /// Whether this thread is inside any hook of this pool.
     pub(crate) fn is_in_hook(&self) -> bool {
         self.is_inside(Inside::Acquire)
@@ -120,12 +134,17 @@ impl<X> Local<'_, X> {
     /// Whether this thread is inside a hook of this kind or a greater one.
     #[inline]
     pub(in crate::raw) fn is_inside(&self, kind: Inside) -> bool {
-        self.own
-            .is_some_and(|own| own.inside.get() >= kind as usize)
+        self.own.is_some_and(|own| kind.is_on(own))
     }
 }
 
 impl Inside {
+    /// Whether the owner is inside a hook of this kind, or of a later one.
+    #[inline]
+    pub(in crate::raw) fn is_on<X>(self, own: Own<'_, X>) -> bool {
+        own.inside.get() >= self as usize
+    }
+
     /// Runs `hook`, and notes meanwhile in this thread's shard that it is inside one of this kind.
     #[inline]
     pub(crate) fn run<X, R>(self, own: Option<Own<'_, X>>, hook: impl FnOnce() -> R) -> R {

@@ -30,7 +30,10 @@ static NO_SHARD: usize = NOBODY;
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub(crate) max: Option<usize>,
-    pub(crate) has_on_acquire: bool,
+    /// Whether acquiring is no more than popping a cache.
+    pub(crate) only_pops: bool,
+    /// Whether each object that is given up has to wake a waiter.
+    pub(crate) waitable: bool,
     pub(crate) has_reclaim_hooks: bool,
 }
 
@@ -41,6 +44,8 @@ pub(crate) struct Shards<X> {
     /// Picks the bucket for [`for_acquire`](Self::for_acquire). It is 0, which picks a bucket that is
     /// always empty, unless the pool is open and acquiring is just a pop. That saves a branch.
     acquire_mask: AtomicUsize,
+    /// The same for [`for_retire`](Self::for_retire).
+    retire_mask: usize,
     /// It orders nothing: whatever a call that misses it leaves behind is found by the last sweep.
     closed: AtomicBool,
     settings: Settings,
@@ -59,10 +64,11 @@ pub(crate) struct Shards<X> {
 
 impl<X: Default> Shards<X> {
     pub(crate) fn new(home: Home, settings: Settings) -> Self {
-        let only_pops = !settings.has_on_acquire;
+        let mask = |is_fast| if is_fast { BUCKETS - 1 } else { 0 };
         Self {
             front: array::from_fn(|_| AtomicPtr::new(Self::NONE)),
-            acquire_mask: AtomicUsize::new(if only_pops { BUCKETS - 1 } else { 0 }),
+            acquire_mask: AtomicUsize::new(mask(settings.only_pops)),
+            retire_mask: mask(!settings.waitable),
             closed: AtomicBool::new(false),
             settings,
             home,
@@ -140,6 +146,12 @@ impl<X> Shards<X> {
         self.in_front(self.acquire_mask.load(Relaxed))
     }
 
+    /// As [`current`](Self::current), if a push on its ring is all that retiring takes.
+    #[inline]
+    pub(crate) fn for_retire(&self) -> Option<Own<'_, X>> {
+        self.in_front(self.retire_mask)
+    }
+
     /// The shard of the id with these bits, if it has one.
     pub(crate) fn find(&self, id: usize) -> Option<&Shard<X>> {
         // SAFETY: a chain holds shards, which live as long as `self`.
@@ -154,7 +166,7 @@ impl<X> Shards<X> {
     pub(crate) fn activate(&self, own: Own<'_, X>) {
         let id = own.id.to_bits();
         self.active.insert(own.number as u32);
-        if !self.is_closed() {
+        if !self.is_closed() && !self.settings.waitable {
             match self.settings.has_reclaim_hooks {
                 false => own.returns_to_cache.store(id, Relaxed),
                 true => own.returns_through_hooks.store(id, Relaxed),

@@ -43,7 +43,8 @@ pub(crate) enum Phase {
     Closed = 5,
     /// Pending: `on_release` has run, and `ready` has said no.
     Gated = 6,
-    /// Pending, with no hook to run: it stands in for a pending object in a duplicate.
+    /// Pending, with no hook to run. It stands in for a pending object in a duplicate, or is a slot of
+    /// a by-value pool whose value has gone.
     Spent = 7,
 }
 

@@ -33,33 +33,50 @@ impl<T, X: Default> Store<T, X> {
         self.acquire_slowly(hooks)
     }
 
+    /// The top object of this thread's cache, if popping it is all that acquiring takes.
+    #[inline]
+    pub(super) fn pop(&self) -> Option<RawLease<T, X>> {
+        let entry = self.shards.for_acquire()?.cache.pop(1)?;
+        // SAFETY: as in `acquire`.
+        Some(unsafe { RawLease::new(entry) })
+    }
+
     /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
     #[inline(never)]
     fn acquire_slowly(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
+        (self.acquire_uncounted(hooks)).inspect_err(|error| self.local().count_refusal(error))
+    }
+
+    /// As [`acquire`](Self::acquire), but a failure is not counted.
+    #[inline]
+    pub(super) fn acquire_uncounted(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
+        if self.options.by_value {
+            return Err(Error::ByValue);
+        }
         let local = self.local();
+        // SAFETY: as in `acquire`.
+        let lease = unsafe { RawLease::new(self.take(&local, hooks)?) };
+        if self.options.has_on_acquire {
+            let hook = |object: &mut T| hooks.on_acquire(object);
+            // SAFETY: we own the object, and after a panic the lease is not used again.
+            unsafe { self.lend_to_hook(&lease, local.own, Inside::Acquire, hook) };
+        }
+        Ok(lease)
+    }
+
+    /// Takes an idle slot, and spends the credit for it.
+    #[inline]
+    pub(super) fn take(&self, local: &Local<X>, hooks: &impl Hooks<T>) -> Result<Entry, Error> {
         let own = local.own()?;
         if self.is_closed() {
             return Err(Error::Closed);
         }
-        let entry = match own.cache.pop(1) {
-            Some(entry) => entry,
-            None => {
-                let entry = self.search(&local, own, hooks)?;
-                own.spend(&self.shards.spare);
-                entry
-            }
-        };
-        // SAFETY: as in `acquire`.
-        let lease = unsafe { RawLease::new(entry) };
-        if self.options.has_on_acquire {
-            // SAFETY: we own the object, and after a panic the lease is not used again.
-            unsafe {
-                self.lend_to_hook(&lease, Some(own), Inside::Acquire, |it| {
-                    hooks.on_acquire(it)
-                })
-            };
+        if let Some(entry) = own.cache.pop(1) {
+            return Ok(entry);
         }
-        Ok(lease)
+        let entry = self.search(local, own, hooks)?;
+        own.spend(&self.shards.spare);
+        Ok(entry)
     }
 
     /// Takes an idle object from wherever there is one, or makes one.
@@ -117,7 +134,6 @@ impl<T, X: Default> Store<T, X> {
             }
             let version = Some(self.version());
             if version == empty_at {
-                own.counters.exhausted.add(1);
                 return Err(Error::Exhausted);
             }
             empty_at = version;

@@ -15,16 +15,21 @@ impl<T, X: Default> Store<T, X> {
     /// Makes `acquire` fail from now on.
     pub(crate) fn shut(&self) {
         self.shards.close();
+        self.wake(|| usize::MAX);
     }
 
     /// Drops every pending or idle object within reach, without waiting for a grace period.
     ///
     /// # Safety
     ///
-    /// No view or timer handler may be using the store, now or later.
+    /// No view, hold or timer handler may be using the store, now or later.
     pub(crate) unsafe fn drain(&self, hooks: &dyn Hooks<T>, panic: &mut FirstPanic) {
         let local = self.local();
         self.flush_all();
+        if self.guards.holds.is_used() {
+            let parked = (0..self.index_bound()).filter(|&index| self.guards.holds.clear(index));
+            parked.for_each(|index| self.unpark(index));
+        }
         let gated = || {
             self.gate
                 .stacks()

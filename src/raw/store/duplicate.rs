@@ -60,23 +60,25 @@ impl<T, X: Default> Store<T, X> {
                 continue;
             }
             self.slots.provide_storage(slot)?;
-            let (object, word) = match word.phase() {
-                Some(Phase::Idle | Phase::Reserved) => {
-                    (hooks.create(), word.with_phase(Phase::Idle))
+            // SAFETY: the slot is vacant, has storage, and is known to nobody else. If the source is
+            // live, we are pinned and the caller may read it.
+            unsafe {
+                match word.is_live() {
+                    true => slot.object().write(source.object().as_ref().clone()),
+                    false => self.fill(slot, hooks),
                 }
+            }
+            slot.set(match word.phase() {
+                Some(Phase::Idle | Phase::Reserved) => word.with_phase(Phase::Idle),
                 Some(_) => {
                     pending += 1;
-                    (hooks.create(), word.with_phase(Phase::Spent))
+                    word.with_phase(Phase::Spent)
                 }
                 None => {
                     live += 1;
-                    // SAFETY: it is live, we are pinned, and the caller may read it.
-                    (unsafe { source.object().as_ref() }.clone(), word)
+                    word
                 }
-            };
-            // SAFETY: the slot is vacant, has storage, and is known to nobody else.
-            unsafe { Self::install(slot, object) };
-            slot.set(word);
+            });
             objects += 1;
         }
 

@@ -20,6 +20,7 @@ impl<T, X: Default> Store<T, X> {
     pub(crate) fn set_growth(&self, growth: Growth) -> Result<(), Error> {
         let bits = growth.to_bits(self.is_capped())?;
         self.population.set_growth(bits);
+        self.wake(|| usize::MAX);
         Ok(())
     }
 
@@ -61,7 +62,7 @@ impl<T, X: Default> Store<T, X> {
         self.population.fresh.store(count, Relaxed);
         let slots = (0..count).filter_map(self.slots.finder());
         // SAFETY: each slot is unused, has storage, and is known to nobody else.
-        let slots = slots.inspect(|&slot| unsafe { Self::install(slot, hooks.create()) });
+        let slots = slots.inspect(|&slot| unsafe { self.fill(slot, hooks) });
         self.idle.insert_each(slots);
         self.population.add_unshared(count);
         Ok(())
@@ -90,6 +91,7 @@ impl<T, X: Default> Store<T, X> {
         let goal = seen.saturating_add(increment).min(self.max());
         for _ in (1..increment).take_while(|_| self.population.count() < goal) {
             self.share_idle(local, iter::once(slot));
+            self.wake(|| 1);
             slot = match self.create(growth, own, hooks) {
                 Ok(slot) => slot,
                 Err(error) => return self.idle.take_one(&self.slots, 0).ok_or(error),
@@ -108,13 +110,13 @@ impl<T, X: Default> Store<T, X> {
         let undo = population
             .admit(growth, self.max())
             .ok_or(Error::Exhausted)?;
-        let admitted = scopeguard::guard(undo, |undo| population.remove(undo));
+        let admitted = scopeguard::guard(undo, |undo| self.count_out(undo));
         let slot = scopeguard::guard(self.take_vacant(own)?, |slot| {
             population.vacant.insert(Group::of(slot));
         });
         self.slots.provide_storage(*slot)?;
         // SAFETY: we own the slot, it is vacant, and its page has storage.
-        unsafe { Self::install(*slot, hooks.create()) };
+        unsafe { self.fill(*slot, hooks) };
         ScopeGuard::into_inner(admitted);
         population.note_created();
         Ok(ScopeGuard::into_inner(slot))
@@ -172,15 +174,23 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Puts `object` into `slot`, as an idle one.
+    /// Makes `slot` idle, with a new object unless the store is by value.
     ///
     /// # Safety
     ///
     /// The caller must own the slot, which must be vacant, and in a page with storage.
-    pub(super) unsafe fn install(slot: Slot<'_, T>, object: T) {
-        // SAFETY: nobody else can reach the place, and there is nothing in it to lose.
-        unsafe { slot.object().write(object) };
+    pub(super) unsafe fn fill(&self, slot: Slot<'_, T>, hooks: &dyn Hooks<T>) {
+        if !self.options.by_value {
+            // SAFETY: nobody else can reach the place, and there is nothing in it to lose.
+            unsafe { slot.object().write(hooks.create()) };
+        }
         slot.set(slot.load(Relaxed).with_phase(Phase::Idle));
+    }
+
+    /// Counts one object fewer, which may let a waiter create one.
+    fn count_out(&self, loss: Loss) {
+        self.population.remove(loss);
+        self.wake(|| 1);
     }
 
     /// Drops an object and lets the pool create another in its stead, even if growth is off.
@@ -198,8 +208,8 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// The caller must own `slot`, which must hold an object that no view can see. It gives that
-    /// ownership up, even if the destructor panics.
+    /// The caller must own `slot`, which no view can see. If its word says that it
+    /// [has a value](Self::has_value), it must. The caller gives it up, even if the destructor panics.
     #[cold]
     pub(super) unsafe fn discard(&self, slot: Slot<'_, T>) {
         // SAFETY: passed on to the caller.
@@ -218,9 +228,11 @@ impl<T, X: Default> Store<T, X> {
             if next.is_some() {
                 self.population.vacant.insert(Group::of(slot));
             }
-            self.population.remove(loss);
+            self.count_out(loss);
         }
-        // SAFETY: the object is ours, and the word already says that it is gone.
-        unsafe { slot.object().drop_in_place() };
+        if self.has_value(word) {
+            // SAFETY: the object is ours, and the word already says that it is gone.
+            unsafe { slot.object().drop_in_place() };
+        }
     }
 }

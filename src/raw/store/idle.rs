@@ -80,6 +80,7 @@ impl<T, X: Default> Store<T, X> {
         while left > 0 && self.depot.pop(&self.slots, max, &mut batch) {
             left = left.saturating_sub(batch.len());
             self.share_idle(local, self.owned(&batch));
+            self.wake(|| batch.len());
         }
     }
 
@@ -89,14 +90,14 @@ impl<T, X: Default> Store<T, X> {
     pub(super) fn store_collected(&self, local: &Local<X>, indices: &[u32], bound: u32) {
         if indices.iter().all(|&index| index < bound) {
             self.depot.push(&self.slots, indices);
-            return self.count_put(local);
+        } else {
+            let low = indices.iter().copied().filter(|&index| index < bound);
+            self.depot.push(&self.slots, &low.collect::<Batch>());
+            let high = self.owned(indices).filter(|slot| slot.index() >= bound);
+            self.idle.insert_each(high);
         }
-        let low = indices.iter().copied().filter(|&index| index < bound);
-        self.depot.push(&self.slots, &low.collect::<Batch>());
-        self.share_idle(
-            local,
-            self.owned(indices).filter(|slot| slot.index() >= bound),
-        );
+        self.count_put(local);
+        self.wake(|| indices.len());
     }
 
     /// The slots of indices that the caller owns, and so can see.
@@ -172,6 +173,7 @@ impl<T, X: Default> Store<T, X> {
         if !(local.own).is_some_and(|own| own.cache.push(own.entry(slot), 0)) {
             self.overflow(local, slot);
         }
+        self.wake(|| 1);
     }
 
     #[inline(never)]
@@ -198,9 +200,10 @@ impl<T, X: Default> Store<T, X> {
         if kept < indices.len() {
             self.share_idle(local, self.owned(&indices[kept..]));
         }
+        self.wake(|| indices.len());
     }
 
-    /// Puts idle objects in the idle set.
+    /// Puts idle objects in the idle set. The caller must wake the waiters.
     #[inline]
     pub(super) fn share_idle<'a>(&self, local: &Local<X>, slots: impl Iterator<Item = Slot<'a, T>>)
     where

@@ -64,7 +64,7 @@ impl<T, X> RawLease<T, X> {
     }
 
     #[inline]
-    fn slot(&self) -> Slot<'_, T> {
+    pub(super) fn slot(&self) -> Slot<'_, T> {
         // SAFETY: we own the object, and a lease does not outlive its store.
         unsafe { Shard::<X>::slot_of(self.entry()) }
     }

@@ -16,6 +16,7 @@ mod acquire;
 mod close;
 mod duplicate;
 mod grow;
+mod hold;
 mod idle;
 mod lease;
 mod population;
@@ -24,19 +25,24 @@ mod retire;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod trim;
+mod values;
+mod wait;
 
 use std::ptr::NonNull;
 
 use crossbeam_utils::CachePadded;
+pub(crate) use hold::RawHold;
 pub(crate) use lease::RawLease;
 use population::Population;
 pub(crate) use retire::{Ended, RetireBatch};
+pub(crate) use wait::StorePin;
+use wait::WakeForLimbo;
 
 use super::free::depot::Depot;
 use super::free::set::FreeSet;
-use super::reclaim::epoch::Pin;
 use super::reclaim::gate::Gate;
 use super::reclaim::hazard::Hazard;
+use super::reclaim::holds::Holds;
 use super::reclaim::limbo::Limbo;
 use super::shard::local::Local;
 use super::shard::state::Shard;
@@ -47,14 +53,17 @@ use super::slot::scan::Scan;
 use super::slot::word::{Word, first_generation};
 use super::util::counted::Home;
 use super::util::memory::prefetch;
+use super::util::waiters::Waiters;
 use crate::error::Error;
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
 use crate::state::{EndReason, State};
 use crate::stats::Stats;
+use crate::sync::Hint;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// The user code that a store calls. Any of it may panic, or call back into the pool.
 pub(crate) trait Hooks<T> {
+    /// It is not called for a by-value store.
     fn create(&self) -> T;
     fn on_acquire(&self, object: &mut T);
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
@@ -69,6 +78,9 @@ pub(crate) struct Options {
     pub(crate) max: Option<usize>,
     pub(crate) reclaim: Reclaim,
     pub(crate) salt: u32,
+    /// Whether idle slots are empty. See [`values`].
+    pub(crate) by_value: bool,
+    pub(crate) waitable: bool,
     pub(crate) has_on_acquire: bool,
     /// Whether there is an `on_release` or a `ready`.
     pub(crate) has_reclaim_hooks: bool,
@@ -79,7 +91,7 @@ pub(crate) struct Options {
 /// What changes often is on cache lines of its own, away from what every call reads.
 pub(crate) struct Store<T, X> {
     options: Options,
-    /// Whether an acquire may reclaim, and has no hook to run for that.
+    /// Whether an acquire may reclaim, and has no hook to run and nobody to wake for that.
     reclaims_plainly: bool,
     slots: Slots<T>,
     shards: Shards<X>,
@@ -88,7 +100,17 @@ pub(crate) struct Store<T, X> {
     population: CachePadded<Population>,
     limbo: Limbo,
     gate: CachePadded<Gate>,
-    hazard: CachePadded<Hazard>,
+    guards: CachePadded<Guards>,
+}
+
+/// What can hold a ripe object up, and who is waiting for it. Reclaiming reads them all.
+#[derive(Default)]
+struct Guards {
+    hazard: Hazard,
+    holds: Holds,
+    /// Whether limbo has ever had a vacant slot. The push of that slot orders it.
+    has_removed: Hint,
+    waiters: Option<Box<Waiters>>,
 }
 
 impl<T, X: Default> Store<T, X> {
@@ -98,12 +120,15 @@ impl<T, X: Default> Store<T, X> {
     pub(crate) fn new(options: Options, growth: Growth, home: Home) -> Result<Self, Error> {
         let settings = Settings {
             max: options.max,
-            has_on_acquire: options.has_on_acquire,
+            only_pops: !options.has_on_acquire && !options.by_value,
+            waitable: options.waitable,
             has_reclaim_hooks: options.has_reclaim_hooks,
         };
         let store = Self {
             options,
-            reclaims_plainly: options.reclaim == Reclaim::OnDemand && !options.has_reclaim_hooks,
+            reclaims_plainly: options.reclaim == Reclaim::OnDemand
+                && !options.has_reclaim_hooks
+                && !options.waitable,
             slots: Slots::new(first_generation(options.salt)),
             shards: Shards::new(home, settings),
             idle: CachePadded::new(FreeSet::new(Free::Idle)),
@@ -111,7 +136,10 @@ impl<T, X: Default> Store<T, X> {
             population: CachePadded::new(Population::new()),
             limbo: Limbo::starting_at(0),
             gate: CachePadded::default(),
-            hazard: CachePadded::default(),
+            guards: CachePadded::new(Guards {
+                waiters: options.waitable.then(Waiters::new).transpose()?,
+                ..Guards::default()
+            }),
         };
         store.set_growth(growth)?;
         Ok(store)
@@ -154,12 +182,6 @@ impl<T, X: Default> Store<T, X> {
 
     pub(crate) fn shared_extension(&self) -> &X {
         &self.shards.extension
-    }
-
-    /// Keeps every object that is found live from now on from being reclaimed.
-    #[inline]
-    pub(crate) fn pin(&self) -> Pin<'_> {
-        self.limbo.domain.pin()
     }
 
     /// Where the object that `key` names is, if it is live. Using that takes a pin or the hazard.
@@ -221,8 +243,8 @@ impl<T, X: Default> Store<T, X> {
 
     /// See [`Hazard::protect`].
     #[inline]
-    pub(crate) fn protect(&self, index: u32) -> impl Drop {
-        self.hazard.protect(index)
+    pub(crate) fn protect(&self, index: u32) -> impl Sized {
+        (self.guards.hazard.protect(index), WakeForLimbo(self))
     }
 
     /// The heap memory that it holds, without what the objects or the extensions own.
@@ -233,6 +255,8 @@ impl<T, X: Default> Store<T, X> {
             + self.population.vacant.allocated_bytes()
             + self.limbo.allocated_bytes()
             + self.depot.allocated_bytes()
+            + self.guards.holds.allocated_bytes()
+            + (self.guards.waiters.as_deref()).map_or(0, size_of_val)
     }
 
     fn live_and_pending(&self) -> (usize, usize) {
@@ -241,6 +265,10 @@ impl<T, X: Default> Store<T, X> {
         let live = sum(|it| &it.published).wrapping_sub(ended);
         let pending = ended.wrapping_sub(sum(|it| &it.recycled));
         (at_least_zero(live), at_least_zero(pending))
+    }
+
+    pub(crate) fn live(&self) -> usize {
+        self.live_and_pending().0.min(self.population.count())
     }
 
     /// All but `timers`, which a store knows nothing of.

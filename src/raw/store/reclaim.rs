@@ -1,9 +1,9 @@
 //! Turning ended objects back into idle ones.
 
+use std::ptr;
 use std::time::Instant;
 
-use super::{Hooks, Store};
-use crate::raw::reclaim::epoch::Pin;
+use super::{Hooks, Store, StorePin};
 use crate::raw::shard::cache::{Entry, REFILL};
 use crate::raw::shard::local::{Inside, Local};
 use crate::raw::shard::state::{Own, Shard};
@@ -20,9 +20,12 @@ const POLLS_BEFORE_GROWTH: usize = shrunk(16, 2);
 impl<T, X: Default> Store<T, X> {
     /// As [`pin`](Self::pin), for a view. If there is no other, it holds back nothing that has ended.
     #[inline]
-    pub(crate) fn pin_view(&self) -> Pin<'_> {
+    pub(crate) fn pin_view(&self) -> StorePin<'_, T, X> {
         self.ripen();
-        self.pin()
+        let pin = self.pin();
+        // Ripening has had objects in its hands, and pinning may have counted in an old epoch first.
+        self.wake_for_limbo();
+        pin
     }
 
     /// If there is no reader, sets all that has ended apart as ripe.
@@ -62,7 +65,8 @@ impl<T, X: Default> Store<T, X> {
     }
 
     /// Reuses the object that this thread has just released, in a pool with no other to spare and no
-    /// hook to run. It does what the general search would, in a fraction of the instructions.
+    /// hook to run. It does what the general search would, in a fraction of the instructions, except
+    /// that it leaves the value of a by-value slot for the caller to drop.
     #[inline(never)]
     pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
         own.cache.spend_on(|| {
@@ -70,12 +74,13 @@ impl<T, X: Default> Store<T, X> {
                 && self.depot.is_empty()
                 && self.limbo.is_stripe_empty(own.number);
             let index = (self.reclaims_plainly && is_only).then(|| own.ring.claim_single())??;
-            // Pairs with the fences in `Domain::pin` and `Hazard::protect`.
+            // Pairs with the fences in `Domain::pin`, `Hazard::protect` and `hold`.
             fence_after_rmw();
             // SAFETY: we own the index.
             let slot = unsafe { self.slots.at(index) };
             if !self.limbo.domain.has_readers()
-                && self.hazard.get() != index
+                && self.guards.hazard.get() != index
+                && !self.guards.holds.is_held(index)
                 && slot.renew(self.slots.first_generation)
             {
                 own.counters.recycled.add(1);
@@ -136,6 +141,20 @@ impl<T, X: Default> Store<T, X> {
         pass.reclaimed
     }
 
+    /// Whether reclaiming runs a hook or a destructor.
+    #[inline]
+    fn reclaim_runs_code(&self) -> bool {
+        self.options.has_reclaim_hooks || self.drops_values()
+    }
+
+    /// Puts the object that a handler is using back in limbo. That gives no waiter a turn, which
+    /// would only do the same, unless the handler has returned while the object was in our hands.
+    #[cold]
+    fn defer_hazard(&self, local: &Local<X>, index: u32) {
+        self.limbo.defer(&self.slots, local.number(), &[index]);
+        self.wake_to_reclaim(|| usize::from(self.guards.hazard.get() != index));
+    }
+
     /// Lends an ended object to `on_release` or `ready`. If that panics, `on_panic` runs and the
     /// object is dropped.
     ///
@@ -168,7 +187,7 @@ impl<T, X: Default> Store<T, X> {
     pub(super) fn flush(&self, shard: &Shard<X>) {
         let mut batch = Batch::new();
         shard.ring.claim(&mut batch);
-        self.limbo.defer(&self.slots, shard.number, &batch);
+        self.defer_for(shard.number, &batch);
     }
 
     pub(super) fn flush_all(&self) {
@@ -283,7 +302,7 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         gate: &Stack,
         mut take: impl FnMut(usize, &mut Batch),
     ) {
-        let one_by_one = deadline.is_some() && self.store.options.has_reclaim_hooks;
+        let one_by_one = deadline.is_some() && self.store.reclaim_runs_code();
         let step = if one_by_one { 1 } else { BATCH };
         while self.reclaimed < self.limit {
             take(step.min(self.limit - self.reclaimed), &mut self.ripe);
@@ -300,9 +319,9 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
     /// Deals with all of `ripe`. Those that are not ready go on the given stack of the gate.
     fn recycle(&mut self, gate: &Stack) {
         let Self { store, local, .. } = *self;
-        let (hazard, first_generation) = (store.hazard.get(), store.slots.first_generation);
-        let has_hooks = store.options.has_reclaim_hooks;
-        if !has_hooks {
+        let (hazard, first_generation) = (store.guards.hazard.get(), store.slots.first_generation);
+        let (holds, has_hooks) = (&store.guards.holds, store.reclaim_runs_code());
+        if !(has_hooks || holds.is_used() || store.guards.has_removed.load(Relaxed)) {
             self.renew_plainly(hazard);
         }
         while let Some(&index) = self.ripe.get(self.started) {
@@ -310,14 +329,22 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
             // SAFETY: we own the index.
             let slot = unsafe { store.slots.at(index) };
             if index == hazard {
-                store.defer(local, &[index]);
-            // SAFETY: we own the slot, its grace period is over, and no handler is using it.
-            } else if has_hooks && !unsafe { self.run_hooks(slot) } {
+                store.defer_hazard(local, index);
+                continue;
+            }
+            if holds.park(index) {
+                continue;
+            }
+            let phase = slot.load(Relaxed).phase();
+            let is_owed_hooks = !matches!(phase, Some(Phase::Spent | Phase::Vacant));
+            // SAFETY: we own the slot, its grace period is over, and no handler or hold is using it.
+            if has_hooks && is_owed_hooks && !unsafe { self.run_hooks(slot) } {
                 slot.set(slot.load(Relaxed).with_phase(Phase::Gated));
                 self.unready.push(index);
-            } else if slot.renew(first_generation) {
+            } else if phase != Some(Phase::Vacant) && slot.renew(first_generation) {
                 self.idle.push(index);
             } else {
+                // It is worn out, or its object was removed.
                 self.count(1);
                 // SAFETY: as for the hooks.
                 unsafe { store.replace(slot) };
@@ -350,7 +377,8 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         }
     }
 
-    /// Runs the hooks that an ended object is still owed, and returns whether it is ready.
+    /// Runs the hooks that an ended object is still owed, and returns whether it is ready. If it
+    /// is, a by-value store drops it.
     ///
     /// # Safety
     ///
@@ -363,7 +391,13 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
             if let Some(reason) = word.phase().and_then(Phase::reason) {
                 hooks.on_release(object, reason, Some(word.key(slot.index())));
             }
-            word.phase() == Some(Phase::Spent) || hooks.ready(object)
+            let is_ready = hooks.ready(object);
+            if is_ready && self.store.drops_values() {
+                slot.set(word.with_phase(Phase::Spent));
+                // SAFETY: the value is ours, and the word already says that it is gone.
+                unsafe { ptr::drop_in_place(object) };
+            }
+            is_ready
         };
         // SAFETY: passed on to the caller.
         unsafe { (self.store).run_hook(slot, local, on_panic, run) }

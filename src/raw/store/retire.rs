@@ -63,7 +63,7 @@ impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn retire(&self, ended: Ended<T>) {
         let index = ended.key.index();
-        match self.shards.current() {
+        match self.shards.for_retire() {
             Some(own) if own.ring.push(&[index]) => {
                 own.counters.ended.add(1);
                 own.earn(1, &self.shards.spare);
@@ -76,14 +76,14 @@ impl<T, X: Default> Store<T, X> {
     #[cold]
     fn retire_slowly(&self, index: u32) {
         let local = self.local();
-        count_ended(&local, 1);
+        local.count_ended(1);
         self.enqueue(&local, &[index]);
     }
 
     /// Counts an ended object at once, but queues it only after `look` has returned or panicked.
     #[inline]
     pub(crate) fn retire_after(&self, ended: Ended<T>, local: &Local<X>, look: impl FnOnce()) {
-        count_ended(local, 1);
+        local.count_ended(1);
         scopeguard::defer!(self.enqueue(local, &[ended.key.index()]));
         look();
     }
@@ -97,19 +97,23 @@ impl<T, X: Default> Store<T, X> {
         while !own.ring.push(indices) {
             self.flush(&own);
         }
+        self.wake_to_reclaim(|| indices.len());
     }
 
     /// Puts ended objects in limbo.
     #[inline]
     pub(super) fn defer(&self, local: &Local<X>, indices: &[u32]) {
-        self.limbo.defer(&self.slots, local.number(), indices);
+        self.defer_for(local.number(), indices);
     }
-}
 
-#[inline]
-fn count_ended<X>(local: &Local<X>, count: usize) {
-    local.count(|it| &it.ended, count as isize);
-    local.earn(count);
+    /// The same for the thread with this number.
+    #[inline]
+    pub(super) fn defer_for(&self, thread: usize, indices: &[u32]) {
+        if !indices.is_empty() {
+            self.limbo.defer(&self.slots, thread, indices);
+            self.wake_to_reclaim(|| indices.len());
+        }
+    }
 }
 
 /// Counts and queues ended objects a batch at a time, and the rest when it is dropped.
@@ -140,7 +144,7 @@ impl<'a, T, X: Default> RetireBatch<'a, T, X> {
 
     /// There is more than the ring holds, so this batch goes past it.
     fn overflow(&mut self) {
-        count_ended(self.local, self.batch.len());
+        self.local.count_ended(self.batch.len());
         self.store.defer(self.local, &self.batch);
         self.batch.clear();
     }
@@ -150,7 +154,7 @@ impl<T, X: Default> Drop for RetireBatch<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
         if !self.batch.is_empty() {
-            count_ended(self.local, self.batch.len());
+            self.local.count_ended(self.batch.len());
             self.store.enqueue(self.local, &self.batch);
         }
     }

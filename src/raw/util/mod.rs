@@ -13,6 +13,7 @@ pub(super) mod summary;
 pub(super) mod table;
 pub(super) mod thread;
 pub(super) mod unwind;
+pub(super) mod waiters;
 
 /// Spreads close numbers over all 64 bits, and not in proportion.
 pub(super) const fn scramble(number: u64) -> u64 {

@@ -1,0 +1,59 @@
+//! The methods of [`Pool`] that treat it as a collection of values.
+
+use crate::{Builder, Handle, Pool};
+
+impl<T: Send + 'static> Pool<T> {
+    /// An empty pool of values that are not reused, for a type with no blank state.
+    ///
+    /// Objects come in by [`insert`](Self::insert), and each is dropped when it is reclaimed. For other
+    /// settings, or for invokes, use [`Builder::by_value`].
+    ///
+    /// ```
+    /// use bandolier::Pool;
+    ///
+    /// struct Unit { name: String, health: u32 }
+    ///
+    /// let mut units = Pool::by_value();
+    /// let orc = units.insert(Unit { name: "orc".into(), health: 9 })?;
+    /// units.insert(Unit { name: "elf".into(), health: 0 })?;
+    ///
+    /// assert_eq!(units.retain(|_, unit| unit.health > 0), 1);
+    /// assert_eq!(units.remove(orc).unwrap().name, "orc");
+    /// assert!(units.is_empty());
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If there is no memory for it.
+    #[must_use]
+    pub fn by_value() -> Self {
+        Builder::by_value().build().expect("no memory for a pool")
+    }
+}
+
+impl<T, E> Pool<T, E> {
+    /// Ends a live object, cancels its timers, and returns its value. No hook runs for it.
+    ///
+    /// Of this, any releases and an expiry that race, exactly one succeeds. The slot is free at once,
+    /// unless a view was forgotten or another thread is setting a lifespan: then it is pending until
+    /// it is reclaimed. A pool that reuses objects creates another in its place when it needs one, even
+    /// if growth is off.
+    pub fn remove(&mut self, handle: Handle<T>) -> Option<T> {
+        // SAFETY: views, holds and handlers all borrow the pool.
+        unsafe { self.spawner.core().remove(handle.key) }
+    }
+
+    /// Releases each live object for which `keep` returns false, and returns how many that ended.
+    ///
+    /// It visits them as [`iter_mut`](crate::ViewMut::iter_mut) does. If `keep` panics, those that it
+    /// has turned down stay released.
+    pub fn retain(&mut self, mut keep: impl FnMut(Handle<T>, &mut T) -> bool) -> usize {
+        let spawner = self.spawner();
+        let mut view = self.pin_mut();
+        let doomed = view
+            .iter_mut()
+            .filter_map(|(handle, it)| (!keep(handle, it)).then_some(handle));
+        spawner.release_batch(doomed)
+    }
+}

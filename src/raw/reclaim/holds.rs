@@ -1,0 +1,91 @@
+//! A count of the holds on each slot, which a pool allocates with its first hold.
+//!
+//! A holder adds to the count and then finds its object live. A reclaimer reads the count after the
+//! fence that every ended object passes. So either the hold fails, or the reclaimer sees it.
+//!
+//! The reclaimer then *parks* the object: it gives the slot up to the count, and whoever brings that to
+//! zero owns the slot next. A held object is therefore in no container, and costs other calls nothing.
+
+use crate::error::Error;
+use crate::raw::util::table::Table;
+use crate::sync::AtomicU32;
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+
+const PARKED: u32 = 1 << 31;
+
+/// A hold that finds this many takes itself back. It would take 2³⁰ threads to reach `PARKED`.
+pub(crate) const MAX_HOLDS: u32 = 1 << 30;
+
+#[derive(Default)]
+pub(crate) struct HoldCount(AtomicU32);
+
+impl HoldCount {
+    /// Adds a hold, and returns false if that is one too many. The caller must remove it either way.
+    #[inline]
+    pub(crate) fn add(&self) -> bool {
+        self.0.fetch_add(1, Relaxed) & !PARKED < MAX_HOLDS
+    }
+
+    /// Removes a hold. Returns true if the caller now owns the slot, which was parked.
+    #[inline]
+    pub(crate) fn remove(&self) -> bool {
+        // Release pairs with the Acquires below and in `Holds`: the holder is done with the object.
+        let was_last = self.0.fetch_sub(1, Release) == PARKED + 1;
+        // If this fails, a hold that is bound to fail has come between, and its removal tries next.
+        // Acquire also pairs with the Release in `park`.
+        was_last && (self.0.compare_exchange(PARKED, 0, Acquire, Relaxed)).is_ok()
+    }
+
+    #[cfg(all(test, not(loom)))]
+    pub(crate) fn add_forgotten(&self, holds: u32) {
+        self.0.fetch_add(holds, Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Holds(Table<HoldCount>);
+
+impl Holds {
+    /// The count of a slot. A table that has to grow covers `slots` at once.
+    #[inline]
+    pub(crate) fn count(
+        &self,
+        index: u32,
+        slots: impl FnOnce() -> u32,
+    ) -> Result<&HoldCount, Error> {
+        self.0.get_or_grow(index, slots)
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.0.allocated_bytes()
+    }
+
+    /// Whether there has ever been a hold.
+    #[inline]
+    pub(crate) fn is_used(&self) -> bool {
+        self.0.get(0).is_some()
+    }
+
+    /// For the owner of a ripe object.
+    #[inline]
+    pub(crate) fn is_held(&self, index: u32) -> bool {
+        // Acquire pairs with the Release in `HoldCount::remove`.
+        (self.0.get(index)).is_some_and(|count| count.0.load(Acquire) != 0)
+    }
+
+    /// For the owner of a ripe object: parks it if it is held, and returns whether it was.
+    #[inline]
+    pub(crate) fn park(&self, index: u32) -> bool {
+        let park = |holds| (holds != 0).then_some(holds | PARKED);
+        // Release pairs with the Acquire in `HoldCount::remove`, and hands the slot over. Acquire
+        // pairs with the Release there.
+        (self.0.get(index)).is_some_and(|count| count.0.try_update(Release, Acquire, park).is_ok())
+    }
+
+    /// Forgets the holds on a slot, which must all have been forgotten by their holders. Returns true
+    /// if the caller now owns the slot, which was parked.
+    pub(crate) fn clear(&self, index: u32) -> bool {
+        // Acquire pairs with the Release in `park`.
+        (self.0.get(index)).is_some_and(|count| count.0.swap(0, Acquire) & PARKED != 0)
+    }
+}
