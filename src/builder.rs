@@ -140,7 +140,7 @@ impl<T, E> Builder<T, E> {
     /// under [`Reclaim::Manual`], is freed only by a [`collect`](Pool::collect).
     ///
     /// Each call that can free an object then passes a fence. While somebody waits it also takes a
-    /// short lock, and runs the waiter's waker under that. A panic in a waker is ignored.
+    /// short lock, and then runs the waiter's waker. A panic in a waker is ignored.
     pub fn waitable(mut self) -> Self {
         self.waitable = true;
         self

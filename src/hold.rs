@@ -14,8 +14,8 @@ use crate::{Handle, NoEvent, Pool};
 /// other. So it can be kept for long, as across an `await`. The object can still end meanwhile: it is
 /// then PendingKill, and is reclaimed as usual once its last hold has gone. Dropping a hold runs no hook.
 ///
-/// A hold that is forgotten keeps its object until that is [removed](Pool::remove) or the pool is
-/// dropped.
+/// A hold that is forgotten keeps its object until the pool is dropped, unless that is
+/// [removed](Pool::remove) while it is still live.
 ///
 /// ```
 /// use bandolier::Pool;

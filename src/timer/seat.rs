@@ -79,8 +79,9 @@ impl DriverLock {
         driver.expect("the seat is vacant")
     }
 
+    /// It may fail although nobody is the driver, while another thread has the mutex.
     pub(super) fn try_take(&self) -> Option<Driver> {
-        self.seat().driver.take()
+        self.seat.try_lock().ok()?.driver.take()
     }
 
     /// Returns once there has been a moment with no driver.

@@ -240,3 +240,28 @@ fn a_prewarm_that_does_not_fit_is_out_of_memory() {
         assert_eq!(meter.bytes(), 0);
     }
 }
+
+#[test]
+fn a_value_comes_back_whichever_request_is_refused() {
+    for by_value in [false, true] {
+        for refused in 0.. {
+            let builder = if by_value {
+                Builder::by_value()
+            } else {
+                numbers()
+            };
+            let (pool, meter) = (builder.max(1).build().unwrap(), Meter::new());
+            meter.refuse(refused..refused + 1);
+            let Err(error) = meter.run(|| pool.insert_for(MS, 7)) else {
+                assert!(refused > 3);
+                break;
+            };
+            assert_eq!((error.error(), error.into_inner()), (Error::OutOfMemory, 7));
+            assert_eq!(
+                (&counts(pool.stats())[1..], pool.stats().timers),
+                (&[0; 3][..], 0)
+            );
+            assert!(pool.insert_for(MS, 7).is_ok());
+        }
+    }
+}

@@ -14,9 +14,11 @@ mod examples {
     pub(crate) mod packet_buffers;
     pub(crate) mod patrolling_enemy;
     pub(crate) mod pool_sizing;
+    pub(crate) mod session_server;
 }
 
 mod bullet_hell;
 mod bullets;
 mod packet_buffers;
+mod session_server;
 mod unity;

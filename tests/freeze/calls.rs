@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bandolier::{Budget, Growth, Handle, Pool, Spawner, TimerId};
+use bandolier::{Budget, Builder, Growth, Handle, Pool, Spawner, TimerId};
 
 use crate::support::{HOUR, US, timed};
 
@@ -21,9 +21,22 @@ const IN_USE: u64 = 1 << 63;
 /// A spawner, with its pool if that is shared.
 type Invitation = (Option<Arc<TestPool>>, Spawner<u64, u32>);
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setup {
+    Uncapped,
+    Capped,
+    /// Nobody sleeps on it, so it must take no lock.
+    Waitable,
+    ByValue,
+}
+
+impl Setup {
+    pub const ALL: [Self; 4] = [Self::Uncapped, Self::Capped, Self::Waitable, Self::ByValue];
+}
+
 /// What two players have in common. Nothing here ever makes one wait for the other.
 pub struct Stage {
-    capped: bool,
+    setup: Setup,
     pool_is_shared: bool,
     /// The latest objects and timer of either player, so that they get in each other's way.
     handles: [AtomicU64; 4],
@@ -33,9 +46,9 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(capped: bool, pool_is_shared: bool) -> Self {
+    pub fn new(setup: Setup, pool_is_shared: bool) -> Self {
         Self {
-            capped,
+            setup,
             pool_is_shared,
             handles: Default::default(),
             timer: AtomicU64::new(0),
@@ -60,18 +73,19 @@ impl Stage {
     }
 
     fn open_pool(&self) -> Arc<TestPool> {
-        let builder = timed()
+        let builder = match self.setup {
+            Setup::Uncapped => timed(),
+            Setup::Capped => timed().max(150),
+            Setup::Waitable => timed().max(150).waitable(),
+            Setup::ByValue => Builder::by_value().max(150),
+        };
+        let builder = builder
             .on_acquire(|n| {
                 assert!(*n < IN_USE, "an object has two owners");
                 *n += IN_USE;
             })
             .on_release(|n, _| *n = n.checked_sub(IN_USE).expect("an object came back twice"))
             .ready(|n| (*n += 1, *n % 8 != 0).1);
-        let builder = if self.capped {
-            builder.max(150)
-        } else {
-            builder
-        };
         let pool = Arc::new(builder.build().unwrap());
         if let Ok(mut mailbox) = self.mailbox.try_lock() {
             *mailbox = Some((
@@ -127,7 +141,11 @@ impl Player<'_> {
         let bits = self.stage.handles[self.rng.usize(..4)].load(Relaxed);
         let mut h = Handle::from_bits(bits).filter(|&h| self.spawner.is_live(h));
         if h.is_none() {
-            h = self.spawner.spawn(|_| {}).ok();
+            h = self
+                .spawner
+                .spawn(|_| {})
+                .ok()
+                .or_else(|| self.spawner.insert(0).ok());
             self.post(h);
         }
         black_box(h.map(|h| action(self, h)));
@@ -215,6 +233,14 @@ pub const CALLS: &[Call] = &[
     call("spawn_for", Needs::Spawner, |p| {
         p.post(p.spawner.spawn_for(HOUR, |_| {}).ok());
     }),
+    call("insert", Needs::Spawner, |p| {
+        p.post(p.spawner.insert(0).ok());
+        p.post(p.spawner.insert_for(US, 0).ok());
+        black_box(p.spawner.len());
+    }),
+    call("a wait of no time", Needs::Spawner, |p| {
+        drop(p.spawner.acquire_timeout(Duration::ZERO));
+    }),
     call("batches", Needs::Spawner, |p| p.churn()),
     call("lifespans", Needs::Spawner, |p| {
         p.on_object(|p, h| (p.spawner.release_after(h, US), p.spawner.lifespan_left(h)));
@@ -246,6 +272,15 @@ pub const CALLS: &[Call] = &[
         p.on_object(|p, h| p.pool().pin().get(h).copied());
         black_box(p.pool().pin().split(2).flatten().count());
         black_box((p.pool().pin().runs().count(), p.spawner.allocated_bytes()));
+    }),
+    call("holds", Needs::SharedPool, |p| {
+        p.on_object(|p, h| {
+            let hold = p.pool().hold(h)?;
+            p.pool().release(h);
+            p.pool().collect();
+            assert!(*hold.clone() >= IN_USE, "a held object was reclaimed");
+            Some(())
+        });
     }),
     call("collect", Needs::SharedPool, |p| {
         p.churn();
@@ -279,6 +314,10 @@ pub const CALLS: &[Call] = &[
         p.set_timers();
         p.pool_mut().advance_mut(100 * US, |n, _| *n += 1);
     })),
+    call("remove and retain", Needs::OwnPool, |p| {
+        p.on_object(|p, h| p.pool_mut().remove(h));
+        p.pool_mut().retain(|h, _| h.index() % 4 != 0);
+    }),
     call("duplicate", Needs::OwnPool, |p| {
         p.set_timers();
         drop(p.pool_mut().duplicate());

@@ -16,7 +16,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::{hint, thread};
 
-use self::calls::{CALLS, Needs, Player, Stage};
+use self::calls::{CALLS, Needs, Player, Setup, Stage};
 use self::freezer::{Stall, freeze_repeatedly};
 use self::support::setting;
 
@@ -24,10 +24,11 @@ use self::support::setting;
 fn assert_lock_free(victim_has: Needs, witness_has: Needs) {
     let kinds = |has| (0..CALLS.len()).filter(move |&kind| CALLS[kind].needs <= has);
     let victims_kinds: Vec<_> = kinds(victim_has).collect();
-    let each = setting("BANDOLIER_FREEZES", 1_000).div_ceil(2 * victims_kinds.len() as u64);
+    let each = setting("BANDOLIER_FREEZES", 1_000)
+        .div_ceil((Setup::ALL.len() * victims_kinds.len()) as u64);
 
-    for capped in [false, true] {
-        let stage = Stage::new(capped, victim_has == witness_has);
+    for setup in Setup::ALL {
+        let stage = Stage::new(setup, victim_has == witness_has);
         let (mut victim, mut witness) = match victim_has >= witness_has {
             true => stage.players(),
             false => swapped(stage.players()),
@@ -40,7 +41,7 @@ fn assert_lock_free(victim_has: Needs, witness_has: Needs) {
         let one_call = || {
             // A thread's first call registers a destructor with the C library, which takes locks.
             if !std::mem::replace(&mut warmed_up, true) {
-                (CALLS[0].make)(&mut victim);
+                victim.spawner.register_thread().unwrap();
             }
             let other = rng.choice(&victims_kinds).filter(|_| rng.u8(..8) == 0);
             let kind = other.copied().unwrap_or(wanted.load(SeqCst));
@@ -70,7 +71,7 @@ fn assert_lock_free(victim_has: Needs, witness_has: Needs) {
         };
         let outcome = freeze_repeatedly(one_call, every_call, enough);
         let frozen_in = CALLS[current.load(SeqCst)].name;
-        assert_eq!(outcome, Ok(()), "frozen in {frozen_in}, capped: {capped}");
+        assert_eq!(outcome, Ok(()), "frozen in {frozen_in}, {setup:?}");
     }
 }
 

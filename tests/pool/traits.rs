@@ -9,8 +9,9 @@ use std::rc::Rc;
 
 use bandolier::iter::{Handles, Iter, IterMut, Run, RunMut, Runs, RunsMut, Split, SplitMut};
 use bandolier::{
-    BatchError, Budget, Builder, Due, End, EndReason, Error, Growth, Handle, Lease, NoEvent,
-    OwnedLease, Pool, Reclaim, Spawner, State, Stats, Ticker, TimerId, View, ViewMut,
+    BatchError, Budget, Builder, Due, End, EndReason, Error, Growth, Handle, Hold, InsertError,
+    Lease, NoEvent, OwnedHold, OwnedLease, Pool, Reclaim, Spawner, State, Stats, Ticker, TimerId,
+    View, ViewMut,
 };
 
 use crate::support::{fill, numbers};
@@ -52,6 +53,15 @@ implement!([FusedIterator + Send + Sync + Debug] for Runs<'_, u8>, RunsMut<'_, u
 implement!([Send + Sync + Debug] for Run<'_, u8>, RunMut<'_, u8>);
 implement!([Send] for RunsMut<'_, Bare>, RunMut<'_, Bare>);
 implement!([Clone] for Runs<'_, Bare>, Run<'_, Bare>, Handles<'_, Bare>);
+
+implement!([Clone + Send + Sync + Debug + AsRef<u8>] for Hold<'_, u8>, OwnedHold<u8>);
+implement!(['static] for OwnedHold<u8>);
+implement!([std::error::Error + Into<Error> + Send] for InsertError<Bare>);
+
+#[expect(dead_code, reason = "it only has to compile")]
+fn a_wait_can_move_between_threads(pool: &Pool<Bare>, spawner: &Spawner<Bare>) -> impl Send {
+    (pool.acquire_async(), spawner.acquire_async())
+}
 
 #[test]
 fn a_lease_is_two_words_and_so_is_a_result_of_one() {

@@ -122,7 +122,16 @@ impl Ledger {
 
     fn builder_of<E: Clone + PartialEq + Send + Sync + 'static>(&self) -> Builder<Probe, E> {
         let ledger = self.clone();
-        Builder::<Probe, E>::new(move || ledger.probe())
+        Self::with_hooks(Builder::<Probe, E>::new(move || ledger.probe()))
+    }
+
+    /// A builder of a by-value pool with the same hooks.
+    pub fn by_value() -> Builder<Probe, Note> {
+        Self::with_hooks(Builder::by_value())
+    }
+
+    fn with_hooks<E>(builder: Builder<Probe, E>) -> Builder<Probe, E> {
+        builder
             .on_acquire(|probe| {
                 assert!(!mem::replace(&mut probe.in_use, true), "acquired twice");
                 probe.ledger().pass(Site::Acquire);

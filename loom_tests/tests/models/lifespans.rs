@@ -256,3 +256,14 @@ fn lifespan_left_against_reuse() {
         assert!([None, Some(ms(1))].contains(&left));
     });
 }
+
+#[test]
+fn lifespan_left_against_release_and_reuse_on_one_thread() {
+    model(3, || {
+        let pool = build(fixed(1));
+        let old = original(&pool);
+        let replace = || (pool.release(old), pool.spawn_for(ms(9), |_| ()));
+        let (left, _) = race(warm(&pool), || pool.lifespan_left(old), replace);
+        assert!([None, Some(ms(1))].contains(&left));
+    });
+}

@@ -213,3 +213,20 @@ fn a_freed_batch_against_its_next_user() {
         assert_no_timers(&pool);
     });
 }
+
+#[test]
+fn a_walk_against_a_push_finds_the_older_invoke() {
+    model(3, || {
+        let (pool, handle) = roomy();
+        pool.invoke(handle, ms(1), Probe::new(1)).unwrap();
+        let push = || pool.invoke(handle, ms(1), Probe::new(2));
+        assert!(
+            race(
+                warm(&pool),
+                || pool.is_invoking_of(handle, &Probe::new(1)),
+                push
+            )
+            .0
+        );
+    });
+}

@@ -33,6 +33,19 @@ pub fn manual<E: Event>(count: usize) -> Builder<E> {
     fixed(count).reclaim(Reclaim::Manual)
 }
 
+/// As [`fixed`], by value.
+pub fn by_value<E: Event>(count: usize) -> Builder<E> {
+    Builder::by_value().salt(1).prewarm(count).max(count)
+}
+
+/// A full pool of one live object, which has been through enough searches to reclaim by the short path.
+pub fn full(builder: Builder) -> (Pool, Handle<Probe>) {
+    let pool = build(builder);
+    let handle = pool.insert(Probe::new(7)).unwrap();
+    assert!(pool.insert(Probe::new(0)).is_err());
+    (pool, handle)
+}
+
 /// A pool without invokes.
 pub fn build(builder: Builder) -> Pool {
     builder.build().unwrap()

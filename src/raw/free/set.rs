@@ -207,7 +207,7 @@ pub(crate) fn lowest(bits: u32) -> u32 {
 #[inline]
 fn take_bits(word: &AtomicU32, pick: impl Fn(u32) -> u32) -> Option<u32> {
     let take = |free| (free != 0 && pick(free) != 0).then(|| free & !pick(free));
-    // Acquire pairs with the Release in `insert`, and Release with the fence in `Store::version`.
+    // Acquire pairs with the Release in `insert`, and Release with the fence in `Shards::version`.
     word.try_update(AcqRel, Relaxed, take).ok().map(&pick)
 }
 

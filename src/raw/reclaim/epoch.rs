@@ -62,8 +62,15 @@ impl Domain {
     }
 
     #[inline]
-    #[cfg_attr(loom, expect(clippy::modulo_one))]
     pub(crate) fn pin(&self) -> Pin<'_> {
+        self.pin_with(|| {}).0
+    }
+
+    /// Also returns the epoch. It calls `on_retry` after each try that counted in an old one, and so may
+    /// have kept the epoch from moving on.
+    #[inline]
+    #[cfg_attr(loom, expect(clippy::modulo_one))]
+    pub(crate) fn pin_with(&self, on_retry: impl Fn()) -> (Pin<'_>, u64) {
         let stripe = &self.readers[thread::hash() % STRIPES];
         loop {
             let epoch = self.epoch.load(Relaxed);
@@ -78,8 +85,10 @@ impl Domain {
             fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
             if self.epoch.load(Relaxed) == epoch {
-                return pin;
+                return (pin, epoch);
             }
+            drop(pin);
+            on_retry();
         }
     }
 

@@ -79,7 +79,7 @@ impl Cell {
         let stamp = Some(self.stamp.load(Acquire)).filter(|&stamp| stamp != 0)?;
         let entry = self.get();
         // Release pairs with the Acquire in `Cache::pop`, so that the cell is read before it is
-        // reused, and with the fence in `Store::version`.
+        // reused, and with the fence in `Shards::version`.
         let taken = self.stamp.compare_exchange(stamp, 0, Release, Relaxed);
         taken.ok().map(|_| entry)
     }
@@ -185,7 +185,7 @@ impl Cache {
 
     #[inline]
     fn set_state(&self, state: State) {
-        // Release pairs with the Acquire in `steal` and the fence in `Store::version`: whoever sees a
+        // Release pairs with the Acquire in `steal` and the fence in `Shards::version`: whoever sees a
         // put counted also finds its object.
         self.state.store(state.0, Release);
     }
@@ -200,7 +200,7 @@ impl Cache {
         if state.0 & (State::BELOW_ZERO | State::SHARED) != 0 {
             hint::cold_path();
             // Acquire pairs with the Release in `Cell::steal`, and Release with the fence in
-            // `Store::version`.
+            // `Shards::version`.
             if state.0 & State::BELOW_ZERO != 0 || cell().stamp.swap(0, AcqRel) == 0 {
                 return None;
             }
@@ -322,7 +322,7 @@ impl Cache {
         self.state().credit()
     }
 
-    /// Grows whenever the owner makes an object idle in a pool with `max`. See `Store::version`.
+    /// Grows whenever the owner makes an object idle in a pool with `max`. See `Shards::version`.
     pub(super) fn puts(&self) -> u64 {
         self.state().puts()
     }
@@ -354,7 +354,7 @@ impl Cache {
                 return stolen;
             }
         }
-        // Passes on the Releases of those who took the objects to the fence in `Store::version`, in a
+        // Passes on the Releases of those who took the objects to the fence in `Shards::version`, in a
         // search that trusts `emptied_at`.
         fence(AcqRel);
         self.emptied_at.store(state.puts(), Relaxed);

@@ -18,7 +18,7 @@ use crate::raw::slot::pages::{MAX_LEN, Slot};
 use crate::raw::util::counted::Home;
 use crate::raw::util::counter::Counter;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicPtr, AtomicUsize};
+use crate::sync::{AtomicPtr, AtomicUsize, RaceCheck};
 
 /// A bit of a [tag](Shard::tag) that is left for the lease's own use.
 pub(crate) const TAG_FLAG: usize = MAX_LEN;
@@ -49,6 +49,7 @@ pub(crate) struct Shard<X> {
     pub(in crate::raw) recent: Recent,
     pub(in crate::raw) reserve: Reserve,
     pub(super) next_in_bucket: AtomicPtr<Shard<X>>,
+    pub(super) check: RaceCheck,
 }
 
 impl<X: Default> Shard<X> {
@@ -67,6 +68,7 @@ impl<X: Default> Shard<X> {
             recent: Recent::default(),
             reserve: Reserve::default(),
             next_in_bucket: AtomicPtr::default(),
+            check: RaceCheck::default(),
         }
     }
 }

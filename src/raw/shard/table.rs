@@ -123,7 +123,13 @@ impl<X> Shards<X> {
         // Acquire pairs with the Release in `activate`: the shard is initialised.
         let shard = front.load(Acquire);
         // SAFETY: it is `NO_SHARD` or a shard, which starts with its id.
-        (shard, unsafe { *shard.cast::<usize>() })
+        unsafe {
+            let id = *shard.cast::<usize>();
+            if id != NOBODY {
+                (*shard).check.read();
+            }
+            (shard, id)
+        }
     }
 
     #[inline]
@@ -239,22 +245,30 @@ impl<X> Shards<X> {
     }
 
     /// Counts a put that no shard can.
-    pub(super) fn count_put(&self) {
-        // Release pairs with the fence in `Store::version`.
+    pub(in crate::raw) fn count_put(&self) {
+        // Release pairs with the Acquire in `version`.
         self.puts.fetch_add(1, Release);
     }
 
-    /// A sum that grows with each put. It also changes when a shard comes or goes, by an amount
-    /// that is spread over 64 bits, so that no number of puts can plausibly make up for it.
-    pub(crate) fn puts(&self) -> u64 {
-        let active = self
-            .active()
-            .map(|shard| scramble(shard.number as u64 + 1).wrapping_add(shard.cache.puts()));
-        let sum = active.fold(0, u64::wrapping_add);
-        // Pairs with the fence in `Summary::remove_if`: if a shard was found inactive, the put that
-        // `try_deactivate` counts for it is seen too.
+    /// Changes whenever an idle object is put anywhere in a capped pool.
+    ///
+    /// A search can miss an object that moves behind it. But if the version is the same before and
+    /// after a search that found nothing, then nothing was put anywhere, and the pool really was empty.
+    ///
+    /// It is the sum of the puts. It also changes when a shard comes or goes, by an amount that is
+    /// spread over 64 bits, so that no number of puts can plausibly make up for it.
+    pub(crate) fn version(&self) -> u64 {
+        // Every way of taking an object is a Release, which pairs with this. So a search that has
+        // found an object gone now sees the puts that its taker made before.
         fence(Acquire);
-        sum.wrapping_add(self.puts.load(Relaxed))
+        let share = |it: &Shard<X>| scramble(it.number as u64 + 1).wrapping_add(it.cache.puts());
+        let sum = self.active().map(share).fold(0, u64::wrapping_add);
+        // Pairs with the Release in `Cache::set_state`: the next search sees what those puts put. It
+        // also pairs with the fence in `Summary::remove_if`: if a shard was found inactive, the put
+        // that `try_deactivate` counts for it is seen below.
+        fence(Acquire);
+        // Acquire pairs with the Release in `count_put`.
+        sum.wrapping_add(self.puts.load(Acquire))
     }
 
     /// The credit that has not been spent.

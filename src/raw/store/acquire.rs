@@ -12,8 +12,6 @@ use crate::raw::shard::cache::{Entry, REFILL};
 use crate::raw::shard::local::{Inside, Local};
 use crate::raw::shard::state::Own;
 use crate::settings::Reclaim;
-use crate::sync::Ordering::Acquire;
-use crate::sync::fence;
 
 impl<T, X: Default> Store<T, X> {
     #[inline]
@@ -89,6 +87,7 @@ impl<T, X: Default> Store<T, X> {
     ) -> Result<Entry, Error> {
         let reclaims =
             self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim);
+        let _watch = self.watch_collections();
         // A hook that reclaims nothing may still have dropped a lease into the cache.
         let found = |reclaimed| reclaimed > 0 || own.cache.len() > 0;
         let mut empty_at = None;
@@ -132,25 +131,11 @@ impl<T, X: Default> Store<T, X> {
             if self.is_closed() {
                 return Err(Error::Closed);
             }
-            let version = Some(self.version());
+            let version = Some(self.shards.version());
             if version == empty_at {
                 return Err(Error::Exhausted);
             }
             empty_at = version;
         }
-    }
-
-    /// Changes whenever an idle object is put anywhere in a capped pool.
-    ///
-    /// A search can miss an object that moves behind it. But if the version is the same before and
-    /// after a search that found nothing, then nothing was put anywhere, and the pool really was empty.
-    fn version(&self) -> u64 {
-        // Every way of taking an object is a Release, which pairs with this. So a search that has
-        // found an object gone now sees the puts that its taker made before.
-        fence(Acquire);
-        let version = self.shards.puts();
-        // Pairs with the Releases in `count_put`: the next search sees what those puts put.
-        fence(Acquire);
-        version
     }
 }

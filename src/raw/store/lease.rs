@@ -189,6 +189,10 @@ impl<T, X: Default> Store<T, X> {
         hooks: &impl Hooks<T>,
     ) {
         let (slot, local) = (lease.slot(), self.local());
+        let _watch = self
+            .options
+            .has_reclaim_hooks
+            .then(|| self.watch_collections());
         // SAFETY: we own the slot, and it holds an object, until one of these gives it away.
         unsafe {
             let is_ready = is_ready.unwrap_or_else(|| {

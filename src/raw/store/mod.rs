@@ -36,7 +36,6 @@ pub(crate) use lease::RawLease;
 use population::Population;
 pub(crate) use retire::{Ended, RetireBatch};
 pub(crate) use wait::StorePin;
-use wait::WakeForLimbo;
 
 use super::free::depot::Depot;
 use super::free::set::FreeSet;
@@ -58,8 +57,8 @@ use crate::error::Error;
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
 use crate::state::{EndReason, State};
 use crate::stats::Stats;
-use crate::sync::Hint;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sync::{AtomicUsize, Hint};
 
 /// The user code that a store calls. Any of it may panic, or call back into the pool.
 pub(crate) trait Hooks<T> {
@@ -111,6 +110,8 @@ struct Guards {
     /// Whether limbo has ever had a vacant slot. The push of that slot orders it.
     has_removed: Hint,
     waiters: Option<Box<Waiters>>,
+    /// Counted only in a waitable store.
+    collections: AtomicUsize,
 }
 
 impl<T, X: Default> Store<T, X> {
@@ -244,7 +245,8 @@ impl<T, X: Default> Store<T, X> {
     /// See [`Hazard::protect`].
     #[inline]
     pub(crate) fn protect(&self, index: u32) -> impl Sized {
-        (self.guards.hazard.protect(index), WakeForLimbo(self))
+        let hazard = self.guards.hazard.protect(index);
+        (hazard, scopeguard::guard((), |()| self.wake_for_limbo()))
     }
 
     /// The heap memory that it holds, without what the objects or the extensions own.
@@ -256,7 +258,7 @@ impl<T, X: Default> Store<T, X> {
             + self.limbo.allocated_bytes()
             + self.depot.allocated_bytes()
             + self.guards.holds.allocated_bytes()
-            + (self.guards.waiters.as_deref()).map_or(0, size_of_val)
+            + (self.guards.waiters.as_deref()).map_or(0, Waiters::allocated_bytes)
     }
 
     fn live_and_pending(&self) -> (usize, usize) {

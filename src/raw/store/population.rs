@@ -96,7 +96,7 @@ impl Population {
             allowed.then(|| counts.checked_sub(OWED).unwrap_or(counts) + 1)
         };
         // Creating an object is a way of taking one, so Release pairs with the fence in
-        // `Store::version`.
+        // `Shards::version`.
         let before = self.counts.try_update(Release, Relaxed, admit).ok()?;
         Some(if before >= OWED {
             Loss::Replaceable

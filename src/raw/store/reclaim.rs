@@ -22,10 +22,7 @@ impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn pin_view(&self) -> StorePin<'_, T, X> {
         self.ripen();
-        let pin = self.pin();
-        // Ripening has had objects in its hands, and pinning may have counted in an old epoch first.
-        self.wake_for_limbo();
-        pin
+        self.pin()
     }
 
     /// If there is no reader, sets all that has ended apart as ripe.
@@ -40,6 +37,7 @@ impl<T, X: Default> Store<T, X> {
         {
             self.flush_all();
             self.limbo.ripen(&self.slots);
+            self.wake_for_limbo();
         }
     }
 
@@ -49,6 +47,8 @@ impl<T, X: Default> Store<T, X> {
             return 0;
         }
         local.hand_in_credit();
+        self.announce_collection();
+        let _watch = self.watch_collections();
         let clock = budget.time.map(|time| (Instant::now(), time));
         let after = |divisor| clock.and_then(|(start, time)| start.checked_add(time / divisor));
 
@@ -78,11 +78,12 @@ impl<T, X: Default> Store<T, X> {
             fence_after_rmw();
             // SAFETY: we own the index.
             let slot = unsafe { self.slots.at(index) };
-            if !self.limbo.domain.has_readers()
-                && self.guards.hazard.get() != index
-                && !self.guards.holds.is_held(index)
-                && slot.renew(self.slots.first_generation)
-            {
+            let is_in_use = self.limbo.domain.has_readers()
+                || self.guards.hazard.get() == index
+                || self.guards.holds.is_held(index);
+            // A duplicate's stand-in for a pending value has none for the caller to drop.
+            let is_empty = self.drops_values() && slot.load(Relaxed).phase() == Some(Phase::Spent);
+            if !is_in_use && !is_empty && slot.renew(self.slots.first_generation) {
                 own.counters.recycled.add(1);
                 return Some(own.entry(slot));
             }

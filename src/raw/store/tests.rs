@@ -1,7 +1,10 @@
-//! What takes too long to reach through the public API: the end of a slot's generations.
+//! What takes too long to reach through the public API: the end of a slot's generations, and of
+//! its count of holds.
 
 use std::collections::HashSet;
+use std::panic::catch_unwind;
 
+use crate::raw::reclaim::holds::MAX_HOLDS;
 use crate::raw::slot::word::{MAX_GENERATION, Phase, Word};
 use crate::{Error, Growth, Handle, Pool, State};
 
@@ -57,4 +60,29 @@ fn a_duplicate_does_not_revive_a_worn_out_slot() {
         assert_eq!(copy.spawn(|_| {}).map(Handle::index), Ok(1));
         assert_eq!(copy.state(last), State::Gone);
     }
+}
+
+#[test]
+fn removals_wear_a_slot_out() {
+    let mut pool = nearly_worn_out(3);
+    let mut cycle = |n| {
+        let handle = pool.insert(n).unwrap();
+        assert_eq!(pool.remove(handle), Some(n));
+        handle.index()
+    };
+    assert!((0..6).map(&mut cycle).eq([0, 0, 0, 0, 1, 1]));
+}
+
+#[test]
+fn one_hold_too_many_is_a_panic_that_leaves_the_count_as_it_was() {
+    let mut pool = Pool::by_value();
+    let (handle, spawner) = (pool.insert(7).unwrap(), pool.spawner());
+    let count = spawner.core().store.guards.holds.count(0, || 1).unwrap();
+    count.add_forgotten(MAX_HOLDS - 1);
+    for _ in 0..2 {
+        let last = pool.hold(handle).unwrap();
+        assert!(catch_unwind(|| drop(last.clone())).is_err());
+        assert!(catch_unwind(|| drop(pool.hold(handle))).is_err());
+    }
+    assert_eq!(pool.remove(handle), Some(7));
 }

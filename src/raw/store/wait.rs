@@ -7,7 +7,8 @@
 //! |---|---|
 //! | objects are put where idle ones wait | one for each |
 //! | objects are put in a ring or in limbo | one for each, unless only `collect` reclaims |
-//! | a pin or the hazard goes, or a view opens | the same, for each object in limbo |
+//! | a pin that has held the epoch up goes, the hazard goes, or limbo is ripened | the same, for each object in it |
+//! | a call that may have polled the gate has overlapped a collection | one |
 //! | the pool has one object fewer | one |
 //! | the growth setting changes, or the pool closes | all |
 //!
@@ -16,11 +17,16 @@
 //!
 //! A pool that is not waitable has no list, and none of this is on its inlined paths.
 
+use std::future::poll_fn;
+use std::task::{Context, Poll};
+
 use super::{Hooks, RawLease, Store};
 use crate::error::Error;
 use crate::raw::reclaim::epoch::Pin;
 use crate::raw::shard::local::Inside;
 use crate::settings::Reclaim;
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::fence_after_rmw;
 
 impl<T, X: Default> Store<T, X> {
     /// Gives a turn to this many waiters. It can run their wakers, which are the user's code.
@@ -48,10 +54,38 @@ impl<T, X: Default> Store<T, X> {
     /// Keeps every object that is found live from now on from being reclaimed.
     #[inline]
     pub(crate) fn pin(&self) -> StorePin<'_, T, X> {
-        StorePin {
-            _pin: self.limbo.domain.pin(),
-            _then: WakeForLimbo(self),
+        let (_pin, epoch) = self.limbo.domain.pin_with(|| self.wake_for_limbo());
+        let _then = AfterPin { store: self, epoch };
+        StorePin { _pin, _then }
+    }
+
+    /// Notes that a collection begins, for [`watch_collections`](Self::watch_collections).
+    #[inline]
+    pub(super) fn announce_collection(&self) {
+        if self.guards.waiters.is_some() {
+            // Release pairs with the Acquire below: `ready` sees what was done before the collection.
+            self.guards.collections.fetch_add(1, Release);
+            // Pairs with the fence in `wake`: the collection sees an object back at the gate, or the
+            // call that had it sees the collection.
+            fence_after_rmw();
         }
+    }
+
+    /// For a call that may have objects of the gate in its hands until the result is dropped. A
+    /// collection that begins meanwhile misses them, so a waiter is woken to poll them in its stead.
+    #[inline]
+    pub(super) fn watch_collections(&self) -> Option<impl Drop> {
+        let collections = self
+            .guards
+            .waiters
+            .as_ref()
+            .map(|_| &self.guards.collections)?;
+        Some(scopeguard::guard(
+            collections.load(Acquire),
+            move |before| {
+                self.wake_to_reclaim(|| usize::from(collections.load(Relaxed) != before));
+            },
+        ))
     }
 
     /// One try of a waiter. It is `None` if the caller has to wait, and counts no refusal.
@@ -86,19 +120,16 @@ impl<T, X: Default> Store<T, X> {
     ) -> impl Future<Output = Result<R, Error>> + use<'_, T, X, R, F> {
         let waiters = self.guards.waiters.as_deref();
         async move {
-            let waiters = waiters.ok_or(Error::NotWaitable)?;
-            let waiter = waiters.join();
-            loop {
-                let turn = waiter.queue();
-                if let Some(result) = attempt() {
-                    return result;
+            let mut waiter = waiters.ok_or(Error::NotWaitable)?.waiter();
+            // One try for each poll. A turn that comes during a try wakes the task for the next.
+            let poll = |context: &mut Context<'_>| {
+                match waiter.queue(context.waker())?.then(&attempt).flatten() {
+                    // A failure that is this thread's alone must not use a turn up.
+                    Some(result) => Poll::Ready(result.inspect_err(|_| waiter.pass_on())),
+                    None => Poll::Pending,
                 }
-                turn.await;
-                if let Some(result) = attempt() {
-                    // A failure that is this thread's alone must not use the turn up.
-                    return result.inspect_err(|_| waiters.wake(|| 1));
-                }
-            }
+            };
+            poll_fn(poll).await
         }
     }
 }
@@ -106,15 +137,21 @@ impl<T, X: Default> Store<T, X> {
 /// A pin of a store's epoch domain. Its fields are dropped in this order.
 pub(crate) struct StorePin<'a, T, X: Default> {
     _pin: Pin<'a>,
-    _then: WakeForLimbo<'a, T, X>,
+    _then: AfterPin<'a, T, X>,
 }
 
-/// Calls [`Store::wake_for_limbo`] when it is dropped.
-pub(super) struct WakeForLimbo<'a, T, X: Default>(pub(super) &'a Store<T, X>);
+struct AfterPin<'a, T, X: Default> {
+    store: &'a Store<T, X>,
+    epoch: u64,
+}
 
-impl<T, X: Default> Drop for WakeForLimbo<'_, T, X> {
+impl<T, X: Default> Drop for AfterPin<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
-        self.0.wake_for_limbo();
+        // A search moves the epoch on as far as it can, and a pin lets it move once. So a pin whose
+        // epoch is still the present one has held no search up.
+        let limbo = &self.store.limbo;
+        let has_blocked = || limbo.domain.epoch() != self.epoch;
+        (self.store).wake_to_reclaim(|| if has_blocked() { limbo.len_bound() } else { 0 });
     }
 }

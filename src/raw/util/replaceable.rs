@@ -13,7 +13,7 @@ use std::ptr;
 use super::memory::boxed;
 use crate::error::Error;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{AtomicBool, AtomicPtr, RaceCheck};
+use crate::sync::{AtomicBool, AtomicPtr, RaceCheck, yield_now};
 
 /// The tag on a pointer whose value a replacer is reading.
 const READING: usize = 1;
@@ -120,7 +120,7 @@ impl<X: Send + Sync> Replaceable<X> {
                 }
                 // Acquire pairs with the Release in `leave`: the replacer has finished reading.
                 while !(*node).one_has_left.load(Acquire) {
-                    std::thread::yield_now();
+                    yield_now();
                 }
                 (*node).one_has_left.store(false, Relaxed);
             }

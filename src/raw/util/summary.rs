@@ -103,7 +103,7 @@ impl Summary {
         fence_after_rmw();
         let kept = if is_empty() { 0 } else { present };
         // Passes on the Releases of whoever emptied the container to the Acquire in
-        // `Store::version`, in a search that finds the number gone.
+        // `Shards::version`, in a search that finds the number gone.
         fence(AcqRel);
         let before = word.update(Relaxed, Relaxed, |word| word ^ doubted | kept);
         if (before | kept) & present == 0 {

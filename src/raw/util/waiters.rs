@@ -1,25 +1,45 @@
 //! The threads and tasks that wait for something to become free.
 //!
-//! The list itself is event-listener's, and takes a lock. A count in front of it keeps those who free
-//! something off that lock while nobody waits.
+//! A waiter queues, and then looks for something free. Whoever frees something then looks at the length
+//! of the queue. Each has a `SeqCst` fence between the two, so one of them sees the other, and the queue's
+//! lock is not taken while it is empty. To give a waiter a *turn* is to take it out and wake it.
 //!
-//! A waiter adds itself to the count and then looks for something free. Whoever frees something then
-//! reads the count. Each has a `SeqCst` fence between the two, so one of them sees the other.
+//! event-listener does not fit here, because it runs wakers under its lock: one that drops its task, or
+//! anything else that wakes a waiter, would deadlock. No waker is run, cloned or dropped under this one.
 
+use std::collections::VecDeque;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::PoisonError;
+use std::task::Waker;
 
-use event_listener::{Event, EventListener, IntoNotification};
-
+use super::counter::Counter;
 use super::memory::boxed;
 use crate::error::Error;
 use crate::sync::Ordering::{Relaxed, SeqCst};
-use crate::sync::{AtomicUsize, fence, fence_after_rmw};
+use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence};
+
+#[derive(Default)]
+struct Queue {
+    /// In the order of their tickets. A waiter whose turn came to nothing gets its place back.
+    waiters: VecDeque<(u64, Waker)>,
+    tickets: u64,
+}
+
+impl Queue {
+    /// Where the waiter with this ticket is, or would go.
+    fn search(&self, ticket: u64) -> Result<usize, usize> {
+        self.waiters.binary_search_by_key(&ticket, |it| it.0)
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Waiters {
-    count: AtomicUsize,
-    list: Event,
+    /// The length of the queue. It is written under the lock.
+    len: AtomicUsize,
+    /// And so is its capacity.
+    capacity: Counter,
+    queue: Mutex<Queue>,
 }
 
 impl Waiters {
@@ -28,44 +48,102 @@ impl Waiters {
         Ok(unsafe { Box::from_raw(boxed(Self::default())?.as_ptr()) })
     }
 
-    /// Counts the caller as a waiter until the result is dropped.
-    pub(crate) fn join(&self) -> Waiter<'_> {
-        self.count.fetch_add(1, Relaxed);
-        // Pairs with the fence in `wake`.
-        fence_after_rmw();
-        Waiter(self)
+    /// Nothing that can panic runs under it.
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// If anybody waits, gives a turn to as many more of them as `turns` says, the oldest first.
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        size_of::<Self>() + self.capacity.get() * size_of::<(u64, Waker)>()
+    }
+
+    /// A waiter that has not queued yet.
+    pub(crate) fn waiter(&self) -> Waiter<'_> {
+        Waiter {
+            list: self,
+            ticket: None,
+        }
+    }
+
+    /// If anybody is in the queue, gives as many turns as `turns` says, to the oldest first.
     #[inline]
     pub(crate) fn wake(&self, turns: impl FnOnce() -> usize) {
-        // Pairs with the fence in `join`.
+        // Pairs with the fence in `Waiter::queue`.
         fence(SeqCst);
-        if self.count.load(Relaxed) > 0 {
-            self.notify(turns());
+        if let len @ 1.. = self.len.load(Relaxed) {
+            self.give_turns(turns().min(len));
         }
     }
 
     #[cold]
-    fn notify(&self, turns: usize) {
-        let notify = || turns > 0 && self.list.notify(turns.additional()) > 0;
-        // A waker is the user's code, and our callers are not ready for it to unwind.
-        mem::forget(panic::catch_unwind(AssertUnwindSafe(notify)));
+    fn give_turns(&self, turns: usize) {
+        for waker in (0..turns).map_while(|_| self.remove(|_| Some(0))) {
+            // A waker is the user's code, and our callers are not ready for it to unwind.
+            mem::forget(panic::catch_unwind(AssertUnwindSafe(|| waker.wake())));
+        }
+    }
+
+    /// Takes out the waiter at the position that `find` gives, if there is one.
+    fn remove(&self, find: impl FnOnce(&Queue) -> Option<usize>) -> Option<Waker> {
+        let mut queue = self.lock();
+        let position = find(&queue)?;
+        let (_, waker) = queue.waiters.remove(position)?;
+        self.len.store(queue.waiters.len(), Relaxed);
+        Some(waker)
     }
 }
 
-pub(crate) struct Waiter<'a>(&'a Waiters);
+/// If it is dropped with a turn that it has not used, the next in the queue gets that.
+pub(crate) struct Waiter<'a> {
+    list: &'a Waiters,
+    ticket: Option<u64>,
+}
 
 impl Waiter<'_> {
-    /// Queues for a turn. The caller must look once more before it awaits that. If it drops a turn
-    /// that it was given, the next in the queue gets it.
-    pub(crate) fn queue(&self) -> EventListener {
-        self.0.list.listen()
+    /// Makes sure that `waker` is woken at this waiter's next turn.
+    ///
+    /// It returns true the first time, and when that uses a turn up. The caller must then look for
+    /// something free, and [pass the turn on](Self::pass_on) if it cannot.
+    pub(crate) fn queue(&mut self, waker: &Waker) -> Result<bool, Error> {
+        // It is declared first, so that it is dropped after the lock.
+        let mut waker = waker.clone();
+        let mut queue = self.list.lock();
+        let ticket = self.ticket.unwrap_or(queue.tickets);
+        match queue.search(ticket) {
+            Ok(position) => {
+                mem::swap(&mut queue.waiters[position].1, &mut waker);
+                return Ok(false);
+            }
+            Err(position) => {
+                queue.waiters.try_reserve(1).map_err(Error::out_of_memory)?;
+                queue.waiters.insert(position, (ticket, waker));
+            }
+        }
+        queue.tickets += u64::from(self.ticket.replace(ticket).is_none());
+        self.list.capacity.set(queue.waiters.capacity());
+        self.list.len.store(queue.waiters.len(), Relaxed);
+        drop(queue);
+        // Pairs with the fence in `Waiters::wake`.
+        fence(SeqCst);
+        Ok(true)
+    }
+
+    /// Leaves the queue, and gives the next in it a turn.
+    pub(crate) fn pass_on(&mut self) {
+        *self = self.list.waiter();
+        self.list.give_turns(1);
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        self.0.count.fetch_sub(1, Relaxed);
+        let Some(ticket) = self.ticket else { return };
+        if self
+            .list
+            .remove(|queue| queue.search(ticket).ok())
+            .is_none()
+        {
+            self.list.give_turns(1);
+        }
     }
 }

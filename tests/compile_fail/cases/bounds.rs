@@ -89,3 +89,7 @@ fn ready_that_borrows(builder: Builder<u8>) {
 fn duplicate_without_clone<T: Send + 'static>(pool: &mut Pool<T>) {
     pool.duplicate(); //~ E0277 Clone
 }
+
+fn a_pool_of_values_has_the_bounds_of_any_other() {
+    bandolier::Pool::<std::rc::Rc<u8>>::by_value(); //~ E0599 trait bounds
+}

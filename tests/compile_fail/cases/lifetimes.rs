@@ -181,3 +181,28 @@ fn references_past_their_hook(builder: fn() -> Builder<u8>) {
     builder().on_release(|_, end| for_ever(end.spawner())); //~ E0521 escapes
     builder().ready(|object| (for_ever(object), true).1); //~ E0521 escapes
 }
+
+fn reference_past_its_hold(pool: &Pool<u8>, h: H) {
+    let hold = pool.hold(h).unwrap();
+    let object = &*hold;
+    drop(hold); //~ E0505 `hold`
+    keep(object);
+}
+
+fn hold_past_its_pool(pool: Pool<u8>, h: H) {
+    let hold = pool.hold(h);
+    drop(pool); //~ E0505 `pool`
+    keep(hold);
+}
+
+fn writing_under_a_hold(pool: &mut Pool<u8>, h: H) {
+    let hold = pool.hold(h);
+    pool.pin_mut(); //~ E0502 as mutable
+    pool.remove(h); //~ E0502 as mutable
+    keep(hold);
+}
+
+fn reference_out_of_retain(pool: &mut Pool<u8>) {
+    let mut kept = Vec::new();
+    pool.retain(|_, object| (kept.push(object), true).1); //~ E0521 escapes
+}

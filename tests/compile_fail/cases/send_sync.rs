@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bandolier::iter::{Iter, IterMut, Run, RunMut, Runs, RunsMut, Split, SplitMut};
-use bandolier::{Lease, OwnedLease, Pool, Spawner, Ticker, View, ViewMut};
+use bandolier::{Hold, Lease, OwnedHold, OwnedLease, Pool, Spawner, Ticker, View, ViewMut};
 
 type Object = Cell<u8>;
 
@@ -52,6 +52,12 @@ fn rules() {
 
     send::<View<'_, Object>>(); //~ E0277 cannot be shared
     sync::<View<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<Hold<'_, Object>>(); //~ E0277 cannot be shared
+    sync::<Hold<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<OwnedHold<Object>>(); //~ E0277 cannot be shared
+    sync::<OwnedHold<Object>>(); //~ E0277 cannot be shared
 
     send::<Iter<'_, Object>>(); //~ E0277 cannot be shared
     sync::<Iter<'_, Object>>(); //~ E0277 cannot be shared

@@ -107,3 +107,12 @@ mod run_mut {
     fn object_up(x: RunMut<'_, Sub>) -> RunMut<'_, Super> { x } //~ E0308 more general
     fn object_down(x: RunMut<'_, Super>) -> RunMut<'_, Sub> { x } //~ E0308 more general
 }
+
+mod hold {
+    use bandolier::{Hold, OwnedHold};
+
+    use super::*;
+    fn object_down(x: Hold<'static, Super>) -> Hold<'static, Sub> { x } //~ E0308 more general
+    fn owned_up(x: OwnedHold<Sub>) -> OwnedHold<Super> { x } //~ E0308 more general
+    fn owned_down(x: OwnedHold<Super>) -> OwnedHold<Sub> { x } //~ E0308 more general
+}

@@ -14,7 +14,8 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use bandolier::{
-    Budget, Due, EndReason, Error, Handle, MIN_PERIOD, OwnedLease, Pool, Spawner, State, TimerId,
+    Budget, Builder, Due, EndReason, Error, Handle, InsertError, Lease, MIN_PERIOD, OwnedLease,
+    Pool, Spawner, State, TimerId,
 };
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -148,14 +149,50 @@ impl Model {
     fn call(&mut self, call: &Call) -> Option<()> {
         let spawner = self.spawner.clone();
         match *call {
-            Call::Spawn(lifespan) => {
+            Call::SpawnBatch(1.., _) | Call::Acquire if self.stock.settings.by_value => {
+                let batch = spawner.spawn_batch(1, |_, _, _| {}).map_err(Error::from);
+                assert_eq!(
+                    [batch.err(), spawner.acquire().err()],
+                    [const { Some(Error::ByValue) }; 2]
+                );
+            }
+            Call::Spawn(lifespan) | Call::Insert(lifespan) => {
+                let inserts = matches!(call, Call::Insert(_)) || self.stock.settings.by_value;
                 let (lifespan, value) = (self.length(lifespan), self.handles.len() as u64);
-                let result = match lifespan {
-                    Some(lifespan) => spawner.spawn_for(lifespan, |n| *n = value),
-                    None => spawner.spawn(|n| *n = value),
+                let refused = |error: InsertError<u64>| {
+                    assert_eq!(error.clone().into_inner(), value);
+                    error.error()
+                };
+                let result = match (inserts, lifespan) {
+                    (true, Some(lifespan)) => spawner.insert_for(lifespan, value).map_err(refused),
+                    (true, None) => spawner.insert(value).map_err(refused),
+                    (false, Some(lifespan)) => spawner.spawn_for(lifespan, |n| *n = value),
+                    (false, None) => spawner.spawn(|n| *n = value),
                 };
                 self.acquired(result.as_ref().copied());
                 self.published(result.ok()?, value, lifespan);
+            }
+            Call::Wait => {
+                let Settings {
+                    waitable, by_value, ..
+                } = self.stock.settings;
+                let mut result = spawner
+                    .acquire_timeout(Duration::ZERO)
+                    .map(Lease::into_owned);
+                if !waitable || by_value {
+                    let error = if waitable {
+                        Error::ByValue
+                    } else {
+                        Error::NotWaitable
+                    };
+                    assert_eq!(result.err(), Some(error));
+                    return None;
+                }
+                let h = result.as_mut().map(|lease| lease.handle());
+                self.acquired(h.map_err(|error| &*error));
+                let mut lease = result.ok()?;
+                self.leases.push((lease.handle(), lease));
+                self.drop_lease(self.leases.len() - 1);
             }
             Call::SpawnBatch(count, lifespan) => self.spawn_batch(count, self.length(lifespan)),
             Call::Acquire => {
@@ -329,6 +366,32 @@ impl Model {
                 assert!(held.iter().all(|&(reference, value)| *reference == value));
                 self.stock.viewed = None;
             }
+            Step::UnderHolds(picks, ops) => {
+                let mut holds = Vec::new();
+                for h in picks.iter().filter_map(|&pick| self.target(pick)) {
+                    let (hold, value) = (pool.hold(h), self.stock.live.get(&h));
+                    assert_eq!(hold.as_deref(), value);
+                    holds.extend(hold.map(|hold| (h, *hold, hold)));
+                }
+                self.stock.held = holds.iter().map(|hold| hold.0).collect();
+                ops.iter().for_each(|op| self.shared(pool, op));
+                assert!(holds.iter().all(|(_, value, hold)| **hold == *value));
+                self.stock.held.clear();
+            }
+            Step::Remove(pick) => {
+                if let Some(h) = self.target(*pick) {
+                    self.schedule.cancel(|timer| timer.owner == h);
+                    assert_eq!(pool.remove(h), self.stock.remove(h));
+                }
+            }
+            Step::Retain(divisor) => {
+                let mut doomed = self.stock.live.clone();
+                doomed.retain(|_, n| *n % divisor == 0);
+                assert_eq!(pool.retain(|_, n| *n % divisor != 0), doomed.len());
+                doomed
+                    .into_keys()
+                    .for_each(|h| _ = self.end(h, EndReason::Released));
+            }
             Step::AdvanceMut(frame) => self.frame(frame, |dt, handler| {
                 pool.advance_mut(dt, |n, due| handler(*n, due));
             }),
@@ -363,6 +426,7 @@ impl Model {
         let stats = spawner.stats();
         assert_eq!(self.stock.take_endings(), []);
         assert_eq!(counts(stats), self.stock.counts());
+        assert_eq!(spawner.len(), self.stock.live.len());
         assert_eq!(
             (spawner.now(), stats.timers),
             (schedule.now, schedule.all().count())
@@ -402,7 +466,17 @@ impl Model {
 
 fn build(settings: Settings) -> (Pool<u64, u32>, Model) {
     let (log, endings) = mpsc::channel();
-    let builder = timed()
+    let builder = if settings.by_value {
+        Builder::by_value()
+    } else {
+        timed()
+    };
+    let builder = if settings.waitable {
+        builder.waitable()
+    } else {
+        builder
+    };
+    let builder = builder
         .prewarm(settings.prewarm)
         .reclaim(settings.reclaim)
         .salt(settings.salt)

@@ -35,8 +35,11 @@ pub enum Repeat {
 #[derive(Clone, Debug)]
 pub enum Call {
     Spawn(Option<Span>),
+    Insert(Option<Span>),
     SpawnBatch(usize, Option<Span>),
     Acquire,
+    /// Waits for no time at all, and drops the lease.
+    Wait,
     Publish(Pick, Option<Span>),
     DropLease(Pick),
     Release(Pick),
@@ -72,6 +75,10 @@ pub enum Shared {
 pub enum Step {
     Shared(Shared),
     UnderView(Vec<Shared>),
+    UnderHolds(Vec<Pick>, Vec<Shared>),
+    Remove(Pick),
+    /// Keeps the objects whose value is not a multiple of this.
+    Retain(u64),
     AdvanceMut(Frame),
     WriteAll,
     /// Carries on with a duplicate in place of the pool.
@@ -84,6 +91,8 @@ pub struct Settings {
     pub max: Option<usize>,
     pub reclaim: Reclaim,
     pub salt: u32,
+    pub by_value: bool,
+    pub waitable: bool,
 }
 
 /// The values of events. There are few, so that they often match.
@@ -142,6 +151,8 @@ fn any_call() -> BoxedStrategy<Call> {
         8 => timer_call(),
         2 => (0..80_usize, lifespan()).prop_map(|(count, span)| Call::SpawnBatch(count, span)),
         4 => Just(Call::Acquire),
+        3 => lifespan().prop_map(Call::Insert),
+        1 => Just(Call::Wait),
         2 => (pick(), lifespan()).prop_map(|(lease, span)| Call::Publish(lease, span)),
         2 => pick().prop_map(Call::DropLease),
         2 => pick().prop_map(Call::Release),
@@ -158,12 +169,17 @@ fn frame(call: BoxedStrategy<Call>) -> impl Strategy<Value = Frame> {
 pub fn settings() -> impl Strategy<Value = Settings> {
     let reclaim = prop_oneof![Just(Reclaim::OnDemand), Just(Reclaim::Manual)];
     let max = option::of(prop_oneof![1..6_usize, 1..200_usize]);
-    (0..100_usize, max, reclaim, any::<u32>()).prop_map(|(prewarm, max, reclaim, salt)| Settings {
-        prewarm: prewarm.min(max.unwrap_or(prewarm)),
-        max,
-        reclaim,
-        salt,
-    })
+    let all = (0..100_usize, max, reclaim, any::<u32>(), 0..4, 0..3);
+    all.prop_map(
+        |(prewarm, max, reclaim, salt, by_value, waitable)| Settings {
+            prewarm: prewarm.min(max.unwrap_or(prewarm)),
+            max,
+            reclaim,
+            salt,
+            by_value: by_value == 0,
+            waitable: waitable == 0,
+        },
+    )
 }
 
 pub fn timer_program() -> impl Strategy<Value = Vec<Step>> {
@@ -188,7 +204,10 @@ pub fn any_program() -> impl Strategy<Value = Vec<Step>> {
     .boxed();
     let step = prop_oneof![
         24 => shared.clone().prop_map(Step::Shared),
-        2 => vec(shared, 0..10).prop_map(Step::UnderView),
+        2 => vec(shared.clone(), 0..10).prop_map(Step::UnderView),
+        2 => (vec(pick(), 0..5), vec(shared, 0..10)).prop_map(|(h, ops)| Step::UnderHolds(h, ops)),
+        2 => pick().prop_map(Step::Remove),
+        1 => (1..5_u64).prop_map(Step::Retain),
         2 => frame(any_call()).prop_map(Step::AdvanceMut),
         1 => Just(Step::WriteAll),
         1 => Just(Step::Duplicate),

@@ -14,7 +14,7 @@ use super::ops::Settings;
 pub type Ending = (Option<Handle<u64>>, EndReason, u64);
 
 pub struct Stock {
-    settings: Settings,
+    pub settings: Settings,
     endings: Receiver<Ending>,
     pub growth: Growth,
     pub idle: usize,
@@ -25,6 +25,9 @@ pub struct Stock {
     pub viewed: Option<BTreeSet<Handle<u64>>>,
     /// The object whose handler is running.
     pub handled: Option<Handle<u64>>,
+    pub held: BTreeSet<Handle<u64>>,
+    /// How many objects were removed, and may be replaced even if growth is off.
+    owed: usize,
     pub exhausted: usize,
     pub peak: usize,
 }
@@ -41,6 +44,8 @@ impl Stock {
             pending: BTreeMap::new(),
             viewed: None,
             handled: None,
+            held: BTreeSet::new(),
+            owed: 0,
             exhausted: 0,
             peak: 0,
         }
@@ -65,10 +70,14 @@ impl Stock {
             let h = h.expect("a published object ended without a handle");
             assert_eq!(self.pending.remove(&h), Some((reason, value)));
             let viewed = self.viewed.as_ref().is_some_and(|seen| seen.contains(&h));
-            assert!(!viewed && self.handled != Some(h), "{h:?} is still in use");
+            assert!(!viewed && !self.is_in_use(h), "{h:?} is still in use");
         }
         self.idle += endings.len();
         endings.len()
+    }
+
+    fn is_in_use(&self, h: Handle<u64>) -> bool {
+        self.handled == Some(h) || self.held.contains(&h)
     }
 
     pub fn take_endings(&self) -> Vec<Ending> {
@@ -77,7 +86,7 @@ impl Stock {
 
     /// How many objects a collector is bound to reclaim, if it has the budget.
     pub fn reclaimable(&self) -> usize {
-        let unhandled = self.pending.keys().filter(|&&h| Some(h) != self.handled);
+        let unhandled = self.pending.keys().filter(|&&h| !self.is_in_use(h));
         unhandled.count() * usize::from(self.viewed.is_none())
     }
 
@@ -96,9 +105,10 @@ impl Stock {
             let wanted = match self.growth {
                 Growth::Step(step) => step,
                 Growth::Factor(f) => ((capacity as f64 * f).ceil() as usize - capacity).max(1),
-                _ => 0,
+                _ => self.owed.min(1),
             };
             self.idle = wanted.min(self.settings.max.unwrap_or(usize::MAX) - capacity);
+            self.owed = self.owed.saturating_sub(self.idle);
         }
         let found = self.idle > 0;
         self.idle -= usize::from(found);
@@ -118,6 +128,15 @@ impl Stock {
         let value = self.live.remove(&h);
         self.pending.extend(value.map(|value| (h, (reason, value))));
         value.is_some()
+    }
+
+    pub fn remove(&mut self, h: Handle<u64>) -> Option<u64> {
+        let value = self.live.remove(&h)?;
+        match self.settings.by_value {
+            true => self.idle += 1,
+            false => self.owed += 1,
+        }
+        Some(value)
     }
 
     /// Checks that closing the pool ended everything that was live or pending, once.
