@@ -20,6 +20,8 @@ mod lookups;
 pub mod mixes;
 mod runs;
 mod systems;
+mod values;
+mod waiting;
 
 use bandolier_harness::{Contender, Job, Role, Trial};
 
@@ -65,6 +67,9 @@ pub fn set_up(job: Job) -> Trial {
         Job::Handoff => churn::handoff(),
         Job::Batch { threads } => churn::batch_calls(threads),
         Job::Get => lookups::get(),
+        Job::Insert { threads } => values::insert(threads),
+        Job::Hold => values::hold(),
+        Job::Waiting { supply, threads } => waiting::waiting(supply, threads),
         Job::Cooldowns { threads } => cooldowns::cooldowns(threads),
         Job::Turnover { volley } => bullets::turnover(volley),
         Job::Frame { volley, threads } => bullets::frame(volley, threads),

@@ -5,6 +5,7 @@ use std::iter;
 use crate::plan::Size;
 use crate::threads;
 use crate::workload::iterate::Occupancy;
+use crate::workload::waiting::Supply;
 use crate::workload::{cooldowns, frame, get, lease, store};
 
 /// What a workload does. Each side turns it into contenders.
@@ -36,6 +37,12 @@ pub enum Job {
     Batch { threads: usize },
     /// Lookups by handle.
     Get,
+    /// As `Churn`, with values that are moved in.
+    Insert { threads: usize },
+    /// Lookups that each protect their one object.
+    Hold,
+    /// Tasks that await buffers from a pool with a limit.
+    Waiting { supply: Supply, threads: usize },
     /// Invokes that `threads` threads set and cancel.
     Cooldowns { threads: usize },
     /// Frames that spawn `volley` objects with lifespans, and move none.
@@ -72,9 +79,14 @@ impl Job {
             Self::Systems(occupancy) => 4 * occupancy.live,
             Self::Runs { count } => count,
             Self::AfterBurst { live, .. } => live,
-            Self::Lease { .. } | Self::Hooked { .. } | Self::Capped { .. } => lease::STEP,
-            Self::Churn { .. } | Self::Handoff | Self::Batch { .. } => store::STEP,
-            Self::Get => get::STEP,
+            Self::Lease { .. }
+            | Self::Hooked { .. }
+            | Self::Capped { .. }
+            | Self::Waiting { .. } => lease::STEP,
+            Self::Churn { .. } | Self::Handoff | Self::Batch { .. } | Self::Insert { .. } => {
+                store::STEP
+            }
+            Self::Get | Self::Hold => get::STEP,
             Self::Cooldowns { .. } => cooldowns::STEP,
             Self::Turnover { volley } => volley,
             Self::Frame { .. } => 1,
@@ -179,6 +191,14 @@ pub fn workloads(size: Size) -> Vec<Workload> {
     }
     list.add_threaded("batch", [1.0, 1.0], |threads| Job::Batch { threads });
     list.add("get", Some(1.0), Job::Get);
+
+    list.add_threaded("insert", [1.2, 2.5], |threads| Job::Insert { threads });
+    list.add("hold", Some(1.0), Job::Hold);
+    let waiting = |supply, threads| Job::Waiting { supply, threads };
+    list.add_threaded("waiting", [1.0, 1.0], |threads| {
+        waiting(Supply::Plenty, threads)
+    });
+    list.add("waiting-scarce", Some(1.0), waiting(Supply::Scarce, 1));
 
     list.add_threaded("cooldowns", [0.9, 2.0], |threads| Job::Cooldowns {
         threads,

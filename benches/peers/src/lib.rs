@@ -9,6 +9,7 @@ mod lock;
 mod maps;
 mod scenes;
 mod stores;
+mod waiting;
 
 use bandolier_harness::{Contender, Job};
 
@@ -29,6 +30,9 @@ pub fn contenders(job: Job) -> Vec<Contender> {
         Job::Handoff => stores::handoff(),
         Job::Batch { threads } => stores::batch(threads),
         Job::Get => maps::lookups(),
+        Job::Insert { threads } => stores::inserts(threads),
+        Job::Hold => maps::holds(),
+        Job::Waiting { supply, threads } => waiting::queues(supply, threads),
         Job::Cooldowns { threads } => cooldowns::wheels(threads),
         Job::Turnover { volley } => scenes::turnover(volley),
         Job::Frame { volley, .. } => scenes::frame(volley),

@@ -21,6 +21,13 @@ pub(crate) fn lookups() -> Vec<Contender> {
     ]
 }
 
+/// The peer of `hold`.
+pub(crate) fn holds() -> Vec<Contender> {
+    vec![Contender::new("sharded-slab", || {
+        get::trial(Map(Slab::new()))
+    })]
+}
+
 /// The peer of `systems`.
 pub(crate) fn systems(occupancy: Occupancy) -> Vec<Contender> {
     vec![Contender::new("SlotMap", move || {

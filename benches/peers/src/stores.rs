@@ -51,19 +51,35 @@ fn enter_all(job: impl Drive, threads: usize) -> Vec<Contender> {
     all
 }
 
+#[derive(Clone, Copy)]
+struct Churning(usize);
+
+impl Drive for Churning {
+    fn trial<C: Container>(self, container: C) -> Trial {
+        store::churn_trial(Box::new(OneByOne(container)), self.0)
+    }
+}
+
 /// The peers of `churn`, `churn-default` and `churn-full`.
 pub(crate) fn churn(room: Room, threads: usize) -> Vec<Contender> {
-    #[derive(Clone, Copy)]
-    struct Churning(usize);
-    impl Drive for Churning {
-        fn trial<C: Container>(self, container: C) -> Trial {
-            store::churn_trial(Box::new(OneByOne(container)), self.0)
-        }
-    }
     match room {
         Room::Prewarmed => enter_all(Churning(threads), threads),
         Room::Default | Room::Full => enter_mutexes(Churning(threads), room.objects(threads)),
     }
+}
+
+/// The peers of `insert`: the locks on one thread, and sharded-slab on more.
+pub(crate) fn inserts(threads: usize) -> Vec<Contender> {
+    let job = Churning(threads);
+    let (slab_role, lock_role) = match threads {
+        1 => (Role::Reference, Role::Peer),
+        _ => (Role::Peer, Role::Reference),
+    };
+    let slab = Contender::new("sharded-slab", move || job.trial(Slab::new()));
+    let locks = enter_mutexes(job, 0)
+        .into_iter()
+        .map(|lock| lock.with_role(lock_role));
+    locks.chain([slab.with_role(slab_role)]).collect()
 }
 
 /// The peers of `handoff`.

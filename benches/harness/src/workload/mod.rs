@@ -17,3 +17,4 @@ pub mod tails;
 
 #[cfg(test)]
 mod tests;
+pub mod waiting;
