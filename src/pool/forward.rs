@@ -47,7 +47,7 @@ impl<T, E> Pool<T, E> {
     /// Makes `value` a live object.
     ///
     /// [`Spawner::insert`] has the details.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&self, value: T) -> Result<Handle<T>, InsertError<T>> {
         self.spawner.insert(value)
     }
@@ -55,7 +55,7 @@ impl<T, E> Pool<T, E> {
     /// Makes `value` a live object that is released once `lifespan` has passed.
     ///
     /// [`Spawner::insert_for`] has the details.
-    #[inline]
+    #[inline(always)]
     pub fn insert_for(&self, lifespan: Duration, value: T) -> Result<Handle<T>, InsertError<T>> {
         self.spawner.insert_for(lifespan, value)
     }

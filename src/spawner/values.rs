@@ -28,7 +28,7 @@ impl<T, E> Spawner<T, E> {
     /// [`Exhausted`](crate::Error::Exhausted), [`Closed`](crate::Error::Closed) or
     /// [`OutOfMemory`](crate::Error::OutOfMemory), as for [`acquire`](Self::acquire). The error has the
     /// value in it.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&self, value: T) -> Result<Handle<T>, InsertError<T>> {
         let store = &self.core().store;
         let lease = store.insert(value, self).map_err(InsertError::new)?;
@@ -42,7 +42,7 @@ impl<T, E> Spawner<T, E> {
     ///
     /// As for [`insert`](Self::insert). If there is no memory for the timer, the value comes back as
     /// `on_acquire` has left it, and no `on_release` runs.
-    #[inline]
+    #[inline(always)]
     pub fn insert_for(&self, lifespan: Duration, value: T) -> Result<Handle<T>, InsertError<T>> {
         let Core { store, timers } = self.core();
         let lease = store.insert(value, self).map_err(InsertError::new)?;

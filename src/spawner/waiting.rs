@@ -37,15 +37,14 @@ impl<T, E> Spawner<T, E> {
     /// If it has to wait on a target that cannot block, or for a limited time on one without a clock.
     #[inline]
     pub fn acquire_timeout(&self, timeout: Duration) -> Result<Lease<'_, T, E>, Error> {
-        (self.try_acquire()).unwrap_or_else(|| self.block_for(timeout))
+        (self.try_first()).unwrap_or_else(|| self.block_for(timeout))
     }
 
     #[cold]
     fn block_for(&self, timeout: Duration) -> Result<Lease<'_, T, E>, Error> {
-        let store = &self.core().store;
-        let wait = || block_on(store.wait(|| self.try_acquire()), timeout);
+        let wait = || block_on(self.core().store.wait(|| self.try_again()), timeout);
         let acquired = (!timeout.is_zero()).then(wait).flatten();
-        acquired.unwrap_or_else(|| store.refuse())
+        acquired.unwrap_or_else(|| self.acquire())
     }
 
     /// As [`acquire_owned`](Self::acquire_owned), but waits while the pool is exhausted. The pool must
@@ -70,19 +69,23 @@ impl<T, E> Spawner<T, E> {
     ///
     /// As for [`acquire_timeout`](Self::acquire_timeout), with no limit on the time.
     pub async fn acquire_async(&self) -> Result<OwnedLease<T, E>, Error> {
-        let attempt = || Some(self.try_acquire()?.map(Lease::into_owned));
-        if let Some(result) = attempt() {
-            return result;
+        if let Some(result) = self.try_first() {
+            return result.map(Lease::into_owned);
         }
-        let wait = self.core().store.wait(attempt);
-        wait.await
+        let wait = self.core().store.wait(|| self.try_again());
+        wait.await.map(Lease::into_owned)
     }
 
-    /// `None` if the caller has to wait.
     #[inline]
-    fn try_acquire(&self) -> Option<Result<Lease<'_, T, E>, Error>> {
-        let result = self.core().store.try_acquire(self)?;
+    fn try_first(&self) -> Option<Result<Lease<'_, T, E>, Error>> {
+        let result = self.core().store.try_first(self)?;
         // SAFETY: it is from this spawner, which the lease does not outlive.
+        Some(result.map(|held| unsafe { Lease::new(held) }))
+    }
+
+    fn try_again(&self) -> Option<Result<Lease<'_, T, E>, Error>> {
+        let result = self.core().store.try_again(self)?;
+        // SAFETY: as in `try_first`.
         Some(result.map(|held| unsafe { Lease::new(held) }))
     }
 }

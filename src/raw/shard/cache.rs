@@ -298,12 +298,12 @@ impl Cache {
         has_room
     }
 
-    /// If it is empty and has credit: spends one on the object that `find` gets elsewhere, if any.
+    /// After a [`pop`](Self::pop) has failed: if there is credit, spends one on the object that `find` gets elsewhere, if any.
     /// `find` must not use this cache.
     #[inline]
     pub(crate) fn spend_on(&self, find: impl FnOnce() -> Option<Entry>) -> Option<Entry> {
         let state = self.state();
-        let entry = (state.len() == 0 && state.credit() > 0).then(find)??;
+        let entry = (state.credit() > 0).then(find)??;
         self.set_state(State(state.0 - State::CREDIT));
         Some(entry)
     }

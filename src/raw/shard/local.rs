@@ -119,13 +119,6 @@ impl<X> Local<'_, X> {
         self.earn(count);
     }
 
-    /// Counts a failed acquire, if that was for want of an object.
-    pub(in crate::raw) fn count_refusal(&self, error: &Error) {
-        if *error == Error::Exhausted {
-            self.count(|it| &it.exhausted, 1);
-        }
-    }
-
     /// Whether this thread is inside any hook of this pool.
     pub(crate) fn is_in_hook(&self) -> bool {
         self.is_inside(Inside::Acquire)

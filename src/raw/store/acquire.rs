@@ -13,6 +13,15 @@ use crate::raw::shard::local::{Inside, Local};
 use crate::raw::shard::state::Own;
 use crate::settings::Reclaim;
 
+/// What it takes for a search to give up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    /// The proof that the pool was empty at some moment. It is counted as a refusal.
+    Exact,
+    /// One look everywhere. That is enough for a waiter, who is woken for whatever it has missed.
+    Once,
+}
+
 impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn acquire(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
@@ -42,18 +51,22 @@ impl<T, X: Default> Store<T, X> {
     /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
     #[inline(never)]
     fn acquire_slowly(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
-        (self.acquire_uncounted(hooks)).inspect_err(|error| self.local().count_refusal(error))
+        self.acquire_with(Effort::Exact, hooks)
     }
 
-    /// As [`acquire`](Self::acquire), but a failure is not counted.
+    /// All of [`acquire`](Self::acquire) but its short cuts.
     #[inline]
-    pub(super) fn acquire_uncounted(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
+    pub(super) fn acquire_with(
+        &self,
+        effort: Effort,
+        hooks: &impl Hooks<T>,
+    ) -> Result<RawLease<T, X>, Error> {
         if self.options.by_value {
             return Err(Error::ByValue);
         }
         let local = self.local();
         // SAFETY: as in `acquire`.
-        let lease = unsafe { RawLease::new(self.take(&local, hooks)?) };
+        let lease = unsafe { RawLease::new(self.take(&local, effort, hooks)?) };
         if self.options.has_on_acquire {
             let hook = |object: &mut T| hooks.on_acquire(object);
             // SAFETY: we own the object, and after a panic the lease is not used again.
@@ -64,7 +77,12 @@ impl<T, X: Default> Store<T, X> {
 
     /// Takes an idle slot, and spends the credit for it.
     #[inline]
-    pub(super) fn take(&self, local: &Local<X>, hooks: &impl Hooks<T>) -> Result<Entry, Error> {
+    pub(super) fn take(
+        &self,
+        local: &Local<X>,
+        effort: Effort,
+        hooks: &impl Hooks<T>,
+    ) -> Result<Entry, Error> {
         let own = local.own()?;
         if self.is_closed() {
             return Err(Error::Closed);
@@ -72,7 +90,7 @@ impl<T, X: Default> Store<T, X> {
         if let Some(entry) = own.cache.pop(1) {
             return Ok(entry);
         }
-        let entry = self.search(local, own, hooks)?;
+        let entry = self.search(local, own, effort, hooks)?;
         own.spend(&self.shards.spare);
         Ok(entry)
     }
@@ -83,6 +101,7 @@ impl<T, X: Default> Store<T, X> {
         &self,
         local: &Local<X>,
         own: Own<'_, X>,
+        effort: Effort,
         hooks: &dyn Hooks<T>,
     ) -> Result<Entry, Error> {
         let reclaims =
@@ -131,8 +150,12 @@ impl<T, X: Default> Store<T, X> {
             if self.is_closed() {
                 return Err(Error::Closed);
             }
+            if effort == Effort::Once {
+                return Err(Error::Exhausted);
+            }
             let version = Some(self.shards.version());
             if version == empty_at {
+                own.counters.exhausted.add(1);
                 return Err(Error::Exhausted);
             }
             empty_at = version;

@@ -6,6 +6,7 @@
 
 use std::{hint, mem, ptr};
 
+use super::acquire::Effort;
 use super::{Ended, Hooks, RawLease, Store};
 use crate::error::Error;
 use crate::raw::shard::cache::Entry;
@@ -34,7 +35,9 @@ impl<T, X: Default> Store<T, X> {
 
     /// Acquires a slot, and makes `value` its object. The caller must publish it or
     /// [take it back](Self::take_back), and must run no user code before that.
-    #[inline]
+    ///
+    /// Where this is not inlined, the value goes through the stack, which stalls on reading it back.
+    #[inline(always)]
     pub(crate) fn insert(
         &self,
         value: T,
@@ -88,8 +91,7 @@ impl<T, X: Default> Store<T, X> {
 
     #[inline(never)]
     fn take_for_insert(&self, hooks: &impl Hooks<T>) -> Result<Entry, Error> {
-        let local = self.local();
-        (self.take(&local, hooks)).inspect_err(|error| local.count_refusal(error))
+        self.take(&self.local(), Effort::Exact, hooks)
     }
 
     /// # Safety

@@ -20,6 +20,7 @@
 use std::future::poll_fn;
 use std::task::{Context, Poll};
 
+use super::acquire::Effort;
 use super::{Hooks, RawLease, Store};
 use crate::error::Error;
 use crate::raw::reclaim::epoch::Pin;
@@ -88,30 +89,35 @@ impl<T, X: Default> Store<T, X> {
         ))
     }
 
-    /// One try of a waiter. It is `None` if the caller has to wait, and counts no refusal.
+    /// The try that a waiter makes before it queues. It is `None` if the caller is to wait.
     #[inline]
-    pub(crate) fn try_acquire(
-        &self,
-        hooks: &impl Hooks<T>,
-    ) -> Option<Result<RawLease<T, X>, Error>> {
-        if self.guards.waiters.is_none() {
+    pub(crate) fn try_first(&self, hooks: &impl Hooks<T>) -> Option<Result<RawLease<T, X>, Error>> {
+        let Some(waiters) = &self.guards.waiters else {
             return Some(Err(Error::NotWaitable));
+        };
+        match self.pop() {
+            Some(lease) => Some(Ok(lease)),
+            // Others have just searched in vain, and the caller searches anyway once it has queued.
+            None if waiters.has_any() && !self.shards.is_inside(Inside::Reclaim) => None,
+            None => self.try_again(hooks),
         }
-        match self.pop().map_or_else(|| self.acquire_uncounted(hooks), Ok) {
+    }
+
+    /// The try of a waiter that has queued. It is `None` if the caller is to wait.
+    #[inline(never)]
+    pub(crate) fn try_again(&self, hooks: &impl Hooks<T>) -> Option<Result<RawLease<T, X>, Error>> {
+        match self.acquire_with(Effort::Once, hooks) {
             // A hook does not reclaim, so it would waste the turns that it was given.
-            Err(Error::Exhausted) if self.shards.is_inside(Inside::Reclaim) => Some(self.refuse()),
+            Err(Error::Exhausted) if self.shards.is_inside(Inside::Reclaim) => {
+                Some(self.acquire(hooks))
+            }
             Err(Error::Exhausted) => None,
             result => Some(result),
         }
     }
 
-    /// Counts a wait that ends without an object.
-    pub(crate) fn refuse<R>(&self) -> Result<R, Error> {
-        self.local().count_refusal(&Error::Exhausted);
-        Err(Error::Exhausted)
-    }
-
-    /// Waits for an object, after [`try_acquire`](Self::try_acquire) has said to. `attempt` calls that.
+    /// Waits for an object, after [`try_first`](Self::try_first) has said to. `attempt` must call
+    /// [`try_again`](Self::try_again).
     ///
     /// The future borrows only the list, so it is `Send` if `attempt` is.
     pub(crate) fn wait<R, F: Fn() -> Option<Result<R, Error>>>(

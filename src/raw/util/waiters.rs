@@ -57,6 +57,12 @@ impl Waiters {
         size_of::<Self>() + self.capacity.get() * size_of::<(u64, Waker)>()
     }
 
+    /// Whether anybody is in the queue. It is only a hint.
+    #[inline]
+    pub(crate) fn has_any(&self) -> bool {
+        self.len.load(Relaxed) > 0
+    }
+
     /// A waiter that has not queued yet.
     pub(crate) fn waiter(&self) -> Waiter<'_> {
         Waiter {
