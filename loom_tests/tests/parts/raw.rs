@@ -32,11 +32,8 @@ fn one_page() -> Slots<u8> {
 #[test]
 fn a_reserve_from_its_owner_to_whoever_empties_it() {
     model(2, || {
-        let (slots, reserve) = (one_page(), Reserve::default());
-        hands_over(
-            || reserve.set(0, 1),
-            || reserve.take(&slots, set::all).is_some(),
-        );
+        let reserve = Reserve::default();
+        hands_over(|| reserve.fill(0..1), || reserve.take(1).is_some());
     });
 }
 
@@ -47,7 +44,7 @@ fn a_free_slot_from_who_inserts_it_to_who_takes_it() {
         let slot = slots.get(0).unwrap();
         hands_over(
             || set.insert(Group::of(slot)),
-            || set.take(&slots, slot, set::all).is_some(),
+            || set.take(&slots, slot, set::lowest).is_some(),
         );
     });
 }
@@ -59,7 +56,7 @@ fn a_free_slot_from_who_takes_it_to_who_finds_it_gone() {
         let slot = slots.get(0).unwrap();
         set.insert(Group::of(slot));
         hands_over(
-            || set.take(&slots, slot, set::all),
+            || set.take(&slots, slot, set::lowest),
             || then_acquire(set.peek(slot) == 0),
         );
     });

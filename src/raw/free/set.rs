@@ -191,10 +191,10 @@ impl FreeSet {
     }
 }
 
-/// Picks every slot.
+/// Picks the lowest slot, and those that follow it with no gap.
 #[inline]
-pub(crate) fn all(bits: u32) -> u32 {
-    bits
+pub(crate) fn lowest_stretch(bits: u32) -> u32 {
+    bits & !bits.wrapping_add(lowest(bits))
 }
 
 /// Picks the lowest slot.

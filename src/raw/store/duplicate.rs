@@ -143,11 +143,12 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
         own.recent.copy_from(&source.recent);
         let take_idle = |address| Some(own.entry(self.take(locate(address)?, Phase::Idle)?));
         own.cache.copy_from(&source.cache, take_idle);
-        let (first, bits) = source.reserve.peek();
-        let offsets = (0..u32::BITS).filter(|offset| bits >> offset & 1 == 1);
-        let taken = offsets.filter(|offset| self.take(first + offset, Phase::Vacant).is_some());
+        let reserve = source.reserve.peek();
+        let taken = reserve
+            .clone()
+            .map_while(|index| self.take(index, Phase::Vacant));
         own.reserve
-            .set(first, taken.map(|offset| 1 << offset).sum());
+            .fill(reserve.start..reserve.start + taken.count() as u32);
         let mut retired = Default::default();
         source.ring.peek(&mut retired);
         retired.retain(|&mut index| self.take(index, Phase::Spent).is_some());

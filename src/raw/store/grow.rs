@@ -1,6 +1,7 @@
 //! Creating and dropping objects.
 
 use std::iter;
+use std::ops::Range;
 
 use scopeguard::ScopeGuard;
 
@@ -124,42 +125,56 @@ impl<T, X: Default> Store<T, X> {
 
     /// Takes a slot that holds no object: one of this thread's reserve, or else the lowest.
     fn take_vacant(&self, own: Own<'_, X>) -> Result<Slot<'_, T>, Error> {
-        if let Some(group) = own.reserve.take(&self.slots, set::lowest) {
-            return Ok(group.lowest());
+        let taken = match own.reserve.take(1) {
+            Some(taken) => taken,
+            None => self.take_vacant_stretch(self.plan_reserve())?,
+        };
+        if taken.len() > 1 {
+            own.reserve.fill(taken.start + 1..taken.end);
+            self.population.has_reserves.store(true, Relaxed);
         }
+        // SAFETY: we own the index.
+        Ok(unsafe { self.slots.at(taken.start) })
+    }
+
+    /// How many slots a thread with an empty reserve is to take.
+    fn plan_reserve(&self) -> usize {
+        let (count, threads) = (self.population.count(), self.shards.len());
+        let share = (count / threads).max(Slots::<T>::GROUP);
         // Slots in reserve stay unused while higher ones are taken. A pool that is half way to its
         // `max` stops setting them aside, so that every index stays below `max`.
-        let is_roomy = self.population.count() + Slots::<T>::GROUP <= self.max() / 2;
-        if is_roomy && self.shards.len() > 1 {
-            let slot = own.reserve.fill(self.take_vacant_group(set::all)?);
-            self.population.has_reserves.store(true, Relaxed);
-            return Ok(slot);
+        if threads > 1 && self.index_bound() as usize + share <= self.max() / 2 {
+            return share;
         }
         if self.population.has_reserves.load(Relaxed) {
             self.empty_reserves();
         }
-        Ok(self.take_vacant_group(set::lowest)?.lowest())
+        1
     }
 
-    /// Takes what `pick` chooses from the lowest group with slots that hold no object.
-    fn take_vacant_group(&self, pick: fn(u32) -> u32) -> Result<Group<'_, T>, Error> {
+    /// Takes the lowest slot that holds no object, and up to `len` in all that follow it in its page.
+    fn take_vacant_stretch(&self, len: usize) -> Result<Range<u32>, Error> {
         let Population { fresh, vacant, .. } = &*self.population;
+        let pick = if len > 1 {
+            set::lowest_stretch
+        } else {
+            set::lowest
+        };
         loop {
             if let Some(group) = vacant.take_first(&self.slots, pick) {
-                return Ok(group);
+                let start = group.lowest().index();
+                return Ok(start..start + group.bits.count_ones());
             }
-            let index = fresh.load(Relaxed);
-            let slot = self.cover(index)?;
-            let (first, bits) = (
-                slot.group(),
-                pick(Slots::<T>::WHOLE_GROUP & !(slot.bit() - 1)),
-            );
-            let end = index + bits.count_ones();
-            if fresh.compare_exchange(index, end, Relaxed, Relaxed).is_ok() {
+            let start = fresh.load(Relaxed);
+            let slot = self.cover(start)?;
+            // A reserve ends with a group, whose slots share cache lines.
+            let step = len.min(Slots::<T>::GROUP) as u32;
+            let end = ((start + len as u32) / step * step).min(slot.page_indices().end);
+            if fresh.compare_exchange(start, end, Relaxed, Relaxed).is_ok() {
                 // This needs no fence. A scan removes a page from `in_use` only if all of its slots
                 // have their free bit set, and an unused slot has none.
                 self.slots.in_use.insert(slot.page_number());
-                return Ok(Group { first, bits });
+                return Ok(start..end);
             }
         }
     }
@@ -167,10 +182,12 @@ impl<T, X: Default> Store<T, X> {
     /// Moves every thread's reserve to the vacant set.
     pub(super) fn empty_reserves(&self) {
         self.population.has_reserves.store(false, Relaxed);
-        for shard in self.shards.iter() {
-            if let Some(group) = shard.reserve.take(&self.slots, set::all) {
-                self.population.vacant.insert(group);
-            }
+        for taken in self
+            .shards
+            .iter()
+            .filter_map(|it| it.reserve.take(usize::MAX))
+        {
+            (self.population.vacant).insert_each(taken.filter_map(self.slots.finder()));
         }
     }
 
