@@ -106,6 +106,8 @@ mod manual {
     #[cfg(feature = "rayon")]
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../docs/time.md")]
+    struct Time;
     #[doc = include_str!("../docs/values.md")]
     struct Values;
     #[doc = include_str!("../docs/engines.md")]

@@ -1,6 +1,8 @@
 //! A bullets game for `wasm32-unknown-unknown`. The host owns the frame loop and passes time in, as
 //! a page does from `requestAnimationFrame`. `run.mjs` is that host, and checks every frame.
 
+mod workers;
+
 use std::cell::RefCell;
 use std::time::Duration;
 

@@ -63,20 +63,20 @@ impl Domain {
 
     #[inline]
     pub(crate) fn pin(&self) -> Pin<'_> {
-        self.pin_with(|| {}).0
+        self.pin_with(|| {})
     }
 
-    /// Also returns the epoch. It calls `on_retry` after each try that counted in an old one, and so may
+    /// As [`pin`](Self::pin), and calls `on_retry` after each try that counted in an old one, and so may
     /// have kept the epoch from moving on.
     #[inline]
     #[cfg_attr(loom, expect(clippy::modulo_one))]
-    pub(crate) fn pin_with(&self, on_retry: impl Fn()) -> (Pin<'_>, u64) {
+    pub(crate) fn pin_with(&self, on_retry: impl Fn()) -> Pin<'_> {
         let stripe = &self.readers[thread::hash() % STRIPES];
         loop {
             let epoch = self.epoch.load(Relaxed);
-            let pin = Pin(stripe, 1 << shift(epoch));
+            let pin = Pin { stripe, epoch };
             // Only forgotten pins can get this far, and a count must never carry into the other.
-            let before = stripe.fetch_add(pin.1, Relaxed);
+            let before = stripe.fetch_add(1 << shift(epoch), Relaxed);
             assert!(
                 before & TOO_MANY == 0,
                 "2³¹ views are open or were forgotten"
@@ -85,7 +85,7 @@ impl Domain {
             fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
             if self.epoch.load(Relaxed) == epoch {
-                return (pin, epoch);
+                return pin;
             }
             drop(pin);
             on_retry();
@@ -169,12 +169,22 @@ impl Domain {
 }
 
 /// While it exists, nothing that its holder finds linked is reused.
-pub(crate) struct Pin<'a>(&'a AtomicU64, u64);
+pub(crate) struct Pin<'a> {
+    stripe: &'a AtomicU64,
+    epoch: u64,
+}
+
+impl Pin<'_> {
+    #[inline]
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+}
 
 impl Drop for Pin<'_> {
     #[inline]
     fn drop(&mut self) {
         // Release pairs with the Acquire in `Domain::counts`.
-        self.0.fetch_sub(self.1, Release);
+        self.stripe.fetch_sub(1 << shift(self.epoch), Release);
     }
 }

@@ -18,6 +18,7 @@
 //! A pool that is not waitable has no list, and none of this is on its inlined paths.
 
 use std::future::poll_fn;
+use std::mem::ManuallyDrop;
 use std::task::{Context, Poll};
 
 use super::acquire::Effort;
@@ -55,9 +56,8 @@ impl<T, X: Default> Store<T, X> {
     /// Keeps every object that is found live from now on from being reclaimed.
     #[inline]
     pub(crate) fn pin(&self) -> StorePin<'_, T, X> {
-        let (_pin, epoch) = self.limbo.domain.pin_with(|| self.wake_for_limbo());
-        let _then = AfterPin { store: self, epoch };
-        StorePin { _pin, _then }
+        let pin = ManuallyDrop::new(self.limbo.domain.pin_with(|| self.wake_for_limbo()));
+        StorePin { pin, store: self }
     }
 
     /// Notes that a collection begins, for [`watch_collections`](Self::watch_collections).
@@ -140,24 +140,21 @@ impl<T, X: Default> Store<T, X> {
     }
 }
 
-/// A pin of a store's epoch domain. Its fields are dropped in this order.
+/// A pin of a store's epoch domain.
 pub(crate) struct StorePin<'a, T, X: Default> {
-    _pin: Pin<'a>,
-    _then: AfterPin<'a, T, X>,
-}
-
-struct AfterPin<'a, T, X: Default> {
+    pin: ManuallyDrop<Pin<'a>>,
     store: &'a Store<T, X>,
-    epoch: u64,
 }
 
-impl<T, X: Default> Drop for AfterPin<'_, T, X> {
+impl<T, X: Default> Drop for StorePin<'_, T, X> {
     #[inline]
     fn drop(&mut self) {
+        let (limbo, pinned) = (&self.store.limbo, self.pin.epoch());
+        // SAFETY: it is not used again.
+        unsafe { ManuallyDrop::drop(&mut self.pin) };
         // A search moves the epoch on as far as it can, and a pin lets it move once. So a pin whose
         // epoch is still the present one has held no search up.
-        let limbo = &self.store.limbo;
-        let has_blocked = || limbo.domain.epoch() != self.epoch;
+        let has_blocked = || limbo.domain.epoch() != pinned;
         (self.store).wake_to_reclaim(|| if has_blocked() { limbo.len_bound() } else { 0 });
     }
 }
