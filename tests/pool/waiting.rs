@@ -49,6 +49,27 @@ impl Task {
         panic!("it keeps waking itself");
     }
 
+    /// Hands the task to a waker that drops it, and `with` too.
+    fn drop_when_woken<R: Send + 'static>(mut self, with: R) {
+        struct Owner<R>(Mutex<Option<(Task, R)>>);
+
+        impl<R> Wake for Owner<R> {
+            fn wake(self: Arc<Self>) {
+                drop(self.0.lock().unwrap().take());
+            }
+        }
+
+        let owner = Arc::new(Owner(Mutex::default()));
+        let waker = Waker::from(owner.clone());
+        assert!(
+            self.0
+                .as_mut()
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        );
+        *owner.0.lock().unwrap() = Some((self, with));
+    }
+
     #[track_caller]
     fn lease(&mut self) -> OwnedLease<u64> {
         self.run().expect("its wake-up was lost").unwrap()
@@ -262,28 +283,35 @@ fn a_waker_that_panics_loses_no_object() {
 
 #[test]
 fn a_waker_may_drop_its_task_and_use_the_pool() {
-    struct Owner(Mutex<Option<(Task, OwnedLease<u64>)>>);
-
-    impl Wake for Owner {
-        fn wake(self: Arc<Self>) {
-            drop(self.0.lock().unwrap().take());
-        }
-    }
-
     let pool = waitable(numbers(), 2);
     let [first, second] = [(); 2].map(|()| pool.acquire_owned().unwrap());
-    let (mut doomed, owner) = (Task::waiting_on(&pool), Arc::new(Owner(Mutex::default())));
-    let waker = Waker::from(owner.clone());
-    assert!(
-        doomed
-            .0
-            .as_mut()
-            .poll(&mut Context::from_waker(&waker))
-            .is_pending()
-    );
-    *owner.0.lock().unwrap() = Some((doomed, second));
+    Task::waiting_on(&pool).drop_when_woken(second);
     let mut tasks = Vec::from_iter((0..2).map(|_| Task::waiting_on(&pool)));
     drop(first);
+    assert_eq!(settle(&mut tasks).len(), 2);
+}
+
+#[test]
+fn a_turn_passes_through_any_number_of_wakers_that_drop_their_tasks() {
+    let pool = waitable(numbers(), 1);
+    let lease = pool.acquire().unwrap();
+    (0..100_000).for_each(|_| Task::waiting_on(&pool).drop_when_woken(()));
+    let mut last = Task::waiting_on(&pool);
+    drop(lease);
+    drop(last.lease());
+}
+
+#[test]
+fn a_waiter_that_panics_passes_its_turn_on() {
+    static PANICS: AtomicUsize = AtomicUsize::new(0);
+    let ready = |_: &mut u64| (assert_eq!(PANICS.swap(0, Relaxed), 0), false).1;
+    let mut pool = waitable(numbers().ready(ready), 2);
+    let handles = fill(&pool, 2);
+    assert!(pool.release(handles[0]) && pool.collect() == 0);
+    let mut tasks = Vec::from_iter((0..3).map(|_| Task::waiting_on(&pool)));
+    pool.remove(handles[1]);
+    PANICS.store(1, Relaxed);
+    panic_of(|| tasks.remove(0).run());
     assert_eq!(settle(&mut tasks).len(), 2);
 }
 

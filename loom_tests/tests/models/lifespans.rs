@@ -267,3 +267,19 @@ fn lifespan_left_against_release_and_reuse_on_one_thread() {
         assert!([None, Some(ms(1))].contains(&left));
     });
 }
+
+/// The thread that sets the next deadline steals the slot, and so passes no fence.
+#[test]
+fn lifespan_left_against_reuse_by_a_thief() {
+    model(1, || {
+        let (pool, old) = full(fixed(1));
+        pool.release_after(old, ms(1));
+        let (left, ..) = race3(
+            warm(&pool),
+            || pool.lifespan_left(old),
+            || (pool.release(old), lease_once(&pool)),
+            || pool.spawn_for(ms(9), |_| ()),
+        );
+        assert!([None, Some(ms(1))].contains(&left));
+    });
+}

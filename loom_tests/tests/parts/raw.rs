@@ -1,5 +1,6 @@
 //! The containers of the core.
 
+use std::ops::ControlFlow;
 use std::ptr::NonNull;
 use std::task::Waker;
 
@@ -20,8 +21,8 @@ use super::util::summary::Summary;
 use super::util::waiters::Waiters;
 use crate::error::Error;
 use crate::litmus::{hands_over, hands_over_through, then_acquire, together};
-use crate::sync::AtomicBool;
 use crate::sync::Ordering::{Relaxed, Release};
+use crate::sync::{AtomicBool, RaceCheck};
 
 fn one_page() -> Slots<u8> {
     let slots = Slots::new(1);
@@ -38,13 +39,34 @@ fn a_reserve_from_its_owner_to_whoever_empties_it() {
 }
 
 #[test]
-fn a_free_slot_from_who_inserts_it_to_who_takes_it() {
+fn a_free_slot_from_who_inserts_it_to_who_finds_it() {
     model(2, || {
         let (slots, set) = (one_page(), FreeSet::new(Free::Idle));
         let slot = slots.get(0).unwrap();
         hands_over(
             || set.insert(Group::of(slot)),
-            || set.take(&slots, slot, set::lowest).is_some(),
+            || then_acquire(set.peek(slot) != 0),
+        );
+    });
+}
+
+/// A refill uses each group as it takes it, before the fence that it passes for the page.
+#[test]
+fn a_free_slot_from_who_inserts_it_to_a_refill() {
+    model(2, || {
+        let (slots, set) = (one_page(), FreeSet::new(Free::Idle));
+        let (slot, object) = (slots.get(0).unwrap(), RaceCheck::default());
+        // This leaves the page in the summary.
+        set.insert(Group::of(slot));
+        set.take(&slots, slot, set::lowest).unwrap();
+        together(
+            || (object.write(), set.insert(Group::of(slot))).1,
+            || {
+                set.take_lowest(&slots, set::lowest, |_| {
+                    (object.read(), ControlFlow::Break(())).1
+                })
+            },
+            || (),
         );
     });
 }
@@ -104,6 +126,14 @@ fn an_epoch_from_a_reader_that_leaves_to_who_sees_it_move_on() {
             || domain.try_advance(1),
             || domain.epoch() == 2,
         );
+    });
+}
+
+#[test]
+fn an_epoch_from_a_reader_that_arrives_to_who_counts_it() {
+    model(2, || {
+        let domain = Domain::default();
+        hands_over(|| domain.pin(), || domain.has_readers());
     });
 }
 
@@ -293,5 +323,13 @@ fn a_waiter_sees_what_was_freed_or_is_seen() {
             || (),
         );
         assert!(found || seen);
+    });
+}
+
+#[test]
+fn an_announcement_from_its_maker_to_who_counts_it() {
+    model(2, || {
+        let waiters = Waiters::default();
+        hands_over(|| waiters.announce(), || waiters.announcements() == 1);
     });
 }

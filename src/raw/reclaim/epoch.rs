@@ -76,7 +76,8 @@ impl Domain {
             let epoch = self.epoch.load(Relaxed);
             let pin = Pin { stripe, epoch };
             // Only forgotten pins can get this far, and a count must never carry into the other.
-            let before = stripe.fetch_add(1 << shift(epoch), Relaxed);
+            // Release pairs with the Acquire in `counts`: who counts this pin has seen its epoch.
+            let before = stripe.fetch_add(1 << shift(epoch), Release);
             assert!(
                 before & TOO_MANY == 0,
                 "2³¹ views are open or were forgotten"
@@ -125,7 +126,8 @@ impl Domain {
         // Pairs with the fence in `pin`: a reader that is not counted sees `epoch`, and tries again.
         fence(SeqCst);
         if self.count(epoch + 1) != 0 {
-            return false;
+            // If `epoch` is out of date, those readers are of the next one.
+            return self.epoch.load(Relaxed) != epoch;
         }
         // Release pairs with the Acquire in `epoch`.
         let _ = self
@@ -163,7 +165,8 @@ impl Domain {
 
     #[inline]
     fn counts(&self) -> impl Iterator<Item = u64> {
-        // Acquire pairs with the Release in `Pin::drop`: what those who left did is over.
+        // Acquire pairs with the Release in `Pin::drop`: what those who left did is over. It also
+        // pairs with the one in `pin_with`.
         self.readers.iter().map(|counts| counts.load(Acquire))
     }
 }

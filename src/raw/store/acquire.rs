@@ -138,7 +138,10 @@ impl<T, X: Default> Store<T, X> {
                 continue;
             }
             let error = match self.grow(seen, local, hooks) {
-                Ok(slot) => return Ok(own.entry(slot)),
+                Ok(slot) => {
+                    self.wake_for_gate();
+                    return Ok(own.entry(slot));
+                }
                 Err(error) => error,
             };
             if polls && found(self.reclaim_gated(local, hooks)) {

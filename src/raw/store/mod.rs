@@ -57,8 +57,8 @@ use crate::error::Error;
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
 use crate::state::{EndReason, State};
 use crate::stats::Stats;
+use crate::sync::Hint;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicUsize, Hint};
 
 /// The user code that a store calls. Any of it may panic, or call back into the pool.
 pub(crate) trait Hooks<T> {
@@ -110,8 +110,6 @@ struct Guards {
     /// Whether limbo has ever had a vacant slot. The push of that slot orders it.
     has_removed: Hint,
     waiters: Option<Box<Waiters>>,
-    /// Counted only in a waitable store.
-    collections: AtomicUsize,
 }
 
 impl<T, X: Default> Store<T, X> {

@@ -61,6 +61,9 @@ impl<T, X: Default> Store<T, X> {
         // Polling gets at most half the time, so that unready objects cannot use it all.
         pass.poll_gate(usize::MAX, after(2));
         pass.drain_limbo(after(1));
+        if budget != Budget::UNLIMITED {
+            self.wake_for_gate();
+        }
         pass.reclaimed
     }
 

@@ -8,7 +8,7 @@
 //! | objects are put where idle ones wait | one for each |
 //! | objects are put in a ring or in limbo | one for each, unless only `collect` reclaims |
 //! | a pin that has held the epoch up goes, the hazard goes, or limbo is ripened | the same, for each object in it |
-//! | a call that may have polled the gate has overlapped a collection | one |
+//! | a call that may have polled the gate has overlapped a collection, or has ended before it polled all | one |
 //! | the pool has one object fewer | one |
 //! | the growth setting changes, or the pool closes | all |
 //!
@@ -21,14 +21,15 @@ use std::future::poll_fn;
 use std::mem::ManuallyDrop;
 use std::task::{Context, Poll};
 
+use scopeguard::ScopeGuard;
+
 use super::acquire::Effort;
 use super::{Hooks, RawLease, Store};
 use crate::error::Error;
 use crate::raw::reclaim::epoch::Pin;
 use crate::raw::shard::local::Inside;
+use crate::raw::util::waiters::Waiter;
 use crate::settings::Reclaim;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::fence_after_rmw;
 
 impl<T, X: Default> Store<T, X> {
     /// Gives a turn to this many waiters. It can run their wakers, which are the user's code.
@@ -63,12 +64,8 @@ impl<T, X: Default> Store<T, X> {
     /// Notes that a collection begins, for [`watch_collections`](Self::watch_collections).
     #[inline]
     pub(super) fn announce_collection(&self) {
-        if self.guards.waiters.is_some() {
-            // Release pairs with the Acquire below: `ready` sees what was done before the collection.
-            self.guards.collections.fetch_add(1, Release);
-            // Pairs with the fence in `wake`: the collection sees an object back at the gate, or the
-            // call that had it sees the collection.
-            fence_after_rmw();
+        if let Some(waiters) = &self.guards.waiters {
+            waiters.announce();
         }
     }
 
@@ -76,17 +73,16 @@ impl<T, X: Default> Store<T, X> {
     /// collection that begins meanwhile misses them, so a waiter is woken to poll them in its stead.
     #[inline]
     pub(super) fn watch_collections(&self) -> Option<impl Drop> {
-        let collections = self
-            .guards
-            .waiters
-            .as_ref()
-            .map(|_| &self.guards.collections)?;
-        Some(scopeguard::guard(
-            collections.load(Acquire),
-            move |before| {
-                self.wake_to_reclaim(|| usize::from(collections.load(Relaxed) != before));
-            },
-        ))
+        let waiters = self.guards.waiters.as_deref()?;
+        Some(scopeguard::guard(waiters.announcements(), move |before| {
+            self.wake_to_reclaim(|| usize::from(waiters.announcements() != before));
+        }))
+    }
+
+    /// For a call that may have had objects of the gate in its hands, and has not polled them all.
+    #[inline]
+    pub(super) fn wake_for_gate(&self) {
+        self.wake_to_reclaim(|| usize::from(!self.gate.is_empty()));
     }
 
     /// The try that a waiter makes before it queues. It is `None` if the caller is to wait.
@@ -129,11 +125,16 @@ impl<T, X: Default> Store<T, X> {
             let mut waiter = waiters.ok_or(Error::NotWaitable)?.waiter();
             // One try for each poll. A turn that comes during a try wakes the task for the next.
             let poll = |context: &mut Context<'_>| {
-                match waiter.queue(context.waker())?.then(&attempt).flatten() {
-                    // A failure that is this thread's alone must not use a turn up.
-                    Some(result) => Poll::Ready(result.inspect_err(|_| waiter.pass_on())),
-                    None => Poll::Pending,
+                if !waiter.queue(context.waker())? {
+                    return Poll::Pending;
                 }
+                // A failure or a panic that is this thread's alone must not use a turn up.
+                let guard = scopeguard::guard(&mut waiter, Waiter::pass_on);
+                let result = attempt();
+                if !matches!(result, Some(Err(_))) {
+                    ScopeGuard::into_inner(guard);
+                }
+                result.map_or(Poll::Pending, Poll::Ready)
             };
             poll_fn(poll).await
         }

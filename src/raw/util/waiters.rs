@@ -7,17 +7,24 @@
 //! event-listener does not fit here, because it runs wakers under its lock: one that drops its task, or
 //! anything else that wakes a waiter, would deadlock. No waker is run, cloned or dropped under this one.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
-use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::PoisonError;
 use std::task::Waker;
+use std::{mem, ptr};
 
 use super::counter::Counter;
 use super::memory::boxed;
 use crate::error::Error;
-use crate::sync::Ordering::{Relaxed, SeqCst};
-use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence};
+use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence, fence_after_rmw, per_thread};
+
+per_thread! {
+    /// The address of the queue whose waker this thread is running, or 0, and the turns that it has
+    /// been asked to give meanwhile.
+    static OWED: Cell<(usize, usize)> = Cell::new((0, 0));
+}
 
 #[derive(Default)]
 struct Queue {
@@ -40,6 +47,7 @@ pub(crate) struct Waiters {
     /// And so is its capacity.
     capacity: Counter,
     queue: Mutex<Queue>,
+    announcements: AtomicUsize,
 }
 
 impl Waiters {
@@ -83,10 +91,38 @@ impl Waiters {
 
     #[cold]
     fn give_turns(&self, turns: usize) {
-        for waker in (0..turns).map_while(|_| self.remove(|_| Some(0))) {
+        let this = ptr::from_ref(self).addr();
+        let exchange = |new| OWED.try_with(|owed| owed.replace(new)).unwrap_or_default();
+        let outer = exchange((this, 0));
+        if outer.0 == this {
+            // A waker has passed its turn on. Giving that from here would recurse once for each waiter.
+            exchange((this, outer.1.saturating_add(turns)));
+            return;
+        }
+        let mut left = turns;
+        while left > 0
+            && let Some(waker) = self.remove(|_| Some(0))
+        {
             // A waker is the user's code, and our callers are not ready for it to unwind.
             mem::forget(panic::catch_unwind(AssertUnwindSafe(|| waker.wake())));
+            left = (left - 1).saturating_add(exchange((this, 0)).1);
         }
+        exchange(outer);
+    }
+
+    /// Counts an event that a search in progress may miss, such as a collection.
+    pub(crate) fn announce(&self) {
+        // Release pairs with the Acquire in `announcements`.
+        self.announcements.fetch_add(1, Release);
+        // Pairs with the fence in `wake`: the announcer sees what a search has put back, or that
+        // search sees the announcement.
+        fence_after_rmw();
+    }
+
+    /// How many there have been. What was done before those is visible afterwards.
+    pub(crate) fn announcements(&self) -> usize {
+        // Acquire pairs with the Release in `announce`.
+        self.announcements.load(Acquire)
     }
 
     /// Takes out the waiter at the position that `find` gives, if there is one.
