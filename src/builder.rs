@@ -1,10 +1,10 @@
 use std::{fmt, ptr};
 
-use crate::raw::Options;
-use crate::spawner::Closures;
+use crate::raw::{Options, first_generation};
+use crate::spawner::{Closures, Core};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::Statistic;
-use crate::{End, Error, Growth, MAX_OBJECTS, NoEvent, Pool, Reclaim, Spawner};
+use crate::{End, Error, Growth, MAX_OBJECTS, NoEvent, Pool, Reclaim, Snapshot, Spawner};
 
 /// The settings of a new [`Pool`]. Every one is optional.
 ///
@@ -36,6 +36,7 @@ pub struct Builder<T, E = NoEvent> {
     reclaim: Reclaim,
     salt: Option<u32>,
     waitable: bool,
+    deterministic: bool,
 }
 
 impl<T, E> Builder<T, E>
@@ -69,6 +70,7 @@ where
             reclaim: Reclaim::default(),
             salt: None,
             waitable: false,
+            deterministic: false,
         }
     }
 }
@@ -155,6 +157,19 @@ impl<T, E> Builder<T, E> {
         self
     }
 
+    /// Makes handles, timer ids, iteration, handlers and hooks depend on the order of the calls alone, and not
+    /// on the threads that make them. It also lets the pool be [restored](Pool::restore).
+    ///
+    /// `salt` is as for [`salt`](Self::salt). Give each pool its own, and the same one on every machine.
+    ///
+    /// Such a pool is not lock-free. Calls that overlap have no order: they are safe, and may wait for each
+    /// other, though not for a hook. They wait throughout a snapshot or a restore, and those that `Clone`,
+    /// `Drop` or `create` makes from inside one fail as on a closed pool.
+    pub fn deterministic(mut self, salt: u32) -> Self {
+        self.deterministic = true;
+        self.salt(salt)
+    }
+
     /// Builds the pool and prewarms it.
     ///
     /// # Errors
@@ -162,6 +177,43 @@ impl<T, E> Builder<T, E> {
     /// An impossible setting gives the [`Error`] that names it, before any object is created.
     /// [`Error::OutOfMemory`] means that there was no room for the pool.
     pub fn build(self) -> Result<Pool<T, E>, Error> {
+        let (prewarm, salt) = (self.prewarm, self.salt.unwrap_or_else(fresh_salt));
+        let spawner = self.start(salt, first_generation(salt))?;
+        // SAFETY: the store is new, and no closure can know of it yet.
+        unsafe { (spawner.core().store).prewarm(prewarm as u32, &spawner)? };
+        Ok(Pool::from_spawner(spawner))
+    }
+
+    /// Builds a pool with these settings, and with the objects, handles, clock, timers and salt of a
+    /// [snapshot](Pool::snapshot). No hook runs.
+    ///
+    /// It gets as many idle objects as the saved pool had, as far as `max` allows, and then more if `prewarm`
+    /// asks for that. If both pools are [deterministic](Self::deterministic) it gets no more, and does exactly
+    /// what the saved one would have.
+    ///
+    /// # Errors
+    ///
+    /// As for [`build`](Self::build), and [`Error::SnapshotOverMax`] or [`Error::SnapshotIncomplete`].
+    pub fn build_from(self, snapshot: &Snapshot<T, E>) -> Result<Pool<T, E>, Error>
+    where
+        T: Clone,
+        E: Clone,
+    {
+        let prewarm = if self.deterministic && snapshot.is_exact {
+            0
+        } else {
+            self.prewarm
+        };
+        let spawner = self.start(snapshot.salt, snapshot.first_generation())?;
+        let Core { store, timers } = spawner.core();
+        // SAFETY: the pool is new, and no closure can know of it yet.
+        unsafe { snapshot.load(store, timers, &spawner) }?;
+        store.top_up(prewarm, &spawner)?;
+        Ok(Pool::from_spawner(spawner))
+    }
+
+    /// Checks the settings, and makes a pool with no objects.
+    fn start(self, salt: u32, first_generation: u32) -> Result<Spawner<T, E>, Error> {
         if self.max.is_some_and(|max| self.prewarm > max) {
             return Err(Error::PrewarmOverMax);
         }
@@ -172,16 +224,15 @@ impl<T, E> Builder<T, E> {
         let options = Options {
             max: self.max,
             reclaim: self.reclaim,
-            salt: self.salt.unwrap_or_else(fresh_salt),
+            salt,
+            first_generation,
+            deterministic: self.deterministic,
             by_value: closures.create.is_none(),
             waitable: self.waitable,
             has_on_acquire: closures.on_acquire.is_some(),
             has_reclaim_hooks: closures.on_release.is_some() || closures.ready.is_some(),
         };
-        let spawner = Spawner::new(options, self.growth, closures)?;
-        // SAFETY: the store is new, and no closure can know of it yet.
-        unsafe { (spawner.core().store).prewarm(self.prewarm as u32, &spawner)? };
-        Ok(Pool::from_spawner(spawner))
+        Spawner::new(options, self.growth, closures)
     }
 }
 
@@ -202,6 +253,7 @@ impl<T, E> fmt::Debug for Builder<T, E> {
             .field("salt", &self.salt)
             .field("by_value", &self.closures.create.is_none())
             .field("waitable", &self.waitable)
+            .field("deterministic", &self.deterministic)
             .finish_non_exhaustive()
     }
 }

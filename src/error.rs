@@ -32,6 +32,16 @@ pub enum Error {
     ByValue,
     /// A wait was tried on a pool that is not [`waitable`](crate::Builder::waitable).
     NotWaitable,
+    /// A restore was tried on a pool that is not [`deterministic`](crate::Builder::deterministic).
+    NotDeterministic,
+    /// The snapshot to restore is of a pool with another salt.
+    SaltMismatch,
+    /// A restore found an object leased, or in the hands of a call on another thread.
+    LeaseOut,
+    /// The snapshot has more live and pending objects than the pool's `max`.
+    SnapshotOverMax,
+    /// The last [`snapshot_into`](crate::Pool::snapshot_into) of this snapshot failed or panicked.
+    SnapshotIncomplete,
 }
 
 impl Error {
@@ -56,6 +66,13 @@ impl fmt::Display for Error {
             Self::PeriodTooShort => "the period of a repeating timer must be at least 10 µs",
             Self::ByValue => "a by-value pool has no object to acquire or spawn: use `insert`",
             Self::NotWaitable => "only a pool that was built with `waitable` can be waited on",
+            Self::NotDeterministic => {
+                "only a pool that was built with `deterministic` can be restored"
+            }
+            Self::SaltMismatch => "the snapshot is of a pool with another salt",
+            Self::LeaseOut => "the pool cannot be restored while an object is leased",
+            Self::SnapshotOverMax => "the snapshot has more objects than the pool's max",
+            Self::SnapshotIncomplete => "the snapshot is incomplete: writing it failed or panicked",
         })
     }
 }

@@ -50,7 +50,7 @@
 //! # Features
 //!
 //! - `rayon`: parallel iterators over a view.
-//! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`] and [`Stats`].
+//! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`], [`Stats`] and [`Snapshot`].
 //! - `std` (default): required.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -69,6 +69,7 @@ mod lease;
 mod pool;
 mod raw;
 mod settings;
+mod snapshot;
 mod spawner;
 mod state;
 mod stats;
@@ -89,6 +90,7 @@ pub use hold::{Hold, OwnedHold};
 pub use lease::{Lease, OwnedLease};
 pub use pool::Pool;
 pub use settings::{Budget, Growth, MAX_OBJECTS, Reclaim};
+pub use snapshot::Snapshot;
 pub use spawner::Spawner;
 pub use state::{EndReason, State};
 pub use stats::Stats;

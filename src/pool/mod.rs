@@ -1,4 +1,5 @@
 mod forward;
+mod saving;
 mod values;
 
 use std::fmt;
@@ -257,7 +258,7 @@ impl<T, E> Pool<T, E> {
         unsafe { timers.trim(store, |empty_page| store.trim(keep, empty_page)) }
     }
 
-    /// Copies the pool, for a rollback or for playing in an editor.
+    /// Copies the pool, as for playing in an editor. For rollback, [`restore`](Self::restore) is cheaper.
     ///
     /// The copy has clones of the live objects under the same handles, and the same clock, timers,
     /// settings and hooks. The same calls from the same threads give the same handles in both. The
@@ -298,8 +299,12 @@ impl<T, E> Pool<T, E> {
         E: Clone,
     {
         let copy = self.spawner.empty_twin()?;
-        // SAFETY: the twin is new, and `&mut self` lets us read the live objects.
-        unsafe { copy.core().copy_from(self.spawner.core(), &copy) }?;
+        if copy.core().store.is_deterministic() {
+            self.copy_through_snapshot(&copy)?;
+        } else {
+            // SAFETY: the twin is new, and `&mut self` lets us read the live objects.
+            unsafe { copy.core().copy_from(self.spawner.core(), &copy) }?;
+        }
         Ok(Self::from_spawner(copy))
     }
 }

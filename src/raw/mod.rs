@@ -41,16 +41,24 @@ mod util;
 
 pub(crate) use reclaim::epoch::{Domain, Pin};
 pub(crate) use shard::local::Local;
-pub(crate) use shard::state::{Own, Shard};
+pub(crate) use shard::state::Own;
+pub(crate) use slot::image::Image;
 pub(crate) use slot::key::Key;
 pub(crate) use slot::pages::Lookups;
 pub(crate) use slot::scan::{Keys, RawRun, Scan};
-pub(crate) use slot::word::{Ending, Lifespan, Word};
-pub(crate) use store::{Ended, Hooks, Options, RawHold, RawLease, RetireBatch, Store, StorePin};
+pub(crate) use slot::word::{Ending, Lifespan, Word, first_generation};
+#[cfg(feature = "serde")]
+pub(crate) use slot::{
+    image::{SavedSlot, Status},
+    word::MAX_GENERATION,
+};
+pub(crate) use store::{
+    Ended, Hooks, Options, Purpose, RawHold, RawLease, RetireBatch, Store, StorePin,
+};
 pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::counter::Counter;
-pub(crate) use util::memory::{filled_vec, prefetch, prefetch_whole, try_push};
+pub(crate) use util::memory::{filled_vec, prefetch, prefetch_whole, try_box, try_push};
 pub(crate) use util::replaceable::{Owned, Replaceable};
 pub(crate) use util::sparse::{Page, SparseTable};
 pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL, Stack};

@@ -2,7 +2,7 @@
 
 use crate::error::Error;
 use crate::raw::{Ending, Hooks, Key, RetireBatch, Word};
-use crate::timer::{Store, Timers};
+use crate::timer::{Own, Store, Timers};
 
 /// A store and its timers: a whole pool but for the user's closures.
 pub(crate) struct Core<T, E> {
@@ -11,21 +11,35 @@ pub(crate) struct Core<T, E> {
 }
 
 impl<T, E> Core<T, E> {
-    pub(crate) fn new(store: Store<T>) -> Self {
-        let timers = Timers::new(&store);
-        Self { store, timers }
+    pub(crate) fn new(store: Store<T>) -> Result<Self, Error> {
+        let timers = Timers::new(&store)?;
+        Ok(Self { store, timers })
     }
 
     /// Ends an object and its timers. Returns whether this call was the one that did.
     #[inline]
     pub(crate) fn release(&self, key: Key) -> bool {
-        let Some(ended) = self.store.end_if(key, Ending::Released, |_| true) else {
+        match self.store.retirer() {
+            Some(own) => self.release_as(key, Ending::Released, Some(own)),
+            None => self.release_slowly(key, Ending::Released),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn release_slowly(&self, key: Key, ending: Ending) -> bool {
+        (self.store.turn()).is_some_and(|_turn| self.release_as(key, ending, None))
+    }
+
+    #[inline(always)]
+    fn release_as(&self, key: Key, ending: Ending, own: Option<Own<'_>>) -> bool {
+        let Some(ended) = self.store.end_if(key, ending, |_| true) else {
             return false;
         };
         if ended.word.has_timers() {
             self.stop_timers_of_one(key, ended.word);
         }
-        self.store.retire(ended);
+        self.store.retire(ended, own);
         true
     }
 
@@ -37,6 +51,10 @@ impl<T, E> Core<T, E> {
     /// Ends many objects, and returns how many of them this call was the one to end.
     #[inline]
     pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
+        if self.store.is_deterministic() {
+            // The iterator is the user's code, and must run outside the turn.
+            return keys.filter(|&key| self.release_slowly(key, ending)).count();
+        }
         let local = self.store.local();
         let mut retired_batch = RetireBatch::new(&self.store, &local);
         let mut released = 0;

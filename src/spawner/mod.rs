@@ -75,7 +75,7 @@ impl<T, E> Spawner<T, E> {
         closures: Arc<Closures<T, E>>,
     ) -> Result<Self, Error> {
         let shared = Counted::new(|home| {
-            let core = Core::new(store(home)?);
+            let core = Core::new(store(home)?)?;
             Ok(Shared { core, closures })
         })?;
         Ok(Self { shared })

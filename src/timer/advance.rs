@@ -31,6 +31,10 @@ impl<E> Timers<E> {
     /// Moves the clock in one step and expires what is due, in no particular order. The pool must
     /// have no invokes.
     pub(crate) fn advance<T>(&self, store: &Store<T>, step: Duration) {
+        if store.is_deterministic() {
+            // The order in which objects end decides the order in which they are reused.
+            return self.advance_with(store, step, |_| ControlFlow::Continue(()));
+        }
         self.assert_can_advance(store);
         let (local, mut driver) = (store.local(), self.drive(store));
         self.begin(store, &mut driver, step);
@@ -104,8 +108,8 @@ impl<E> Timers<E> {
             let _ = agenda.fit(self.demand(store));
         }
         let (mut notices, mut inboxes) = (0, 0);
-        for shard in store.shards() {
-            notices += self.receive(store, shard, driver, None);
+        for inbox in self.inboxes(store) {
+            notices += self.receive(store, inbox, driver, None);
             inboxes += 1;
         }
         self.inbox_chunks.provide(notices, inboxes);
@@ -151,7 +155,7 @@ impl<E> Timers<E> {
                 // SAFETY: the handler has returned, and the rest is passed on to the caller.
                 unsafe { self.invokes.reclaim_if_many(queue, &mut driver.retired) };
                 // What the handler has set may be due in this advance. Other threads' timers wait.
-                self.receive(store, &own, driver, Some(now));
+                self.receive(store, self.inbox_chunks.inbox_of(own), driver, Some(now));
             }
         }
         flow

@@ -12,7 +12,7 @@ impl<E> Timers<E> {
     pub(crate) fn assert_can_advance<T>(&self, store: &Store<T>) {
         assert!(
             !store.local().is_in_hook(),
-            "a pool cannot be advanced, or asked for its next deadline, from inside one of its own \
+            "a pool cannot be advanced, saved, restored or asked for its next deadline from inside one of its own \
              hooks"
         );
         self.assert_not_driving();
@@ -21,7 +21,7 @@ impl<E> Timers<E> {
     fn assert_not_driving(&self) {
         assert!(
             !self.clock.is_driven_by_this_thread(),
-            "a pool cannot be advanced, duplicated or asked for its next deadline from inside one \
+            "a pool cannot be advanced, duplicated, saved, restored or asked for its next deadline from inside one \
              of its own handlers, or inside a step of a timeline that it is on"
         );
     }

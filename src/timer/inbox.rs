@@ -12,7 +12,7 @@
 use std::sync::atomic::AtomicPtr;
 
 use crate::error::Error;
-use crate::raw::{Arena, Link, Linked, NIL, Own, SparseTable, Stack};
+use crate::raw::{Arena, Link, Linked, NIL, Own, SparseTable, Stack, try_box};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, shrunk};
 
@@ -89,20 +89,39 @@ pub(super) struct InboxChunks {
     messages: SparseTable,
     /// The chunks that have a page and are in no queue.
     free: Stack,
-}
-
-impl Default for InboxChunks {
-    fn default() -> Self {
-        Self {
-            links: Arena::default(),
-            messages: SparseTable::new(LEN),
-            free: Stack::default(),
-        }
-    }
+    /// The one inbox of a deterministic pool. Its writer is whoever has the turn.
+    common: Option<Box<Inbox>>,
 }
 
 impl InboxChunks {
-    /// Makes room for one message in this thread's inbox. No user code may run before it is sent.
+    pub(super) fn new(is_deterministic: bool) -> Result<Self, Error> {
+        Ok(Self {
+            links: Arena::default(),
+            messages: SparseTable::new(LEN),
+            free: Stack::default(),
+            common: (is_deterministic.then(|| try_box(Inbox::default()))).transpose()?,
+        })
+    }
+
+    /// The inbox that the owner of a shard writes to.
+    #[inline]
+    pub(super) fn inbox_of<'a, X: AsRef<Inbox>>(&'a self, own: Own<'a, X>) -> &'a Inbox {
+        self.common
+            .as_deref()
+            .unwrap_or(own.shard().extension.as_ref())
+    }
+
+    /// Every inbox that is written to, given those of the shards.
+    pub(super) fn inboxes<'a>(
+        &'a self,
+        own: impl Iterator<Item = &'a Inbox>,
+    ) -> impl Iterator<Item = &'a Inbox> {
+        let own = self.common.is_none().then_some(own);
+        own.into_iter().flatten().chain(self.common.as_deref())
+    }
+
+    /// Makes room for one message in this thread's inbox. No user code may run before it is sent, and the
+    /// caller must have the turn.
     #[inline(always)]
     pub(super) fn reserve<'a, X: AsRef<Inbox>>(
         &'a self,
@@ -113,10 +132,10 @@ impl InboxChunks {
 
     /// For the inbox's one writer.
     #[inline(always)]
-    fn reserve_in<'a>(&'a self, inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
+    fn reserve_in<'a>(&'a self, mut inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
         let mut position = Position(inbox.write.load(Relaxed));
         if position.offset() >= LEN {
-            position = self.extend(inbox, position)?;
+            (inbox, position) = self.find_room(inbox)?;
         }
         // SAFETY: the offset is below `LEN`, so `extend` has stored the page of this chunk. The
         // driver frees a chunk only once the writer has moved on to the next.
@@ -134,7 +153,16 @@ impl InboxChunks {
         page.expect("a chunk in a queue has a page")
     }
 
+    /// A shard's inbox in a deterministic pool has no room and never gets any, so only this need know.
     #[cold]
+    fn find_room<'a>(&'a self, inbox: &'a Inbox) -> Result<(&'a Inbox, Position), Error> {
+        let inbox = self.common.as_deref().unwrap_or(inbox);
+        match Position(inbox.write.load(Relaxed)) {
+            position if position.offset() < LEN => Ok((inbox, position)),
+            full => Ok((inbox, self.extend(inbox, full)?)),
+        }
+    }
+
     fn extend(&self, inbox: &Inbox, full: Position) -> Result<Position, Error> {
         let chunk = match self.free.pop_one(&self.links) {
             Some(chunk) => chunk,
@@ -186,7 +214,8 @@ impl InboxChunks {
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
-        self.links.allocated_bytes() + self.messages.allocated_bytes()
+        let common = self.common.as_deref().map_or(0, size_of_val);
+        common + self.links.allocated_bytes() + self.messages.allocated_bytes()
     }
 
     /// For the driver: hands `receive` what has been sent so far, in order and a run at a time. That

@@ -48,7 +48,12 @@ impl<E> Timers<E> {
     /// Reads what this thread has set since the last look, as after a handler.
     pub(crate) fn receive_own<T>(&self, store: &Store<T>, driver: &mut Driver) {
         if let Ok(own) = store.local().own() {
-            self.receive(store, &own, driver, Some(self.clock.nanos()));
+            self.receive(
+                store,
+                self.inbox_chunks.inbox_of(own),
+                driver,
+                Some(self.clock.nanos()),
+            );
         }
     }
 
@@ -86,7 +91,7 @@ impl<E> Timers<E> {
                     return false;
                 }
             } else if let Some(ended) = self.expire(store, entry, &agenda.serials, &store.local()) {
-                store.retire(ended);
+                store.retire(ended, store.retirer());
             }
             agenda.pop();
         }

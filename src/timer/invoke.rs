@@ -19,7 +19,7 @@ impl<E> Timers<E> {
         repeat: Repeat,
         event: E,
     ) -> Result<Key, Error> {
-        let invokes = &self.invokes;
+        let (invokes, _turn) = (&self.invokes, store.turn().ok_or(Error::Closed)?);
         let dead = || match store.is_closed() {
             true => Error::Closed,
             false => Error::Stale,
@@ -62,7 +62,8 @@ impl<E> Timers<E> {
         owner: Key,
         matches: impl Fn(&E) -> bool,
     ) -> usize {
-        if !store.live_word(owner).is_some_and(Word::has_invokes) {
+        let turn = store.turn();
+        if turn.is_none() || !store.live_word(owner).is_some_and(Word::has_invokes) {
             return 0;
         }
         self.invokes.cancel_matching(owner, &store.local(), matches)
@@ -74,8 +75,8 @@ impl<E> Timers<E> {
         owner: Key,
         matches: impl Fn(&E) -> bool,
     ) -> bool {
-        let mut found = false;
-        if store.live_word(owner).is_some_and(Word::has_invokes) {
+        let (mut found, turn) = (false, store.turn());
+        if turn.is_some() && store.live_word(owner).is_some_and(Word::has_invokes) {
             let pin = self.invokes.domain.pin();
             self.invokes.walk(owner, &pin, |_, record| {
                 // SAFETY: `walk` has found the record set, under our pin.
@@ -93,6 +94,7 @@ impl<E> Timers<E> {
         id: Key,
         action: impl FnOnce(&Record<E>, When) -> R,
     ) -> Option<R> {
+        let _turn = store.turn()?;
         let _pin = self.invokes.domain.pin();
         let (record, state) = self.invokes.find(id)?;
         let when = Some(record.when_in(state)).filter(|&when| when != When::Over)?;
@@ -101,6 +103,9 @@ impl<E> Timers<E> {
     }
 
     pub(crate) fn cancel_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        let Some(_turn) = store.turn() else {
+            return false;
+        };
         let Some((record, state)) = self.invokes.find(id) else {
             return false;
         };

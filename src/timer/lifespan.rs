@@ -129,6 +129,7 @@ impl<E> Timers<E> {
                 Err(error) => return Err((held, error)),
             }
         };
+        let _turn = store.turn_with_lease();
         let prepared = match self.write_deadline(store, held.index(), lifespan, own) {
             Ok(prepared) => prepared,
             Err(error) => return Err((held, error)),
@@ -145,6 +146,7 @@ impl<E> Timers<E> {
         key: Key,
         delay: Duration,
     ) -> Option<()> {
+        let _turn = store.turn()?;
         let _pin = store.pin();
         store.live_word(key).filter(|_| !store.is_closed())?;
         let local = store.local();
@@ -171,6 +173,9 @@ impl<E> Timers<E> {
 
     pub(crate) fn cancel_release<T>(&self, store: &Store<T>, key: Key) -> bool {
         let has_lifespan = |word: Word| word.lifespan() != Lifespan::None;
+        let Some(_turn) = store.turn() else {
+            return false;
+        };
         let _pin = store.pin();
         if !store.live_word(key).is_some_and(has_lifespan) {
             return false;

@@ -17,14 +17,17 @@ mod clock;
 mod driver;
 mod duplicate;
 mod entry;
+mod image;
 mod inbox;
 mod instant;
 mod invoke;
 mod lifespan;
+mod load;
 mod memory;
 mod notice;
 mod probe;
 mod records;
+mod save;
 mod seat;
 mod serials;
 mod shard;
@@ -37,15 +40,25 @@ pub(crate) use advance::Firing;
 use agenda::Agenda;
 use clock::Clock;
 use crossbeam_utils::CachePadded;
+pub(crate) use image::Image;
 use inbox::InboxChunks;
 use records::Invokes;
 pub(crate) use records::Repeat;
 pub(crate) use seat::Driver;
 use seat::DriverLock;
 use shard::Local;
-pub(crate) use shard::{RawLease, Store, StorePin};
+pub(crate) use shard::{Own, RawLease, Store, StorePin};
 pub use time::MIN_PERIOD;
 
+/// What the stored form of a snapshot is made from and checked against.
+#[cfg(feature = "serde")]
+pub(crate) use {
+    image::{Place, SavedInvoke, SavedLifespan},
+    records::{MAX_USES, RecordState, SavedRecord, When},
+    time::{END, NEVER},
+};
+
+use crate::error::Error;
 use crate::raw::{Counter, Key, Lifespan, Page, Replaceable, SparseTable, Word};
 use crate::sync::Mutex;
 
@@ -70,19 +83,19 @@ pub(crate) struct Timers<E> {
 }
 
 impl<E> Timers<E> {
-    pub(crate) fn new<T>(store: &Store<T>) -> Self {
-        Self {
+    pub(crate) fn new<T>(store: &Store<T>) -> Result<Self, Error> {
+        Ok(Self {
             clock: CachePadded::default(),
             deadlines: SparseTable::new(Store::<T>::PAGE),
             deadline_pages: Counter::default(),
-            inbox_chunks: InboxChunks::default(),
-            invokes: Invokes::new(store.seed()),
+            inbox_chunks: InboxChunks::new(store.is_deterministic())?,
+            invokes: Invokes::new(store.seed(), store.is_deterministic())?,
             driver: DriverLock::default(),
             agenda: Replaceable::default(),
             agenda_bytes: Counter::default(),
             detached: Mutex::default(),
             detached_bytes: Counter::default(),
-        }
+        })
     }
 
     /// Stops the timers of an object that the caller has ended. `word` is its last live one.

@@ -2,8 +2,8 @@
 
 use super::agenda::Agenda;
 use super::entry::{Entry, Kind, Timer};
+use super::inbox::Inbox;
 use super::seat::Driver;
-use super::shard::Shard;
 use super::time::{MIN_NANOS, NEVER};
 use super::{Store, Timers, probe};
 use crate::error::Error;
@@ -12,17 +12,20 @@ use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
 impl<E> Timers<E> {
+    pub(super) fn inboxes<'a, T>(&'a self, store: &'a Store<T>) -> impl Iterator<Item = &'a Inbox> {
+        (self.inbox_chunks).inboxes(store.shards().map(|shard| &shard.extension.inbox))
+    }
+
     /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
     /// Out of memory, notices stay in the inbox for another try.
     #[inline]
     pub(super) fn receive<T>(
         &self,
         store: &Store<T>,
-        shard: &Shard,
+        inbox: &Inbox,
         driver: &mut Driver,
         set_at: Option<u64>,
     ) -> usize {
-        let inbox = &shard.extension.inbox;
         if inbox.is_empty() {
             return 0;
         }
@@ -39,8 +42,8 @@ impl<E> Timers<E> {
     /// when the agenda has no memory for them.
     pub(super) fn earliest_unread<T>(&self, store: &Store<T>) -> Option<u64> {
         let mut earliest = NEVER;
-        for shard in store.shards() {
-            self.inbox_chunks.peek(&shard.extension.inbox, |notice| {
+        for inbox in self.inboxes(store) {
+            self.inbox_chunks.peek(inbox, |notice| {
                 earliest = earliest.min(self.deadline_of(store, Timer(notice)).unwrap_or(NEVER));
             });
         }

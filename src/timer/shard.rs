@@ -25,8 +25,7 @@ impl AsRef<Inbox> for ShardTimers {
 pub(crate) type Store<T> = raw::Store<T, ShardTimers>;
 pub(crate) type RawLease<T> = raw::RawLease<T, ShardTimers>;
 pub(crate) type StorePin<'a, T> = raw::StorePin<'a, T, ShardTimers>;
-pub(super) type Shard = raw::Shard<ShardTimers>;
-pub(super) type Own<'a> = raw::Own<'a, ShardTimers>;
+pub(crate) type Own<'a> = raw::Own<'a, ShardTimers>;
 pub(crate) type Local<'a> = raw::Local<'a, ShardTimers>;
 
 impl Local<'_> {
@@ -39,8 +38,11 @@ impl Local<'_> {
 impl<T> Store<T> {
     /// The number of timers that are set, give or take calls in progress.
     pub(crate) fn timers(&self) -> usize {
+        self.timer_sum().max(0).cast_unsigned()
+    }
+
+    pub(super) fn timer_sum(&self) -> isize {
         let counts = self.extensions().map(|timers| timers.count.get());
-        let sum = counts.fold(0, usize::wrapping_add);
-        sum.cast_signed().max(0).cast_unsigned()
+        counts.fold(0, usize::wrapping_add).cast_signed()
     }
 }

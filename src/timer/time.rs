@@ -13,10 +13,10 @@ pub(super) const MIN_NANOS: u64 = 10_000;
 const NANOS_A_SECOND: u64 = 1_000_000_000;
 
 /// A deadline that the clock cannot reach, and a delay that leads to it.
-pub(super) const NEVER: u64 = (1 << 63) - 3;
+pub(crate) const NEVER: u64 = (1 << 63) - 3;
 
 /// Where the clock stops.
-pub(super) const END: u64 = NEVER - 1;
+pub(crate) const END: u64 = NEVER - 1;
 
 #[inline]
 pub(super) fn nanos(duration: Duration) -> u64 {

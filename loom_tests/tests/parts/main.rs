@@ -29,7 +29,7 @@ mod raw {
 
     pub(crate) use slot::key::Key;
     pub(crate) use util::arena::Linked;
-    pub(crate) use util::stack::{INDEX_LIMIT, Link};
+    pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL};
 }
 
 #[path = "../../../src/timer"]

@@ -148,11 +148,11 @@ fn a_hazard_from_one_handler_to_who_sees_the_next() {
 
 /// Runs `body` on the shards of a capped pool, and on the cache of one, which has an object in it.
 fn with_cache(body: impl FnOnce(&Shards<()>, &Cache)) {
-    let (only_pops, waitable, has_reclaim_hooks) = (true, false, false);
+    let (only_pops, returns_plainly, has_reclaim_hooks) = (true, true, false);
     let settings = Settings {
         max: Some(2),
         only_pops,
-        waitable,
+        returns_plainly,
         has_reclaim_hooks,
     };
     let shards = Counted::new(|home| Ok(Shards::new(home, settings))).unwrap();

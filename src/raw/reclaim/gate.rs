@@ -13,6 +13,10 @@
 
 use crate::raw::slot::pages::Slots;
 use crate::raw::util::stack::{BATCH, Batch, Stack};
+use crate::sync::shrunk;
+
+/// How many objects an acquire polls, beyond the oldest, before it grows the pool.
+pub(crate) const POLLS_BEFORE_GROWTH: usize = shrunk(16, 2);
 
 #[derive(Default)]
 pub(crate) struct Gate {

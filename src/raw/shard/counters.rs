@@ -52,6 +52,11 @@ impl SpareCredit {
         before.map_or(0, |spare| spare.min(max))
     }
 
+    /// Takes `max`, or all that there is.
+    pub(crate) fn draw_up_to(&self, max: usize) -> usize {
+        (0..STRIPES).fold(0, |drawn, stripe| drawn + self.draw(stripe, max - drawn))
+    }
+
     pub(super) fn total(&self) -> usize {
         self.0.iter().map(|stripe| stripe.0.get()).sum()
     }

@@ -32,8 +32,8 @@ pub(crate) struct Settings {
     pub(crate) max: Option<usize>,
     /// Whether acquiring is no more than popping a cache.
     pub(crate) only_pops: bool,
-    /// Whether each object that is given up has to wake a waiter.
-    pub(crate) waitable: bool,
+    /// Whether an object that is given up can just go in its thread's shard.
+    pub(crate) returns_plainly: bool,
     pub(crate) has_reclaim_hooks: bool,
 }
 
@@ -68,7 +68,7 @@ impl<X: Default> Shards<X> {
         Self {
             front: array::from_fn(|_| AtomicPtr::new(Self::NONE)),
             acquire_mask: AtomicUsize::new(mask(settings.only_pops)),
-            retire_mask: mask(!settings.waitable),
+            retire_mask: mask(settings.returns_plainly),
             closed: AtomicBool::new(false),
             settings,
             home,
@@ -172,7 +172,7 @@ impl<X> Shards<X> {
     pub(crate) fn activate(&self, own: Own<'_, X>) {
         let id = own.id.to_bits();
         self.active.insert(own.number as u32);
-        if !self.is_closed() && !self.settings.waitable {
+        if !self.is_closed() && self.settings.returns_plainly {
             match self.settings.has_reclaim_hooks {
                 false => own.returns_to_cache.store(id, Relaxed),
                 true => own.returns_through_hooks.store(id, Relaxed),

@@ -1,5 +1,6 @@
 //! Slots: their keys, their state words, the pages that hold them, and walking them.
 
+pub(super) mod image;
 pub(super) mod key;
 pub(super) mod pages;
 pub(super) mod scan;

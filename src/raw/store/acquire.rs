@@ -90,7 +90,15 @@ impl<T, X: Default> Store<T, X> {
         if let Some(entry) = own.cache.pop(1) {
             return Ok(entry);
         }
-        let entry = self.search(local, own, effort, hooks)?;
+        let entry = match &self.order {
+            None => self.search(local, own, effort, hooks)?,
+            Some(order) => own.entry(self.take_in_order(order, local, hooks).inspect_err(
+                |error| {
+                    let is_refusal = *error == Error::Exhausted && effort == Effort::Exact;
+                    own.counters.exhausted.add(is_refusal.into());
+                },
+            )?),
+        };
         own.spend(&self.shards.spare);
         Ok(entry)
     }

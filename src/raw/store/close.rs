@@ -36,7 +36,15 @@ impl<T, X: Default> Store<T, X> {
                 .into_iter()
                 .find_map(|it| it.pop_one(&self.slots))
         };
-        while let Some(index) = gated().or_else(|| self.limbo.take_any(&self.slots)) {
+        let queued = || {
+            let order = self.order.as_deref()?;
+            let _turn = order.lock();
+            order.pending.pop_any(&self.slots)
+        };
+        while let Some(index) = gated()
+            .or_else(|| self.limbo.take_any(&self.slots))
+            .or_else(queued)
+        {
             local.count(|it| &it.recycled, 1);
             // SAFETY: we own the index, and there are no views.
             panic.catch(|| unsafe { self.finish(self.slots.at(index), &local, hooks) });

@@ -101,7 +101,7 @@ impl<T, X: Default> Store<T, X> {
         Ok(slot)
     }
 
-    fn create(
+    pub(super) fn create(
         &self,
         growth: Growth,
         own: Own<'_, X>,
@@ -143,7 +143,10 @@ impl<T, X: Default> Store<T, X> {
         let share = (count / threads).max(Slots::<T>::GROUP);
         // Slots in reserve stay unused while higher ones are taken. A pool that is half way to its
         // `max` stops setting them aside, so that every index stays below `max`.
-        if threads > 1 && self.index_bound() as usize + share <= self.max() / 2 {
+        if threads > 1
+            && !self.is_deterministic()
+            && self.index_bound() as usize + share <= self.max() / 2
+        {
             return share;
         }
         if self.population.has_reserves.load(Relaxed) {
@@ -237,6 +240,7 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// As for [`discard`](Self::discard).
     unsafe fn drop_object(&self, slot: Slot<'_, T>, loss: Loss) {
+        let _busy = self.stay_busy_with(slot);
         let word = slot.load(Relaxed);
         let next = word.next_generation(self.slots.first_generation);
         slot.set(Word::new(next.unwrap_or(word.generation()), Phase::Vacant));

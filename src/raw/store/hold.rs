@@ -83,7 +83,10 @@ impl<T, X: Default> Store<T, X> {
     /// Queues a parked object that the caller now owns, for the next call that reclaims.
     #[cold]
     pub(super) fn unpark(&self, index: u32) {
-        self.limbo.push_ripe(&self.slots, index);
+        match self.order.as_deref().map(|order| (order.lock(), order)) {
+            Some((_turn, order)) => order.pending.push_ripe(&self.slots, index),
+            None => self.limbo.push_ripe(&self.slots, index),
+        }
         self.wake_to_reclaim(|| 1);
     }
 }

@@ -170,7 +170,9 @@ impl<T, X: Default> Store<T, X> {
     /// Puts an idle object in this thread's cache, and makes room for it if it can.
     #[inline]
     pub(super) fn put_idle(&self, local: &Local<X>, slot: Slot<'_, T>) {
-        if !(local.own).is_some_and(|own| own.cache.push(own.entry(slot), 0)) {
+        if self.is_deterministic() {
+            self.share_idle(local, iter::once(slot));
+        } else if !(local.own).is_some_and(|own| own.cache.push(own.entry(slot), 0)) {
             self.overflow(local, slot);
         }
         self.wake(|| 1);

@@ -203,8 +203,9 @@ impl<T, X: Default> Store<T, X> {
                 // It is counted as though it had been live for a moment.
                 local.count(|it| &it.published, 1);
                 local.count(|it| &it.ended, 1);
+                let _turn = self.turn_with_lease();
                 slot.set(slot.load(Relaxed).with_phase(Phase::Gated));
-                self.gate.arrivals.push(&self.slots, &[slot.index()]);
+                self.push_gated(slot.index());
             } else if self.is_closed() {
                 self.discard(slot);
             } else if !lease.is_named() || slot.renew(self.slots.first_generation) {

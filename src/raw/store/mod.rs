@@ -14,14 +14,19 @@
 
 mod acquire;
 mod close;
+mod deterministic;
 mod duplicate;
 mod grow;
 mod hold;
 mod idle;
 mod lease;
+mod load;
+mod pass;
 mod population;
 mod reclaim;
+mod recycle;
 mod retire;
+mod save;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod trim;
@@ -35,6 +40,7 @@ pub(crate) use hold::RawHold;
 pub(crate) use lease::RawLease;
 use population::Population;
 pub(crate) use retire::{Ended, RetireBatch};
+pub(crate) use save::Purpose;
 pub(crate) use wait::StorePin;
 
 use super::free::depot::Depot;
@@ -43,15 +49,16 @@ use super::reclaim::gate::Gate;
 use super::reclaim::hazard::Hazard;
 use super::reclaim::holds::Holds;
 use super::reclaim::limbo::Limbo;
+use super::reclaim::order::Order;
 use super::shard::local::Local;
 use super::shard::state::Shard;
 use super::shard::table::{Settings, Shards};
 use super::slot::key::Key;
 use super::slot::pages::{Free, Lookups, Slots};
 use super::slot::scan::Scan;
-use super::slot::word::{Word, first_generation};
+use super::slot::word::Word;
 use super::util::counted::Home;
-use super::util::memory::prefetch;
+use super::util::memory::{prefetch, try_box};
 use super::util::waiters::Waiters;
 use crate::error::Error;
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
@@ -77,6 +84,9 @@ pub(crate) struct Options {
     pub(crate) max: Option<usize>,
     pub(crate) reclaim: Reclaim,
     pub(crate) salt: u32,
+    /// What the salt gives, or gave in the version that wrote a snapshot.
+    pub(crate) first_generation: u32,
+    pub(crate) deterministic: bool,
     /// Whether idle slots are empty. See [`values`].
     pub(crate) by_value: bool,
     pub(crate) waitable: bool,
@@ -90,8 +100,10 @@ pub(crate) struct Options {
 /// What changes often is on cache lines of its own, away from what every call reads.
 pub(crate) struct Store<T, X> {
     options: Options,
-    /// Whether an acquire may reclaim, and has no hook to run and nobody to wake for that.
+    /// Whether an acquire may reclaim, and has nothing more to do for that than to renew a word.
     reclaims_plainly: bool,
+    /// Only a [`deterministic`] store has one.
+    order: Option<Box<Order>>,
     slots: Slots<T>,
     shards: Shards<X>,
     idle: CachePadded<FreeSet>,
@@ -120,15 +132,16 @@ impl<T, X: Default> Store<T, X> {
         let settings = Settings {
             max: options.max,
             only_pops: !options.has_on_acquire && !options.by_value,
-            waitable: options.waitable,
+            returns_plainly: !options.waitable && !options.deterministic,
             has_reclaim_hooks: options.has_reclaim_hooks,
         };
         let store = Self {
             options,
             reclaims_plainly: options.reclaim == Reclaim::OnDemand
                 && !options.has_reclaim_hooks
-                && !options.waitable,
-            slots: Slots::new(first_generation(options.salt)),
+                && settings.returns_plainly,
+            order: (options.deterministic.then(|| try_box(Order::default()))).transpose()?,
+            slots: Slots::new(options.first_generation),
             shards: Shards::new(home, settings),
             idle: CachePadded::new(FreeSet::new(Free::Idle)),
             depot: CachePadded::default(),
@@ -136,7 +149,7 @@ impl<T, X: Default> Store<T, X> {
             limbo: Limbo::starting_at(0),
             gate: CachePadded::default(),
             guards: CachePadded::new(Guards {
-                waiters: options.waitable.then(Waiters::new).transpose()?,
+                waiters: (options.waitable.then(|| try_box(Waiters::default()))).transpose()?,
                 ..Guards::default()
             }),
         };
@@ -156,6 +169,10 @@ impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn is_closed(&self) -> bool {
         self.shards.is_closed()
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
     }
 
     /// A number that depends on the salt alone, and is not 0.
@@ -256,6 +273,7 @@ impl<T, X: Default> Store<T, X> {
             + self.limbo.allocated_bytes()
             + self.depot.allocated_bytes()
             + self.guards.holds.allocated_bytes()
+            + self.order.as_deref().map_or(0, size_of_val)
             + (self.guards.waiters.as_deref()).map_or(0, Waiters::allocated_bytes)
     }
 

@@ -70,6 +70,18 @@ impl Population {
         Observed(Some(self.count()).filter(|_| !self.growing.load(Relaxed)))
     }
 
+    /// How many objects the pool may create even if growth is off.
+    pub(super) fn replaceable(&self) -> u32 {
+        (self.counts.load(Relaxed) / OWED) as u32
+    }
+
+    /// For a store in which no object is being created or dropped.
+    pub(super) fn reset(&self, count: usize, replaceable: usize) {
+        self.counts
+            .store(replaceable as u64 * OWED + count as u64, Relaxed);
+        self.note_created();
+    }
+
     /// Counts objects that were put into a store that is not shared yet.
     pub(super) fn add_unshared(&self, count: u32) {
         self.counts.fetch_add(count.into(), Relaxed);

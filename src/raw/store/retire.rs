@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use super::Store;
 use crate::raw::shard::local::Local;
+use crate::raw::shard::state::Own;
 use crate::raw::slot::key::Key;
 use crate::raw::slot::word::{Ending, Phase, Word};
 use crate::raw::util::stack::Batch;
@@ -59,11 +60,17 @@ impl<T, X: Default> Store<T, X> {
         unsafe { self.slots.at(ended.key.index()) }.object()
     }
 
-    /// Counts and queues one ended object.
+    /// This thread's shard, if releasing takes no turn and no more than a push on its ring.
     #[inline]
-    pub(crate) fn retire(&self, ended: Ended<T>) {
+    pub(crate) fn retirer(&self) -> Option<Own<'_, X>> {
+        self.shards.for_retire()
+    }
+
+    /// Counts and queues one ended object. `own` is what [`retirer`](Self::retirer) gave.
+    #[inline]
+    pub(crate) fn retire(&self, ended: Ended<T>, own: Option<Own<'_, X>>) {
         let index = ended.key.index();
-        match self.shards.for_retire() {
+        match own {
             Some(own) if own.ring.push(&[index]) => {
                 own.counters.ended.add(1);
                 own.earn(1, &self.shards.spare);
@@ -91,7 +98,7 @@ impl<T, X: Default> Store<T, X> {
     /// Puts ended objects in this thread's ring. If that is too full, it moves to limbo first.
     #[inline]
     fn enqueue(&self, local: &Local<X>, indices: &[u32]) {
-        let Some(own) = local.own else {
+        let Some(own) = local.own.filter(|_| !self.is_deterministic()) else {
             return self.defer(local, indices);
         };
         while !own.ring.push(indices) {
@@ -110,7 +117,7 @@ impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(super) fn defer_for(&self, thread: usize, indices: &[u32]) {
         if !indices.is_empty() {
-            self.limbo.defer(&self.slots, thread, indices);
+            self.push_ended(thread, indices);
             self.wake_to_reclaim(|| indices.len());
         }
     }

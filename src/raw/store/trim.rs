@@ -67,6 +67,7 @@ impl<T, X: Default> Store<T, X> {
                 .compare_exchange(fresh, indices.end, Relaxed, Relaxed)
                 .is_ok()
         {
+            (self.order.iter()).for_each(|order| order.touch(indices.end));
             vacant.insert_each((used as usize..Self::PAGE).map(|offset| page.plus(offset)));
         }
 

@@ -177,6 +177,7 @@ impl<T, X: Default> Store<T, X> {
         if self.options.by_value && slot.renew(self.slots.first_generation) {
             return self.put_idle(local, slot);
         }
+        let _busy = self.stay_busy_with(slot);
         slot.set(slot.load(Relaxed).with_phase(Phase::Vacant));
         // SAFETY: the word says that there is nothing to drop.
         unsafe { self.replace(slot) };

@@ -51,7 +51,7 @@ impl<T, X: Default> Store<T, X> {
     /// For a caller that may have been keeping objects in limbo from being ripe.
     #[inline]
     pub(super) fn wake_for_limbo(&self) {
-        self.wake_to_reclaim(|| self.limbo.len_bound());
+        self.wake_to_reclaim(|| self.ended_bound());
     }
 
     /// Keeps every object that is found live from now on from being reclaimed.
@@ -82,7 +82,7 @@ impl<T, X: Default> Store<T, X> {
     /// For a call that may have had objects of the gate in its hands, and has not polled them all.
     #[inline]
     pub(super) fn wake_for_gate(&self) {
-        self.wake_to_reclaim(|| usize::from(!self.gate.is_empty()));
+        self.wake_to_reclaim(|| usize::from(self.has_gated()));
     }
 
     /// The try that a waiter makes before it queues. It is `None` if the caller is to wait.
@@ -156,6 +156,12 @@ impl<T, X: Default> Drop for StorePin<'_, T, X> {
         // A search moves the epoch on as far as it can, and a pin lets it move once. So a pin whose
         // epoch is still the present one has held no search up.
         let has_blocked = || limbo.domain.epoch() != pinned;
-        (self.store).wake_to_reclaim(|| if has_blocked() { limbo.len_bound() } else { 0 });
+        (self.store).wake_to_reclaim(|| {
+            if has_blocked() {
+                self.store.ended_bound()
+            } else {
+                0
+            }
+        });
     }
 }

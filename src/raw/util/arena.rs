@@ -66,6 +66,11 @@ impl<X: Linked> Arena<X> {
     }
 
     /// The heap memory that it holds.
+    /// Hands out every record below `len` that never was, for which room must have been reserved.
+    pub(crate) fn extend_to(&self, len: u32) {
+        self.fresh.fetch_max(len, Relaxed);
+    }
+
     pub(crate) fn allocated_bytes(&self) -> usize {
         self.records.allocated_bytes()
     }

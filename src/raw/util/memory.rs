@@ -78,3 +78,9 @@ pub(crate) fn prefetch_whole<X>(value: &X) {
         prefetch(start.wrapping_byte_add(offset));
     }
 }
+
+/// As `Box::new`, but it fails rather than aborts.
+pub(crate) fn try_box<X>(value: X) -> Result<Box<X>, Error> {
+    // SAFETY: `boxed` allocates as a `Box` does.
+    Ok(unsafe { Box::from_raw(boxed(value)?.as_ptr()) })
+}

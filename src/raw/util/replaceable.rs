@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
 
-use super::memory::boxed;
+use super::memory::try_box;
 use crate::error::Error;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, RaceCheck, yield_now};
@@ -37,13 +37,12 @@ impl<X> Owned<X> {
     pub(crate) const SIZE: usize = size_of::<Node<X>>();
 
     pub(crate) fn new(value: X) -> Result<Self, Error> {
-        let node = boxed(Node {
+        let node = try_box(Node {
             value,
             one_has_left: AtomicBool::new(false),
             check: RaceCheck::default(),
         })?;
-        // SAFETY: it has just come from `boxed`.
-        Ok(Self(unsafe { Box::from_raw(node.as_ptr()) }))
+        Ok(Self(node))
     }
 
     fn into_raw(owned: Option<Self>) -> *mut Node<X> {

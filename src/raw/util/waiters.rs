@@ -15,7 +15,6 @@ use std::task::Waker;
 use std::{mem, ptr};
 
 use super::counter::Counter;
-use super::memory::boxed;
 use crate::error::Error;
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence, fence_after_rmw, per_thread};
@@ -51,11 +50,6 @@ pub(crate) struct Waiters {
 }
 
 impl Waiters {
-    pub(crate) fn new() -> Result<Box<Self>, Error> {
-        // SAFETY: `boxed` allocates as a `Box` does.
-        Ok(unsafe { Box::from_raw(boxed(Self::default())?.as_ptr()) })
-    }
-
     /// Nothing that can panic runs under it.
     fn lock(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)

@@ -262,6 +262,40 @@ impl Agenda {
         self.wheel.entries().chain(queued).chain(listed)
     }
 
+    /// Shows `visit` every entry, so that those with one deadline come in the order in which they would fire.
+    /// `sorted` is scratch space.
+    pub(super) fn try_for_each_in_order(
+        &self,
+        sorted: &mut Vec<(u64, Entry)>,
+        visit: impl FnMut(Entry) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        sorted.clear();
+        (sorted.try_reserve(self.heap.entries.len())).map_err(Error::out_of_memory)?;
+        sorted.extend(
+            self.heap
+                .entries
+                .iter()
+                .map(|it| (it.0.arrival, it.0.entry())),
+        );
+        sorted.sort_unstable();
+        let early = sorted
+            .iter()
+            .map(|it| it.1)
+            .chain(self.run.iter().rev().copied());
+        (early
+            .chain(self.wheel.entries())
+            .chain(self.postponed.iter().copied()))
+        .try_for_each(visit)
+    }
+
+    /// Forgets every entry and keeps the room, at the time `now`.
+    pub(super) fn clear(&mut self, now: u64) {
+        self.wheel.clear(now);
+        self.run.clear();
+        self.heap.entries.clear();
+        self.postponed.clear();
+    }
+
     /// A copy without the stale entries, which fires in the same order and has room for `demand`.
     /// It keeps its serial numbers in `serials`, an empty table for so many slots.
     pub(super) fn copy(

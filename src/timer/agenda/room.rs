@@ -29,6 +29,17 @@ impl Agenda {
         result
     }
 
+    /// Makes sure that once it is cleared it has room for `demand`, of which so many are `overdue`.
+    pub(in crate::timer) fn reserve(
+        &mut self,
+        demand: Demand,
+        overdue: usize,
+    ) -> Result<(), Error> {
+        let more = overdue.saturating_sub(self.heap.entries.len());
+        (self.heap.entries.try_reserve(more)).map_err(Error::out_of_memory)?;
+        self.fit(demand)
+    }
+
     /// For an agenda that has no stale entry.
     pub(super) fn grow_if_crowded(&mut self) -> Result<(), Error> {
         let timers = self.len();

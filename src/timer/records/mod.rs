@@ -8,18 +8,25 @@
 //! memory from being reused.
 
 mod copy;
+mod lowest;
 mod reclaim;
 mod record;
+mod reset;
 
 use crossbeam_utils::CachePadded;
+use lowest::LowestFirst;
 pub(super) use reclaim::Retired;
-pub(crate) use record::Repeat;
+#[cfg(feature = "serde")]
+pub(crate) use record::MAX_USES;
 use record::State;
-pub(super) use record::{Hint, Phase, Record, When};
+pub(super) use record::{Hint, Phase, Record};
+pub(crate) use record::{Repeat, When};
+pub(crate) use reset::{RecordState, SavedRecord};
 
 use super::probe;
 use super::shard::Local;
-use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table};
+use crate::error::Error;
+use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table, try_box};
 use crate::sync::Ordering::Acquire;
 
 pub(super) struct Invokes<E> {
@@ -33,21 +40,29 @@ pub(super) struct Invokes<E> {
     pub(super) domain: Domain,
     /// The generation of a record's first use. It is below 2³⁰, and not 0.
     seed: u32,
+    /// In a deterministic pool, it takes the place of the free list.
+    lowest_first: Option<Box<LowestFirst>>,
 }
 
 impl<E> Invokes<E> {
-    pub(super) fn new(seed: u32) -> Self {
-        Self {
+    pub(super) fn new(seed: u32, is_deterministic: bool) -> Result<Self, Error> {
+        Ok(Self {
             records: Arena::default(),
             heads: Table::default(),
             cancelled: CachePadded::default(),
             domain: Domain::default(),
             seed,
-        }
+            lowest_first: (is_deterministic.then(|| try_box(LowestFirst::default())))
+                .transpose()?,
+        })
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
-        self.records.allocated_bytes() + self.heads.allocated_bytes()
+        let free = self
+            .lowest_first
+            .as_deref()
+            .map_or(0, LowestFirst::allocated_bytes);
+        free + self.records.allocated_bytes() + self.heads.allocated_bytes()
     }
 
     /// The id of the invoke that record `index` serves in this state, or will serve next.

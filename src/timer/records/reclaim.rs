@@ -69,7 +69,25 @@ impl<E> Invokes<E> {
     /// A record that has never been used is a batch of one.
     #[inline(never)]
     fn allocate_batch(&self) -> Result<u32, Error> {
+        if let Some(free) = &self.lowest_first {
+            if let Some(index) = free.pop() {
+                return Ok(index);
+            }
+            free.reserve(self.records.len() + 1)?;
+        }
         self.records.allocate()
+    }
+
+    /// Frees the batch that starts with `first`.
+    pub(super) fn free_batch(&self, mut first: u32) {
+        let Some(free) = &self.lowest_first else {
+            return self.records.free(&[first]);
+        };
+        while let Some(record) = self.records.get(first) {
+            let index = mem::replace(&mut first, record.previous.get());
+            record.previous.set(NIL);
+            free.push(index);
+        }
     }
 
     /// Counts an invoke that the caller has cancelled, and leaves its record for the driver.
@@ -160,7 +178,8 @@ impl<E> Invokes<E> {
         }
     }
 
-    /// As [`reclaim`](Self::reclaim) with one queue, if there is enough to make that worth while.
+    /// As [`reclaim`](Self::reclaim) with one queue, if there is enough to make that worth while. A
+    /// deterministic pool waits for the end of the advance, since the queue is one thread's.
     ///
     /// # Safety
     ///
@@ -171,7 +190,7 @@ impl<E> Invokes<E> {
         queue: &Cancellations,
         retired: &mut Retired,
     ) {
-        if retired.fresh_count + queue.unseen().1 >= MANY {
+        if retired.fresh_count + queue.unseen().1 >= MANY && self.lowest_first.is_none() {
             // SAFETY: passed on to the caller.
             unsafe { self.reclaim(iter::once(queue), retired) };
         }
@@ -215,7 +234,7 @@ impl<E> Invokes<E> {
                     }
                 }
                 let batch = mem::replace(&mut retired.waiting, first.link().get());
-                self.records.free(&[batch]);
+                self.free_batch(batch);
             }
         }
     }

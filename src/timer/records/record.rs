@@ -28,7 +28,7 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use crate::error::Error;
-use crate::raw::{Key, Link, Linked};
+use crate::raw::{Key, Link, Linked, NIL};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU32, AtomicU64};
 use crate::timer::entry::Entry;
@@ -37,7 +37,7 @@ use crate::timer::time::{self, MIN_NANOS, NEVER};
 const FLAG: u64 = 1 << 63;
 
 /// A record that has served this many invokes is not reused, so no id ever comes back.
-pub(super) const MAX_USES: u32 = u32::MAX >> 2;
+pub(crate) const MAX_USES: u32 = u32::MAX >> 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::timer) enum Phase {
@@ -72,7 +72,7 @@ impl State {
 
 /// When an invoke fires. It is one word, so that firing, pausing and cancelling exclude each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::timer) enum When {
+pub(crate) enum When {
     /// At this deadline.
     At(u64),
     /// This long after it is resumed.
@@ -152,12 +152,12 @@ impl Repeat {
     }
 
     #[inline]
-    fn period(self) -> u64 {
+    pub(crate) fn period(self) -> u64 {
         self.0 & !FLAG
     }
 
     #[inline]
-    fn coalesces(self) -> bool {
+    pub(crate) fn coalesces(self) -> bool {
         self.0 & FLAG != 0
     }
 }
@@ -360,7 +360,7 @@ impl<E> Record<E> {
     }
 
     #[inline]
-    pub(super) fn hint(&self) -> Hint {
+    pub(in crate::timer) fn hint(&self) -> Hint {
         Hint::from_bits(self.hint.load(Relaxed))
     }
 
@@ -376,8 +376,16 @@ impl<E> Record<E> {
     }
 
     #[inline]
-    pub(super) fn repeat(&self) -> Repeat {
+    pub(in crate::timer) fn repeat(&self) -> Repeat {
         Repeat(self.repeat.load(Relaxed))
+    }
+
+    /// For a restore: makes it dead and in no list, with this many uses behind it.
+    pub(super) fn clear(&self, uses: u32) {
+        self.set_uses(uses);
+        self.owner.store(0, Relaxed);
+        self.next.set(NIL);
+        self.previous.set(NIL);
     }
 
     /// For the driver of `source`: takes its counts, for a record that is not shared yet.

@@ -214,6 +214,11 @@ impl Chunks {
         self.prefetch(queue.head);
     }
 
+    /// Frees every chunk of a queue that is not empty.
+    pub(super) fn free_all(&mut self, queue: Queue) {
+        self[queue.tail].next = mem::replace(&mut self.free, queue.head);
+    }
+
     /// Chunks lie scattered, so the hardware cannot guess the next one.
     #[inline]
     fn prefetch(&self, index: u32) {

@@ -349,10 +349,30 @@ impl Wheel {
         }
     }
 
+    /// Forgets every entry, and puts the cursor anywhere.
+    pub(super) fn clear(&mut self, cursor: u64) {
+        self.rejoin(self.sweeping);
+        while let Some((place, _)) = self.first() {
+            let queue = self.vacate(place);
+            self.chunks.free_all(queue);
+        }
+        (self.cursor, self.floor, self.len) = (Cursor::at(cursor), u64::MAX, 0);
+    }
+
     /// Every entry. Those of one bucket are in the order of their arrival.
     pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        let queues = self.buckets.iter().map(|bucket| bucket.queue);
-        let queues = [self.kept].into_iter().chain(queues);
+        let levels = self
+            .buckets
+            .chunks(BUCKETS)
+            .zip(self.occupied)
+            .filter(|level| level.1 != 0);
+        let queues = levels
+            .flat_map(|(buckets, _)| buckets)
+            .map(|bucket| bucket.queue);
+        let queues = [self.kept]
+            .into_iter()
+            .chain(queues)
+            .filter(|queue| !queue.is_empty());
         queues.flat_map(|queue| self.chunks.entries(queue))
     }
 }

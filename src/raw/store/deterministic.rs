@@ -1,0 +1,236 @@
+//! A deterministic store, in which what happens depends on the order of the calls and not on their threads.
+//!
+//! It keeps nothing in a shard but counters. Every choice follows from what a snapshot records:
+//!
+//! - An acquire reuses the oldest ripe object if it may reclaim, and else takes the lowest idle one.
+//! - Pending objects wait in one queue, and the gate is polled in plain rotation.
+//!
+//! One lock, the *turn*, guards that queue and the one inbox of timer notices. No hook runs under it.
+//! A snapshot or a restore *freezes* the store: it keeps the turn throughout, so other threads' calls wait,
+//! and calls from the user's code that it runs are refused.
+
+use std::iter;
+use std::time::Instant;
+
+use super::recycle::Fate;
+use super::{Hooks, Store};
+use crate::error::Error;
+use crate::raw::reclaim::gate::POLLS_BEFORE_GROWTH;
+use crate::raw::reclaim::order::Order;
+use crate::raw::shard::local::{Inside, Local};
+use crate::raw::slot::pages::Slot;
+use crate::raw::util::reentrant::Locked;
+use crate::settings::{Budget, Reclaim};
+
+/// The turn of a deterministic store, and nothing for any other.
+pub(crate) type Turn<'a> = Option<Locked<'a>>;
+
+impl<T, X: Default> Store<T, X> {
+    #[inline]
+    pub(crate) fn is_deterministic(&self) -> bool {
+        self.order.is_some()
+    }
+
+    /// Starts a call that changes or reads what a restore does. It is `None` if the call must fail as on
+    /// a closed pool.
+    #[inline]
+    pub(crate) fn turn(&self) -> Option<Turn<'_>> {
+        match &self.order {
+            None => Some(None),
+            Some(order) => order.enter_out_of_line().map(Some),
+        }
+    }
+
+    /// As [`turn`](Self::turn), for a call that has a lease. That keeps a restore away, so it never fails.
+    #[inline]
+    pub(crate) fn turn_with_lease(&self) -> Turn<'_> {
+        self.order.as_deref().map(Order::lock_out_of_line)
+    }
+
+    /// Keeps other calls out of a deterministic store until the result is dropped.
+    pub(crate) fn freeze(&self) -> Option<impl Drop> {
+        self.order.as_deref().map(Order::freeze)
+    }
+
+    /// For a call that is about to make a slot vacant, after which that no longer looks leased.
+    pub(super) fn stay_busy_with(&self, slot: Slot<'_, T>) -> Option<impl Drop> {
+        let order = self.order.as_deref()?;
+        let busy = order.stay_busy();
+        order.touch(slot.index() + 1);
+        Some(busy)
+    }
+
+    /// Takes an idle slot, or makes one.
+    #[inline(never)]
+    pub(super) fn take_in_order(
+        &self,
+        order: &Order,
+        local: &Local<X>,
+        hooks: &dyn Hooks<T>,
+    ) -> Result<Slot<'_, T>, Error> {
+        let reclaims =
+            self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim);
+        let limit = |count: usize| if reclaims { count } else { 0 };
+        let take_free = || {
+            let ripe = self
+                .ripe_steps(order, limit(order.pending.len()), local, hooks)
+                .flatten()
+                .next();
+            let slot = ripe.or_else(|| self.idle.take_one(&self.slots, 0))?;
+            order.touch(slot.index() + 1);
+            Some(slot)
+        };
+        let turn = order.enter().ok_or(Error::Closed)?;
+        if !self.reclaim_runs_code()
+            && let Some(slot) = take_free()
+        {
+            return Ok(slot);
+        }
+        let _busy = order.stay_busy();
+        drop(turn);
+
+        let _watch = self.watch_collections();
+        let poll = |polls: usize| {
+            let polls = limit(polls.min(order.pending.gated.len()));
+            self.poll_in_order(order, polls, local, hooks)
+                .flatten()
+                .next()
+        };
+        let seen = self.population.observe();
+        let ripe = self.reclaim_runs_code().then(take_free).flatten();
+        if let Some(slot) = ripe.or_else(|| poll(1 + POLLS_BEFORE_GROWTH)) {
+            return Ok(slot);
+        }
+        // A slot that `create` fails in is left vacant among the untouched ones.
+        let failure = scopeguard::guard((), |()| order.touch(self.index_bound()));
+        let slot = match self.grow(seen, local, hooks) {
+            Ok(slot) => slot,
+            Err(error) => poll(usize::MAX)
+                .or_else(|| self.idle.take_one(&self.slots, 0))
+                .ok_or(error)?,
+        };
+        scopeguard::ScopeGuard::into_inner(failure);
+        order.touch(slot.index() + 1);
+        self.wake_for_gate();
+        Ok(slot)
+    }
+
+    pub(super) fn collect_in_order(
+        &self,
+        order: &Order,
+        (budget, after): (Budget, impl Fn(u32) -> Option<Instant>),
+        local: &Local<X>,
+        hooks: &dyn Hooks<T>,
+    ) -> usize {
+        let mut reclaimed = 0;
+        let mut drain = |steps: &mut dyn Iterator<Item = Option<Slot<'_, T>>>,
+                         deadline: Option<Instant>| {
+            while reclaimed < budget.objects
+                && let Some(step) = steps.next()
+            {
+                if let Some(slot) = step {
+                    self.put_idle(local, slot);
+                    reclaimed += 1;
+                }
+                if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                    break;
+                }
+            }
+        };
+        let Order { pending, .. } = order;
+        drain(
+            &mut self.poll_in_order(order, pending.gated.len(), local, hooks),
+            after(2),
+        );
+        drain(
+            &mut self.ripe_steps(order, pending.len(), local, hooks),
+            after(1),
+        );
+        reclaimed
+    }
+
+    /// Each step reclaims the oldest ripe object, and gives its slot if that is idle now.
+    #[inline]
+    fn ripe_steps(
+        &self,
+        order: &Order,
+        count: usize,
+        local: &Local<X>,
+        hooks: &dyn Hooks<T>,
+    ) -> impl Iterator<Item = Option<Slot<'_, T>>> {
+        let pop = || {
+            let _turn = order.lock();
+            order.pending.pop_ripe(&self.slots, &self.limbo.domain)
+        };
+        (iter::from_fn(pop).take(count)).map(|index| self.recycle_in_order(index, local, hooks))
+    }
+
+    /// The same for the objects at the gate.
+    fn poll_in_order(
+        &self,
+        order: &Order,
+        count: usize,
+        local: &Local<X>,
+        hooks: &dyn Hooks<T>,
+    ) -> impl Iterator<Item = Option<Slot<'_, T>>> {
+        let pop = || {
+            let _turn = order.lock();
+            order.pending.gated.pop_front(&self.slots)
+        };
+        (iter::from_fn(pop).take(count)).map(|index| self.recycle_in_order(index, local, hooks))
+    }
+
+    #[inline]
+    fn recycle_in_order(
+        &self,
+        index: u32,
+        local: &Local<X>,
+        hooks: &dyn Hooks<T>,
+    ) -> Option<Slot<'_, T>> {
+        // SAFETY: we own the index, and it is ripe.
+        let (slot, fate) = unsafe {
+            let slot = self.slots.at(index);
+            (
+                slot,
+                self.recycle_one(slot, self.guards.hazard.get(), local, hooks),
+            )
+        };
+        match fate {
+            Fate::Idle => local.count(|it| &it.recycled, 1),
+            Fate::Unready => self.push_gated(index),
+            Fate::Replaced | Fate::InUse => {}
+        }
+        (fate == Fate::Idle).then_some(slot)
+    }
+
+    /// Puts an object that `ready` has refused at the gate.
+    pub(super) fn push_gated(&self, index: u32) {
+        match self.order.as_deref().map(|order| (order.lock(), order)) {
+            Some((_turn, order)) => order.pending.gated.push_back(&self.slots, index),
+            None => self.gate.arrivals.push(&self.slots, &[index]),
+        }
+    }
+
+    /// Puts ended objects where they wait for their grace period, and wakes nobody.
+    #[inline]
+    pub(super) fn push_ended(&self, thread: usize, indices: &[u32]) {
+        match self.order.as_deref().map(|order| (order.lock(), order)) {
+            Some((_turn, order)) => indices
+                .iter()
+                .for_each(|&it| order.pending.push(&self.slots, it)),
+            None => self.limbo.defer(&self.slots, thread, indices),
+        }
+    }
+
+    /// At least as many objects as wait for their grace period or are ripe, but for those in rings.
+    pub(super) fn ended_bound(&self) -> usize {
+        (self.order.as_ref()).map_or_else(|| self.limbo.len_bound(), |order| order.pending.len())
+    }
+
+    pub(super) fn has_gated(&self) -> bool {
+        (self.order.as_ref()).map_or_else(
+            || !self.gate.is_empty(),
+            |order| order.pending.gated.len() > 0,
+        )
+    }
+}

@@ -1,0 +1,304 @@
+//! Making a store what an image says, in place.
+//!
+//! Everything that can fail comes first, and changes nothing that can be seen. After that only the user's
+//! code can go wrong. A slot in which it panics is left vacant, and the rest are still loaded.
+
+use std::{iter, mem};
+
+use super::save::write_clone;
+use super::{Hooks, Store};
+use crate::error::Error;
+use crate::raw::free::set::{FreeSet, Group};
+use crate::raw::slot::image::{Image, SavedSlot, Status};
+use crate::raw::slot::key::Key;
+use crate::raw::slot::pages::{Slot, Slots};
+use crate::raw::slot::word::{Lifespan, Phase, Word};
+use crate::raw::util::unwind::FirstPanic;
+use crate::settings::Growth;
+use crate::sync::Ordering::{Acquire, Relaxed};
+
+/// The proof that a store has been checked and has the memory for an image.
+pub(crate) struct Plan<'a, T> {
+    image: &'a Image<T>,
+    /// The slots from here on are the same in both.
+    end: u32,
+    /// How many of the image's idle slots below that fit under `max`.
+    idle: usize,
+}
+
+/// How many slots have come out in each state.
+#[derive(Default)]
+struct Counts {
+    idle: usize,
+    live: usize,
+    pending: usize,
+    lost: usize,
+}
+
+impl<T, X: Default> Store<T, X> {
+    /// For a store that this thread has [frozen](Self::freeze), or that is new.
+    pub(crate) fn plan_load<'a>(&self, image: &'a Image<T>) -> Result<Plan<'a, T>, Error> {
+        let touched = self
+            .order
+            .as_ref()
+            .map_or(0, |order| order.touched.get() as u32);
+        let is_leased = |slot: Slot<'_, T>| {
+            // Acquire pairs with the Release in `RawLease::publish`: that lease is done with its object.
+            matches!(
+                slot.load(Acquire).phase(),
+                Some(Phase::Idle | Phase::Reserved)
+            ) && self.idle.peek(slot) & slot.bit() == 0
+        };
+        if self
+            .order
+            .as_ref()
+            .is_some_and(|order| order.busy.get() > 0)
+            || (0..touched).filter_map(self.slots.finder()).any(is_leased)
+        {
+            return Err(Error::LeaseOut);
+        }
+
+        let in_use = |slot: &&SavedSlot| slot.status.has_object() || slot.status == Status::Spent;
+        let room = self
+            .max()
+            .checked_sub(image.slots.iter().filter(in_use).count());
+        let room = room.ok_or(Error::SnapshotOverMax)?;
+        let (end, idle) =
+            match image.len() == self.index_bound() && image.len() as usize <= self.max() {
+                true => (touched.max(image.slots.len() as u32), usize::MAX),
+                false => (image.len().max(self.index_bound()), room),
+            };
+        for first in (0..end).step_by(Self::PAGE) {
+            let page = self.cover(first)?;
+            let has_object = |index| image.slot(index).status.phase() != Some(Phase::Vacant);
+            if page.page_indices().any(has_object) {
+                self.slots.provide_storage(page)?;
+            }
+        }
+        Ok(Plan { image, end, idle })
+    }
+
+    /// Carries a plan out. Live objects are left with no timer.
+    ///
+    /// # Safety
+    ///
+    /// The plan must be this store's, and the store must have stayed frozen or unshared since. The image must
+    /// be valid and have the store's first generation. No view, hold or handler may be using the store.
+    pub(crate) unsafe fn load(
+        &self,
+        plan: &Plan<'_, T>,
+        hooks: &dyn Hooks<T>,
+        panic: &mut FirstPanic,
+    ) where
+        T: Clone,
+    {
+        let &Plan { image, end, idle } = plan;
+        let (vacant_set, before) = (&self.population.vacant, self.live_and_pending());
+        let (mut objects, mut counts) = (image.objects.iter(), Counts::default());
+        self.population.fresh.fetch_max(end, Relaxed);
+        for first in (0..end)
+            .step_by(Slots::<T>::GROUP)
+            .filter_map(self.slots.finder())
+        {
+            let len = Slots::<T>::GROUP.min((end - first.index()) as usize);
+            let all = u32::MAX >> (u32::BITS as usize - len);
+            for set in [&*self.idle, vacant_set] {
+                set.take(&self.slots, first, |bits| bits & all);
+            }
+            let (mut idle_bits, mut vacant_bits) = (0, 0);
+            for slot in (0..len).map(|offset| first.plus(offset)) {
+                let mut saved = image.slot(slot.index());
+                if saved.status == Status::Idle && counts.idle == idle {
+                    saved.status = Status::Vacant;
+                }
+                let object = saved.status.has_object().then(|| objects.next()).flatten();
+                // SAFETY: nobody has the slot in hand or can take it, and `plan_load` has given it storage.
+                if !unsafe { self.load_value(slot, saved.status, object, hooks, panic) } {
+                    saved = self.after_loss(saved);
+                    counts.lost += 1;
+                }
+                let word = Word::new(
+                    saved.generation,
+                    saved.status.phase().unwrap_or(Phase::Idle),
+                );
+                slot.set(if saved.status == Status::Live {
+                    word.published(Lifespan::None)
+                } else {
+                    word
+                });
+                match saved.status {
+                    Status::Idle => {
+                        (idle_bits, counts.idle) = (idle_bits | slot.bit(), counts.idle + 1)
+                    }
+                    Status::Vacant => vacant_bits |= slot.bit(),
+                    Status::WornOut => {}
+                    Status::Live => counts.live += 1,
+                    _ => counts.pending += 1,
+                }
+            }
+            self.slots.in_use.insert(first.page_number());
+            insert_any(&self.idle, first, idle_bits);
+            insert_any(vacant_set, first, vacant_bits);
+        }
+        self.load_pending(plan);
+        self.load_counts(plan, &counts, before);
+    }
+
+    /// Gives a slot the value that its status calls for. If that panics, it returns false and leaves none.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, which must have storage unless it is to be vacant, and must then set its word.
+    #[inline]
+    unsafe fn load_value(
+        &self,
+        slot: Slot<'_, T>,
+        status: Status,
+        object: Option<&T>,
+        hooks: &dyn Hooks<T>,
+        panic: &mut FirstPanic,
+    ) -> bool
+    where
+        T: Clone,
+    {
+        let (word, place) = (slot.load(Relaxed), slot.object().as_ptr());
+        let needs_blank = !self.options.by_value && matches!(status, Status::Idle | Status::Spent);
+        let is_blank = matches!(word.phase(), Some(Phase::Idle | Phase::Spent));
+        let (mut has_value, mut is_done) = (self.has_value(word), false);
+        // SAFETY: the place is ours, and `has_value` says at each step whether there is a `T` in it.
+        unsafe {
+            panic.catch(|| {
+                match object {
+                    Some(object) if has_value => (*place).clone_from(object),
+                    Some(object) => write_clone(place, object),
+                    None if needs_blank && is_blank => {}
+                    None => {
+                        if mem::take(&mut has_value) {
+                            place.drop_in_place();
+                        }
+                        if needs_blank {
+                            write_new(place, hooks);
+                        }
+                    }
+                }
+                is_done = true;
+            });
+            if !is_done && has_value {
+                panic.catch(|| place.drop_in_place());
+            }
+        }
+        is_done
+    }
+
+    /// What a slot is that could not be loaded. Its handle is stale.
+    #[cold]
+    fn after_loss(&self, saved: SavedSlot) -> SavedSlot {
+        match Word::new(saved.generation, Phase::Vacant)
+            .next_generation(self.slots.first_generation)
+        {
+            Some(generation) if saved.status != Status::WornOut => SavedSlot {
+                generation,
+                status: Status::Vacant,
+            },
+            _ => SavedSlot {
+                status: Status::WornOut,
+                ..saved
+            },
+        }
+    }
+
+    fn load_pending(&self, &Plan { image, end, .. }: &Plan<'_, T>) {
+        if let Some(order) = &self.order {
+            order.pending.clear();
+            order.touched.set(end as usize);
+        }
+        if self.guards.holds.is_used() {
+            (0..end).for_each(|index| _ = self.guards.holds.clear(index));
+        }
+        for slot in self.owned(&image.pending) {
+            match slot.load(Relaxed).phase() {
+                Some(Phase::Vacant) => {}
+                Some(Phase::Gated) => self.push_gated(slot.index()),
+                _ => self.push_ended(0, &[slot.index()]),
+            }
+        }
+    }
+
+    fn load_counts(
+        &self,
+        &Plan { image, end, .. }: &Plan<'_, T>,
+        counts: &Counts,
+        before: (usize, usize),
+    ) {
+        let count =
+            counts.idle + counts.live + counts.pending + (self.index_bound() - end) as usize;
+        let replaceable =
+            (image.replaceable as usize + counts.lost).min(self.max().saturating_sub(count));
+        self.population.reset(count, replaceable);
+
+        let (counters, spare) = (&self.shards.counters, &self.shards.spare);
+        let change = |from: usize, to: usize| to.wrapping_sub(from).cast_signed();
+        counters.published.add_shared(change(before.0, counts.live));
+        counters
+            .recycled
+            .add_shared(change(counts.pending, before.1));
+        spare.add(0, before.0.saturating_sub(counts.live));
+        if let more @ 1.. = counts.live.saturating_sub(before.0) {
+            self.local().hand_in_credit();
+            counters
+                .minted
+                .add_shared((more - spare.draw_up_to(more)).cast_signed());
+        }
+    }
+
+    /// Changes the timer bits of a slot, and returns its key, if it is live.
+    ///
+    /// # Safety
+    ///
+    /// The store must be frozen or unshared, and `mark` must change nothing else.
+    #[inline]
+    pub(crate) unsafe fn mark_timers(
+        &self,
+        index: u32,
+        mark: impl FnOnce(Word) -> Word,
+    ) -> Option<Key> {
+        let slot = self.slots.get(index)?;
+        let word = Some(slot.load(Relaxed)).filter(|word| word.is_live())?;
+        slot.set(mark(word));
+        Some(word.key(index))
+    }
+
+    /// For a store that is not shared yet: creates idle objects until there are `count` in all.
+    pub(crate) fn top_up(&self, count: usize, hooks: &dyn Hooks<T>) -> Result<(), Error> {
+        while self.population.count() < count {
+            let local = self.local();
+            self.share_idle(
+                &local,
+                iter::once(self.create(Growth::Step(1), local.own()?, hooks)?),
+            );
+        }
+        Ok(())
+    }
+
+    /// For the end of a restore, once the store is no longer frozen.
+    pub(crate) fn wake_all(&self) {
+        self.wake(|| usize::MAX);
+    }
+}
+
+fn insert_any<T>(set: &FreeSet, first: Slot<'_, T>, bits: u32) {
+    if bits != 0 {
+        set.insert(Group { first, bits });
+    }
+}
+
+/// It has a frame of its own, so that a large object is not on the stack beside a clone.
+///
+/// # Safety
+///
+/// `place` must be valid for a write.
+#[inline(never)]
+unsafe fn write_new<T>(place: *mut T, hooks: &dyn Hooks<T>) {
+    // SAFETY: passed on to the caller.
+    unsafe { place.write(hooks.create()) };
+}

@@ -1,0 +1,83 @@
+//! The stored form of a snapshot, version 1. `docs/saving.md` describes it.
+//!
+//! Files that users have stored depend on every name here, and on the order of the fields and the variants.
+//! A change needs a new version, and this one must still be read.
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+pub(super) const VERSION: u32 = 1;
+
+/// `Objects` is a slice or a `Vec`, and `E` an event or a reference to one.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Snapshot")]
+pub(super) struct Form<Objects, E> {
+    /// It comes first, so that a later form is named as such before any of it is misread.
+    #[serde(deserialize_with = "known_version")]
+    pub(super) version: u32,
+    pub(super) salt: u32,
+    pub(super) first_generation: u32,
+    pub(super) deterministic: bool,
+    pub(super) now: u64,
+    pub(super) advance_from: u64,
+    pub(super) replaceable: u32,
+    pub(super) generations: Vec<u32>,
+    pub(super) vacant: Vec<u32>,
+    pub(super) worn_out: Vec<u32>,
+    pub(super) occupied: Vec<u32>,
+    pub(super) objects: Objects,
+    pub(super) pending: Vec<(u32, Owed)>,
+    pub(super) record_uses: Vec<u32>,
+    pub(super) ended_records: Vec<u32>,
+    pub(super) timers: Vec<Timer<E>>,
+}
+
+fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        VERSION => Ok(VERSION),
+        other => Err(de::Error::custom(format_args!(
+            "the snapshot is in format version {other}, and this release of bandolier reads version {VERSION}"
+        ))),
+    }
+}
+
+/// The first hook that a pending object has yet to get.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Owed {
+    Released,
+    Expired,
+    Ready,
+    Nothing,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Timer<E> {
+    Lifespan {
+        slot: u32,
+        deadline: u64,
+    },
+    Invoke {
+        slot: u32,
+        record: u32,
+        when: When,
+        repeat: Repeat,
+        event: E,
+    },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum When {
+    At(u64),
+    OnBeat(u64),
+    Paused(u64),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Repeat {
+    Once,
+    CatchUp(u64),
+    Coalesce(u64),
+}

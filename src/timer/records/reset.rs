@@ -1,0 +1,155 @@
+//! Reading and setting the whole table of records, for a snapshot and a restore.
+
+use super::Invokes;
+use super::reclaim::Retired;
+use super::record::{Hint, MAX_USES, Record, Repeat, When};
+use crate::error::Error;
+use crate::raw::{FirstPanic, Key, NIL};
+use crate::timer::cancellations::Cancellations;
+
+/// What a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RecordState {
+    Free,
+    /// Its invoke is over, and the end of the next advance frees it.
+    Ended,
+    Set,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SavedRecord {
+    /// How many invokes it has served before the present or the next one.
+    pub(crate) uses: u32,
+    pub(crate) state: RecordState,
+}
+
+impl SavedRecord {
+    const UNUSED: Self = Self {
+        uses: 0,
+        state: RecordState::Free,
+    };
+}
+
+impl<E> Invokes<E> {
+    /// For the driver: finishes `saved`, in which the records that are saved as set are marked so. Any
+    /// other is made to miss the ids that it has had.
+    pub(in crate::timer) fn save_others(&self, saved: &mut Vec<SavedRecord>) -> Result<(), Error> {
+        // It may be counted before its page is visible to us, but then nobody has its id yet.
+        let len = saved.len().max(self.records.len() as usize);
+        (saved.try_reserve(len - saved.len())).map_err(Error::out_of_memory)?;
+        saved.resize(len, SavedRecord::UNUSED);
+        for (index, saved) in (0..)
+            .zip(&mut *saved)
+            .filter(|(_, it)| it.state != RecordState::Set)
+        {
+            let uses = self
+                .records
+                .get(index)
+                .map_or(0, |record| record.state().uses());
+            *saved = match self.lowest_first.is_some() && uses < MAX_USES {
+                true => SavedRecord {
+                    uses,
+                    state: RecordState::Ended,
+                },
+                false => SavedRecord {
+                    uses: MAX_USES.min(uses + 1),
+                    state: RecordState::Free,
+                },
+            };
+        }
+        if let Some(free) = &self.lowest_first {
+            free.for_each(|index| saved[index as usize].state = RecordState::Free);
+        }
+        while saved.pop_if(|it| *it == SavedRecord::UNUSED).is_some() {}
+        Ok(())
+    }
+
+    /// Marks a record as set in `saved`.
+    pub(in crate::timer) fn save_set(
+        &self,
+        saved: &mut Vec<SavedRecord>,
+        index: u32,
+        record: &Record<E>,
+    ) -> Result<(), Error> {
+        let len = saved.len().max(index as usize + 1);
+        (saved.try_reserve(len - saved.len())).map_err(Error::out_of_memory)?;
+        saved.resize(len, SavedRecord::UNUSED);
+        saved[index as usize] = SavedRecord {
+            uses: record.state().uses(),
+            state: RecordState::Set,
+        };
+        Ok(())
+    }
+
+    /// Gets the memory for `records` records, and for the lists of `slots` slots.
+    pub(in crate::timer) fn reserve(&self, records: u32, slots: u32) -> Result<(), Error> {
+        if let (Some(_), Some(last)) = (records.checked_sub(1), slots.checked_sub(1)) {
+            self.heads.get_or_grow(last, || slots)?;
+        }
+        if records > 0 {
+            self.records.reserve(records)?;
+        }
+        self.lowest_first
+            .iter()
+            .try_for_each(|free| free.reserve(records))
+    }
+
+    /// Drops every event, and makes the records what `saved` says. Those that are to be set are left dead.
+    ///
+    /// # Safety
+    ///
+    /// The caller must be the driver, with `retired`, and must keep every other call away. There must be memory
+    /// for `saved`, and the pool must be deterministic or new.
+    pub(in crate::timer) unsafe fn reset<'a>(
+        &self,
+        saved: &[SavedRecord],
+        (queues, retired): (impl Iterator<Item = &'a Cancellations>, &mut Retired),
+        panic: &mut FirstPanic,
+    ) {
+        queues.for_each(|queue| queue.mark_seen(queue.unseen().1));
+        self.cancelled.take_all();
+        *retired = Retired::default();
+        self.lowest_first.iter().for_each(|free| free.clear());
+        self.records.extend_to(saved.len() as u32);
+        for index in 0..self.records.len() {
+            let (record, saved) = (&self.records[index], saved.get(index as usize));
+            let saved = saved.copied().unwrap_or(SavedRecord::UNUSED);
+            if let Some(owner) = record.owner() {
+                self.heads[owner.index()].set(NIL);
+            }
+            record.clear(saved.uses);
+            // SAFETY: nobody else can reach the event.
+            panic.catch(|| drop(unsafe { record.take_event() }));
+            match saved.state {
+                RecordState::Free => self.free_batch(index),
+                RecordState::Ended => self.cancelled.push(&self.records, &[index]),
+                RecordState::Set => {}
+            }
+        }
+    }
+
+    /// Sets a record that [`reset`](Self::reset) has left dead.
+    ///
+    /// # Safety
+    ///
+    /// As for that, and it must be the record's only setting since.
+    pub(in crate::timer) unsafe fn load(
+        &self,
+        index: u32,
+        owner: Key,
+        (when, repeat, hint): (When, Repeat, Hint),
+        event: E,
+    ) {
+        let (record, head) = (&self.records[index], &self.heads[owner.index()]);
+        // SAFETY: the record is ours, and has no event.
+        unsafe { record.set(owner, when, repeat, event) };
+        record.set_hint(hint);
+        record.next.set(head.get());
+        head.set(index);
+    }
+
+    /// Gives up on a record that was to be set, so that its id misses.
+    pub(in crate::timer) fn abandon(&self, index: u32) {
+        self.cancelled.push(&self.records, &[index]);
+    }
+}
