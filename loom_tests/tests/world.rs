@@ -100,11 +100,13 @@ fn spawn_against_travel() {
     model(4, || {
         let (mut world, log) = playing();
         let (next, spawner) = (empty_level(&world), world.spawner());
+        let old = spawner.map();
         let (map, (target, spawned)) = race(
             cold,
             || world.open_map(next).unwrap(),
             || {
                 let target = spawner.map();
+                assert!(target == old || spawner.is_loaded(target));
                 (target, spawner.spawn_in(target, log.pawn(1)))
             },
         );
