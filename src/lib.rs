@@ -112,6 +112,9 @@ mod manual {
     struct Time;
     #[doc = include_str!("../docs/values.md")]
     struct Values;
+    #[cfg(feature = "serde")]
+    #[doc = include_str!("../docs/saving.md")]
+    struct Saving;
     #[doc = include_str!("../docs/engines.md")]
     struct Engines;
     #[doc = include_str!("../docs/world.md")]

@@ -100,7 +100,9 @@ impl<T: Clone, E: Clone> Pool<T, E> {
         // SAFETY: as in `snapshot_into`, and nothing has used the copy.
         unsafe {
             snapshot.take(&from.store, &from.timers, Purpose::Duplicate)?;
-            snapshot.load(&to.store, &to.timers, copy)
+            snapshot.load(&to.store, &to.timers, copy)?;
         }
+        to.store.inherit_statistics(&from.store);
+        Ok(())
     }
 }

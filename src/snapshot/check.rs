@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::form::{self, Form, Owed, Timer};
-use crate::raw::{self, INDEX_LIMIT, MAX_GENERATION, SavedSlot, Status};
+use crate::raw::{self, INDEX_LIMIT, MAX_GENERATION, SavedSlot, Status, last_generation};
 use crate::timer::{
     self, END, MAX_USES, NEVER, Place, RecordState, Repeat, SavedInvoke, SavedLifespan,
     SavedRecord, When,
@@ -23,7 +23,7 @@ macro_rules! ensure {
 }
 
 pub(super) fn images<T, E>(
-    mut form: Form<Vec<T>, E>,
+    mut form: Form<T, E>,
 ) -> Result<(raw::Image<T>, timer::Image<E>), Damage> {
     let slots = slots(&form)?;
     let timers = timers(&mut form, &slots)?;
@@ -31,7 +31,7 @@ pub(super) fn images<T, E>(
         first_generation: form.first_generation,
         slots,
         untouched: 0,
-        objects: form.objects,
+        objects: form.objects.into_iter().map(|(_, object)| object).collect(),
         pending: form.pending.iter().map(|&(slot, _)| slot).collect(),
         replaceable: form.replaceable,
     };
@@ -39,7 +39,7 @@ pub(super) fn images<T, E>(
     Ok((store, timers))
 }
 
-fn slots<T, E>(form: &Form<Vec<T>, E>) -> Result<Vec<SavedSlot>, Damage> {
+fn slots<T, E>(form: &Form<T, E>) -> Result<Vec<SavedSlot>, Damage> {
     let (len, is_generation) = (form.generations.len(), |it| {
         (1..=MAX_GENERATION).contains(&it)
     });
@@ -81,14 +81,18 @@ fn slots<T, E>(form: &Form<Vec<T>, E>) -> Result<Vec<SavedSlot>, Damage> {
         saved.status = to;
         Ok(())
     };
-    let lists = [
-        (&form.vacant, Status::Vacant),
-        (&form.worn_out, Status::WornOut),
-        (&form.occupied, Status::Live),
-    ];
-    for (list, status) in lists {
-        list.iter()
-            .try_for_each(|&slot| change(slot, Status::Idle, status))?;
+    for &slot in &form.vacant {
+        change(slot, Status::Idle, Status::Vacant)?;
+    }
+    for &slot in &form.worn_out {
+        change(slot, Status::Idle, Status::WornOut)?;
+        ensure!(
+            form.generations[slot as usize] == last_generation(form.first_generation),
+            "slot {slot} is worn out, and has generations left"
+        );
+    }
+    for &(slot, _) in &form.objects {
+        change(slot, Status::Idle, Status::Live)?;
     }
     for &(slot, owed) in &form.pending {
         match owed {
@@ -98,19 +102,14 @@ fn slots<T, E>(form: &Form<Vec<T>, E>) -> Result<Vec<SavedSlot>, Damage> {
             Owed::Nothing => change(slot, Status::Idle, Status::Spent),
         }?;
     }
-    let (occupied, objects) = (form.occupied.len(), form.objects.len());
     ensure!(
-        occupied == objects,
-        "{occupied} slots are occupied, and there are {objects} objects"
-    );
-    ensure!(
-        form.occupied.is_sorted(),
-        "the occupied slots are out of order"
+        form.objects.is_sorted_by_key(|&(slot, _)| slot),
+        "the objects are not in the order of their slots"
     );
     Ok(slots)
 }
 
-fn timers<O, E>(form: &mut Form<O, E>, slots: &[SavedSlot]) -> Result<timer::Image<E>, Damage> {
+fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Image<E>, Damage> {
     let (now, target, records) = (form.now, form.advance_from, form.record_uses.len());
     ensure!(
         now <= target && target <= END,

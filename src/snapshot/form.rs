@@ -7,10 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 pub(super) const VERSION: u32 = 1;
 
-/// `Objects` is a slice or a `Vec`, and `E` an event or a reference to one.
+/// `T` and `E` are an object and an event, or references to them.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Snapshot")]
-pub(super) struct Form<Objects, E> {
+pub(super) struct Form<T, E> {
     /// It comes first, so that a later form is named as such before any of it is misread.
     #[serde(deserialize_with = "known_version")]
     pub(super) version: u32,
@@ -23,8 +23,8 @@ pub(super) struct Form<Objects, E> {
     pub(super) generations: Vec<u32>,
     pub(super) vacant: Vec<u32>,
     pub(super) worn_out: Vec<u32>,
-    pub(super) occupied: Vec<u32>,
-    pub(super) objects: Objects,
+    /// With its slot, each takes at least a byte even if `T` takes none.
+    pub(super) objects: Vec<(u32, T)>,
     pub(super) pending: Vec<(u32, Owed)>,
     pub(super) record_uses: Vec<u32>,
     pub(super) ended_records: Vec<u32>,

@@ -80,7 +80,7 @@ impl<T: Clone, E: Clone> Snapshot<T, E> {
         let visit = |key, word| timers.save_object(store, key, word, &mut self.timers);
         // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed on.
         unsafe { store.save(&mut self.store, purpose, visit) }?;
-        timers.finish_saving(&mut self.timers)?;
+        timers.finish_saving(&driver, &mut self.timers)?;
         self.is_whole = true;
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Writing a snapshot in its stored form, and reading it back.
 
+use std::iter;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::form::{self, Form, Owed, Timer, VERSION};
@@ -13,7 +15,7 @@ impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.check_whole().map_err(ser::Error::custom)?;
         let Self { store, timers, .. } = self;
-        let slots_with = |test: fn(Status) -> bool| {
+        let slots_with = |test: fn(Status) -> bool| -> Vec<u32> {
             let slots = (0..)
                 .zip(&store.slots)
                 .filter(|(_, slot)| test(slot.status));
@@ -41,8 +43,7 @@ impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
                 .collect(),
             vacant: slots_with(|status| status == Status::Vacant),
             worn_out: slots_with(|status| status == Status::WornOut),
-            occupied: slots_with(Status::has_object),
-            objects: &store.objects,
+            objects: iter::zip(slots_with(Status::has_object), &store.objects).collect(),
             pending: store.pending.iter().map(owed).collect(),
             record_uses: timers.records.iter().map(|it| it.uses).collect(),
             ended_records: ended.map(|(index, _)| index).collect(),
@@ -112,7 +113,7 @@ fn timer_at<E>(image: &timer::Image<E>, place: Place) -> Timer<&E> {
 
 impl<'de, T: Deserialize<'de>, E: Deserialize<'de>> Deserialize<'de> for Snapshot<T, E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let form = Form::<Vec<T>, E>::deserialize(deserializer)?;
+        let form = Form::<T, E>::deserialize(deserializer)?;
         let (salt, is_exact) = (form.salt, form.deterministic);
         let damaged = |damage| de::Error::custom(format_args!("the snapshot is damaged: {damage}"));
         let (store, timers) = check::images(form).map_err(damaged)?;

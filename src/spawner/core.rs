@@ -28,6 +28,7 @@ impl<T, E> Core<T, E> {
     #[cold]
     #[inline(never)]
     fn release_slowly(&self, key: Key, ending: Ending) -> bool {
+        let _wakes = self.store.defer_wakes();
         (self.store.turn()).is_some_and(|_turn| self.release_as(key, ending, None))
     }
 

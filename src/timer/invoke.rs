@@ -152,9 +152,13 @@ impl<E> Timers<E> {
     }
 
     pub(crate) fn resume_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
-        self.reschedule(store, id, |_, when| match when {
-            When::Paused(delay) => Some(When::At(self.clock.deadline_after(delay))),
-            _ => None,
+        self.reschedule(store, id, |record, when| {
+            let When::Paused(delay) = when else {
+                return None;
+            };
+            // The pause has taken the skipped beats off already.
+            record.set_hint(Hint::None);
+            Some(When::At(self.clock.deadline_after(delay)))
         })
     }
 

@@ -146,6 +146,7 @@ impl<E> Timers<E> {
         key: Key,
         delay: Duration,
     ) -> Option<()> {
+        let _wakes = store.defer_wakes();
         let _turn = store.turn()?;
         let _pin = store.pin();
         store.live_word(key).filter(|_| !store.is_closed())?;
@@ -173,6 +174,7 @@ impl<E> Timers<E> {
 
     pub(crate) fn cancel_release<T>(&self, store: &Store<T>, key: Key) -> bool {
         let has_lifespan = |word: Word| word.lifespan() != Lifespan::None;
+        let _wakes = store.defer_wakes();
         let Some(_turn) = store.turn() else {
             return false;
         };

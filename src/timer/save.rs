@@ -149,7 +149,8 @@ impl<E: Clone> Timers<E> {
         Ok(true)
     }
 
-    pub(crate) fn finish_saving(&self, image: &mut Image<E>) -> Result<(), Error> {
-        self.invokes.save_others(&mut image.records)
+    pub(crate) fn finish_saving(&self, driver: &Driver, image: &mut Image<E>) -> Result<(), Error> {
+        self.invokes
+            .save_others(&mut image.records, &driver.retired)
     }
 }

@@ -6,6 +6,7 @@ mod support;
 mod failure;
 mod footprint;
 mod meter;
+mod rollback;
 mod steady;
 mod storage;
 mod timers;

@@ -21,9 +21,13 @@ mod model;
 mod one_winner;
 mod panics;
 mod panics_with_values;
+#[cfg(all(feature = "serde", feature = "rayon"))]
+mod replay;
+mod restore;
 mod reuse;
 mod runs;
 mod settings;
+mod snapshots;
 mod soak;
 mod soundness;
 mod stats;

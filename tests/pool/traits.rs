@@ -10,8 +10,8 @@ use std::rc::Rc;
 use bandolier::iter::{Handles, Iter, IterMut, Run, RunMut, Runs, RunsMut, Split, SplitMut};
 use bandolier::{
     BatchError, Budget, Builder, Due, End, EndReason, Error, Growth, Handle, Hold, InsertError,
-    Lease, NoEvent, OwnedHold, OwnedLease, Pool, Reclaim, Spawner, State, Stats, Ticker, TimerId,
-    View, ViewMut,
+    Lease, NoEvent, OwnedHold, OwnedLease, Pool, Reclaim, Snapshot, Spawner, State, Stats, Ticker,
+    TimerId, View, ViewMut,
 };
 
 use crate::support::{fill, numbers};
@@ -56,6 +56,8 @@ implement!([Clone] for Runs<'_, Bare>, Run<'_, Bare>, Handles<'_, Bare>);
 
 implement!([Clone + Send + Sync + Debug + AsRef<u8>] for Hold<'_, u8>, OwnedHold<u8>);
 implement!(['static] for OwnedHold<u8>);
+implement!([Clone + Send + Sync + Debug] for Snapshot<u8, u8>);
+implement!([Send + Debug] for Snapshot<Bare>);
 implement!([std::error::Error + Into<Error> + Send] for InsertError<Bare>);
 
 #[expect(dead_code, reason = "it only has to compile")]

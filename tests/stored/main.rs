@@ -1,9 +1,16 @@
 //! What a release stored still loads, and what is stored today means the same to that release.
 //!
-//! Each folder beside this file holds samples that the release of that name wrote, as JSON and as
+//! Each folder beside this file holds samples that the release or the format of that name wrote, as JSON and as
 //! MessagePack with field names. They are never rewritten.
 
 #![cfg(feature = "serde")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod damage;
+mod exercise;
+mod snapshots;
 
 use std::fs;
 use std::path::Path;

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
 pub mod forged;
+pub mod game;
 pub mod ledger;
 pub mod threads;
 

@@ -32,6 +32,7 @@ fn pool(room: Room, threads: usize) -> Pool<Object> {
     let prewarmed = Pool::builder(Object::default).prewarm(count);
     match room {
         Room::Default => Pool::new(Object::default),
+        Room::Deterministic => prewarmed.deterministic(1).build().unwrap(),
         Room::Full => prewarmed.max(count).build().unwrap(),
         Room::Prewarmed => prewarmed.build().unwrap(),
     }

@@ -18,6 +18,7 @@ pub mod footprints;
 mod leases;
 mod lookups;
 pub mod mixes;
+mod rollback;
 mod runs;
 mod systems;
 mod values;
@@ -73,5 +74,6 @@ pub fn set_up(job: Job) -> Trial {
         Job::Cooldowns { threads } => cooldowns::cooldowns(threads),
         Job::Turnover { volley } => bullets::turnover(volley),
         Job::Frame { volley, threads } => bullets::frame(volley, threads),
+        Job::Rollback { live, prewarmed } => rollback::rollback(live, prewarmed),
     }
 }

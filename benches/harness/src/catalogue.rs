@@ -49,6 +49,8 @@ pub enum Job {
     Turnover { volley: usize },
     /// Whole frames, in which `threads` threads move the objects.
     Frame { volley: usize, threads: usize },
+    /// A save and a load of `live` objects with lifespans, in a container with room for `prewarmed`.
+    Rollback { live: usize, prewarmed: usize },
 }
 
 /// The room that a container of the `churn` workloads starts with.
@@ -56,6 +58,8 @@ pub enum Job {
 pub enum Room {
     /// None: it grows as needed.
     Default,
+    /// The same, and our pool is deterministic.
+    Deterministic,
     /// Exactly what is live, and it cannot grow.
     Full,
     /// Twice what is live.
@@ -66,7 +70,7 @@ impl Room {
     /// The objects to make room for, if `threads` threads share the container.
     pub fn objects(self, threads: usize) -> usize {
         match self {
-            Self::Default => 0,
+            Self::Default | Self::Deterministic => 0,
             Self::Full => store::STEP * threads,
             Self::Prewarmed => 2 * store::STEP * threads,
         }
@@ -89,7 +93,7 @@ impl Job {
             Self::Get | Self::Hold => get::STEP,
             Self::Cooldowns { .. } => cooldowns::STEP,
             Self::Turnover { volley } => volley,
-            Self::Frame { .. } => 1,
+            Self::Frame { .. } | Self::Rollback { .. } => 1,
         }
     }
 
@@ -215,6 +219,14 @@ pub fn workloads(size: Size) -> Vec<Workload> {
         volley,
         threads,
     });
+
+    let rollback = |live, prewarmed| Job::Rollback {
+        live: size.of(live),
+        prewarmed,
+    };
+    list.add("rollback", Some(0.2), rollback(10_000, 0));
+    list.add("rollback-few", Some(0.1), rollback(100, size.of(100_000)));
+    list.add("deterministic", Some(0.6), churn(Room::Deterministic, 1));
     list.0
 }
 

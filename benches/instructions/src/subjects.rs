@@ -32,6 +32,9 @@ const LOOPS: &[(&str, u64)] = &[
     ("cooldowns/1", 128),
     ("turnover", 60),
     ("frame/1", 2),
+    ("rollback", 4),
+    ("rollback-few", 32),
+    ("deterministic", 32),
 ];
 
 /// Every subject.

@@ -7,6 +7,7 @@ mod cooldowns;
 mod lenders;
 mod lock;
 mod maps;
+mod rollback;
 mod scenes;
 mod stores;
 mod waiting;
@@ -36,5 +37,6 @@ pub fn contenders(job: Job) -> Vec<Contender> {
         Job::Cooldowns { threads } => cooldowns::wheels(threads),
         Job::Turnover { volley } => scenes::turnover(volley),
         Job::Frame { volley, .. } => scenes::frame(volley),
+        Job::Rollback { live, prewarmed } => rollback::copies(live, prewarmed),
     }
 }

@@ -64,7 +64,7 @@ impl Drive for Churning {
 pub(crate) fn churn(room: Room, threads: usize) -> Vec<Contender> {
     match room {
         Room::Prewarmed => enter_all(Churning(threads), threads),
-        Room::Default | Room::Full => enter_mutexes(Churning(threads), room.objects(threads)),
+        _ => enter_mutexes(Churning(threads), room.objects(threads)),
     }
 }
 

@@ -17,6 +17,7 @@ mod invokes;
 mod lifespans;
 mod pending;
 mod records;
+mod snapshots;
 mod storage;
 mod support;
 mod threads;

@@ -221,6 +221,25 @@ impl<'a, T> Scan<'a, T> {
         Self { slots, block, rest }
     }
 
+    /// Covers the slots up to the last one below `end` that is live now. So which of the objects that
+    /// appear during the walk it meets does not depend on how large the pool has been.
+    #[inline(never)]
+    pub(in crate::raw) fn to_last_live(slots: &'a Slots<T>, end: u32) -> Self {
+        let over = |rest| Self {
+            rest,
+            ..Self::new(slots, 0)
+        };
+        let last_part = |range: Range<u32>, len: usize| {
+            let starts = range.clone().step_by(len).rev();
+            let mut parts = starts.map(|start| start..range.end.min(start + len as u32));
+            parts.find(|part| over(part.clone()).next().is_some())
+        };
+        let last = last_part(0..end.min(slots.len()), Slots::<T>::LEN)
+            .and_then(|page| last_part(page, Self::BLOCK))
+            .and_then(|block| over(block).last());
+        Self::new(slots, last.map_or(0, |(key, _)| key.index() + 1))
+    }
+
     /// How many slots lie in blocks that have not been started.
     pub(crate) fn untouched(&self) -> usize {
         self.rest.len()

@@ -20,6 +20,7 @@ use crate::raw::reclaim::order::Order;
 use crate::raw::shard::local::{Inside, Local};
 use crate::raw::slot::pages::Slot;
 use crate::raw::util::reentrant::Locked;
+use crate::raw::util::waiters::Waiters;
 use crate::settings::{Budget, Reclaim};
 
 /// The turn of a deterministic store, and nothing for any other.
@@ -47,9 +48,18 @@ impl<T, X: Default> Store<T, X> {
         self.order.as_deref().map(Order::lock_out_of_line)
     }
 
+    /// For a call that may wake a waiter in its turn, to be dropped after that. A waker is the user's code,
+    /// and may wait for a thread that wants the turn.
+    #[inline]
+    pub(crate) fn defer_wakes(&self) -> Option<impl Drop> {
+        self.order.as_ref()?;
+        self.guards.waiters.as_deref().map(Waiters::defer)
+    }
+
     /// Keeps other calls out of a deterministic store until the result is dropped.
-    pub(crate) fn freeze(&self) -> Option<impl Drop> {
-        self.order.as_deref().map(Order::freeze)
+    pub(crate) fn freeze(&self) -> Option<impl Sized> {
+        let wakes = self.defer_wakes();
+        Some((self.order.as_deref()?.freeze(), wakes))
     }
 
     /// For a call that is about to make a slot vacant, after which that no longer looks leased.
@@ -80,6 +90,7 @@ impl<T, X: Default> Store<T, X> {
             order.touch(slot.index() + 1);
             Some(slot)
         };
+        let wakes = self.defer_wakes();
         let turn = order.enter().ok_or(Error::Closed)?;
         if !self.reclaim_runs_code()
             && let Some(slot) = take_free()
@@ -87,7 +98,7 @@ impl<T, X: Default> Store<T, X> {
             return Ok(slot);
         }
         let _busy = order.stay_busy();
-        drop(turn);
+        drop((turn, wakes));
 
         let _watch = self.watch_collections();
         let poll = |polls: usize| {

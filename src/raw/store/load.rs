@@ -280,6 +280,16 @@ impl<T, X: Default> Store<T, X> {
         Ok(())
     }
 
+    /// For a duplicate that has just been loaded: takes over the statistics that an image leaves out.
+    pub(crate) fn inherit_statistics(&self, original: &Self) {
+        let (from, counters) = (original.stats(), &self.shards.counters);
+        let lacking = from.peak.saturating_sub(counters.minted.get());
+        counters.minted.add_shared(lacking.cast_signed());
+        counters.exhausted.set(from.exhausted);
+        self.shards.spare.add(0, lacking);
+        (self.population.highest).raise_shared(original.population.highest.get());
+    }
+
     /// For the end of a restore, once the store is no longer frozen.
     pub(crate) fn wake_all(&self) {
         self.wake(|| usize::MAX);

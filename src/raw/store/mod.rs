@@ -214,7 +214,10 @@ impl<T, X: Default> Store<T, X> {
 
     #[inline]
     pub(crate) fn scan(&self) -> Scan<'_, T> {
-        Scan::new(&self.slots, self.index_bound())
+        match self.order {
+            None => Scan::new(&self.slots, self.index_bound()),
+            Some(_) => Scan::to_last_live(&self.slots, self.index_bound()),
+        }
     }
 
     /// The word of the object that `key` names, if it is live.

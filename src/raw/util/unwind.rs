@@ -2,25 +2,34 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
-use std::thread;
+use std::{mem, thread};
 
-/// Keeps the first panic of several steps, so that the rest still run.
+/// Keeps the first panic of several steps, so that the rest still run. Only `resume` unwinds.
 #[derive(Default)]
 pub(crate) struct FirstPanic(Option<Box<dyn Any + Send>>);
 
 impl FirstPanic {
     pub(crate) fn catch(&mut self, step: impl FnOnce()) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(step)) {
-            self.0.get_or_insert(payload);
+            match self.0 {
+                None => self.0 = Some(payload),
+                Some(_) => discard(payload),
+            }
         }
     }
 
     /// Hands the panic to the caller, unless it is unwinding already and that would abort.
     pub(crate) fn resume(self) {
-        if let Some(payload) = self.0
-            && !thread::panicking()
-        {
-            panic::resume_unwind(payload);
+        match self.0 {
+            Some(payload) if thread::panicking() => discard(payload),
+            Some(payload) => panic::resume_unwind(payload),
+            None => {}
         }
     }
+}
+
+/// A payload is the user's, and its destructor may panic with yet another.
+#[cold]
+fn discard(payload: Box<dyn Any + Send>) {
+    mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
 }

@@ -20,9 +20,13 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence, fence_after_rmw, per_thread};
 
 per_thread! {
-    /// The address of the queue whose waker this thread is running, or 0, and the turns that it has
-    /// been asked to give meanwhile.
+    /// The address of the queue whose wakers this thread must not run just now, or 0, and the turns
+    /// that it has been asked to give meanwhile.
     static OWED: Cell<(usize, usize)> = Cell::new((0, 0));
+}
+
+fn exchange(new: (usize, usize)) -> (usize, usize) {
+    OWED.try_with(|owed| owed.replace(new)).unwrap_or_default()
 }
 
 #[derive(Default)]
@@ -86,10 +90,10 @@ impl Waiters {
     #[cold]
     fn give_turns(&self, turns: usize) {
         let this = ptr::from_ref(self).addr();
-        let exchange = |new| OWED.try_with(|owed| owed.replace(new)).unwrap_or_default();
         let outer = exchange((this, 0));
         if outer.0 == this {
-            // A waker has passed its turn on. Giving that from here would recurse once for each waiter.
+            // They are deferred, or a waker has passed its turn on. Giving that from here would recurse
+            // once for each waiter.
             exchange((this, outer.1.saturating_add(turns)));
             return;
         }
@@ -102,6 +106,13 @@ impl Waiters {
             left = (left - 1).saturating_add(exchange((this, 0)).1);
         }
         exchange(outer);
+    }
+
+    /// The turns that this thread gives until the result is dropped are given only then.
+    #[cold]
+    pub(crate) fn defer(&self) -> impl Drop {
+        let outer = exchange((ptr::from_ref(self).addr(), 0));
+        scopeguard::guard(outer, |outer| self.give_turns(exchange(outer).1))
     }
 
     /// Counts an event that a search in progress may miss, such as a collection.

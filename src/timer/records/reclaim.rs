@@ -95,8 +95,10 @@ impl<E> Invokes<E> {
     pub(in crate::timer) fn queue_cancelled(&self, index: u32, record: &Record<E>, local: &Local) {
         local.count_timers(-1);
         match local.own() {
-            Ok(own) => own.extension.cancellations.add(index, record.link()),
-            Err(_) => self.cancelled.push(&self.records, &[index]),
+            Ok(own) if self.lowest_first.is_none() => {
+                own.extension.cancellations.add(index, record.link());
+            }
+            _ => self.cancelled.push(&self.records, &[index]),
         }
     }
 
@@ -179,7 +181,7 @@ impl<E> Invokes<E> {
     }
 
     /// As [`reclaim`](Self::reclaim) with one queue, if there is enough to make that worth while. A
-    /// deterministic pool waits for the end of the advance, since the queue is one thread's.
+    /// deterministic pool waits for the end of the advance, since a snapshot records no count of them.
     ///
     /// # Safety
     ///

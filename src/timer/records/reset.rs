@@ -4,7 +4,7 @@ use super::Invokes;
 use super::reclaim::Retired;
 use super::record::{Hint, MAX_USES, Record, Repeat, When};
 use crate::error::Error;
-use crate::raw::{FirstPanic, Key, NIL};
+use crate::raw::{FirstPanic, Key, Linked, NIL};
 use crate::timer::cancellations::Cancellations;
 
 /// What a record is.
@@ -33,7 +33,11 @@ impl SavedRecord {
 impl<E> Invokes<E> {
     /// For the driver: finishes `saved`, in which the records that are saved as set are marked so. Any
     /// other is made to miss the ids that it has had.
-    pub(in crate::timer) fn save_others(&self, saved: &mut Vec<SavedRecord>) -> Result<(), Error> {
+    pub(in crate::timer) fn save_others(
+        &self,
+        saved: &mut Vec<SavedRecord>,
+        retired: &Retired,
+    ) -> Result<(), Error> {
         // It may be counted before its page is visible to us, but then nobody has its id yet.
         let len = saved.len().max(self.records.len() as usize);
         (saved.try_reserve(len - saved.len())).map_err(Error::out_of_memory)?;
@@ -59,6 +63,15 @@ impl<E> Invokes<E> {
         }
         if let Some(free) = &self.lowest_first {
             free.for_each(|index| saved[index as usize].state = RecordState::Free);
+            // A panic can leave records retired, which has counted their last use already.
+            let batches = |first| self.chain(first, Record::link);
+            let batches = batches(retired.fresh).chain(batches(retired.waiting));
+            for index in batches.flat_map(|first| self.batch(first)) {
+                saved[index as usize] = SavedRecord {
+                    uses: self.records[index].state().uses() - 1,
+                    state: RecordState::Ended,
+                };
+            }
         }
         while saved.pop_if(|it| *it == SavedRecord::UNUSED).is_some() {}
         Ok(())

@@ -28,6 +28,7 @@ fn a_shared_pool_only_reads(pool: &Pool<u8>, h: Handle<u8>) {
     pool.remove(h); //~ E0596 as mutable
     pool.retain(|_, _| true); //~ E0596 as mutable
     *pool.hold(h).unwrap() = 1; //~ E0594 cannot assign
+    pool.snapshot(); //~ E0596 as mutable
     pool.duplicate(); //~ E0596 as mutable
     *pool.pin().get(h).unwrap() = 1; //~ E0594 cannot assign
     pool.advance_with(DT, |object, _| *object = 1); //~ E0594 cannot assign

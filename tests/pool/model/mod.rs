@@ -22,7 +22,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use self::ops::{Call, EVENTS, Frame, Pick, Repeat, Settings, Shared, Span, Step};
 use self::schedule::{Schedule, Timer};
-use self::stock::Stock;
+use self::stock::{Ending, Stock};
 use crate::support::{counts, setting, timed};
 
 /// A repeat is cancelled after this many firings, or a short period would fill a long frame.
@@ -34,6 +34,7 @@ fn picked<T: Copy>(items: &[T], pick: Pick) -> Option<T> {
 
 struct Model {
     spawner: Spawner<u64, u32>,
+    log: mpsc::Sender<Ending>,
     stock: Stock,
     schedule: Schedule,
     leases: Vec<(Handle<u64>, OwnedLease<u64, u32>)>,
@@ -399,16 +400,25 @@ impl Model {
                 pool.pin_mut().iter_mut().for_each(|(_, n)| *n += 1_000);
                 self.stock.live.values_mut().for_each(|n| *n += 1_000);
             }
-            Step::Duplicate => self.duplicate(pool),
+            Step::Duplicate => self.replace(pool, |pool| pool.duplicate()),
+            Step::Reload => {
+                let builder = builder(self.stock.settings, self.log.clone());
+                self.replace(pool, |pool| builder.build_from(&pool.snapshot()?));
+                self.stock.reloaded();
+            }
         }
         self.compare();
     }
 
-    fn duplicate(&mut self, pool: &mut Pool<u64, u32>) {
+    fn replace(
+        &mut self,
+        pool: &mut Pool<u64, u32>,
+        copy: impl FnOnce(&mut Pool<u64, u32>) -> Result<Pool<u64, u32>, Error>,
+    ) {
         // The model does not say what a copy makes of leased and pending objects.
         self.drop_leases();
         self.shared(pool, &Shared::Collect(None));
-        let copy = pool.duplicate().unwrap();
+        let copy = copy(pool).unwrap();
         self.spawner = copy.spawner();
         drop(mem::replace(pool, copy));
         self.stock.assert_closed();
@@ -464,8 +474,7 @@ impl Model {
     }
 }
 
-fn build(settings: Settings) -> (Pool<u64, u32>, Model) {
-    let (log, endings) = mpsc::channel();
+fn builder(settings: Settings, log: mpsc::Sender<Ending>) -> Builder<u64, u32> {
     let builder = if settings.by_value {
         Builder::by_value()
     } else {
@@ -482,9 +491,19 @@ fn build(settings: Settings) -> (Pool<u64, u32>, Model) {
         .salt(settings.salt)
         .on_release(move |n, end| _ = log.send((end.handle(), end.reason(), *n)));
     let builder = settings.max.into_iter().fold(builder, |b, max| b.max(max));
-    let pool = builder.build().unwrap();
+    if settings.deterministic {
+        builder.deterministic(settings.salt)
+    } else {
+        builder
+    }
+}
+
+fn build(settings: Settings) -> (Pool<u64, u32>, Model) {
+    let (log, endings) = mpsc::channel();
+    let pool = builder(settings, log.clone()).build().unwrap();
     let model = Model {
         spawner: pool.spawner(),
+        log,
         stock: Stock::new(settings, endings),
         schedule: Schedule::default(),
         leases: Vec::new(),

@@ -83,6 +83,8 @@ pub enum Step {
     WriteAll,
     /// Carries on with a duplicate in place of the pool.
     Duplicate,
+    /// The same with a pool that is built from a snapshot.
+    Reload,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +95,7 @@ pub struct Settings {
     pub salt: u32,
     pub by_value: bool,
     pub waitable: bool,
+    pub deterministic: bool,
 }
 
 /// The values of events. There are few, so that they often match.
@@ -169,15 +172,16 @@ fn frame(call: BoxedStrategy<Call>) -> impl Strategy<Value = Frame> {
 pub fn settings() -> impl Strategy<Value = Settings> {
     let reclaim = prop_oneof![Just(Reclaim::OnDemand), Just(Reclaim::Manual)];
     let max = option::of(prop_oneof![1..6_usize, 1..200_usize]);
-    let all = (0..100_usize, max, reclaim, any::<u32>(), 0..4, 0..3);
+    let all = (0..100_usize, max, reclaim, any::<u32>(), 0..4, 0..3, 0..3);
     all.prop_map(
-        |(prewarm, max, reclaim, salt, by_value, waitable)| Settings {
+        |(prewarm, max, reclaim, salt, by_value, waitable, deterministic)| Settings {
             prewarm: prewarm.min(max.unwrap_or(prewarm)),
             max,
             reclaim,
             salt,
             by_value: by_value == 0,
             waitable: waitable == 0,
+            deterministic: deterministic == 0,
         },
     )
 }
@@ -188,6 +192,7 @@ pub fn timer_program() -> impl Strategy<Value = Vec<Step>> {
         1 => frame(timer_call()).prop_map(|frame| Step::Shared(Shared::Advance(frame))),
         1 => frame(timer_call()).prop_map(Step::AdvanceMut),
         1 => Just(Step::Shared(Shared::NextDeadline)),
+        1 => Just(Step::Reload),
     ];
     vec(step, 0..150)
 }
@@ -211,6 +216,7 @@ pub fn any_program() -> impl Strategy<Value = Vec<Step>> {
         2 => frame(any_call()).prop_map(Step::AdvanceMut),
         1 => Just(Step::WriteAll),
         1 => Just(Step::Duplicate),
+        1 => Just(Step::Reload),
     ];
     vec(step, 0..80)
 }

@@ -139,6 +139,19 @@ impl Stock {
         Some(value)
     }
 
+    /// Takes note that the pool is now one that was built from its snapshot.
+    pub fn reloaded(&mut self) {
+        (self.growth, self.exhausted, self.peak) = (Growth::Step(1), 0, self.live.len());
+        if !self.settings.deterministic {
+            let lacking = self
+                .settings
+                .prewarm
+                .saturating_sub(self.counts().iter().sum());
+            self.idle += lacking;
+            self.owed = self.owed.saturating_sub(lacking);
+        }
+    }
+
     /// Checks that closing the pool ended everything that was live or pending, once.
     pub fn assert_closed(&self) {
         let live = self.live.iter().map(|(&h, &n)| (h, (EndReason::Closed, n)));

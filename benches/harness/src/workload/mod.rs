@@ -12,9 +12,10 @@ pub mod get;
 pub mod inputs;
 pub mod iterate;
 pub mod lease;
+pub mod rollback;
 pub mod store;
 pub mod tails;
+pub mod waiting;
 
 #[cfg(test)]
 mod tests;
-pub mod waiting;
