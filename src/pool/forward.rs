@@ -121,7 +121,7 @@ impl<T, E> Pool<T, E> {
     /// Ends a live object and cancels its timers. Returns false if it was not live.
     ///
     /// [`Spawner::release`] has the details.
-    #[inline]
+    #[inline(always)]
     pub fn release(&self, handle: Handle<T>) -> bool {
         self.spawner.release(handle)
     }

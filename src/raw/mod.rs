@@ -50,7 +50,7 @@ pub(crate) use slot::word::{Ending, Lifespan, Word, first_generation};
 #[cfg(feature = "serde")]
 pub(crate) use slot::{
     image::{SavedSlot, Status},
-    word::{MAX_GENERATION, last_generation},
+    word::MAX_GENERATION,
 };
 pub(crate) use store::{
     Ended, Hooks, Options, Purpose, RawHold, RawLease, RetireBatch, Store, StorePin,

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::form::{self, Form, Owed, Timer};
-use crate::raw::{self, INDEX_LIMIT, MAX_GENERATION, SavedSlot, Status, last_generation};
+use crate::raw::{self, INDEX_LIMIT, MAX_GENERATION, SavedSlot, Status};
 use crate::timer::{
     self, END, MAX_USES, NEVER, Place, RecordState, Repeat, SavedInvoke, SavedLifespan,
     SavedRecord, When,
@@ -236,4 +236,13 @@ fn settings(
         When::At(time)
     };
     Ok((when, is_on_beat, repeat))
+}
+
+/// The generation in which a slot that began with `first` wears out.
+fn last_generation(first: u32) -> u32 {
+    if first == 1 {
+        MAX_GENERATION
+    } else {
+        first - 1
+    }
 }

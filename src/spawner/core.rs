@@ -2,7 +2,7 @@
 
 use crate::error::Error;
 use crate::raw::{Ending, Hooks, Key, RetireBatch, Word};
-use crate::timer::{Own, Store, Timers};
+use crate::timer::{Ordered, Own, Store, Timers};
 
 /// A store and its timers: a whole pool but for the user's closures.
 pub(crate) struct Core<T, E> {
@@ -11,13 +11,13 @@ pub(crate) struct Core<T, E> {
 }
 
 impl<T, E> Core<T, E> {
-    pub(crate) fn new(store: Store<T>) -> Result<Self, Error> {
-        let timers = Timers::new(&store)?;
-        Ok(Self { store, timers })
+    pub(crate) fn new(store: Store<T>, ordered: Option<Ordered>) -> Self {
+        let timers = Timers::new(&store, ordered);
+        Self { store, timers }
     }
 
     /// Ends an object and its timers. Returns whether this call was the one that did.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn release(&self, key: Key) -> bool {
         match self.store.retirer() {
             Some(own) => self.release_as(key, Ending::Released, Some(own)),

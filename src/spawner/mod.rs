@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use self::core::Core;
 use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
-use crate::timer::{RawLease, Store};
+use crate::timer::{Ordered, RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};
 
 type Hook<T, R = ()> = Box<dyn Fn(&mut T) -> R + Send + Sync>;
@@ -73,9 +73,11 @@ impl<T, E> Spawner<T, E> {
     fn with_store(
         store: impl FnOnce(Home) -> Result<Store<T>, Error>,
         closures: Arc<Closures<T, E>>,
+        is_deterministic: bool,
     ) -> Result<Self, Error> {
+        let ordered = is_deterministic.then(Ordered::new).transpose()?;
         let shared = Counted::new(|home| {
-            let core = Core::new(store(home)?)?;
+            let core = Core::new(store(home)?, ordered);
             Ok(Shared { core, closures })
         })?;
         Ok(Self { shared })
@@ -86,13 +88,18 @@ impl<T, E> Spawner<T, E> {
         growth: Growth,
         closures: Closures<T, E>,
     ) -> Result<Self, Error> {
-        Self::with_store(|home| Store::new(options, growth, home), Arc::new(closures))
+        let store = |home| Store::new(options, growth, home);
+        Self::with_store(store, Arc::new(closures), options.deterministic)
     }
 
     /// The spawner of a new pool with the same settings and closures, and nothing in it.
     pub(crate) fn empty_twin(&self) -> Result<Self, Error> {
-        let twin = |home| self.core().store.empty_twin(home);
-        Self::with_store(twin, self.shared.closures.clone())
+        let (store, closures) = (&self.core().store, self.shared.closures.clone());
+        Self::with_store(
+            |home| store.empty_twin(home),
+            closures,
+            store.is_deterministic(),
+        )
     }
 
     /// The spawner that `lease` came from, without counting another user.

@@ -144,7 +144,7 @@ impl<T, E> Spawner<T, E> {
     /// Of any releases and an expiry that race, exactly one succeeds. From then on the object is
     /// PendingKill: views no longer find it, but references that they have given out stay valid. No
     /// hook runs here.
-    #[inline]
+    #[inline(always)]
     pub fn release(&self, handle: Handle<T>) -> bool {
         self.core().release(handle.key)
     }

@@ -197,7 +197,7 @@ impl<E> Timers<E> {
     }
 
     /// Ends the object of a lifespan's entry, and its invokes, if the entry is current.
-    #[inline]
+    #[inline(always)]
     pub(super) fn expire<T>(
         &self,
         store: &Store<T>,

@@ -12,7 +12,7 @@
 use std::sync::atomic::AtomicPtr;
 
 use crate::error::Error;
-use crate::raw::{Arena, Link, Linked, NIL, Own, SparseTable, Stack, try_box};
+use crate::raw::{Arena, Link, Linked, NIL, Own, SparseTable, Stack};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, shrunk};
 
@@ -94,13 +94,13 @@ pub(super) struct InboxChunks {
 }
 
 impl InboxChunks {
-    pub(super) fn new(is_deterministic: bool) -> Result<Self, Error> {
-        Ok(Self {
+    pub(super) fn new(common: Option<Box<Inbox>>) -> Self {
+        Self {
             links: Arena::default(),
             messages: SparseTable::new(LEN),
             free: Stack::default(),
-            common: (is_deterministic.then(|| try_box(Inbox::default()))).transpose()?,
-        })
+            common,
+        }
     }
 
     /// The inbox that the owner of a shard writes to.

@@ -62,6 +62,7 @@ impl<E> Timers<E> {
         owner: Key,
         matches: impl Fn(&E) -> bool,
     ) -> usize {
+        let _wakes = store.defer_wakes();
         let turn = store.turn();
         if turn.is_none() || !store.live_word(owner).is_some_and(Word::has_invokes) {
             return 0;
@@ -75,6 +76,7 @@ impl<E> Timers<E> {
         owner: Key,
         matches: impl Fn(&E) -> bool,
     ) -> bool {
+        let _wakes = store.defer_wakes();
         let (mut found, turn) = (false, store.turn());
         if turn.is_some() && store.live_word(owner).is_some_and(Word::has_invokes) {
             let pin = self.invokes.domain.pin();

@@ -41,9 +41,9 @@ use agenda::Agenda;
 use clock::Clock;
 use crossbeam_utils::CachePadded;
 pub(crate) use image::Image;
-use inbox::InboxChunks;
-use records::Invokes;
+use inbox::{Inbox, InboxChunks};
 pub(crate) use records::Repeat;
+use records::{Invokes, LowestFirst};
 pub(crate) use seat::Driver;
 use seat::DriverLock;
 use shard::Local;
@@ -59,7 +59,7 @@ pub(crate) use {
 };
 
 use crate::error::Error;
-use crate::raw::{Counter, Key, Lifespan, Page, Replaceable, SparseTable, Word};
+use crate::raw::{Counter, Key, Lifespan, Page, Replaceable, SparseTable, Word, try_box};
 use crate::sync::Mutex;
 
 /// The timers of one pool. Every method that takes a store must be given that pool's.
@@ -82,20 +82,32 @@ pub(crate) struct Timers<E> {
     detached_bytes: Counter,
 }
 
+/// What only a deterministic pool has. It is allocated first, so that making the timers cannot fail: a
+/// `Result` would be one more copy of the whole pool on the stack.
+pub(crate) struct Ordered(Box<Inbox>, Box<LowestFirst>);
+
+impl Ordered {
+    pub(crate) fn new() -> Result<Self, Error> {
+        let inbox = try_box(Inbox::default())?;
+        Ok(Self(inbox, try_box(LowestFirst::default())?))
+    }
+}
+
 impl<E> Timers<E> {
-    pub(crate) fn new<T>(store: &Store<T>) -> Result<Self, Error> {
-        Ok(Self {
+    pub(crate) fn new<T>(store: &Store<T>, ordered: Option<Ordered>) -> Self {
+        let (inbox, lowest_first) = ordered.map(|it| (it.0, it.1)).unzip();
+        Self {
             clock: CachePadded::default(),
             deadlines: SparseTable::new(Store::<T>::PAGE),
             deadline_pages: Counter::default(),
-            inbox_chunks: InboxChunks::new(store.is_deterministic())?,
-            invokes: Invokes::new(store.seed(), store.is_deterministic())?,
+            inbox_chunks: InboxChunks::new(inbox),
+            invokes: Invokes::new(store.seed(), lowest_first),
             driver: DriverLock::default(),
             agenda: Replaceable::default(),
             agenda_bytes: Counter::default(),
             detached: Mutex::default(),
             detached_bytes: Counter::default(),
-        })
+        }
     }
 
     /// Stops the timers of an object that the caller has ended. `word` is its last live one.

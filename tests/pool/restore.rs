@@ -286,6 +286,47 @@ fn no_call_waits_for_a_waker() {
 }
 
 #[test]
+fn a_release_inside_an_events_comparison_wakes_after_the_call() {
+    /// Comparing two releases an object, and checks that the waker has not run by then.
+    #[derive(Clone)]
+    struct Event(Arc<dyn Fn() + Send + Sync>);
+    struct Flag(AtomicBool);
+
+    impl PartialEq for Event {
+        fn eq(&self, _: &Self) -> bool {
+            (self.0)();
+            true
+        }
+    }
+
+    impl Wake for Flag {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Relaxed);
+        }
+    }
+
+    for cancels in [false, true] {
+        let builder = bandolier::Builder::<u64, Event>::new(|| 0);
+        let pool = builder.deterministic(1).max(2).waitable().build().unwrap();
+        let [owner, victim] = [(); 2].map(|()| pool.spawn(|_| {}).unwrap());
+        let woken = Arc::new(Flag(AtomicBool::new(false)));
+        let (spawner, flag) = (pool.spawner(), woken.clone());
+        let event = Event(Arc::new(move || {
+            assert!(spawner.release(victim) && !flag.0.load(Relaxed));
+        }));
+        pool.invoke(owner, SECOND, event.clone()).unwrap();
+        let (waker, mut waiter) = (Waker::from(woken.clone()), Box::pin(pool.acquire_async()));
+        let polled = waiter.as_mut().poll(&mut Context::from_waker(&waker));
+        assert!(polled.is_pending());
+        assert!(match cancels {
+            true => pool.cancel_invoke_of(owner, &event) == 1,
+            false => pool.is_invoking_of(owner, &event),
+        });
+        assert!(woken.0.load(Relaxed));
+    }
+}
+
+#[test]
 fn a_panic_whose_payload_panics_does_not_cut_a_restore_short() {
     static IS_ARMED: AtomicBool = AtomicBool::new(false);
     struct Payload;

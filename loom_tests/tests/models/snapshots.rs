@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bandolier::{Error, Handle, Snapshot, Spawner};
+use bandolier::{Error, Handle, NoEvent, Snapshot, Spawner};
 
 use crate::support::*;
 
@@ -98,7 +98,7 @@ fn snapshot_against_the_release_of_an_object_with_an_invoke() {
 #[test]
 fn restore_against_a_spawn() {
     model(4, || {
-        let (mut pool, _, saved) = saved(fixed(2));
+        let (mut pool, _, saved) = saved::<NoEvent>(fixed(2));
         let (restored, new) = restore_against(&mut pool, &saved, |pool| pool.spawn(|it| it.set(8)));
         let is_live = pool.is_live(new.unwrap());
         assert!(restored || is_live);
@@ -110,7 +110,7 @@ fn restore_against_a_spawn() {
 #[test]
 fn restore_against_a_lease() {
     model(4, || {
-        let (mut pool, _, saved) = saved(fixed(2));
+        let (mut pool, _, saved) = saved::<NoEvent>(fixed(2));
         restore_against(&mut pool, &saved, |pool| pool.acquire().unwrap().bump());
         assert_eq!(live_values(&pool), [7]);
         assert_available(&pool, 1);
@@ -120,7 +120,7 @@ fn restore_against_a_lease() {
 #[test]
 fn restore_against_growth() {
     model(3, || {
-        let (mut pool, _, saved) = saved(uncapped::<bandolier::NoEvent>(0).max(2));
+        let (mut pool, _, saved) = saved(uncapped::<NoEvent>(0).max(2));
         restore_against(&mut pool, &saved, |pool| {
             pool.spawn(|it| it.set(8)).unwrap()
         });
@@ -181,10 +181,23 @@ fn restore_wakes_a_waiter() {
 #[test]
 fn calls_that_overlap_in_a_deterministic_pool_lose_nothing() {
     model(2, || {
-        let (pool, old, _) = saved(wiping(fixed(2)));
+        let (pool, old, _) = saved::<NoEvent>(wiping(fixed(2)));
         let replace = || usize::from(pool.release(old)) + usize::from(lease_once(&pool));
         let (a, b) = race(warm(&pool), replace, replace);
         assert_eq!(a + b, 3);
         assert_available(&pool, 2);
     });
+}
+
+#[test]
+fn a_pass_over_a_deterministic_pool_survives_the_end_of_its_last_object() {
+    fn check(count: usize) {
+        let pool = build(fixed(count).deterministic(1));
+        let handles = Vec::from_iter((0..count).map(|_| spawn(&pool, 7)));
+        let last = handles[count - 1];
+        let (seen, _) = race(warm(&pool), || live_values(&pool), || pool.release(last));
+        assert!(seen.len() >= count - 1);
+    }
+    model(2, || check(2));
+    model(2, || check(3));
 }

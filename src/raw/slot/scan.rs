@@ -234,10 +234,14 @@ impl<'a, T> Scan<'a, T> {
             let mut parts = starts.map(|start| start..range.end.min(start + len as u32));
             parts.find(|part| over(part.clone()).next().is_some())
         };
-        let last = last_part(0..end.min(slots.len()), Slots::<T>::LEN)
-            .and_then(|page| last_part(page, Self::BLOCK))
-            .and_then(|block| over(block).last());
-        Self::new(slots, last.map_or(0, |(key, _)| key.index() + 1))
+        // What one probe finds may end before the next. The walk then stops where that part starts.
+        let end = last_part(0..end.min(slots.len()), Slots::<T>::LEN).map_or(0, |page| {
+            last_part(page.clone(), Self::BLOCK).map_or(page.start, |block| {
+                let last = over(block.clone()).last();
+                last.map_or(block.start, |(key, _)| key.index() + 1)
+            })
+        });
+        Self::new(slots, end)
     }
 
     /// How many slots lie in blocks that have not been started.

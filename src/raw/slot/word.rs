@@ -219,16 +219,6 @@ pub(crate) const fn first_generation(salt: u32) -> u32 {
     (scramble(salt as u64 + 1) >> 32) as u32 % MAX_GENERATION + 1
 }
 
-/// The generation in which a slot that began with `first` wears out.
-#[cfg(feature = "serde")]
-pub(crate) const fn last_generation(first: u32) -> u32 {
-    if first == 1 {
-        MAX_GENERATION
-    } else {
-        first - 1
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

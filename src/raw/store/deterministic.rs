@@ -10,6 +10,7 @@
 //! and calls from the user's code that it runs are refused.
 
 use std::iter;
+use std::mem::ManuallyDrop;
 use std::time::Instant;
 
 use super::recycle::Fate;
@@ -24,7 +25,28 @@ use crate::raw::util::waiters::Waiters;
 use crate::settings::{Budget, Reclaim};
 
 /// The turn of a deterministic store, and nothing for any other.
-pub(crate) type Turn<'a> = Option<Locked<'a>>;
+pub(crate) struct Turn<'a>(ManuallyDrop<Option<Locked<'a>>>);
+
+impl<'a> Turn<'a> {
+    #[inline]
+    fn new(locked: Option<Locked<'a>>) -> Self {
+        Self(ManuallyDrop::new(locked))
+    }
+}
+
+impl Drop for Turn<'_> {
+    /// Only the test is inlined. The compiler's own drop is a call even for other pools.
+    #[inline]
+    fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn unlock(_: Locked<'_>) {}
+
+        if let Some(locked) = self.0.take() {
+            unlock(locked);
+        }
+    }
+}
 
 impl<T, X: Default> Store<T, X> {
     #[inline]
@@ -37,15 +59,15 @@ impl<T, X: Default> Store<T, X> {
     #[inline]
     pub(crate) fn turn(&self) -> Option<Turn<'_>> {
         match &self.order {
-            None => Some(None),
-            Some(order) => order.enter_out_of_line().map(Some),
+            None => Some(Turn::new(None)),
+            Some(order) => Some(Turn::new(Some(order.enter_out_of_line()?))),
         }
     }
 
     /// As [`turn`](Self::turn), for a call that has a lease. That keeps a restore away, so it never fails.
     #[inline]
     pub(crate) fn turn_with_lease(&self) -> Turn<'_> {
-        self.order.as_deref().map(Order::lock_out_of_line)
+        Turn::new(self.order.as_deref().map(Order::lock_out_of_line))
     }
 
     /// For a call that may wake a waiter in its turn, to be dropped after that. A waker is the user's code,

@@ -13,6 +13,7 @@ use crate::raw::slot::image::{Image, SavedSlot, Status};
 use crate::raw::slot::key::Key;
 use crate::raw::slot::pages::{Slot, Slots};
 use crate::raw::slot::word::{Lifespan, Phase, Word};
+use crate::raw::util::memory::in_own_frame;
 use crate::raw::util::unwind::FirstPanic;
 use crate::settings::Growth;
 use crate::sync::Ordering::{Acquire, Relaxed};
@@ -169,7 +170,7 @@ impl<T, X: Default> Store<T, X> {
         unsafe {
             panic.catch(|| {
                 match object {
-                    Some(object) if has_value => (*place).clone_from(object),
+                    Some(object) if has_value => in_own_frame::<T>(|| (*place).clone_from(object)),
                     Some(object) => write_clone(place, object),
                     None if needs_blank && is_blank => {}
                     None => {
@@ -177,7 +178,7 @@ impl<T, X: Default> Store<T, X> {
                             place.drop_in_place();
                         }
                         if needs_blank {
-                            write_new(place, hooks);
+                            in_own_frame::<T>(|| place.write(hooks.create()));
                         }
                     }
                 }
@@ -300,15 +301,4 @@ fn insert_any<T>(set: &FreeSet, first: Slot<'_, T>, bits: u32) {
     if bits != 0 {
         set.insert(Group { first, bits });
     }
-}
-
-/// It has a frame of its own, so that a large object is not on the stack beside a clone.
-///
-/// # Safety
-///
-/// `place` must be valid for a write.
-#[inline(never)]
-unsafe fn write_new<T>(place: *mut T, hooks: &dyn Hooks<T>) {
-    // SAFETY: passed on to the caller.
-    unsafe { place.write(hooks.create()) };
 }

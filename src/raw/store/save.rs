@@ -3,8 +3,7 @@
 //! Each word is read once, and decides what its slot is in the image. Only a deterministic store, which is
 //! frozen meanwhile, has pending objects that can be read.
 
-use std::mem::ManuallyDrop;
-use std::ptr;
+use std::{mem, ptr};
 
 use super::Store;
 use crate::error::Error;
@@ -13,6 +12,7 @@ use crate::raw::slot::image::{Image, SavedSlot, Status};
 use crate::raw::slot::key::Key;
 use crate::raw::slot::pages::Slot;
 use crate::raw::slot::word::{Phase, Word};
+use crate::raw::util::memory::in_own_frame;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
 /// What an image is for.
@@ -146,7 +146,7 @@ impl<T: Clone, X: Default> Store<T, X> {
 #[inline]
 fn clone_into<T: Clone>(objects: &mut Vec<T>, position: usize, object: &T) -> Result<(), Error> {
     if let Some(earlier) = objects.get_mut(position) {
-        earlier.clone_from(object);
+        in_own_frame::<T>(|| earlier.clone_from(object));
         return Ok(());
     }
     objects.try_reserve(1).map_err(Error::out_of_memory)?;
@@ -165,7 +165,10 @@ fn clone_into<T: Clone>(objects: &mut Vec<T>, position: usize, object: &T) -> Re
 /// `place` must be valid for a write.
 #[inline]
 pub(super) unsafe fn write_clone<T: Clone>(place: *mut T, object: &T) {
-    let clone = ManuallyDrop::new(object.clone());
-    // SAFETY: passed on to the caller. The clone is not used again.
-    unsafe { ptr::copy_nonoverlapping(&raw const *clone, place, 1) };
+    in_own_frame::<T>(|| {
+        let clone = object.clone();
+        // SAFETY: passed on to the caller. The clone is forgotten, so it has one owner.
+        unsafe { ptr::copy_nonoverlapping(&raw const clone, place, 1) };
+        mem::forget(clone);
+    });
 }

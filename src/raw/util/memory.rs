@@ -1,4 +1,4 @@
-//! Allocation that reports failure where the standard library would abort, and prefetching.
+//! Allocation that reports failure where the standard library would abort, prefetching, and stack frames.
 
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
@@ -41,6 +41,21 @@ pub(crate) unsafe fn fill<X>(start: NonNull<X>, len: usize, mut make: impl FnMut
     for offset in 0..len {
         // SAFETY: `offset` is one of the elements that the caller vouches for.
         unsafe { start.add(offset).write(make(offset)) };
+    }
+}
+
+/// Runs code that may have an `X` on the stack. If that is large it gets a frame of its own, so that two
+/// such pieces of code in one function do not add up.
+#[inline(always)]
+pub(crate) fn in_own_frame<X>(code: impl FnOnce()) {
+    #[inline(never)]
+    fn outlined(code: impl FnOnce()) {
+        code();
+    }
+    if size_of::<X>() > 1024 {
+        outlined(code);
+    } else {
+        code();
     }
 }
 

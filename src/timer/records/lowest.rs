@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::sync::{Mutex, MutexGuard};
 
 #[derive(Default)]
-pub(super) struct LowestFirst(Mutex<BinaryHeap<Reverse<u32>>>);
+pub(in crate::timer) struct LowestFirst(Mutex<BinaryHeap<Reverse<u32>>>);
 
 impl LowestFirst {
     /// Nothing that can panic runs under it.

@@ -14,7 +14,7 @@ mod record;
 mod reset;
 
 use crossbeam_utils::CachePadded;
-use lowest::LowestFirst;
+pub(super) use lowest::LowestFirst;
 pub(super) use reclaim::Retired;
 #[cfg(feature = "serde")]
 pub(crate) use record::MAX_USES;
@@ -25,8 +25,7 @@ pub(crate) use reset::{RecordState, SavedRecord};
 
 use super::probe;
 use super::shard::Local;
-use crate::error::Error;
-use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table, try_box};
+use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table};
 use crate::sync::Ordering::Acquire;
 
 pub(super) struct Invokes<E> {
@@ -45,16 +44,15 @@ pub(super) struct Invokes<E> {
 }
 
 impl<E> Invokes<E> {
-    pub(super) fn new(seed: u32, is_deterministic: bool) -> Result<Self, Error> {
-        Ok(Self {
+    pub(super) fn new(seed: u32, lowest_first: Option<Box<LowestFirst>>) -> Self {
+        Self {
             records: Arena::default(),
             heads: Table::default(),
             cancelled: CachePadded::default(),
             domain: Domain::default(),
             seed,
-            lowest_first: (is_deterministic.then(|| try_box(LowestFirst::default())))
-                .transpose()?,
-        })
+            lowest_first,
+        }
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
