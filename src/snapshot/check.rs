@@ -135,7 +135,6 @@ fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Ima
         claim(&mut image.records, record, RecordState::Ended)?;
     }
 
-    let mut has_lifespan = vec![false; slots.len()];
     for timer in form.timers.drain(..) {
         let (Timer::Lifespan { slot, .. } | Timer::Invoke { slot, .. }) = timer;
         let is_live = slots
@@ -148,13 +147,14 @@ fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Ima
                     deadline <= NEVER,
                     "the deadline of slot {slot}, {deadline}, is out of range"
                 );
+                let (lifespans, index) = (&mut image.lifespans, slot as usize);
+                lifespans.resize(lifespans.len().max(index + 1), SavedLifespan::NONE);
                 ensure!(
-                    !has_lifespan[slot as usize],
+                    lifespans[index].deadline().is_none(),
                     "slot {slot} has two lifespans"
                 );
-                has_lifespan[slot as usize] = true;
-                image.lifespans.push(SavedLifespan { slot, deadline });
-                Place::Lifespan(image.lifespans.len() as u32 - 1)
+                lifespans[index] = SavedLifespan::new(deadline, slots[index].generation);
+                Place::Lifespan(slot)
             }
             Timer::Invoke {
                 record,
@@ -176,9 +176,7 @@ fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Ima
                 Place::Invoke(image.invokes.len() as u32 - 1)
             }
         };
-        if image.deadline(place).is_some() {
-            image.order.push(Some(place));
-        }
+        image.put_last(place);
     }
     Ok(image)
 }

@@ -76,11 +76,11 @@ impl<T: Clone, E: Clone> Snapshot<T, E> {
         let _frozen = store.freeze();
         (self.salt, self.is_exact, self.is_whole) =
             (store.options().salt, store.is_deterministic(), false);
-        timers.start_saving(store, &driver, &mut self.timers)?;
-        let visit = |key, word| timers.save_object(store, key, word, &mut self.timers);
+        timers.start_saving(&driver, &mut self.timers);
+        let visit = |first, words: &_| timers.save_group(store, first, words, &mut self.timers);
         // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed on.
         unsafe { store.save(&mut self.store, purpose, visit) }?;
-        timers.finish_saving(&driver, &mut self.timers)?;
+        timers.finish_saving(store, &driver, &mut self.timers)?;
         self.is_whole = true;
         Ok(())
     }
@@ -126,10 +126,7 @@ impl<T, E> fmt::Debug for Snapshot<T, E> {
             .field("now", &self.now())
             .field("salt", &self.salt)
             .field("objects", &self.store.objects.len())
-            .field(
-                "timers",
-                &(self.timers.lifespans.len() + self.timers.invokes.len()),
-            )
+            .field("timers", &self.timers.places().count())
             .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,7 @@ use super::form::{self, Form, Owed, Timer, VERSION};
 use super::{Snapshot, check};
 use crate::NoEvent;
 use crate::raw::Status;
-use crate::timer::{self, NEVER, Place, RecordState, SavedInvoke, SavedLifespan, When};
+use crate::timer::{self, NEVER, Place, RecordState, SavedInvoke, When};
 
 /// Equal states give equal output. It fails for a snapshot that `snapshot_into` has left incomplete.
 impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
@@ -57,18 +57,11 @@ impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
 
 /// Those that never fire come last: lifespans by slot, and then invokes by record.
 fn in_firing_order<E>(image: &timer::Image<E>) -> impl Iterator<Item = Place> {
-    let invokes = (0..image.invokes.len() as u32).map(Place::Invoke);
-    let paused = invokes.filter(|&place| image.deadline(place).is_none());
-    let mut places: Vec<Place> = image
-        .order
-        .iter()
-        .flatten()
-        .copied()
-        .chain(paused)
-        .collect();
+    let never = |&place: &Place| image.deadline(place).is_none_or(|it| it >= NEVER);
+    let mut places: Vec<Place> = (image.in_order().chain(image.places().filter(never))).collect();
     places.sort_by_key(|&place| match (image.deadline(place), place) {
         (Some(deadline @ ..NEVER), _) => (deadline, 0),
-        (_, Place::Lifespan(position)) => (NEVER, image.lifespans[position as usize].slot),
+        (_, Place::Lifespan(slot)) => (NEVER, slot),
         (_, Place::Invoke(position)) => (u64::MAX, image.invokes[position as usize].record),
     });
     places.into_iter()
@@ -76,8 +69,8 @@ fn in_firing_order<E>(image: &timer::Image<E>) -> impl Iterator<Item = Place> {
 
 fn timer_at<E>(image: &timer::Image<E>, place: Place) -> Timer<&E> {
     match place {
-        Place::Lifespan(position) => {
-            let SavedLifespan { slot, deadline } = image.lifespans[position as usize];
+        Place::Lifespan(slot) => {
+            let deadline = image.lifespans[slot as usize].deadline;
             Timer::Lifespan { slot, deadline }
         }
         Place::Invoke(position) => {

@@ -28,8 +28,9 @@ impl<T, E> Core<T, E> {
     #[cold]
     #[inline(never)]
     fn release_slowly(&self, key: Key, ending: Ending) -> bool {
-        let _wakes = self.store.defer_wakes();
-        (self.store.turn()).is_some_and(|_turn| self.release_as(key, ending, None))
+        let stop_timers = |word| self.stop_timers_of_one(key, word);
+        (self.store.end_in_order(key, ending, stop_timers))
+            .unwrap_or_else(|| self.release_as(key, ending, None))
     }
 
     #[inline(always)]

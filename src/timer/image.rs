@@ -1,12 +1,40 @@
 //! The logical state of a pool's timers, which is what a snapshot keeps of them.
 
-use super::entry::Entry;
+use super::entry::{Entry, Kind, Timer};
+use super::lifespan::CANCELLED;
 use super::records::{Repeat, SavedRecord, When};
+use super::time::NEVER;
+use crate::raw::Key;
+
+/// In place of a rank, for a timer that is not in the order yet.
+pub(super) const UNRANKED: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub(crate) struct SavedLifespan {
-    pub(crate) slot: u32,
     pub(crate) deadline: u64,
+    pub(super) generation: u32,
+    /// Where it is in the order. Only saving uses it.
+    pub(super) rank: u32,
+}
+
+impl SavedLifespan {
+    /// What a slot without one has.
+    pub(crate) const NONE: Self = Self::new(CANCELLED, 0);
+
+    #[inline]
+    pub(crate) const fn new(deadline: u64, generation: u32) -> Self {
+        let rank = UNRANKED;
+        Self {
+            deadline,
+            generation,
+            rank,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn deadline(self) -> Option<u64> {
+        Some(self.deadline).filter(|&deadline| deadline != CANCELLED)
+    }
 }
 
 #[derive(Clone)]
@@ -21,27 +49,33 @@ pub(crate) struct SavedInvoke<E> {
     pub(crate) event: E,
 }
 
-/// A position in one of an image's two lists of timers.
+/// One of an image's timers.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
+    /// That of this slot.
     Lifespan(u32),
+    /// The one at this position.
     Invoke(u32),
 }
 
-/// An image is *valid* if each timer is of a live slot, no slot has two lifespans, the records that are set
-/// are those of the invokes, one each, and no time is beyond its limit.
+/// An image is *valid* if each timer is of a live slot, a lifespan has its slot's generation, the records that
+/// are set are those of the invokes, one each, and no time is beyond its limit.
 #[derive(Clone)]
 pub(crate) struct Image<E> {
     pub(crate) now: u64,
     /// What the next advance counts from. It is after `now` only if the last one ended in a panic.
     pub(crate) target: u64,
     pub(crate) records: Vec<SavedRecord>,
+    /// By slot. It may stop at the last that has one.
     pub(crate) lifespans: Vec<SavedLifespan>,
     pub(crate) invokes: Vec<SavedInvoke<E>>,
-    /// Each timer that is not paused, once. Of those with one deadline, the first here fires first.
-    pub(crate) order: Vec<Option<Place>>,
-    /// These two are kept only so that the next snapshot need not allocate.
-    pub(super) ranks: Vec<u32>,
+    /// Each timer that can come due, once, and gaps, whose deadline is [`NEVER`] or later. Of those with one
+    /// deadline, the first here fires first. A lifespan's entry is ready for the agenda, and an invoke's has its
+    /// position.
+    pub(super) order: Vec<Entry>,
+    /// These two are kept only so that the next snapshot need not allocate. The first has, for each record, the
+    /// position of its invoke and the rank of that.
+    pub(super) by_record: Vec<(u32, u32)>,
     pub(super) sorted: Vec<(u64, Entry)>,
 }
 
@@ -54,21 +88,53 @@ impl<E> Default for Image<E> {
             lifespans: Vec::new(),
             invokes: Vec::new(),
             order: Vec::new(),
-            ranks: Vec::new(),
+            by_record: Vec::new(),
             sorted: Vec::new(),
         }
     }
 }
 
 impl<E> Image<E> {
-    /// `None` for an invoke that is paused.
+    /// `None` for an invoke that is paused, or a slot without a lifespan.
+    #[inline]
     pub(crate) fn deadline(&self, place: Place) -> Option<u64> {
         match place {
-            Place::Lifespan(position) => Some(self.lifespans[position as usize].deadline),
+            Place::Lifespan(slot) => self.lifespans[slot as usize].deadline(),
             Place::Invoke(position) => match self.invokes[position as usize].when {
                 When::At(deadline) => Some(deadline),
                 _ => None,
             },
         }
+    }
+
+    /// Every timer: the lifespans by slot, and then the invokes.
+    pub(crate) fn places(&self) -> impl Iterator<Item = Place> {
+        let lifespans = (0..).zip(&self.lifespans);
+        let lifespans = lifespans.filter_map(|(slot, it)| it.deadline().map(|_| slot));
+        let invokes = (0..self.invokes.len() as u32).map(Place::Invoke);
+        lifespans.map(Place::Lifespan).chain(invokes)
+    }
+
+    /// The timers that can come due, with ties in their order.
+    #[cfg(feature = "serde")]
+    pub(crate) fn in_order(&self) -> impl Iterator<Item = Place> {
+        let entries = self.order.iter().filter(|entry| entry.deadline < NEVER);
+        entries.map(|Entry { timer, .. }| match timer.kind() {
+            Kind::Invoke => Place::Invoke(timer.index()),
+            _ => Place::Lifespan(timer.index()),
+        })
+    }
+
+    /// Puts a timer last in the order, or a gap if it cannot come due.
+    pub(crate) fn put_last(&mut self, place: Place) {
+        let deadline = self.deadline(place).unwrap_or(NEVER);
+        let timer = match place {
+            Place::Lifespan(slot) => {
+                let generation = self.lifespans[slot as usize].generation;
+                Timer::new(Kind::Original, Key::new(slot, generation))
+            }
+            Place::Invoke(position) => Timer::new(Kind::Invoke, Key::new(position, 1)),
+        };
+        self.order.push(Entry { deadline, timer });
     }
 }

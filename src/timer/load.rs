@@ -1,14 +1,17 @@
 //! Making a pool's timers what an image says, in place.
 
+use std::iter;
+
 use super::agenda::Demand;
-use super::entry::{Entry, Kind, Timer};
-use super::image::{Image, Place};
+use super::entry::{Kind, Timer};
+use super::image::{Image, SavedLifespan};
 use super::records::{Hint, When};
 use super::seat::Driver;
 use super::time::NEVER;
 use super::{Store, Timers};
 use crate::error::Error;
 use crate::raw::{FirstPanic, Key, Lifespan, Word};
+use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
 impl<E: Clone> Timers<E> {
@@ -21,24 +24,16 @@ impl<E: Clone> Timers<E> {
         slots: u32,
     ) -> Result<(), Error> {
         self.invokes.reserve(image.records.len() as u32, slots)?;
-        let mut overdue = image.invokes.len();
-        for lifespan in &image.lifespans {
-            self.deadline_cell(store, lifespan.slot)?;
-            overdue += usize::from(lifespan.deadline < image.now);
+        let has_any =
+            |lifespans: &[SavedLifespan]| lifespans.iter().any(|it| it.deadline().is_some());
+        for (first, _) in pages::<T, E>(image).filter(|page| has_any(page.1)) {
+            self.deadline_cell(store, first)?;
         }
-        let (invokes, timers) = (
-            image.invokes.len(),
-            image.invokes.len() + image.lifespans.len(),
-        );
+        let (timers, invokes) = (image.order.len(), image.invokes.len());
         if timers > 0 {
-            let is_overdue = |when| matches!(when, When::At(deadline) if deadline < image.now);
-            overdue -= image
-                .invokes
-                .iter()
-                .filter(|it| !is_overdue(it.when))
-                .count();
-            self.agenda_of(store, driver)?
-                .reserve(Demand { timers, invokes }, overdue)?;
+            let overdue = image.order.iter().filter(|it| it.deadline < image.now);
+            let demand = Demand { timers, invokes };
+            (self.agenda_of(store, driver)?).reserve(demand, overdue.count())?;
         }
         Ok(())
     }
@@ -66,7 +61,7 @@ impl<E: Clone> Timers<E> {
         // SAFETY: passed on to the caller.
         unsafe { (self.invokes).reset(&image.records, (queues, &mut driver.retired), panic) };
 
-        let mut count = 0;
+        let mut count = 0_isize;
         // A list is read from its newest invoke on, and is built from its oldest.
         for invoke in image.invokes.iter().rev() {
             let hint = match invoke.when {
@@ -75,10 +70,14 @@ impl<E: Clone> Timers<E> {
             };
             let (settings, mut event) = ((invoke.when, invoke.repeat, hint), None);
             panic.catch(|| event = Some(invoke.event.clone()));
+            let mut owner = None;
+            let mark = |slot, word: Word| {
+                owner = Some(word.key(slot));
+                Some(word.with_invokes())
+            };
             // SAFETY: passed on to the caller.
-            match (event, unsafe {
-                store.mark_timers(invoke.slot, Word::with_invokes)
-            }) {
+            unsafe { store.mark_timers(invoke.slot, [invoke.slot], mark) };
+            match (event, owner) {
                 (Some(event), Some(owner)) => {
                     // SAFETY: a valid image has one invoke for each record that is set.
                     unsafe { self.invokes.load(invoke.record, owner, settings, event) };
@@ -91,48 +90,35 @@ impl<E: Clone> Timers<E> {
             }
         }
 
+        for (first, lifespans) in pages::<T, E>(image) {
+            let lifespans = iter::zip(lifespans, self.deadlines.rest_of_page(first));
+            let mark = |(saved, cell): (&SavedLifespan, &AtomicU64), word: Word| {
+                cell.store(saved.deadline()?, Relaxed);
+                count += 1;
+                Some(word.with_lifespan(Lifespan::Original))
+            };
+            // SAFETY: passed on to the caller.
+            unsafe { store.mark_timers(first, lifespans, mark) };
+        }
+
         if let Some(agenda) = &mut driver.agenda {
             agenda.clear(image.now);
-            for &place in image.order.iter().flatten() {
-                // SAFETY: passed on to the caller.
-                let entry = unsafe { self.load_entry(store, image, place) };
-                count += isize::from(entry.is_some() && matches!(place, Place::Lifespan(_)));
-                entry
-                    .filter(|entry| entry.deadline < NEVER)
-                    .into_iter()
-                    .for_each(|entry| agenda.insert(entry));
+            // The entry of a timer that was left out is stale.
+            for &(mut entry) in image.order.iter().filter(|entry| entry.deadline < NEVER) {
+                if entry.timer.kind() == Kind::Invoke {
+                    let index = image.invokes[entry.timer.index() as usize].record;
+                    let serial = self.invokes.records[index].next_serial();
+                    entry.timer = Timer::new(Kind::Invoke, Key::new(index, 1)).with_stamp(serial);
+                }
+                agenda.insert(entry);
             }
         }
         (store.shared_extension().count).add_shared(count.wrapping_sub(store.timer_sum()));
     }
+}
 
-    /// The entry of a timer that is running. It sets a lifespan, and finds an invoke set.
-    ///
-    /// # Safety
-    ///
-    /// As for [`load`](Self::load).
-    #[inline]
-    unsafe fn load_entry<T>(
-        &self,
-        store: &Store<T>,
-        image: &Image<E>,
-        place: Place,
-    ) -> Option<Entry> {
-        let deadline = image.deadline(place)?;
-        let timer = match place {
-            Place::Lifespan(position) => {
-                let slot = image.lifespans[position as usize].slot;
-                self.deadlines.get(slot)?.store(deadline, Relaxed);
-                let mark = |word: Word| word.with_lifespan(Lifespan::Original);
-                // SAFETY: passed on to the caller.
-                Timer::new(Kind::Original, unsafe { store.mark_timers(slot, mark) }?)
-            }
-            Place::Invoke(position) => {
-                let index = image.invokes[position as usize].record;
-                let serial = self.invokes.records[index].next_serial();
-                Timer::new(Kind::Invoke, Key::new(index, 1)).with_stamp(serial)
-            }
-        };
-        Some(Entry { deadline, timer })
-    }
+/// An image's lifespans for each page of slots, after the index of its first.
+fn pages<T, E>(image: &Image<E>) -> impl Iterator<Item = (u32, &[SavedLifespan])> {
+    let firsts = (0..).step_by(Store::<T>::PAGE);
+    firsts.zip(image.lifespans.chunks(Store::<T>::PAGE))
 }

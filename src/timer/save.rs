@@ -1,105 +1,159 @@
 //! Making an image of a pool's timers.
 //!
-//! What a timer is comes from its object. The agenda and the inboxes only *rank* the timers, so that ties keep
+//! What a timer is comes from its object. The agenda and the inboxes then only *rank* the timers, so that ties keep
 //! their order. One that a racing call has set, and whose notice is still on its way, goes last.
 
-use std::mem;
+use std::{iter, mem};
 
-use super::entry::{Kind, Timer};
-use super::image::{Image, Place, SavedInvoke, SavedLifespan};
-use super::lifespan::CANCELLED;
+use super::entry::{Entry, Kind, Timer};
+use super::image::{Image, Place, SavedInvoke, SavedLifespan, UNRANKED};
 use super::records::{Hint, RecordState, When};
 use super::seat::Driver;
+use super::time::NEVER;
 use super::{Store, Timers};
 use crate::error::Error;
-use crate::raw::{Key, Lifespan, Word, try_push};
+use crate::raw::{Key, Lifespan, NIL, Word, try_push};
+use crate::sync::AtomicU64;
+use crate::sync::Ordering::Relaxed;
 
-const UNRANKED: u32 = u32::MAX;
-
-/// Where a timer's rank is kept. Slots and records take turns.
-fn rank_index(kind: Kind, index: u32) -> usize {
-    2 * index as usize + usize::from(kind == Kind::Invoke)
-}
+/// As [`UNRANKED`], for a lifespan that is [`Original`](Lifespan::Original). The entry that has its generation is
+/// current, so ranking it need not read the store.
+const ORIGINAL: u32 = UNRANKED - 1;
 
 impl<E> Image<E> {
-    /// Gives a timer the next rank, in place of any that it has.
+    /// Ranks the lifespans of the `Original` entries at the start that are current, and returns the entries after
+    /// those. The order must have room.
     #[inline]
-    fn rank(&mut self, timer: Timer) -> Result<(), Error> {
-        let index = rank_index(timer.kind(), timer.index());
-        if index >= self.ranks.len() {
-            (self.ranks.try_reserve(index + 1 - self.ranks.len())).map_err(Error::out_of_memory)?;
-            self.ranks.resize(index + 1, UNRANKED);
+    fn rank_originals<'a>(&mut self, mut entries: &'a [Entry]) -> &'a [Entry] {
+        let (lifespans, order) = (&mut *self.lifespans, &mut self.order);
+        while let [Entry { timer, .. }, ref rest @ ..] = *entries
+            && timer.kind() == Kind::Original
+        {
+            if let Some(saved) = lifespans.get_mut(timer.index() as usize)
+                && (saved.generation, saved.rank) == (timer.stamp(), ORIGINAL)
+            {
+                saved.rank = order.len() as u32;
+                let deadline = saved.deadline;
+                order.push(Entry { deadline, timer });
+            }
+            entries = rest;
         }
-        self.ranks[index] = self.order.len() as u32;
-        try_push(&mut self.order, None)
+        entries
     }
 
-    #[inline]
-    fn put_in_order(&mut self, rank_index: usize, place: Place) -> Result<(), Error> {
-        match self.ranks.get(rank_index).filter(|&&rank| rank != UNRANKED) {
-            Some(&rank) => self.order[rank as usize] = Some(place),
-            None => try_push(&mut self.order, Some(place))?,
+    /// Gives a timer the next rank, in place of any that it has, if it was saved. The order must have room.
+    #[inline(never)]
+    fn rank(&mut self, timer: Timer) {
+        let (index, next) = (timer.index(), self.order.len() as u32);
+        let saved = match timer.kind() {
+            Kind::Invoke => (self.by_record.get_mut(index as usize))
+                .filter(|(position, _)| *position != NIL)
+                .map(|(position, rank)| (Place::Invoke(*position), rank)),
+            _ => (self.lifespans.get_mut(index as usize))
+                .filter(|saved| saved.deadline().is_some())
+                .map(|saved| (Place::Lifespan(index), &mut saved.rank)),
+        };
+        if let Some((place, rank)) = saved {
+            if let Some(earlier) = self.order.get_mut(mem::replace(rank, next) as usize) {
+                earlier.deadline = NEVER;
+            }
+            self.put_last(place);
+        }
+    }
+
+    fn reserve_ranks(&mut self, count: usize) -> Result<(), Error> {
+        self.order.try_reserve(count).map_err(Error::out_of_memory)
+    }
+
+    /// Ranks the timers that no entry or notice has.
+    fn rank_the_rest(&mut self) -> Result<(), Error> {
+        let is_left = |saved: &SavedLifespan| saved.rank >= ORIGINAL && saved.deadline < NEVER;
+        let mut from = 0;
+        while let Some(offset) = self.lifespans[from..].iter().position(is_left) {
+            self.reserve_ranks(1)?;
+            self.put_last(Place::Lifespan((from + offset) as u32));
+            from += offset + 1;
+        }
+        for position in 0..self.invokes.len() {
+            if self.by_record[self.invokes[position].record as usize].1 == UNRANKED {
+                self.reserve_ranks(1)?;
+                self.put_last(Place::Invoke(position as u32));
+            }
         }
         Ok(())
     }
 }
 
 impl<E: Clone> Timers<E> {
-    /// For the driver: starts `image` afresh. Each live object is then to be given to `save_object`, and
-    /// `finish_saving` makes the image valid.
-    pub(crate) fn start_saving<T>(
-        &self,
-        store: &Store<T>,
-        driver: &Driver,
-        image: &mut Image<E>,
-    ) -> Result<(), Error> {
+    /// For the driver: starts `image` afresh. Each group of slots is then to be given to `save_group`, in their
+    /// order, and `finish_saving` makes the image valid.
+    pub(crate) fn start_saving(&self, driver: &Driver, image: &mut Image<E>) {
         (image.now, image.target) = (self.clock.nanos(), driver.target);
         image.records.clear();
         image.lifespans.clear();
         image.invokes.clear();
         image.order.clear();
-        image.ranks.fill(UNRANKED);
-        if let Some(agenda) = &driver.agenda {
-            let (is_current, mut sorted) = (self.is_current(store), mem::take(&mut image.sorted));
-            agenda.try_for_each_in_order(&mut sorted, |entry| {
-                match is_current(entry, &agenda.serials) {
-                    true => image.rank(entry.timer),
-                    false => Ok(()),
-                }
-            })?;
-            image.sorted = sorted;
-        }
-        let mut result = Ok(());
-        for inbox in self.inboxes(store) {
-            self.inbox_chunks.peek(inbox, |notice| {
-                if result.is_ok() && self.deadline_of(store, Timer(notice)).is_some() {
-                    result = image.rank(Timer(notice));
-                }
-            });
-        }
-        result
     }
 
-    /// Adds the timers of an object that the caller has found live with this word, under a pin. It adds none,
-    /// and returns false, if the object has ended and may have lost some.
-    #[inline]
-    pub(crate) fn save_object<T>(
+    /// Adds the timers of the live objects of a group, whose words the caller has read under a pin. It adds none for
+    /// an object that has ended and may have lost some, and returns a bit for each of those.
+    #[inline(never)]
+    pub(crate) fn save_group<T>(
         &self,
         store: &Store<T>,
-        key: Key,
-        word: Word,
+        first: u32,
+        words: &[Word],
         image: &mut Image<E>,
-    ) -> Result<bool, Error> {
-        if word.has_invokes() && !self.save_invokes(store, key, image)? {
-            return Ok(false);
+    ) -> Result<u32, Error> {
+        let any = |test: fn(Word) -> bool| {
+            (words.iter()).fold(false, |any, &word| any | (word.is_live() & test(word)))
+        };
+        if any(|word| word.lifespan() != Lifespan::None) {
+            self.save_lifespans(first, words, &mut image.lifespans)?;
         }
-        let deadline = (word.lifespan() != Lifespan::None).then(|| self.deadline_in(key.index()));
-        if let Some(deadline) = deadline.flatten().filter(|&deadline| deadline != CANCELLED) {
-            let (slot, place) = (key.index(), Place::Lifespan(image.lifespans.len() as u32));
-            try_push(&mut image.lifespans, SavedLifespan { slot, deadline })?;
-            image.put_in_order(rank_index(Kind::Original, slot), place)?;
+        let mut ended = 0;
+        if any(Word::has_invokes) {
+            for (word, slot) in iter::zip(words, first..) {
+                if word.is_live()
+                    && word.has_invokes()
+                    && !self.save_invokes(store, word.key(slot), image)?
+                {
+                    ended |= 1 << (slot - first);
+                    if let Some(lifespan) = image.lifespans.get_mut(slot as usize) {
+                        *lifespan = SavedLifespan::NONE;
+                    }
+                }
+            }
         }
-        Ok(true)
+        Ok(ended)
+    }
+
+    /// One of the words must have a lifespan, which keeps the page of deadlines.
+    #[inline]
+    fn save_lifespans(
+        &self,
+        first: u32,
+        words: &[Word],
+        lifespans: &mut Vec<SavedLifespan>,
+    ) -> Result<(), Error> {
+        let save = |(&word, deadline): (&Word, &AtomicU64)| {
+            let rank = match word.lifespan() == Lifespan::Original {
+                true => ORIGINAL,
+                false => UNRANKED,
+            };
+            match word.is_live() && word.lifespan() != Lifespan::None {
+                true => SavedLifespan {
+                    rank,
+                    ..SavedLifespan::new(deadline.load(Relaxed), word.generation())
+                },
+                false => SavedLifespan::NONE,
+            }
+        };
+        let more = first as usize + words.len() - lifespans.len();
+        lifespans.try_reserve(more).map_err(Error::out_of_memory)?;
+        lifespans.resize(first as usize, SavedLifespan::NONE);
+        lifespans.extend(iter::zip(words, self.deadlines.rest_of_page(first)).map(save));
+        Ok(())
     }
 
     fn save_invokes<T>(
@@ -133,24 +187,44 @@ impl<E: Clone> Timers<E> {
             }
             return Ok(false);
         }
-        for position in first..image.invokes.len() {
-            if let SavedInvoke {
-                record,
-                when: When::At(_),
-                ..
-            } = image.invokes[position]
-            {
-                image.put_in_order(
-                    rank_index(Kind::Invoke, record),
-                    Place::Invoke(position as u32),
-                )?;
-            }
-        }
         Ok(true)
     }
 
-    pub(crate) fn finish_saving(&self, driver: &Driver, image: &mut Image<E>) -> Result<(), Error> {
-        self.invokes
-            .save_others(&mut image.records, &driver.retired)
+    pub(crate) fn finish_saving<T>(
+        &self,
+        store: &Store<T>,
+        driver: &Driver,
+        image: &mut Image<E>,
+    ) -> Result<(), Error> {
+        (self.invokes).save_others(&mut image.records, &driver.retired)?;
+        image.by_record.clear();
+        (image.by_record.try_reserve(image.records.len())).map_err(Error::out_of_memory)?;
+        image.by_record.resize(image.records.len(), (NIL, UNRANKED));
+        for (position, invoke) in (0..).zip(&image.invokes) {
+            image.by_record[invoke.record as usize].0 = position;
+        }
+
+        if let Some(agenda) = &driver.agenda {
+            image.reserve_ranks(agenda.len())?;
+            let (is_current, mut sorted) = (self.is_current(store), mem::take(&mut image.sorted));
+            agenda.for_each_in_order(&mut sorted, |mut entries| {
+                while let [entry, ref rest @ ..] = *image.rank_originals(entries) {
+                    if is_current(entry, &agenda.serials) {
+                        image.rank(entry.timer);
+                    }
+                    entries = rest;
+                }
+            })?;
+            image.sorted = sorted;
+        }
+        let mut result = Ok(());
+        for inbox in self.inboxes(store) {
+            self.inbox_chunks.peek(inbox, |notice| {
+                if result.is_ok() && self.deadline_of(store, Timer(notice)).is_some() {
+                    result = image.reserve_ranks(1).map(|()| image.rank(Timer(notice)));
+                }
+            });
+        }
+        result.and_then(|()| image.rank_the_rest())
     }
 }

@@ -10,7 +10,7 @@ use crate::raw::slot::pages::Slots;
 use crate::raw::util::counter::Counter;
 use crate::raw::util::fifo::Fifo;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::WideStatistic;
+use crate::sync::{WideStatistic, fence_after_rmw};
 
 #[derive(Default)]
 pub(crate) struct Sequence {
@@ -41,7 +41,10 @@ impl Sequence {
     /// If there is no reader, makes everything ripe and returns true.
     #[inline]
     pub(crate) fn ripen_all(&self, domain: &Domain) -> bool {
-        let is_quiescent = domain.is_quiescent();
+        // Pairs with the fences in `Domain::pin`, `Hazard::protect` and `hold`. Each object was ended by a
+        // compare-and-swap that the lock orders before this, or was restored while there was no reader.
+        fence_after_rmw();
+        let is_quiescent = !domain.has_readers();
         if is_quiescent {
             self.ripe.set(self.len());
             self.stamped.set(0);

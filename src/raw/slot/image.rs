@@ -86,13 +86,13 @@ impl<T> Image<T> {
     /// Any slot. Those beyond the last have never been used.
     #[inline]
     pub(crate) fn slot(&self, index: u32) -> SavedSlot {
-        let status = if index < self.len() {
-            Status::Idle
-        } else {
-            Status::Vacant
-        };
-        let generation = self.first_generation;
-        (self.slots.get(index as usize).copied()).unwrap_or(SavedSlot { generation, status })
+        (self.slots.get(index as usize).copied()).unwrap_or_else(|| SavedSlot {
+            generation: self.first_generation,
+            status: match index < self.len() {
+                true => Status::Idle,
+                false => Status::Vacant,
+            },
+        })
     }
 
     /// Gives equal pools equal images: drops the slots at the end that say nothing.

@@ -157,6 +157,13 @@ impl<T> Slots<T> {
         }
     }
 
+    /// The groups of the slots below `end`: the first slot of each, and how many it has of those.
+    #[inline]
+    pub(crate) fn groups_below(&self, end: u32) -> impl Iterator<Item = (Slot<'_, T>, usize)> {
+        let firsts = (0..end).step_by(Self::GROUP).filter_map(self.finder());
+        firsts.map(move |first| (first, Self::GROUP.min((end - first.index) as usize)))
+    }
+
     #[inline]
     pub(crate) fn lookups(&self) -> Lookups<'_, T> {
         let pages = self.pages.snapshot();

@@ -18,11 +18,16 @@ use super::{Hooks, Store};
 use crate::error::Error;
 use crate::raw::reclaim::gate::POLLS_BEFORE_GROWTH;
 use crate::raw::reclaim::order::Order;
+use crate::raw::shard::cache::Entry;
 use crate::raw::shard::local::{Inside, Local};
+use crate::raw::shard::state::Own;
+use crate::raw::slot::key::Key;
 use crate::raw::slot::pages::Slot;
+use crate::raw::slot::word::{Ending, Phase, Word};
 use crate::raw::util::reentrant::Locked;
 use crate::raw::util::waiters::Waiters;
 use crate::settings::{Budget, Reclaim};
+use crate::sync::Ordering::Relaxed;
 
 /// The turn of a deterministic store, and nothing for any other.
 pub(crate) struct Turn<'a>(ManuallyDrop<Option<Locked<'a>>>);
@@ -90,6 +95,56 @@ impl<T, X: Default> Store<T, X> {
         let busy = order.stay_busy();
         order.touch(slot.index() + 1);
         Some(busy)
+    }
+
+    /// Ends and queues a live object in one turn, and says whether it did. `stop_timers` is given its last
+    /// word if that has any. Any other store gives `None`.
+    #[inline]
+    pub(crate) fn end_in_order(
+        &self,
+        key: Key,
+        ending: Ending,
+        stop_timers: impl FnOnce(Word),
+    ) -> Option<bool> {
+        let order = self.order.as_deref()?;
+        let end = |_turn| {
+            let word = self.end_if(key, ending, |_| true)?.word;
+            if word.has_timers() {
+                stop_timers(word);
+            }
+            self.local().count_ended(1);
+            order.pending.push(&self.slots, key.index());
+            Some(())
+        };
+        let has_ended = order.enter().and_then(end).is_some();
+        self.wake_to_reclaim(|| has_ended.into());
+        Some(has_ended)
+    }
+
+    /// Takes the slot that [`take_in_order`](Self::take_in_order) would, if that takes no more than renewing
+    /// a word. Whether a thread comes here first depends on its credit, so giving up must change no outcome.
+    #[inline(never)]
+    pub(super) fn take_plainly_in_order(&self, order: &Order, own: Own<'_, X>) -> Option<Entry> {
+        let reclaims = self.options.reclaim == Reclaim::OnDemand && !Inside::Reclaim.is_on(own);
+        if !reclaims || self.reclaim_runs_code() {
+            return None;
+        }
+        let _turn = order.enter()?;
+        let Some(index) = order.pending.pop_ripe(&self.slots, &self.limbo.domain) else {
+            let slot = self.idle.take_one(&self.slots, 0)?;
+            order.touch(slot.index() + 1);
+            return Some(own.entry(slot));
+        };
+        // SAFETY: we own the index.
+        let slot = unsafe { self.slots.at(index) };
+        let is_in_use = self.guards.hazard.get() == index || self.guards.holds.is_held(index);
+        let is_removed = slot.load(Relaxed).phase() == Some(Phase::Vacant);
+        if is_in_use || is_removed || !slot.renew(self.slots.first_generation) {
+            order.pending.push_ripe(&self.slots, index);
+            return None;
+        }
+        own.counters.recycled.add(1);
+        Some(own.entry(slot))
     }
 
     /// Takes an idle slot, or makes one.

@@ -10,8 +10,7 @@ use super::{Hooks, Store};
 use crate::error::Error;
 use crate::raw::free::set::{FreeSet, Group};
 use crate::raw::slot::image::{Image, SavedSlot, Status};
-use crate::raw::slot::key::Key;
-use crate::raw::slot::pages::{Slot, Slots};
+use crate::raw::slot::pages::Slot;
 use crate::raw::slot::word::{Lifespan, Phase, Word};
 use crate::raw::util::memory::in_own_frame;
 use crate::raw::util::unwind::FirstPanic;
@@ -54,15 +53,15 @@ impl<T, X: Default> Store<T, X> {
             .order
             .as_ref()
             .is_some_and(|order| order.busy.get() > 0)
-            || (0..touched).filter_map(self.slots.finder()).any(is_leased)
+            || (self.slots.groups_below(touched))
+                .any(|(first, len)| (0..len).any(|it| is_leased(first.plus(it))))
         {
             return Err(Error::LeaseOut);
         }
 
-        let in_use = |slot: &&SavedSlot| slot.status.has_object() || slot.status == Status::Spent;
-        let room = self
-            .max()
-            .checked_sub(image.slots.iter().filter(in_use).count());
+        let is_spent = |&&index: &&u32| image.slot(index).status == Status::Spent;
+        let in_use = image.objects.len() + image.pending.iter().filter(is_spent).count();
+        let room = self.max().checked_sub(in_use);
         let room = room.ok_or(Error::SnapshotOverMax)?;
         let (end, idle) =
             match image.len() == self.index_bound() && image.len() as usize <= self.max() {
@@ -97,11 +96,7 @@ impl<T, X: Default> Store<T, X> {
         let (vacant_set, before) = (&self.population.vacant, self.live_and_pending());
         let (mut objects, mut counts) = (image.objects.iter(), Counts::default());
         self.population.fresh.fetch_max(end, Relaxed);
-        for first in (0..end)
-            .step_by(Slots::<T>::GROUP)
-            .filter_map(self.slots.finder())
-        {
-            let len = Slots::<T>::GROUP.min((end - first.index()) as usize);
+        for (first, len) in self.slots.groups_below(end) {
             let all = u32::MAX >> (u32::BITS as usize - len);
             for set in [&*self.idle, vacant_set] {
                 set.take(&self.slots, first, |bits| bits & all);
@@ -109,31 +104,30 @@ impl<T, X: Default> Store<T, X> {
             let (mut idle_bits, mut vacant_bits) = (0, 0);
             for slot in (0..len).map(|offset| first.plus(offset)) {
                 let mut saved = image.slot(slot.index());
-                if saved.status == Status::Idle && counts.idle == idle {
-                    saved.status = Status::Vacant;
-                }
-                let object = saved.status.has_object().then(|| objects.next()).flatten();
                 // SAFETY: nobody has the slot in hand or can take it, and `plan_load` has given it storage.
-                if !unsafe { self.load_value(slot, saved.status, object, hooks, panic) } {
-                    saved = self.after_loss(saved);
-                    counts.lost += 1;
+                let status = unsafe {
+                    // With its own copy of `load_slot`, a live object takes a few instructions.
+                    if saved.status == Status::Live {
+                        self.load_slot(slot, saved, objects.next(), hooks, panic)
+                    } else {
+                        if saved.status == Status::Idle && counts.idle == idle {
+                            saved.status = Status::Vacant;
+                        }
+                        let object = saved.status.has_object().then(|| objects.next()).flatten();
+                        self.load_slot(slot, saved, object, hooks, panic)
+                    }
+                };
+                if status == Ok(Status::Live) {
+                    counts.live += 1;
+                    continue;
                 }
-                let word = Word::new(
-                    saved.generation,
-                    saved.status.phase().unwrap_or(Phase::Idle),
-                );
-                slot.set(if saved.status == Status::Live {
-                    word.published(Lifespan::None)
-                } else {
-                    word
-                });
-                match saved.status {
+                counts.lost += usize::from(status.is_err());
+                match status.unwrap_or_else(|lost| lost) {
                     Status::Idle => {
                         (idle_bits, counts.idle) = (idle_bits | slot.bit(), counts.idle + 1)
                     }
                     Status::Vacant => vacant_bits |= slot.bit(),
                     Status::WornOut => {}
-                    Status::Live => counts.live += 1,
                     _ => counts.pending += 1,
                 }
             }
@@ -145,12 +139,44 @@ impl<T, X: Default> Store<T, X> {
         self.load_counts(plan, &counts, before);
     }
 
+    /// Makes a slot what was saved, and returns that status. If the user's code panics, the error is the status that
+    /// the slot has instead.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, which must have storage unless it is to be vacant.
+    #[inline(always)]
+    unsafe fn load_slot(
+        &self,
+        slot: Slot<'_, T>,
+        saved: SavedSlot,
+        object: Option<&T>,
+        hooks: &dyn Hooks<T>,
+        panic: &mut FirstPanic,
+    ) -> Result<Status, Status>
+    where
+        T: Clone,
+    {
+        let set = |SavedSlot { generation, status }| {
+            slot.set(match status.phase() {
+                Some(phase) => Word::new(generation, phase),
+                None => Word::new(generation, Phase::Idle).published(Lifespan::None),
+            });
+            status
+        };
+        // SAFETY: passed on to the caller.
+        match unsafe { self.load_value(slot, saved.status, object, hooks, panic) } {
+            true => Ok(set(saved)),
+            false => Err(set(self.after_loss(saved))),
+        }
+    }
+
     /// Gives a slot the value that its status calls for. If that panics, it returns false and leaves none.
     ///
     /// # Safety
     ///
     /// The caller must own the slot, which must have storage unless it is to be vacant, and must then set its word.
-    #[inline]
+    #[inline(always)]
     unsafe fn load_value(
         &self,
         slot: Slot<'_, T>,
@@ -252,21 +278,26 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Changes the timer bits of a slot, and returns its key, if it is live.
+    /// Pairs the slots of one page, from `first` on, with `items`. Each that is live gets the word that `mark`
+    /// gives, if any.
     ///
     /// # Safety
     ///
-    /// The store must be frozen or unshared, and `mark` must change nothing else.
+    /// The store must be frozen or unshared, and `mark` must change only the timer bits.
     #[inline]
-    pub(crate) unsafe fn mark_timers(
+    pub(crate) unsafe fn mark_timers<I>(
         &self,
-        index: u32,
-        mark: impl FnOnce(Word) -> Word,
-    ) -> Option<Key> {
-        let slot = self.slots.get(index)?;
-        let word = Some(slot.load(Relaxed)).filter(|word| word.is_live())?;
-        slot.set(mark(word));
-        Some(word.key(index))
+        first: u32,
+        items: impl IntoIterator<Item = I>,
+        mut mark: impl FnMut(I, Word) -> Option<Word>,
+    ) {
+        let words = self.slots.get(first).map(Slot::words).unwrap_or_default();
+        for (item, cell) in iter::zip(items, words) {
+            let word = Some(Word(cell.load(Relaxed))).filter(|word| word.is_live());
+            if let Some(word) = word.and_then(|word| mark(item, word)) {
+                cell.store(word.0, Relaxed);
+            }
+        }
     }
 
     /// For a store that is not shared yet: creates idle objects until there are `count` in all.

@@ -77,14 +77,18 @@ impl<T, X: Default> Store<T, X> {
 
     /// Reuses the object that this thread has just released, in a pool with no other to spare and no
     /// hook to run. It does what the general search would, in a fraction of the instructions, except
-    /// that it leaves the value of a by-value slot for the caller to drop.
+    /// that it leaves the value of a by-value slot for the caller to drop. A deterministic pool has a short
+    /// cut of its own.
     #[inline(never)]
     pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
         own.cache.spend_on(|| {
+            if !self.reclaims_plainly {
+                return self.take_plainly_in_order(self.order.as_deref()?, own);
+            }
             let is_only = self.idle.is_empty()
                 && self.depot.is_empty()
                 && self.limbo.is_stripe_empty(own.number);
-            let index = (self.reclaims_plainly && is_only).then(|| own.ring.claim_single())??;
+            let index = is_only.then(|| own.ring.claim_single())??;
             // Pairs with the fences in `Domain::pin`, `Hazard::protect` and `hold`.
             fence_after_rmw();
             // SAFETY: we own the index.

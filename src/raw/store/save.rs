@@ -3,14 +3,14 @@
 //! Each word is read once, and decides what its slot is in the image. Only a deterministic store, which is
 //! frozen meanwhile, has pending objects that can be read.
 
-use std::{mem, ptr};
+use std::ptr::{self, NonNull};
+use std::{iter, mem};
 
 use super::Store;
 use crate::error::Error;
 use crate::raw::free::set::FreeSet;
 use crate::raw::slot::image::{Image, SavedSlot, Status};
-use crate::raw::slot::key::Key;
-use crate::raw::slot::pages::Slot;
+use crate::raw::slot::pages::{MAX_GROUP, Slot};
 use crate::raw::slot::word::{Phase, Word};
 use crate::raw::util::memory::in_own_frame;
 use crate::sync::Ordering::{Acquire, Relaxed};
@@ -26,7 +26,8 @@ pub(crate) enum Purpose {
 impl<T: Clone, X: Default> Store<T, X> {
     /// Overwrites `image`, and reuses its memory and its objects. It is valid only if this succeeds.
     ///
-    /// `visit` is shown each live object before that is cloned, and says whether it is still to be saved.
+    /// `visit` is shown the first index and the words of each group, before its objects are cloned. It returns a bit
+    /// for each live one that has ended since, and is not to be saved.
     ///
     /// # Safety
     ///
@@ -36,7 +37,7 @@ impl<T: Clone, X: Default> Store<T, X> {
         &self,
         image: &mut Image<T>,
         purpose: Purpose,
-        mut visit: impl FnMut(Key, Word) -> Result<bool, Error>,
+        mut visit: impl FnMut(u32, &[Word]) -> Result<u32, Error>,
     ) -> Result<(), Error> {
         let _pin = self.pin();
         let len = self.index_bound().min(self.slots.len());
@@ -53,25 +54,40 @@ impl<T: Clone, X: Default> Store<T, X> {
         (image.untouched, image.replaceable) = (len - touched, self.population.replaceable());
         self.save_pending(image, purpose)?;
 
-        let mut objects = 0;
-        for slot in (0..touched).filter_map(self.slots.finder()) {
-            let saved = &mut image.slots[slot.index() as usize];
-            if *saved == unknown {
+        let (mut objects, mut words) = (0, [Word::new(1, Phase::Vacant); MAX_GROUP]);
+        for (first, len) in self.slots.groups_below(touched) {
+            let words = &mut words[..len];
+            for (copy, word) in iter::zip(&mut *words, first.words()) {
                 // Acquire pairs with the Release in `RawLease::publish`: the object is initialised.
-                let word = slot.load(Acquire);
-                *saved = match word.is_live() && visit(word.key(slot.index()), word)? {
-                    true => SavedSlot {
-                        generation: word.generation(),
-                        status: Status::Live,
-                    },
-                    false => self.save_free(slot, word, purpose, &mut image.replaceable),
-                };
+                *copy = Word(word.load(Acquire));
             }
-            if saved.status.has_object() {
-                // SAFETY: it is live and we are pinned, or it is in the queue of a frozen store.
-                let object = unsafe { slot.object().as_ref() };
-                clone_into(&mut image.objects, objects, object)?;
-                objects += 1;
+            let ended = visit(first.index(), words)?;
+            let saved = &mut image.slots[first.index() as usize..][..len];
+            let mut is_one_run = true;
+            for (offset, (saved, &word)) in iter::zip(&mut *saved, &*words).enumerate() {
+                if word.is_live() && ended & 1 << offset == 0 {
+                    (saved.generation, saved.status) = (word.generation(), Status::Live);
+                    continue;
+                }
+                is_one_run = false;
+                if *saved == unknown {
+                    *saved =
+                        self.save_free(first.plus(offset), word, purpose, &mut image.replaceable);
+                }
+            }
+            let mut clone_run = |offset, len| {
+                // SAFETY: each is live and we are pinned, or is in the queue of a frozen store. The objects
+                // of a group are contiguous.
+                let run = unsafe {
+                    NonNull::slice_from_raw_parts(first.plus(offset).object(), len).as_ref()
+                };
+                clone_into(&mut image.objects, objects, run).map(|()| objects += len)
+            };
+            if is_one_run {
+                clone_run(0, len)?;
+            } else {
+                let mut offsets = (0..len).filter(|&offset| saved[offset].status.has_object());
+                offsets.try_for_each(|offset| clone_run(offset, 1))?;
             }
         }
         image.objects.truncate(objects);
@@ -113,6 +129,7 @@ impl<T: Clone, X: Default> Store<T, X> {
     }
 
     /// What becomes of a slot whose object, if it has one, is not saved.
+    #[inline(never)]
     fn save_free(
         &self,
         slot: Slot<'_, T>,
@@ -142,18 +159,19 @@ impl<T: Clone, X: Default> Store<T, X> {
     }
 }
 
-/// Makes element `position` a clone of `object`. It is at most one past the last.
+/// Makes the elements from `position` on clones of `run`. That is at most one past the last.
 #[inline]
-fn clone_into<T: Clone>(objects: &mut Vec<T>, position: usize, object: &T) -> Result<(), Error> {
-    if let Some(earlier) = objects.get_mut(position) {
-        in_own_frame::<T>(|| earlier.clone_from(object));
-        return Ok(());
-    }
-    objects.try_reserve(1).map_err(Error::out_of_memory)?;
-    // SAFETY: there is room for one more, which is counted only once it is written.
-    unsafe {
-        write_clone(objects.as_mut_ptr().add(objects.len()), object);
-        objects.set_len(objects.len() + 1);
+fn clone_into<T: Clone>(objects: &mut Vec<T>, position: usize, run: &[T]) -> Result<(), Error> {
+    let earlier = &mut objects[position..];
+    let (over, beyond) = run.split_at(run.len().min(earlier.len()));
+    in_own_frame::<T>(|| earlier[..over.len()].clone_from_slice(over));
+    (objects.try_reserve(beyond.len())).map_err(Error::out_of_memory)?;
+    for object in beyond {
+        // SAFETY: there is room for it, and it is counted only once it is written.
+        unsafe {
+            write_clone(objects.as_mut_ptr().add(objects.len()), object);
+            objects.set_len(objects.len() + 1);
+        }
     }
     Ok(())
 }

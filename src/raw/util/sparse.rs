@@ -82,6 +82,13 @@ impl SparseTable {
         Some(unsafe { elements.as_ref() })
     }
 
+    /// The elements from `index` to the end of its page, or none if that is not there.
+    #[inline]
+    pub(crate) fn rest_of_page(&self, index: u32) -> &[AtomicU64] {
+        let offset = index as usize & (self.page_len() - 1);
+        (self.page(self.page_of(index))).map_or(&[], |page| &page[offset..])
+    }
+
     #[inline]
     pub(crate) fn get(&self, index: u32) -> Option<&AtomicU64> {
         let offset = index as usize & (self.page_len() - 1);

@@ -16,7 +16,7 @@ mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::mem;
+use std::{mem, slice};
 
 use arrayvec::ArrayVec;
 pub(super) use demand::Demand;
@@ -106,7 +106,7 @@ impl Agenda {
     }
 
     #[inline]
-    fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.wheel.len() + self.run.len() + self.heap.entries.len() + self.postponed.len()
     }
 
@@ -262,30 +262,23 @@ impl Agenda {
         self.wheel.entries().chain(queued).chain(listed)
     }
 
-    /// Shows `visit` every entry, so that those with one deadline come in the order in which they would fire.
-    /// `sorted` is scratch space.
-    pub(super) fn try_for_each_in_order(
+    /// Shows `visit` every entry, a few at a time, so that those with one deadline come in the order in which
+    /// they would fire. `sorted` is scratch space.
+    #[inline]
+    pub(super) fn for_each_in_order(
         &self,
         sorted: &mut Vec<(u64, Entry)>,
-        visit: impl FnMut(Entry) -> Result<(), Error>,
+        visit: impl FnMut(&[Entry]),
     ) -> Result<(), Error> {
         sorted.clear();
         (sorted.try_reserve(self.heap.entries.len())).map_err(Error::out_of_memory)?;
-        sorted.extend(
-            self.heap
-                .entries
-                .iter()
-                .map(|it| (it.0.arrival, it.0.entry())),
-        );
+        sorted.extend((self.heap.entries.iter()).map(|it| (it.0.arrival, it.0.entry())));
         sorted.sort_unstable();
-        let early = sorted
-            .iter()
-            .map(|it| it.1)
-            .chain(self.run.iter().rev().copied());
-        (early
-            .chain(self.wheel.entries())
-            .chain(self.postponed.iter().copied()))
-        .try_for_each(visit)
+        let early = sorted.iter().map(|it| &it.1).chain(self.run.iter().rev());
+        (early.map(slice::from_ref).chain(self.wheel.chunks()))
+            .chain([&*self.postponed])
+            .for_each(visit);
+        Ok(())
     }
 
     /// Forgets every entry and keeps the room, at the time `now`.

@@ -242,9 +242,10 @@ impl Chunks {
         }
     }
 
-    pub(super) fn entries(&self, queue: Queue) -> impl Iterator<Item = Entry> {
+    #[inline]
+    pub(super) fn of(&self, queue: Queue) -> impl Iterator<Item = &[Entry]> {
         let chunk = |index: u32| self.get(index);
         let chunks = iter::successors(chunk(queue.head), move |previous| chunk(previous.next));
-        chunks.flat_map(|entries| entries.iter().copied())
+        chunks.map(Deref::deref)
     }
 }

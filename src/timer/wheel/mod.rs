@@ -11,7 +11,7 @@
 mod chunks;
 mod level;
 
-use std::mem;
+use std::{iter, mem};
 
 use arrayvec::ArrayVec;
 pub(super) use chunks::LEN as CHUNK;
@@ -352,27 +352,36 @@ impl Wheel {
     /// Forgets every entry, and puts the cursor anywhere.
     pub(super) fn clear(&mut self, cursor: u64) {
         self.rejoin(self.sweeping);
-        while let Some((place, _)) = self.first() {
-            let queue = self.vacate(place);
-            self.chunks.free_all(queue);
+        for index in in_use(mem::take(&mut self.occupied)) {
+            let bucket = mem::replace(&mut self.buckets[index], Bucket::EMPTY);
+            self.chunks.free_all(bucket.queue);
         }
-        (self.cursor, self.floor, self.len) = (Cursor::at(cursor), u64::MAX, 0);
+        (self.cursor, self.floor) = (Cursor::at(cursor), u64::MAX);
+        (self.levels, self.len) = (0, 0);
     }
 
-    /// Every entry. Those of one bucket are in the order of their arrival.
-    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        let levels = self
-            .buckets
-            .chunks(BUCKETS)
-            .zip(self.occupied)
-            .filter(|level| level.1 != 0);
-        let queues = levels
-            .flat_map(|(buckets, _)| buckets)
-            .map(|bucket| bucket.queue);
-        let queues = [self.kept]
-            .into_iter()
-            .chain(queues)
-            .filter(|queue| !queue.is_empty());
-        queues.flat_map(|queue| self.chunks.entries(queue))
+    /// Every entry, a chunk at a time. Those of one bucket are in the order of their arrival.
+    pub(super) fn chunks(&self) -> impl Iterator<Item = &[Entry]> {
+        let queues = in_use(self.occupied).map(|index| self.buckets[index].queue);
+        let queues = iter::once(self.kept).chain(queues);
+        queues.flat_map(|queue| self.chunks.of(queue))
     }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.chunks().flatten().copied()
+    }
+}
+
+/// The indices of the buckets in these masks.
+#[inline]
+fn in_use(mut occupied: [u64; LEVELS]) -> impl Iterator<Item = usize> {
+    let mut level = 0;
+    iter::from_fn(move || {
+        while *occupied.get(level)? == 0 {
+            level += 1;
+        }
+        let bucket = occupied[level].trailing_zeros() as usize;
+        occupied[level] &= occupied[level] - 1;
+        Some(level * BUCKETS + bucket)
+    })
 }
