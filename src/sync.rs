@@ -23,8 +23,8 @@ pub(crate) use loom::thread::yield_now;
 #[cfg(not(loom))]
 pub(crate) use std::thread::yield_now;
 
-/// A `SeqCst` fence, for a caller that has made a successful read-modify-write since, or as, the
-/// write that the fence is to order.
+/// A `SeqCst` fence, for a caller that comes after a successful read-modify-write which was made since, or
+/// as, the write that the fence is to order, and by the thread of that write.
 ///
 /// On x86 every such instruction is a full barrier already, so only the compiler needs stopping.
 /// crossbeam-epoch pins in the same way. Loom checks the real fence.

@@ -73,9 +73,11 @@ pub(crate) struct Image<E> {
     /// deadline, the first here fires first. A lifespan's entry is ready for the agenda, and an invoke's has its
     /// position.
     pub(super) order: Vec<Entry>,
-    /// These two are kept only so that the next snapshot need not allocate. The first has, for each record, the
-    /// position of its invoke and the rank of that.
+    /// For each record, the position of its invoke and the rank of that. This and the rest serve only ranking,
+    /// and are kept so that the next snapshot need not allocate.
     pub(super) by_record: Vec<(u32, u32)>,
+    /// The address of each inbox, and how many notices it had when saving began.
+    pub(super) notices: Vec<(usize, usize)>,
     pub(super) sorted: Vec<(u64, Entry)>,
 }
 
@@ -89,6 +91,7 @@ impl<E> Default for Image<E> {
             invokes: Vec::new(),
             order: Vec::new(),
             by_record: Vec::new(),
+            notices: Vec::new(),
             sorted: Vec::new(),
         }
     }

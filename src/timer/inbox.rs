@@ -254,6 +254,17 @@ impl InboxChunks {
         result
     }
 
+    /// For the driver: how many messages are unread.
+    pub(super) fn unread(&self, inbox: &Inbox) -> usize {
+        let mut count = 0;
+        let count_all = |messages: &[AtomicU64]| {
+            count += messages.len();
+            messages.len()
+        };
+        self.read(inbox, count_all, drop);
+        count
+    }
+
     /// For the driver: shows `visit` the unread messages, and leaves them in the queue.
     pub(super) fn peek(&self, inbox: &Inbox, mut visit: impl FnMut(u64)) {
         let visit_all = |messages: &[AtomicU64]| {

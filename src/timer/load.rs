@@ -4,7 +4,7 @@ use std::iter;
 
 use super::agenda::Demand;
 use super::entry::{Kind, Timer};
-use super::image::{Image, SavedLifespan};
+use super::image::{Image, SavedInvoke, SavedLifespan};
 use super::records::{Hint, When};
 use super::seat::Driver;
 use super::time::NEVER;
@@ -29,11 +29,18 @@ impl<E: Clone> Timers<E> {
         for (first, _) in pages::<T, E>(image).filter(|page| has_any(page.1)) {
             self.deadline_cell(store, first)?;
         }
-        let (timers, invokes) = (image.order.len(), image.invokes.len());
-        if timers > 0 {
-            let overdue = image.order.iter().filter(|it| it.deadline < image.now);
-            let demand = Demand { timers, invokes };
-            (self.agenda_of(store, driver)?).reserve(demand, overdue.count())?;
+        if !image.order.is_empty() {
+            let (mut running, mut overdue) = (0, 0);
+            for entry in &image.order {
+                running += usize::from(entry.deadline < NEVER);
+                overdue += usize::from(entry.deadline < image.now);
+            }
+            let is_paused = |invoke: &&SavedInvoke<E>| !matches!(invoke.when, When::At(_));
+            let demand = Demand {
+                timers: running + image.invokes.iter().filter(is_paused).count(),
+                invokes: image.invokes.len(),
+            };
+            (self.agenda_of(store, driver)?).reserve(demand, overdue)?;
         }
         Ok(())
     }

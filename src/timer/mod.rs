@@ -26,6 +26,7 @@ mod load;
 mod memory;
 mod notice;
 mod probe;
+mod rank;
 mod records;
 mod save;
 mod seat;

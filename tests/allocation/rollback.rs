@@ -3,7 +3,7 @@
 use bandolier::{Error, Pool};
 
 use crate::meter::{Meter, requests_in};
-use crate::support::{MS, SECOND, counts, fill, timed};
+use crate::support::{HOUR, MS, SECOND, counts, fill, timed};
 
 fn frame(pool: &Pool<u64, u32>) {
     for n in 0..50 {
@@ -26,6 +26,37 @@ fn steady_rollbacks_allocate_nothing() {
     };
     (0..50).for_each(|_| roll_back());
     assert_eq!(requests_in(|| (0..200).for_each(|_| roll_back())), 0);
+}
+
+#[test]
+fn steady_snapshots_allocate_nothing_while_stale_entries_pile_up() {
+    let mut pool = timed().deterministic(1).build().unwrap();
+    let mut handles = fill(&pool, 300);
+    for &h in &handles {
+        pool.invoke(h, HOUR, 0).unwrap();
+    }
+    let mut saved = pool.snapshot().unwrap();
+    for frame in 0..1_000 {
+        let h = &mut handles[frame % 300];
+        pool.release(*h);
+        *h = pool.spawn(|_| {}).unwrap();
+        pool.invoke(*h, HOUR, 0).unwrap();
+        pool.advance_with(MS, |_, _| {});
+        let requests = requests_in(|| pool.snapshot_into(&mut saved).unwrap());
+        assert!(requests == 0 || frame < 50, "frame {frame}");
+    }
+}
+
+#[test]
+fn a_loaded_pool_is_no_larger_for_calls_that_were_superseded() {
+    let bytes_after = |restarts| {
+        let mut pool = timed().build().unwrap();
+        let timer = pool.invoke(fill(&pool, 1)[0], SECOND, 0).unwrap();
+        (0..restarts).for_each(|_| assert!(pool.restart_timer(timer, SECOND)));
+        let loaded = timed().build_from(&pool.snapshot().unwrap()).unwrap();
+        loaded.allocated_bytes()
+    };
+    assert_eq!(bytes_after(100_000), bytes_after(0));
 }
 
 #[test]

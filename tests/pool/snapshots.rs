@@ -1,8 +1,9 @@
 //! Saving any pool, and building another from that.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use bandolier::{Builder, Error, Growth, Pool, State, Timeline};
 
@@ -169,6 +170,72 @@ fn a_snapshot_taken_while_spawners_work_is_a_whole_pool() {
                 }
             },
         );
+    }
+}
+
+/// An object whose `clone` can stand for a moment in the middle of a snapshot.
+struct Interrupting(u32, Mutex<Option<Box<dyn FnOnce() + Send>>>);
+
+impl Clone for Interrupting {
+    fn clone(&self) -> Self {
+        self.1.lock().unwrap().take().map(elsewhere);
+        Self(self.0, Mutex::default())
+    }
+}
+
+#[test]
+fn a_racing_call_has_its_place_among_ties_only_if_it_is_in_the_snapshot() {
+    #[derive(Clone, Copy, Debug)]
+    enum Set {
+        AtSpawn,
+        Later,
+        Invoke,
+    }
+    let builder = || Builder::<_, u32>::new(|| Interrupting(0, Mutex::default()));
+    // Three timers tie at one second, and the first is released or moved before or after it is read.
+    let check = |set: Set, is_received: bool, is_in: bool, moved_to: Option<Duration>| {
+        let mut pool = builder().build().unwrap();
+        let pad = |count| Vec::from_iter((0..count).map(|_| pool.spawn(|_| {}).unwrap()));
+        let first = pad(100)[0];
+        let timed = [1, 2, 3].map(|n| {
+            let h = match set {
+                Set::AtSpawn => pool.spawn_for(SECOND, |it| it.0 = n),
+                _ => pool.spawn(|it| it.0 = n),
+            };
+            let h = h.unwrap();
+            assert!(!matches!(set, Set::Later) || pool.release_after(h, SECOND));
+            let timer = matches!(set, Set::Invoke).then(|| pool.invoke(h, SECOND, 0).unwrap());
+            (h, timer)
+        });
+        let last = pad(100)[99];
+        if is_received {
+            pool.advance_with(Duration::ZERO, |_, _| {});
+        }
+        let (spawner, (h, timer)) = (pool.spawner(), timed[0]);
+        let call = move || match (moved_to, timer) {
+            (None, _) => assert!(spawner.release(h)),
+            (Some(delay), None) => assert!(spawner.release_after(h, delay)),
+            (Some(delay), Some(timer)) => assert!(spawner.restart_timer(timer, delay)),
+        };
+        let interrupting = if is_in { first } else { last };
+        *pool.pin().get(interrupting).unwrap().1.lock().unwrap() = Some(Box::new(call));
+
+        let (loaded, mut order) = (builder().build_from(&pool.snapshot().unwrap()), Vec::new());
+        (loaded.unwrap()).advance_with(SECOND, |object, _| order.push(object.0));
+        let expected: &[u32] = match (moved_to, is_in) {
+            (Some(SECOND), _) => &[2, 3, 1],
+            (_, true) => &[2, 3],
+            (_, false) => &[1, 2, 3],
+        };
+        assert_eq!(
+            order, expected,
+            "{set:?} {is_received} {is_in} {moved_to:?}"
+        );
+    };
+    for set in [Set::AtSpawn, Set::Later, Set::Invoke] {
+        for moved_to in [None, Some(SECOND), Some(HOUR)] {
+            (0..4).for_each(|bits| check(set, bits & 1 != 0, bits & 2 != 0, moved_to));
+        }
     }
 }
 

@@ -190,6 +190,19 @@ fn calls_that_overlap_in_a_deterministic_pool_lose_nothing() {
 }
 
 #[test]
+fn a_reader_against_release_and_reuse_in_a_deterministic_pool() {
+    fn check(builder: Builder) {
+        let pool = build(builder.deterministic(1));
+        let old = spawn(&pool, 7);
+        let replace = || pool.release(old) && pool.spawn(|it| it.set(8)).is_ok();
+        let ((), replaced) = race(warm(&pool), || read_if_live(&pool, old, 7), replace);
+        assert_available(&pool, usize::from(!replaced));
+    }
+    model(3, || check(fixed(1)));
+    model(3, || check(wiping(fixed(1))));
+}
+
+#[test]
 fn a_pass_over_a_deterministic_pool_survives_the_end_of_its_last_object() {
     fn check(count: usize) {
         let pool = build(fixed(count).deterministic(1));

@@ -3,8 +3,8 @@
 //! Each word is read once, and decides what its slot is in the image. Only a deterministic store, which is
 //! frozen meanwhile, has pending objects that can be read.
 
-use std::ptr::{self, NonNull};
-use std::{iter, mem};
+use std::iter;
+use std::ptr::NonNull;
 
 use super::Store;
 use crate::error::Error;
@@ -77,7 +77,7 @@ impl<T: Clone, X: Default> Store<T, X> {
             }
             let mut clone_run = |offset, len| {
                 // SAFETY: each is live and we are pinned, or is in the queue of a frozen store. The objects
-                // of a group are contiguous.
+                // of a group are contiguous, or have no size.
                 let run = unsafe {
                     NonNull::slice_from_raw_parts(first.plus(offset).object(), len).as_ref()
                 };
@@ -183,10 +183,6 @@ fn clone_into<T: Clone>(objects: &mut Vec<T>, position: usize, run: &[T]) -> Res
 /// `place` must be valid for a write.
 #[inline]
 pub(super) unsafe fn write_clone<T: Clone>(place: *mut T, object: &T) {
-    in_own_frame::<T>(|| {
-        let clone = object.clone();
-        // SAFETY: passed on to the caller. The clone is forgotten, so it has one owner.
-        unsafe { ptr::copy_nonoverlapping(&raw const clone, place, 1) };
-        mem::forget(clone);
-    });
+    // SAFETY: passed on to the caller.
+    in_own_frame::<T>(|| unsafe { place.write(object.clone()) });
 }

@@ -305,19 +305,25 @@ impl<E> Record<E> {
             || self.change(|when| accepted(when).then_some(When::Over))
     }
 
+    /// For the driver: the stamp of the entry that counts.
+    #[inline]
+    pub(in crate::timer) fn serial(&self) -> u32 {
+        self.serial.load(Relaxed)
+    }
+
     /// Whether `entry` is the one that counts, and has the invoke's deadline.
     #[inline]
     pub(in crate::timer) fn is_due_at(&self, entry: Entry) -> bool {
         // Whether an invoke was cancelled is hard to predict, so this has no branch.
         let is_set = !self.state().is(Phase::Dead);
-        let is_latest = self.serial.load(Relaxed) == entry.timer.stamp();
+        let is_latest = self.serial() == entry.timer.stamp();
         is_set & is_latest & (self.when.load(Relaxed) == When::At(entry.deadline).to_bits())
     }
 
     /// For the driver: makes the invoke's entries stale, and returns the stamp for a new one.
     #[inline]
     pub(in crate::timer) fn next_serial(&self) -> u32 {
-        let serial = self.serial.load(Relaxed).wrapping_add(1);
+        let serial = self.serial().wrapping_add(1);
         self.serial.store(serial, Relaxed);
         serial
     }

@@ -77,6 +77,11 @@ impl<E> Invokes<E> {
         Ok(())
     }
 
+    /// The generation in the id of a saved record's invoke.
+    pub(in crate::timer) fn generation_of(&self, saved: SavedRecord) -> u32 {
+        self.seed + saved.uses
+    }
+
     /// Marks a record as set in `saved`.
     pub(in crate::timer) fn save_set(
         &self,
