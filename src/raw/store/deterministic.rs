@@ -121,10 +121,17 @@ impl<T, X: Default> Store<T, X> {
         Some(has_ended)
     }
 
+    /// What [`reclaim_single`](Self::reclaim_single) is for a deterministic store. Any other gives `None`.
+    #[inline(never)]
+    pub(super) fn reclaim_single_in_order(&self, own: Own<'_, X>) -> Option<Entry> {
+        let order = self.order.as_deref()?;
+        (own.cache).spend_on(|| self.take_plainly_in_order(order, own))
+    }
+
     /// Takes the slot that [`take_in_order`](Self::take_in_order) would, if that takes no more than renewing
     /// a word. Whether a thread comes here first depends on its credit, so giving up must change no outcome.
-    #[inline(never)]
-    pub(super) fn take_plainly_in_order(&self, order: &Order, own: Own<'_, X>) -> Option<Entry> {
+    #[inline]
+    fn take_plainly_in_order(&self, order: &Order, own: Own<'_, X>) -> Option<Entry> {
         let reclaims = self.options.reclaim == Reclaim::OnDemand && !Inside::Reclaim.is_on(own);
         if !reclaims || self.reclaim_runs_code() {
             return None;

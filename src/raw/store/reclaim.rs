@@ -81,10 +81,10 @@ impl<T, X: Default> Store<T, X> {
     /// cut of its own.
     #[inline(never)]
     pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
+        if !self.reclaims_plainly {
+            return self.reclaim_single_in_order(own);
+        }
         own.cache.spend_on(|| {
-            if !self.reclaims_plainly {
-                return self.take_plainly_in_order(self.order.as_deref()?, own);
-            }
             let is_only = self.idle.is_empty()
                 && self.depot.is_empty()
                 && self.limbo.is_stripe_empty(own.number);
