@@ -106,7 +106,7 @@ impl Agenda {
     }
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.wheel.len() + self.run.len() + self.heap.entries.len() + self.postponed.len()
     }
 
