@@ -1,7 +1,7 @@
 use std::{fmt, ptr};
 
-use crate::raw::{Options, first_generation};
-use crate::spawner::{Closures, Core};
+use crate::raw::{Cloner, Loader, Options, first_generation};
+use crate::spawner::{Closures, Core, Create};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::Statistic;
 use crate::{End, Error, Growth, MAX_OBJECTS, NoEvent, Pool, Reclaim, Snapshot, Spawner};
@@ -46,9 +46,7 @@ where
 {
     /// Starts with the defaults. `create` makes an object whenever the pool needs one more.
     pub fn new(create: impl Fn() -> T + Send + Sync + 'static) -> Self {
-        let mut builder = Self::by_value();
-        builder.closures.create = Some(Box::new(create));
-        builder
+        Self::by_value().create(Create::new(create))
     }
 
     /// Starts a pool of values that are not reused, as in [`Pool::by_value`].
@@ -76,6 +74,11 @@ where
 }
 
 impl<T, E> Builder<T, E> {
+    pub(crate) fn create(mut self, create: Create<T>) -> Self {
+        self.closures.create = Some(create);
+        self
+    }
+
     /// Creates this many objects at once. The default is none.
     pub fn prewarm(mut self, count: usize) -> Self {
         self.prewarm = count;
@@ -199,6 +202,17 @@ impl<T, E> Builder<T, E> {
         T: Clone,
         E: Clone,
     {
+        self.build_through(snapshot, Cloner)
+    }
+
+    pub(crate) fn build_through<S>(
+        self,
+        snapshot: &Snapshot<S, E>,
+        loader: impl Loader<T, S>,
+    ) -> Result<Pool<T, E>, Error>
+    where
+        E: Clone,
+    {
         let prewarm = if self.deterministic && snapshot.is_exact {
             0
         } else {
@@ -207,7 +221,7 @@ impl<T, E> Builder<T, E> {
         let spawner = self.start(snapshot.salt, snapshot.first_generation())?;
         let Core { store, timers } = spawner.core();
         // SAFETY: the pool is new, and no closure can know of it yet.
-        unsafe { snapshot.load(store, timers, &spawner) }?;
+        unsafe { snapshot.load(store, timers, &spawner, loader) }?;
         store.top_up(prewarm, &spawner)?;
         Ok(Pool::from_spawner(spawner))
     }

@@ -42,6 +42,9 @@ pub enum Error {
     SnapshotOverMax,
     /// The last [`snapshot_into`](crate::Pool::snapshot_into) of this snapshot failed or panicked.
     SnapshotIncomplete,
+    /// The factory of the C library has refused. No other can.
+    #[doc(hidden)]
+    CreateFailed,
 }
 
 impl Error {
@@ -73,6 +76,7 @@ impl fmt::Display for Error {
             Self::LeaseOut => "the pool cannot be restored while an object is leased",
             Self::SnapshotOverMax => "the snapshot has more objects than the pool's max",
             Self::SnapshotIncomplete => "the snapshot is incomplete: writing it failed or panicked",
+            Self::CreateFailed => "an object could not be created",
         })
     }
 }

@@ -64,6 +64,8 @@ mod end;
 mod error;
 mod handle;
 mod hold;
+#[doc(hidden)]
+pub mod host;
 pub mod iter;
 mod lease;
 mod pool;

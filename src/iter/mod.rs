@@ -13,7 +13,7 @@ pub use parallel::{ParIter, ParIterMut, ParRuns, ParRunsMut};
 pub use runs::{Handles, Run, RunMut, Runs, RunsMut};
 
 use crate::Handle;
-use crate::raw::Scan;
+use crate::raw::{RawRun, Scan};
 
 /// Defines an iterator, and the iterator over its parts, for one kind of reference.
 macro_rules! iterators {
@@ -160,5 +160,13 @@ impl<T> Clone for Split<'_, T> {
     fn clone(&self) -> Self {
         let rest = self.rest.clone();
         Self { rest, ..*self }
+    }
+}
+
+impl<'a, T> Iter<'a, T> {
+    /// Takes the next objects that lie side by side, all at once, up to an index that is a multiple of `unit`.
+    #[inline]
+    pub(crate) fn next_run(&mut self, unit: u32) -> Option<RawRun<'a, T>> {
+        (self.scan).next_run_within(|first| (unit - (first & (unit - 1))) as usize)
     }
 }

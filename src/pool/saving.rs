@@ -1,6 +1,6 @@
 //! The methods of [`Pool`] that save it and take it back.
 
-use crate::raw::Purpose;
+use crate::raw::{Cloner, Loader, Purpose};
 use crate::spawner::Core;
 use crate::{Error, Pool, Snapshot, Spawner};
 
@@ -51,7 +51,7 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     pub fn snapshot_into(&mut self, snapshot: &mut Snapshot<T, E>) -> Result<(), Error> {
         let Core { store, timers } = self.spawner.core();
         // SAFETY: `&mut self` lets us read the live objects.
-        unsafe { snapshot.take(store, timers, Purpose::Snapshot) }
+        unsafe { snapshot.take(store, timers, Purpose::Snapshot, Cloner) }
     }
 
     /// Takes a [deterministic](crate::Builder::deterministic) pool back to a snapshot, in place.
@@ -86,12 +86,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// As for [`snapshot`](Self::snapshot). If `Clone`, `Drop` or `create` panics, that object or timer is left
     /// out and the rest is restored. The pool can then be restored again.
     pub fn restore(&mut self, snapshot: &Snapshot<T, E>) -> Result<(), Error> {
-        let Core { store, timers } = self.spawner.core();
-        if !store.is_deterministic() {
-            return Err(Error::NotDeterministic);
-        }
-        // SAFETY: it is deterministic, and views, holds and handlers all borrow the pool.
-        unsafe { snapshot.load(store, timers, &self.spawner) }
+        // SAFETY: views and holds borrow the pool.
+        unsafe { self.restore_through(snapshot, Cloner) }
     }
 
     /// Fills `copy`, an empty twin of this deterministic pool.
@@ -99,10 +95,28 @@ impl<T: Clone, E: Clone> Pool<T, E> {
         let (mut snapshot, from, to) = (Snapshot::blank(), self.spawner.core(), copy.core());
         // SAFETY: as in `snapshot_into`, and nothing has used the copy.
         unsafe {
-            snapshot.take(&from.store, &from.timers, Purpose::Duplicate)?;
-            snapshot.load(&to.store, &to.timers, copy)?;
+            snapshot.take(&from.store, &from.timers, Purpose::Duplicate, Cloner)?;
+            snapshot.load(&to.store, &to.timers, copy, Cloner)?;
         }
         to.store.inherit_statistics(&from.store);
         Ok(())
+    }
+}
+
+impl<T, E: Clone> Pool<T, E> {
+    /// # Safety
+    ///
+    /// No view or hold may be using the pool.
+    pub(crate) unsafe fn restore_through<S>(
+        &self,
+        snapshot: &Snapshot<S, E>,
+        loader: impl Loader<T, S>,
+    ) -> Result<(), Error> {
+        let Core { store, timers } = self.spawner.core();
+        if !store.is_deterministic() {
+            return Err(Error::NotDeterministic);
+        }
+        // SAFETY: it is deterministic, loading waits for any handler, and the rest is passed on to the caller.
+        unsafe { snapshot.load(store, timers, &self.spawner, loader) }
     }
 }

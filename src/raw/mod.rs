@@ -47,13 +47,15 @@ pub(crate) use slot::key::Key;
 pub(crate) use slot::pages::Lookups;
 pub(crate) use slot::scan::{Keys, RawRun, Scan};
 pub(crate) use slot::word::{Ending, Lifespan, Word, first_generation};
+pub use slot::word::{GENERATION_SHIFT, NOT_LIVE};
 #[cfg(feature = "serde")]
 pub(crate) use slot::{
     image::{SavedSlot, Status},
     word::MAX_GENERATION,
 };
 pub(crate) use store::{
-    Ended, Hooks, Options, Purpose, RawHold, RawLease, RetireBatch, Store, StorePin,
+    Cloner, Ended, Hooks, Loader, Options, Purpose, RawHold, RawLease, RetireBatch, Saver, Store,
+    StorePin,
 };
 pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};

@@ -10,7 +10,7 @@ mod stored;
 use std::fmt;
 use std::time::Duration;
 
-use crate::raw::{self, FirstPanic, Hooks, Purpose};
+use crate::raw::{self, FirstPanic, Hooks, Loader, Purpose, Saver};
 use crate::timer::{self, Store, Timers};
 use crate::{Error, NoEvent};
 
@@ -54,22 +54,28 @@ impl<T, E> Snapshot<T, E> {
         self.store.first_generation
     }
 
+    pub(crate) fn slots(&self) -> &raw::Image<T> {
+        &self.store
+    }
+
     pub(crate) fn check_whole(&self) -> Result<(), Error> {
         self.is_whole.then_some(()).ok_or(Error::SnapshotIncomplete)
     }
 }
 
-impl<T: Clone, E: Clone> Snapshot<T, E> {
+/// The pool's objects are of type `T`, and are kept as `S`.
+impl<S, E: Clone> Snapshot<S, E> {
     /// Overwrites this with the state of a pool.
     ///
     /// # Safety
     ///
     /// The two must be of one pool, whose live objects this thread may read.
-    pub(crate) unsafe fn take(
+    pub(crate) unsafe fn take<T>(
         &mut self,
         store: &Store<T>,
         timers: &Timers<E>,
         purpose: Purpose,
+        saver: impl Saver<T, S>,
     ) -> Result<(), Error> {
         timers.assert_can_advance(store);
         let driver = timers.drive(store);
@@ -79,23 +85,24 @@ impl<T: Clone, E: Clone> Snapshot<T, E> {
         timers.start_saving(store, &driver, &mut self.timers)?;
         let visit = |first, words: &_| timers.save_group(store, first, words, &mut self.timers);
         // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed on.
-        unsafe { store.save(&mut self.store, purpose, visit) }?;
+        unsafe { store.save(&mut self.store, purpose, saver, visit) }?;
         timers.finish_saving(store, &driver, &mut self.timers)?;
         self.is_whole = true;
         Ok(())
     }
 
-    /// Makes a pool what this says. An error leaves it as it was.
+    /// Makes a pool what this says. An error leaves it as it was, unless it comes from the factory.
     ///
     /// # Safety
     ///
     /// The two must be of one pool, which must be deterministic, or new and unshared. No view, hold or handler
     /// may be using it.
-    pub(crate) unsafe fn load(
+    pub(crate) unsafe fn load<T>(
         &self,
         store: &Store<T>,
         timers: &Timers<E>,
         hooks: &dyn Hooks<T>,
+        loader: impl Loader<T, S>,
     ) -> Result<(), Error> {
         self.check_whole()?;
         if (self.salt, self.first_generation()) != (store.options().salt, store.seed()) {
@@ -103,20 +110,21 @@ impl<T: Clone, E: Clone> Snapshot<T, E> {
         }
         timers.assert_can_advance(store);
         let mut panic = FirstPanic::default();
-        {
+        let result = {
             let driver = &mut *timers.drive(store);
             let _frozen = store.freeze();
             let plan = store.plan_load(&self.store)?;
             timers.plan_load(store, driver, &self.timers, self.store.slots.len() as u32)?;
             // SAFETY: the images are valid and planned for, and the rest is passed on to the caller.
             unsafe {
-                store.load(&plan, hooks, &mut panic);
+                let result = store.load(&plan, hooks, loader, &mut panic);
                 timers.load(store, driver, &self.timers, &mut panic);
+                result
             }
-        }
+        };
         store.wake_all();
         panic.resume();
-        Ok(())
+        result
     }
 }
 

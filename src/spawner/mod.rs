@@ -1,15 +1,17 @@
 mod core;
+mod create;
 mod objects;
 mod timers;
 mod values;
 mod waiting;
 
 use std::fmt;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 pub(crate) use self::core::Core;
+pub(crate) use self::create::Create;
 use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
 use crate::timer::{Ordered, RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};
@@ -19,7 +21,7 @@ type OnRelease<T, E> = Box<dyn Fn(&mut T, End<'_, T, E>) + Send + Sync>;
 
 /// The user's closures, which a pool shares with its duplicates.
 pub(crate) struct Closures<T, E> {
-    pub(crate) create: Option<Box<dyn Fn() -> T + Send + Sync>>,
+    pub(crate) create: Option<Create<T>>,
     pub(crate) on_acquire: Option<Hook<T>>,
     pub(crate) on_release: Option<OnRelease<T, E>>,
     pub(crate) ready: Option<Hook<T, bool>>,
@@ -152,10 +154,11 @@ impl<T, E> Spawner<T, E> {
     }
 }
 
-impl<T, E> Hooks<T> for Spawner<T, E> {
-    fn create(&self) -> T {
+// SAFETY: `Create::fill` initialises its place if it succeeds.
+unsafe impl<T, E> Hooks<T> for Spawner<T, E> {
+    fn create(&self, index: u32, place: &mut MaybeUninit<T>) -> Result<(), Error> {
         let create = self.shared.closures.create.as_ref();
-        create.expect("a by-value store creates nothing")()
+        (create.expect("a by-value store creates nothing")).fill(index, place)
     }
 
     #[inline]

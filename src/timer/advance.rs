@@ -86,6 +86,33 @@ impl<E> Timers<E> {
         }
     }
 
+    /// As [`advance_with`](Self::advance_with), but a handler that breaks only pauses the advance. A `step` of zero
+    /// goes on with it.
+    pub(crate) fn advance_in_parts<T>(
+        &self,
+        store: &Store<T>,
+        step: Duration,
+        handler: impl FnMut(Firing<'_, T, E>) -> ControlFlow<()>,
+    ) {
+        self.assert_can_advance(store);
+        let driver = &mut *self.drive(store);
+        if !(driver.is_paused && step.is_zero()) {
+            self.begin(store, driver, step);
+        } else if let Ok(own) = store.local().own() {
+            // The caller has stood in for the handler.
+            let inbox = self.inbox_chunks.inbox_of(own);
+            self.receive(store, inbox, driver, Some(self.clock.nanos()));
+        }
+        // SAFETY: it is this pool's driver, and no handler is running.
+        unsafe {
+            driver.is_paused = (self.fire_until(store, driver, driver.target, handler)).is_break();
+            if !driver.is_paused {
+                self.move_to_target(store, driver);
+            }
+            self.finish(store, driver);
+        }
+    }
+
     /// The time on the clock at which the next timer fires.
     pub(crate) fn next_deadline<T>(&self, store: &Store<T>) -> Option<Duration> {
         self.assert_can_advance(store);
@@ -99,7 +126,7 @@ impl<E> Timers<E> {
 
     /// Starts an advance: sets the target and reads every inbox.
     pub(crate) fn begin<T>(&self, store: &Store<T>, driver: &mut Driver, step: Duration) {
-        driver.start = driver.target;
+        (driver.start, driver.is_paused) = (driver.target, false);
         driver.target = time::deadline(driver.start, time::nanos(step)).min(END);
         driver.round = driver.round.checked_add(1).unwrap_or(1);
         if let Some(agenda) = &mut driver.agenda {

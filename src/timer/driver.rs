@@ -8,6 +8,11 @@ use super::{Store, Timers};
 use crate::raw::{FirstPanic, Owned};
 
 impl<E> Timers<E> {
+    /// Whether [`assert_can_advance`](Self::assert_can_advance) would return.
+    pub(crate) fn can_advance<T>(&self, store: &Store<T>) -> bool {
+        !store.local().is_in_hook() && !self.clock.is_driven_by_this_thread()
+    }
+
     /// Panics if becoming the driver could wait for this very thread, or upset a hook.
     pub(crate) fn assert_can_advance<T>(&self, store: &Store<T>) {
         assert!(

@@ -60,7 +60,7 @@ impl<E: Clone> Timers<E> {
         panic: &mut FirstPanic,
     ) {
         self.clock.set(image.now);
-        driver.target = image.target;
+        (driver.target, driver.is_paused) = (image.target, false);
         for inbox in self.inboxes(store) {
             self.inbox_chunks.drain(inbox, <[_]>::len);
         }

@@ -21,12 +21,14 @@ pub(crate) struct Driver {
     /// The share of `Timers::agenda_bytes` that stands for it.
     pub(super) counted_bytes: usize,
     /// Where the last advance was to end, and this one counts from. The clock is behind it only if
-    /// that advance ended in a panic.
+    /// that advance ended in a panic, or is paused.
     pub(super) start: u64,
     /// Where this advance ends.
     pub(super) target: u64,
     /// Counts advances, and skips 0 when it wraps.
     pub(super) round: u32,
+    /// Whether the last advance has stopped between two timers, and can be taken up again.
+    pub(super) is_paused: bool,
     pub(super) retired: Retired,
 }
 

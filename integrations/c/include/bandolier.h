@@ -2,16 +2,19 @@
 //
 // Which calls may overlap
 //   Any calls on one pool may overlap, from any threads, and callbacks may call the pool too. All
-//   of them are lock-free, time in callbacks and in the allocator aside. There are three exceptions:
+//   of them are lock-free, time in callbacks and in the allocator aside. The exceptions:
 //   - bandolier_pool_destroy must not overlap another call on that pool, or be made from one of
-//     its callbacks.
-//   - bandolier_advance waits for another bandolier_advance of the same pool. Do not make it from a
-//     callback of that pool: where it could wait for itself, it fails with BANDOLIER_PANIC.
+//     its callbacks. bandolier_restore must not overlap bandolier_pin.
+//   - The advances, bandolier_next_deadline, bandolier_save and bandolier_restore of one pool wait
+//     for each other. Do not make them from a callback of that pool: where one could wait for
+//     itself, it fails with BANDOLIER_PANIC.
+//   - The calls on a pool with BANDOLIER_DETERMINISTIC may wait for each other.
 //   - A lease or an iterator is for one thread at a time. A view may be shared, but
-//     bandolier_unpin must not overlap its use. All three may pass from thread to thread.
+//     bandolier_unpin must not overlap its use. A snapshot may be shared by calls that take it as
+//     const. All four may pass from thread to thread, and a struct's copies count as the struct.
 //
 // Who may touch an object
-//   Once an object is made, the pool never reads, writes or moves its bytes. The holder of a lease
+//   An object never moves, and only the calls that say so copy its bytes. The holder of a lease
 //   and the callbacks in bandolier_options have the object to themselves. What was written before
 //   bandolier_publish is visible to whoever finds the object afterwards. From then on, views and
 //   timer handlers keep the memory valid but do not lock it: ordering writes is up to you.
@@ -21,6 +24,7 @@
 //   "optional" and for user pointers, which are only passed along. Any bits are safe as a handle or
 //   a timer. A call that fails leaves its outputs alone unless its comment says otherwise. Times are
 //   nanoseconds of the pool's own clock. Callbacks must return: no exception and no longjmp.
+//   An array may be NULL if its count is 0.
 
 #ifndef BANDOLIER_H
 #define BANDOLIER_H
@@ -32,7 +36,7 @@
 #include <stdint.h>
 
 // What `bandolier_abi_version` returns in the library that this header came with.
-#define BANDOLIER_ABI_VERSION 1
+#define BANDOLIER_ABI_VERSION 2
 
 // A state: the object has been reclaimed, or the handle never named one.
 #define BANDOLIER_STATE_GONE 0
@@ -77,26 +81,100 @@
 // A flag: use `salt`, so that on one thread the same calls give the same handles in every run.
 #define BANDOLIER_FIXED_SALT 2
 
+// A flag: use `salt`, and let handles, iteration and callbacks depend on the order of the calls alone,
+// not on their threads. Such a pool can be restored. It is not lock-free: calls that overlap may wait
+// for each other.
+#define BANDOLIER_DETERMINISTIC 4
+
+// The bit of a run's state word that is set once the object has ended.
+#define BANDOLIER_RUN_ENDED 8
+
+// Shifted right by this, a run's state word is the upper half of the object's handle.
+#define BANDOLIER_RUN_SHIFT 4
+
 // A delay that never runs out.
 #define BANDOLIER_NEVER 18446744073709551615ull
 
 // A pool of objects of one size.
 typedef struct bandolier_pool bandolier_pool;
 
+// A pool's objects, handles, clock and timers, as they were at one time.
+typedef struct bandolier_snapshot bandolier_snapshot;
+
 // The result of a call: `BANDOLIER_OK`, or why not. Later versions may add codes.
 typedef int32_t bandolier_status;
 
-// Names one use of one object, and never a later one. 0 is null; other values are opaque.
+// Where the library gets its memory. Both callbacks may run on any thread, on several at once, and
+// while a thread exits. They must not call the library.
+typedef struct bandolier_allocator {
+    // `sizeof(bandolier_allocator)`.
+    size_t struct_size;
+    // Passed to both callbacks.
+    void *user;
+    // Returns `size` bytes, which is above 0, or NULL. `align` is a power of two, and is at most 1024
+    // unless a pool's objects ask for more.
+    void *(*allocate)(void *user, size_t size, size_t align);
+    // Takes back what `allocate` has returned for that `size` and `align`.
+    void (*deallocate)(void *user, void *memory, size_t size, size_t align);
+} bandolier_allocator;
+
+// Names one use of one object, and never a later one. 0 is null. The lower half of any other is
+// its `bandolier_handle_index`, and the rest is opaque.
 typedef uint64_t bandolier_handle;
 
 // Sole use of one object, until it is returned or published. A lease may be moved by copying the
-// struct, after which only the copy may be used.
+// struct. Once a call has been made with one copy, the others give `BANDOLIER_NOT_OPEN`.
 typedef struct bandolier_lease {
     // The object, or NULL if the lease is not open. Do not change it.
     void *object;
     // Private.
     uint64_t opaque[7];
 } bandolier_lease;
+
+// Keeps every object found through it from being reused, even if it is released meanwhile. Open
+// one for a job or a frame: while it is open, nothing released since can be reclaimed.
+//
+// The struct may be copied. Closing one copy closes them all.
+typedef struct bandolier_view {
+    // Whether the view is open. Do not change it.
+    bool open;
+    // Private.
+    uint64_t opaque[7];
+} bandolier_view;
+
+// Names one invoke, and never a later one. 0 is null; other values are opaque.
+typedef uint64_t bandolier_timer;
+
+// A timer that has come due. Later versions may add fields.
+typedef struct bandolier_due {
+    // The object's handle. It is stale already if the lifespan ran out.
+    bandolier_handle handle;
+    // The invoke, or 0 if the object's lifespan ran out.
+    bandolier_timer timer;
+    // The invoke's event, or 0 if the object's lifespan ran out.
+    uint64_t event;
+    // The deadline, on the pool's clock.
+    uint64_t at_ns;
+} bandolier_due;
+
+// Receives a timer. Both pointers are valid until it returns.
+typedef void (*bandolier_handler)(void *user, void *object, const struct bandolier_due *due);
+
+// A timer that has come due, as `bandolier_advance_into` writes it.
+typedef struct bandolier_fired {
+    // The object's handle. It is stale already if the lifespan ran out.
+    bandolier_handle handle;
+    // The invoke, or 0 if the object's lifespan ran out.
+    bandolier_timer timer;
+    // The invoke's event, or 0 if the object's lifespan ran out.
+    uint64_t event;
+    // The deadline, on the pool's clock.
+    uint64_t at_ns;
+    // The object, even an expired one. It is valid only under a view that was opened before the call.
+    void *object;
+    // NULL. It keeps the struct free of padding on 32-bit targets.
+    void *reserved;
+} bandolier_fired;
 
 // How a use of an object ended. Later versions may add fields and reasons.
 typedef struct bandolier_end {
@@ -142,17 +220,40 @@ typedef struct bandolier_options {
     void (*on_release)(void *user, void *object, const struct bandolier_end *end);
     // Polled after `on_release`. The object is not reused until this returns true.
     bool (*ready)(void *user, void *object);
-    // Undoes a successful `construct`, before the memory is freed.
+    // Undoes a successful `construct`, before the memory is freed. A pool without it has *plain*
+    // objects, which some calls copy as bytes.
     void (*destruct)(void *user, void *object);
     // Must be NULL. It keeps the struct free of padding on 32-bit targets.
     void *reserved;
     // How the pool grows.
     struct bandolier_growth growth;
-    // `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT`, both or 0.
+    // Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT` and `BANDOLIER_DETERMINISTIC`.
     uint32_t flags;
-    // The seed of the handles, with `BANDOLIER_FIXED_SALT`.
+    // The seed of the handles, with `BANDOLIER_FIXED_SALT` or `BANDOLIER_DETERMINISTIC`.
     uint32_t salt;
 } bandolier_options;
+
+// A walk over live objects. It needs no closing, and gives `BANDOLIER_NOT_OPEN` once its view has
+// been closed. A copy goes on by itself.
+typedef struct bandolier_iter {
+    // Private.
+    bool open;
+    // Private.
+    uint64_t opaque[23];
+} bandolier_iter;
+
+// Objects that lie side by side, and were live when they were handed out. Both pointers are valid
+// until the view is closed. See also `bandolier_run_handle` and `bandolier_run_is_live`.
+typedef struct bandolier_run {
+    // An array of `count` objects, each `object_size` rounded up to `object_align`.
+    void *objects;
+    // A word for each, which other threads may be changing.
+    const uint32_t *states;
+    // What `bandolier_handle_index` gives for the first. The others count up from it.
+    uint32_t first_index;
+    // Above 0. A run never crosses an index that is a multiple of 1024.
+    uint32_t count;
+} bandolier_run;
 
 // A pool's counts. They are exact while no other call is in progress, and then
 // `capacity = idle + leased + live + pending_kill`.
@@ -182,44 +283,6 @@ typedef struct bandolier_stats {
     size_t held_back;
 } bandolier_stats;
 
-// Names one invoke, and never a later one. 0 is null; other values are opaque.
-typedef uint64_t bandolier_timer;
-
-// A timer that has come due. Later versions may add fields.
-typedef struct bandolier_due {
-    // The object's handle. It is stale already if the lifespan ran out.
-    bandolier_handle handle;
-    // The invoke, or 0 if the object's lifespan ran out.
-    bandolier_timer timer;
-    // The invoke's event, or 0 if the object's lifespan ran out.
-    uint64_t event;
-    // The deadline, on the pool's clock.
-    uint64_t at_ns;
-} bandolier_due;
-
-// Receives a timer. Both pointers are valid until it returns.
-typedef void (*bandolier_handler)(void *user, void *object, const struct bandolier_due *due);
-
-// Keeps every object found through it from being reused, even if it is released meanwhile. Open
-// one for a job or a frame: while it is open, nothing released since can be reclaimed.
-//
-// A view may be moved by copying the struct, after which only the copy may be used.
-typedef struct bandolier_view {
-    // Whether the view is open. Do not change it.
-    bool open;
-    // Private.
-    uint64_t opaque[7];
-} bandolier_view;
-
-// A walk over live objects. It needs no closing, and must not be used once its view has been
-// closed or moved.
-typedef struct bandolier_iter {
-    // Private.
-    bool open;
-    // Private.
-    uint64_t opaque[23];
-} bandolier_iter;
-
 // The call succeeded.
 #define BANDOLIER_OK 0
 
@@ -244,13 +307,13 @@ typedef struct bandolier_iter {
 // The `construct` callback returned false. The pool goes on working.
 #define BANDOLIER_CONSTRUCT_FAILED 7
 
-// The pool was not destroyed, because it has a lease or a view open.
+// The pool was not destroyed or restored, because it has a lease or a view open.
 #define BANDOLIER_BUSY 8
 
 // A required pointer is NULL.
 #define BANDOLIER_NULL_POINTER 9
 
-// The lease, view or iterator is all zeros, or has been given back already.
+// The lease, view or iterator is all zeros, or it or a copy of it has been given back already.
 #define BANDOLIER_NOT_OPEN 10
 
 // `struct_size` is not the size of any version of the struct.
@@ -274,8 +337,33 @@ typedef struct bandolier_iter {
 // The period is under 10 microseconds.
 #define BANDOLIER_BAD_PERIOD 17
 
-// The library panicked, and wrote the reason to standard error. The pool goes on working.
+// The call was made from a callback that may not make it, or the library panicked. It wrote the
+// reason to standard error. The pool goes on working.
 #define BANDOLIER_PANIC 18
+
+// The caller's buffer is too small.
+#define BANDOLIER_NO_ROOM 20
+
+// The call copies objects as bytes, and the pool has a `destruct` callback.
+#define BANDOLIER_NOT_PLAIN 21
+
+// Only a pool with `BANDOLIER_DETERMINISTIC` can be restored.
+#define BANDOLIER_NOT_DETERMINISTIC 22
+
+// The snapshot is of a pool with another `object_size`, or for a restore with another salt.
+#define BANDOLIER_WRONG_SNAPSHOT 23
+
+// The snapshot has more objects than the pool's `max`.
+#define BANDOLIER_SNAPSHOT_OVER_MAX 24
+
+// The snapshot is new, or the last save into it failed.
+#define BANDOLIER_EMPTY_SNAPSHOT 25
+
+// The bytes are not a snapshot, are damaged, or are from a later version of the library.
+#define BANDOLIER_BAD_SNAPSHOT 26
+
+// The allocator has been set, or the library has allocated, already.
+#define BANDOLIER_TOO_LATE 27
 
 #ifdef __cplusplus
 extern "C" {
@@ -283,6 +371,83 @@ extern "C" {
 
 // Counts additions to the ABI. A library serves every header with its version or a lower one.
 uint32_t bandolier_abi_version(void);
+
+// Has all of the library's memory come from `*allocator`, which is copied, from now on. It must work
+// until the process ends. Call this before the first pool or snapshot is created: afterwards, and a
+// second time, it gives `BANDOLIER_TOO_LATE`.
+bandolier_status bandolier_set_allocator(const struct bandolier_allocator *allocator);
+
+// The bytes that the library has allocated and not freed: its pools and snapshots, and a few for each
+// thread, which are never freed.
+size_t bandolier_total_allocated_bytes(void);
+
+// Spawns `count` plain objects as copies of the array `values`, after `on_acquire`. It stops at the
+// first that fails, and gives that status. Those before it stay live, and `*spawned` is their number
+// in any case. The arrays `lifespans_ns` and `handles` are optional, and so is `spawned`.
+bandolier_status bandolier_spawn_batch(struct bandolier_pool *pool,
+                                       const void *values,
+                                       size_t count,
+                                       const uint64_t *lifespans_ns,
+                                       bandolier_handle *handles,
+                                       size_t *spawned);
+
+// Opens `count` leases. It stops at the first that fails, and gives that status. Those before it stay
+// open, `*acquired` is their number in any case, and the rest are not open. The optional array
+// `handles` gets what `bandolier_lease_handle` would give. `acquired` is optional too.
+bandolier_status bandolier_acquire_batch(struct bandolier_pool *pool,
+                                         struct bandolier_lease *leases,
+                                         size_t count,
+                                         bandolier_handle *handles,
+                                         size_t *acquired);
+
+// Closes `count` leases and makes their objects live. One that fails gets the handle 0 and stops no
+// other; the status is that of the first. The arrays `lifespans_ns` and `handles` are optional.
+bandolier_status bandolier_publish_batch(struct bandolier_lease *leases,
+                                         size_t count,
+                                         const uint64_t *lifespans_ns,
+                                         bandolier_handle *handles);
+
+// Releases the objects that are live among `count` handles. `released` is optional.
+bandolier_status bandolier_release_batch(struct bandolier_pool *pool,
+                                         const bandolier_handle *handles,
+                                         size_t count,
+                                         size_t *released);
+
+// Finds the objects of `count` handles. Each that is not live gets NULL. `found` is optional.
+bandolier_status bandolier_view_get_batch(const struct bandolier_view *view,
+                                          const bandolier_handle *handles,
+                                          size_t count,
+                                          void **objects,
+                                          size_t *found);
+
+// Moves the pool's clock on by `dt_ns`, releases the objects whose lifespans run out, and calls
+// `handler`, which is optional, for each expiry and invoke in deadline order. During a handler the
+// clock reads its deadline, so the outcome does not depend on how time is cut into frames.
+bandolier_status bandolier_advance(struct bandolier_pool *pool,
+                                   uint64_t dt_ns,
+                                   bandolier_handler handler,
+                                   void *user);
+
+// Like `bandolier_advance`, but writes up to `capacity` timers to `fired`, in order, and sets `*count`.
+//
+// When the buffer is full the advance pauses, with the clock at the last timer's deadline. So while
+// `*count` is `capacity`, deal with the timers and call this again with a `dt_ns` of 0. Any other
+// advance covers the rest of a paused one too.
+//
+// A timer in the buffer has fired, whatever is done about an earlier one, and new delays count from
+// the clock. With a `capacity` of 1 the outcome is exactly that of a handler.
+bandolier_status bandolier_advance_into(struct bandolier_pool *pool,
+                                        uint64_t dt_ns,
+                                        struct bandolier_fired *fired,
+                                        size_t capacity,
+                                        size_t *count);
+
+// Reads the pool's clock, which starts at 0 and stops after about 292 years.
+bandolier_status bandolier_now(const struct bandolier_pool *pool, uint64_t *now_ns);
+
+// Gives the time on the pool's clock at which its next timer fires, or `BANDOLIER_NO_TIMER` if none
+// ever would. It waits as an advance does.
+bandolier_status bandolier_next_deadline(const struct bandolier_pool *pool, uint64_t *at_ns);
 
 // Ends a live object and its timers. Of any racing releases and an expiry exactly one succeeds;
 // the others get `BANDOLIER_STALE`. Pointers from views that are already open stay valid.
@@ -312,7 +477,7 @@ bandolier_status bandolier_lease_handle(struct bandolier_lease *lease, bandolier
 bandolier_status bandolier_publish(struct bandolier_lease *lease, bandolier_handle *handle);
 
 // Like `bandolier_publish`, and the object is released after `lifespan_ns`. With no memory for the
-// timer it gives `BANDOLIER_PANIC`, and the lease is closed even then.
+// timer it gives `BANDOLIER_OUT_OF_MEMORY`, and returns the object.
 bandolier_status bandolier_publish_for(struct bandolier_lease *lease,
                                        uint64_t lifespan_ns,
                                        bandolier_handle *handle);
@@ -330,6 +495,10 @@ bandolier_status bandolier_pool_destroy(struct bandolier_pool *pool);
 
 // Changes how the pool grows from now on.
 bandolier_status bandolier_set_growth(struct bandolier_pool *pool, struct bandolier_growth growth);
+
+// Prepares this thread to use the pool, which its first call would otherwise do. That allocates, and
+// can wait for the dynamic loader's lock, so call this as a real-time thread starts.
+bandolier_status bandolier_register_thread(struct bandolier_pool *pool);
 
 // Reclaims, for reuse, the released objects that no view can reach. It never waits for a view.
 // `reclaimed` is optional.
@@ -349,27 +518,77 @@ bandolier_status bandolier_collect_for(struct bandolier_pool *pool,
 // Releases every live object. `released` is optional.
 bandolier_status bandolier_release_all(struct bandolier_pool *pool, size_t *released);
 
-// Destructs and frees the idle objects beyond `keep`. A pool without a `max` may hold up to 64
-// more for each other thread. `destructed` is optional.
-bandolier_status bandolier_trim(struct bandolier_pool *pool, size_t keep, size_t *destructed);
+// Destructs the idle objects beyond `keep`, and frees each stretch of up to 32 KiB that has none left.
+// A pool without a `max` may hold up to 64 more for each other thread. `destructed` is optional.
+bandolier_status bandolier_trim(struct bandolier_pool *pool,
+                                size_t keep,
+                                size_t *destructed);
+
+// Takes up to `capacity` runs off a walk, and sets `*count`. With none left it gives `BANDOLIER_END`
+// and a count of 0. The runs cover what `bandolier_iter_next` would, in its order, and the two calls
+// can be mixed.
+bandolier_status bandolier_iter_runs(struct bandolier_iter *iter,
+                                     struct bandolier_run *runs,
+                                     size_t capacity,
+                                     size_t *count);
+
+// Creates an empty snapshot. On failure `*snapshot` is NULL.
+bandolier_status bandolier_snapshot_create(struct bandolier_snapshot **snapshot);
+
+// Frees a snapshot.
+bandolier_status bandolier_snapshot_destroy(struct bandolier_snapshot *snapshot);
+
+// Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. It reads the
+// live objects, so nobody may be writing them. What is leased is idle in the snapshot, and what is
+// released is gone unless the pool is deterministic. Out of memory, it leaves the snapshot empty.
+bandolier_status bandolier_save(const struct bandolier_pool *pool,
+                                struct bandolier_snapshot *snapshot);
+
+// Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
+// exactly what they did, or would have done, after that was saved, so handles and timers that were
+// issued since may be issued again. Of the callbacks only `construct` runs.
+//
+// With a lease or a view open it gives `BANDOLIER_BUSY`. A failure changes nothing, except that with
+// `BANDOLIER_CONSTRUCT_FAILED` all is restored but the objects that could not be constructed.
+bandolier_status bandolier_restore(struct bandolier_pool *pool,
+                                   const struct bandolier_snapshot *snapshot);
+
+// Like `bandolier_pool_create`, with the objects, handles, clock, timers and salt of a snapshot. Any
+// pool of plain objects can be loaded in this way. Of the callbacks only `construct` runs.
+bandolier_status bandolier_pool_create_from(const struct bandolier_options *options,
+                                            const struct bandolier_snapshot *snapshot,
+                                            struct bandolier_pool **pool);
 
 // Fills in `*stats`, whose `struct_size` must be set.
 bandolier_status bandolier_get_stats(const struct bandolier_pool *pool,
                                      struct bandolier_stats *stats);
 
+// Gives the bytes that a pool has allocated, those of its objects included.
+bandolier_status bandolier_allocated_bytes(const struct bandolier_pool *pool, size_t *bytes);
+
 // Describes any status in English. The string is static, and never NULL.
 const char *bandolier_status_message(bandolier_status status);
 
-// Moves the pool's clock on by `dt_ns`, releases the objects whose lifespans run out, and calls
-// `handler`, which is optional, for each expiry and invoke in deadline order. During a handler the
-// clock reads its deadline, so the outcome does not depend on how time is cut into frames.
-bandolier_status bandolier_advance(struct bandolier_pool *pool,
-                                   uint64_t dt_ns,
-                                   bandolier_handler handler,
-                                   void *user);
+// Writes a snapshot as bytes, which every later version of the library reads on any platform. The
+// objects in them are as they were in memory.
+//
+// It sets `*size` to their number, and if that is over `capacity` gives `BANDOLIER_NO_ROOM`. So a first
+// call with a `capacity` of 0 asks for the size.
+bandolier_status bandolier_snapshot_write(const struct bandolier_snapshot *snapshot,
+                                          void *bytes,
+                                          size_t capacity,
+                                          size_t *size);
 
-// Reads the pool's clock, which starts at 0 and stops after about 292 years.
-bandolier_status bandolier_now(const struct bandolier_pool *pool, uint64_t *now_ns);
+// Makes `snapshot` what `bandolier_snapshot_write` has written. Any bytes are safe, though those of the
+// objects cannot be checked. A failure leaves the snapshot as it was.
+//
+// With `BANDOLIER_BAD_SNAPSHOT` it names the cause in `why`, which is optional: a string in UTF-8, cut to
+// `why_capacity` bytes with its terminator.
+bandolier_status bandolier_snapshot_read(struct bandolier_snapshot *snapshot,
+                                         const void *bytes,
+                                         size_t size,
+                                         char *why,
+                                         size_t why_capacity);
 
 // Sets or replaces the lifespan of a live object. With 0 it ends at the next advance.
 bandolier_status bandolier_release_after(struct bandolier_pool *pool,
@@ -432,6 +651,12 @@ bandolier_status bandolier_pause_timer(struct bandolier_pool *pool, bandolier_ti
 // Lets a countdown go on, or gives `BANDOLIER_NO_TIMER` if there is no such paused invoke.
 bandolier_status bandolier_resume_timer(struct bandolier_pool *pool, bandolier_timer timer);
 
+// Has an invoke next fire after `delay_ns`, with the same event, period and pause, or gives
+// `BANDOLIER_NO_TIMER`.
+bandolier_status bandolier_restart_timer(struct bandolier_pool *pool,
+                                         bandolier_timer timer,
+                                         uint64_t delay_ns);
+
 // Reads the time until an invoke next fires and whether it is paused, or gives
 // `BANDOLIER_NO_TIMER`. `left_ns` and `paused` are optional.
 bandolier_status bandolier_time_left(const struct bandolier_pool *pool,
@@ -471,3 +696,29 @@ bandolier_status bandolier_iter_next(struct bandolier_iter *iter,
 #endif  // __cplusplus
 
 #endif  /* BANDOLIER_H */
+
+#ifndef BANDOLIER_INLINE_H
+#define BANDOLIER_INLINE_H
+
+// Reads the state word of object `i` of a run.
+static inline uint32_t bandolier_run_state(const bandolier_run *run, size_t i) {
+#ifdef __GNUC__
+    return __atomic_load_n(&run->states[i], __ATOMIC_RELAXED);
+#else
+    const volatile uint32_t *states = run->states;
+    return states[i];
+#endif
+}
+
+// The handle of object `i` of a run, even if it has ended since.
+static inline bandolier_handle bandolier_run_handle(const bandolier_run *run, size_t i) {
+    const uint64_t upper = bandolier_run_state(run, i) >> BANDOLIER_RUN_SHIFT;
+    return upper << 32 | (run->first_index + i);
+}
+
+// Whether object `i` of a run is still live.
+static inline bool bandolier_run_is_live(const bandolier_run *run, size_t i) {
+    return (bandolier_run_state(run, i) & BANDOLIER_RUN_ENDED) == 0;
+}
+
+#endif  /* BANDOLIER_INLINE_H */

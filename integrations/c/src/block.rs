@@ -1,37 +1,30 @@
 //! An object whose size is known only at run time.
 //!
-//! The pooled value is a [`Block`], which owns a separate allocation, so the object's address never
-//! changes. Rust holds that address as a raw pointer and never looks behind it.
-//!
-//! A pool's factory cannot fail, but an allocation or a C constructor can. A constructor's refusal
-//! unwinds out of the factory, which frees the slot. Unwinding needs memory, so without that the
-//! factory yields a *hollow* block, and whoever leases it tries again and reports the failure. Only
-//! filled blocks are published or shown to a callback.
+//! The pooled value is a [`Block`], which points to the object's place in the pool's [`Storage`]. Rust holds
+//! that as a raw pointer, and never makes a reference of it.
 
-use std::alloc::{Layout, alloc, alloc_zeroed, dealloc};
+use std::alloc::Layout;
 use std::ffi::c_void;
-use std::panic::resume_unwind;
-use std::ptr::{self, NonNull};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use crate::boundary::{ConstructFailed, Result, ensure};
+use bandolier::Error;
+use bandolier::host::Table;
+
+use crate::boundary::{Result, ensure};
 use crate::options::{bandolier_end, bandolier_options};
 use crate::status::*;
+use crate::storage::Storage;
+use crate::ticket::{Counter, Ticket};
 
 /// What the objects of one pool have in common.
 pub(crate) struct Class {
-    layout: Layout,
     options: bandolier_options,
-    /// Whether the last attempt to make an object had memory. It guards no memory, and a stale
-    /// value only moves an attempt from growth to first use or back, so every access is relaxed.
-    last_attempt: AtomicI32,
+    pub(crate) storage: Storage,
+    /// For the leases of each slot. They stay when `trim` takes the objects.
+    counters: Table<Counter, 4096>,
 }
 
-// SAFETY: the only field that is not `Send` is the user pointer, which is just handed to callbacks,
-// and the contract lets those run on any thread.
-unsafe impl Send for Class {}
-// SAFETY: likewise; the contract lets callbacks overlap.
+// SAFETY: the only field that is not `Sync` is the user pointer, which is just handed to callbacks. The
+// contract lets those run on any thread, and overlap.
 unsafe impl Sync for Class {}
 
 impl Class {
@@ -47,118 +40,130 @@ impl Class {
         let layout = Layout::from_size_align(options.object_size, options.object_align)
             .map_err(|_| BANDOLIER_BAD_SIZE)?;
         Ok(Self {
-            layout,
             options,
-            last_attempt: AtomicI32::new(BANDOLIER_OK),
+            storage: Storage::new(layout, options.limit()),
+            counters: Table::default(),
         })
     }
 
-    pub(crate) fn last_attempt(&self) -> Result {
-        let status = self.last_attempt.load(Relaxed);
-        ensure(status == BANDOLIER_OK, status)
+    #[inline]
+    pub(crate) fn object_size(&self) -> usize {
+        self.options.object_size
     }
 
-    #[cold]
-    fn attempt(&self) -> Result<NonNull<c_void>> {
-        let made = self.make();
-        let starved = made
-            .err()
-            .filter(|&status| status == BANDOLIER_OUT_OF_MEMORY);
-        self.last_attempt
-            .store(starved.unwrap_or(BANDOLIER_OK), Relaxed);
-        made
+    /// Fails unless an object can be copied as bytes, and overwritten without being destructed.
+    pub(crate) fn check_plain(&self) -> Result {
+        ensure(self.options.destruct.is_none(), BANDOLIER_NOT_PLAIN)
     }
 
-    fn make(&self) -> Result<NonNull<c_void>> {
-        // SAFETY: `new` checked that the size is not zero.
-        let memory = unsafe {
-            match self.options.construct {
-                Some(_) => alloc(self.layout),
-                None => alloc_zeroed(self.layout),
-            }
-        };
-        let object = NonNull::new(memory.cast()).ok_or(BANDOLIER_OUT_OF_MEMORY)?;
-        if let Some(construct) = self.options.construct
-            // SAFETY: `new` vouches for the callback, and the memory is fresh.
-            && !unsafe { construct(self.options.user, object.as_ptr()) }
-        {
-            // SAFETY: allocated above with this layout, and not kept.
-            unsafe { dealloc(memory, self.layout) };
-            return Err(BANDOLIER_CONSTRUCT_FAILED);
-        }
-        Ok(object)
+    /// Gets all the memory that an object in slot `index` needs, and returns its place. That is kept until a
+    /// matching [`Storage::leave`].
+    pub(crate) fn make_room(&self, index: u32) -> std::result::Result<*mut c_void, Error> {
+        self.counters.get_or_grow(index)?;
+        self.storage.enter(index)
+    }
+
+    #[inline]
+    fn counter(&self, index: u32) -> &Counter {
+        (self.counters.get(index)).expect("`make_room` has added it")
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.storage.allocated_bytes() + self.counters.allocated_bytes()
     }
 }
 
-/// Owns one constructed object, or nothing yet.
+/// Owns one constructed object.
 pub(crate) struct Block {
-    object: Option<NonNull<c_void>>,
-    class: Arc<Class>,
+    object: *mut c_void,
+    /// It outlives the pool, and so the block.
+    class: &'static Class,
+    index: u32,
+    /// That of the slot's latest lease.
+    ticket: Ticket,
 }
 
-// SAFETY: a block owns its allocation, and the contract lets callbacks run on any thread.
+// SAFETY: a block owns its object, and the contract lets callbacks run on any thread.
 unsafe impl Send for Block {}
 // SAFETY: `&Block` gives only the address. The contract leaves ordering its uses to the caller.
 unsafe impl Sync for Block {}
 
 impl Block {
-    /// Out of memory, this makes hollow blocks until [`Block::acquire`] succeeds in filling one,
-    /// so that a large prewarm or growth step does not fail over and over.
-    pub(crate) fn new(class: &Arc<Class>) -> Self {
-        let object = match class.last_attempt().and_then(|()| class.attempt()) {
-            Err(BANDOLIER_CONSTRUCT_FAILED) => resume_unwind(Box::new(ConstructFailed)),
-            object => object.ok(),
-        };
-        Self {
-            object,
-            class: Arc::clone(class),
+    /// # Safety
+    ///
+    /// `class` must have no other block with this index, and the last one must be ordered before this call.
+    pub(crate) unsafe fn new(
+        class: &'static Class,
+        index: u32,
+    ) -> std::result::Result<Self, Error> {
+        let object = class.make_room(index)?;
+        let bandolier_options {
+            construct, user, ..
+        } = class.options;
+        // SAFETY: the place is ours, and `Class::new` vouches for the callback.
+        unsafe {
+            // A snapshot reads every byte, even those that a constructor leaves alone.
+            if construct.is_none() || class.check_plain().is_ok() {
+                object.cast::<u8>().write_bytes(0, class.storage.stride());
+            }
+            if construct.is_some_and(|construct| !construct(user, object)) {
+                class.storage.leave(index);
+                return Err(Error::CreateFailed);
+            }
         }
+        Ok(Self {
+            object,
+            class,
+            index,
+            ticket: class.counter(index).last(),
+        })
     }
 
-    pub(crate) fn address(&self) -> *mut c_void {
-        self.object.map_or(ptr::null_mut(), NonNull::as_ptr)
-    }
-
-    /// Fills the block if it is hollow, runs `on_acquire`, and returns the object.
     #[inline]
-    pub(crate) fn acquire(&mut self) -> Result<*mut c_void> {
-        let object = match self.object {
-            Some(object) => object,
-            None => *self.object.insert(self.class.attempt()?),
-        };
+    pub(crate) fn address(&self) -> *mut c_void {
+        self.object
+    }
+
+    /// Makes a new ticket the only good one for this slot.
+    #[inline]
+    pub(crate) fn issue_ticket(&mut self) -> (&'static Counter, Ticket) {
+        let counter = self.class.counter(self.index);
+        self.ticket = self.ticket.next();
+        counter.issue(self.ticket);
+        (counter, self.ticket)
+    }
+
+    /// Runs `on_acquire`, and returns the object.
+    #[inline]
+    pub(crate) fn acquire(&mut self) -> *mut c_void {
         if let Some(on_acquire) = self.class.options.on_acquire {
             // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            unsafe { on_acquire(self.class.options.user, object.as_ptr()) };
+            unsafe { on_acquire(self.class.options.user, self.object) };
         }
-        Ok(object.as_ptr())
+        self.object
     }
 
     pub(crate) fn release(&mut self, end: &bandolier_end) {
-        if let (Some(object), Some(on_release)) = (self.object, self.class.options.on_release) {
+        if let Some(on_release) = self.class.options.on_release {
             // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            unsafe { on_release(self.class.options.user, object.as_ptr(), end) };
+            unsafe { on_release(self.class.options.user, self.object, end) };
         }
     }
 
     pub(crate) fn is_ready(&mut self) -> bool {
-        match (self.object, self.class.options.ready) {
-            // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            (Some(object), Some(ready)) => unsafe {
-                ready(self.class.options.user, object.as_ptr())
-            },
-            _ => true,
-        }
+        let bandolier_options { ready, user, .. } = self.class.options;
+        // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
+        ready.is_none_or(|ready| unsafe { ready(user, self.object) })
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let Some(object) = self.object else { return };
         if let Some(destruct) = self.class.options.destruct {
             // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            unsafe { destruct(self.class.options.user, object.as_ptr()) };
+            unsafe { destruct(self.class.options.user, self.object) };
         }
-        // SAFETY: `Class::make` allocated it with this layout, and this block is its only owner.
-        unsafe { dealloc(object.as_ptr().cast(), self.class.layout) };
+        // SAFETY: it matches the `make_room` in `new`, and the object is gone.
+        unsafe { self.class.storage.leave(self.index) };
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Memory that C allocated may be uninitialised, so it is reached through raw pointers only.
 
+use std::io::{self, Write};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
+use std::slice;
 use std::time::Duration;
 
 use crate::status::*;
@@ -12,17 +14,15 @@ use crate::status::*;
 /// cbindgen:ignore
 pub(crate) type Result<T = ()> = std::result::Result<T, bandolier_status>;
 
-/// What unwinds from a pool's factory to [`guard`] when the constructor refuses.
-pub(crate) struct ConstructFailed;
-
 /// Runs the body of an exported function, and stops a panic from unwinding into C.
+///
+/// Only a fault in the library panics. No error travels that way, since a build may abort on a panic.
 #[inline(always)]
 pub(crate) fn guard(body: impl FnOnce() -> Result) -> bandolier_status {
     // A pool stays consistent across a panic, so nothing broken can be observed afterwards.
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => BANDOLIER_OK,
         Ok(Err(status)) => status,
-        Err(payload) if payload.is::<ConstructFailed>() => BANDOLIER_CONSTRUCT_FAILED,
         Err(_) => BANDOLIER_PANIC,
     }
 }
@@ -31,8 +31,35 @@ pub(crate) fn ensure(condition: bool, otherwise: bandolier_status) -> Result {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
+/// Writes a line to standard error, if that can be done.
+#[cold]
+pub(crate) fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "bandolier: {message}");
+}
+
 pub(crate) fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
     NonNull::new(pointer.cast_mut()).ok_or(BANDOLIER_NULL_POINTER)
+}
+
+/// `Box::into_raw(Box::new(value))`, but it fails rather than aborts.
+pub(crate) fn try_box<T>(value: T) -> Result<*mut T> {
+    let mut one = Vec::new();
+    (one.try_reserve_exact(1)).map_err(|_| BANDOLIER_OUT_OF_MEMORY)?;
+    one.push(value);
+    Ok(Box::into_raw(one.into_boxed_slice()).cast())
+}
+
+/// An array from C. It may be null if it is empty.
+///
+/// # Safety
+///
+/// `start` is null, or points to `len` initialised elements that stay as they are for `'a`.
+pub(crate) unsafe fn array<'a, T>(start: *const T, len: usize) -> Result<&'a [T]> {
+    match len {
+        0 => Ok(&[]),
+        // SAFETY: the caller's promise, and it is not null.
+        _ => Ok(unsafe { slice::from_raw_parts(required(start)?.as_ptr(), len) }),
+    }
 }
 
 /// An output parameter. Making one checks the pointer, so that a call fails before it has an effect.
@@ -51,6 +78,16 @@ impl<T: Copy> Out<T> {
     /// As for [`Out::optional`].
     pub(crate) unsafe fn required(pointer: *mut T) -> Result<Self> {
         required(pointer).map(|pointer| Self(Some(pointer)))
+    }
+
+    /// Element `index` of an output array.
+    ///
+    /// # Safety
+    ///
+    /// The array must have that element.
+    pub(crate) unsafe fn at(&self, index: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self(self.0.map(|start| unsafe { start.add(index) }))
     }
 
     pub(crate) fn set(&self, value: T) {
@@ -86,6 +123,23 @@ pub(crate) unsafe fn excess_size<T>(versioned: NonNull<T>) -> Result<usize> {
         BANDOLIER_BAD_STRUCT_SIZE,
     )?;
     Ok(size - size_of::<T>())
+}
+
+/// Copies a struct that starts with its `struct_size`, unless it has fields that we do not know and that are set.
+///
+/// # Safety
+///
+/// `versioned` points to `struct_size` initialised bytes, and every bit pattern is valid for every field of a `T`.
+pub(crate) unsafe fn read_versioned<T>(versioned: NonNull<T>) -> Result<T> {
+    // SAFETY: the caller's promise; `excess_size` succeeds only if those bytes hold a whole `T`.
+    unsafe {
+        let unknown = array(
+            versioned.as_ptr().wrapping_add(1).cast::<u8>(),
+            excess_size(versioned)?,
+        )?;
+        ensure(unknown.iter().all(|&byte| byte == 0), BANDOLIER_UNSUPPORTED)?;
+        Ok(versioned.read())
+    }
 }
 
 pub(crate) fn duration(nanos: u64) -> Duration {

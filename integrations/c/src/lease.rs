@@ -1,23 +1,33 @@
 //! Leases, kept in the caller's memory so that taking one allocates nothing.
 //!
-//! Invariant: if `object` is not null, `opaque` holds a [`Lease`]. Its `'static` stands for "until
-//! the pool is destroyed", which `bandolier_pool_destroy` refuses to do while a lease is open.
+//! Invariant: if `object` is not null, `opaque` holds a [`Held`], whose lease is real while its ticket is good.
+//! Its `'static` stands for "until the pool is destroyed", which `bandolier_pool_destroy` refuses to do while a
+//! lease is open.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use bandolier::host;
+
 use crate::block::Block;
 use crate::boundary::{Out, Result, duration, ensure, guard, required, room_for};
 use crate::id::bandolier_handle;
-use crate::pool::{bandolier_pool, with_pool};
+use crate::pool::{Pool, bandolier_pool, with_pool};
 use crate::status::*;
+use crate::ticket::{Counter, Ticket};
 
 /// cbindgen:ignore
-type Lease = bandolier::Lease<'static, Block, u64>;
+pub(crate) type Lease = bandolier::Lease<'static, Block, u64>;
+
+struct Held {
+    lease: Lease,
+    counter: &'static Counter,
+    ticket: Ticket,
+}
 
 /// Sole use of one object, until it is returned or published. A lease may be moved by copying the
-/// struct, after which only the copy may be used.
+/// struct. Once a call has been made with one copy, the others give `BANDOLIER_NOT_OPEN`.
 #[repr(C)]
 #[derive(Debug)]
 pub struct bandolier_lease {
@@ -27,17 +37,42 @@ pub struct bandolier_lease {
     opaque: [MaybeUninit<u64>; 7],
 }
 
-/// Finds the lease inside an open `bandolier_lease`.
+/// Opens a `bandolier_lease` whose `object` is null.
+///
+/// # Safety
+///
+/// `lease` keeps the contract, and is not null.
+#[inline(always)]
+pub(crate) unsafe fn acquire(pool: &'static Pool, lease: *mut bandolier_lease) -> Result {
+    // SAFETY: the caller's promise. `object` is set after `opaque`, as the invariant asks.
+    unsafe {
+        // It is written in its place at once, since moving it there later stalls.
+        let held = room_for::<Held, _>(&raw const (*lease).opaque);
+        match pool.acquire() {
+            Ok(acquired) => (&raw mut (*held).lease).write(acquired),
+            Err(error) => return Err(status_of(error)),
+        }
+        let block: &mut Block = &mut (*held).lease;
+        ((*held).counter, (*held).ticket) = block.issue_ticket();
+        (*lease).object = block.acquire();
+    }
+    Ok(())
+}
+
+/// Finds what is inside an open `bandolier_lease`.
 ///
 /// # Safety
 ///
 /// `lease` keeps the contract.
-unsafe fn open(lease: *mut bandolier_lease) -> Result<*mut Lease> {
+#[inline(always)]
+unsafe fn open(lease: *mut bandolier_lease) -> Result<*mut Held> {
     required(lease)?;
-    // SAFETY: the caller's promise, and it is not null.
+    // SAFETY: the caller's promise, and the invariant.
     unsafe {
         ensure(!(*lease).object.is_null(), BANDOLIER_NOT_OPEN)?;
-        Ok(room_for(&raw const (*lease).opaque))
+        let held = room_for::<Held, _>(&raw const (*lease).opaque);
+        ensure((*held).counter.honours((*held).ticket), BANDOLIER_NOT_OPEN)?;
+        Ok(held)
     }
 }
 
@@ -48,14 +83,41 @@ unsafe fn open(lease: *mut bandolier_lease) -> Result<*mut Lease> {
 ///
 /// `lease` keeps the contract.
 #[inline(always)]
-unsafe fn close(lease: *mut bandolier_lease, consume: impl FnOnce(Lease)) -> Result {
-    // SAFETY: the caller's promise and the invariant. Clearing `object` stops a second read.
+pub(crate) unsafe fn close(
+    lease: *mut bandolier_lease,
+    consume: impl FnOnce(Lease) -> Result,
+) -> Result {
+    // SAFETY: the caller's promise and the invariant. Closing the counter stops a second read, from any copy.
     unsafe {
-        let inner = open(lease)?;
+        let held = open(lease)?;
         (*lease).object = ptr::null_mut();
-        consume(inner.read());
+        (*held).counter.close((*held).ticket);
+        consume((&raw const (*held).lease).read())
     }
-    Ok(())
+}
+
+/// The handle that the object of an open `bandolier_lease` will have.
+///
+/// # Safety
+///
+/// `lease` keeps the contract.
+#[inline]
+pub(crate) unsafe fn name(lease: *mut bandolier_lease) -> Result<bandolier_handle> {
+    // SAFETY: the caller's promise, by which one thread uses a lease at a time, and the invariant.
+    let held = unsafe { &mut *open(lease)? };
+    // An earlier copy would not know that the handle is out, and must be made stale.
+    (_, held.ticket) = held.lease.issue_ticket();
+    Ok(held.lease.handle().to_bits())
+}
+
+/// Makes an object live, with a lifespan or without.
+#[inline(always)]
+pub(crate) fn publish(lease: Lease, lifespan_ns: Option<u64>) -> Result<bandolier_handle> {
+    let handle = match lifespan_ns {
+        Some(nanos) => host::publish_for(lease, duration(nanos)).map_err(status_of)?,
+        None => lease.publish(),
+    };
+    Ok(handle.to_bits())
 }
 
 /// Opens a lease on an idle object, which is as its last use and the callbacks left it. On failure
@@ -69,19 +131,10 @@ pub unsafe extern "C" fn bandolier_acquire(
     if lease.is_null() {
         return BANDOLIER_NULL_POINTER;
     }
-    // SAFETY: the contract. `object` is set together with `opaque`, as the invariant asks.
+    // SAFETY: the contract.
     unsafe {
         (*lease).object = ptr::null_mut();
-        with_pool(pool, |pool| {
-            // It is written in its place at once, since moving it there later stalls.
-            let inner = room_for::<Lease, _>(&raw const (*lease).opaque);
-            match pool.acquire() {
-                Ok(acquired) => inner.write(acquired),
-                Err(error) => return Err(status_of(error)),
-            }
-            (*lease).object = Block::acquire(&mut *inner).inspect_err(|_| drop(inner.read()))?;
-            Ok(())
-        })
+        with_pool(pool, |pool| acquire(pool, lease))
     }
 }
 
@@ -89,7 +142,12 @@ pub unsafe extern "C" fn bandolier_acquire(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_return(lease: *mut bandolier_lease) -> bandolier_status {
     // SAFETY: the contract.
-    guard(|| unsafe { close(lease, drop) })
+    guard(|| unsafe {
+        close(lease, |lease| {
+            drop(lease);
+            Ok(())
+        })
+    })
 }
 
 /// Gives the handle that the leased object will have. It is not live until the lease is published.
@@ -98,9 +156,9 @@ pub unsafe extern "C" fn bandolier_lease_handle(
     lease: *mut bandolier_lease,
     handle: *mut bandolier_handle,
 ) -> bandolier_status {
-    // SAFETY: the contract, by which one thread uses a lease at a time, and the invariant.
+    // SAFETY: the contract.
     guard(|| unsafe {
-        Out::required(handle)?.set((*open(lease)?).handle().to_bits());
+        Out::required(handle)?.set(name(lease)?);
         Ok(())
     })
 }
@@ -114,12 +172,12 @@ pub unsafe extern "C" fn bandolier_publish(
     // SAFETY: the contract.
     guard(|| unsafe {
         let handle = Out::optional(handle);
-        close(lease, |lease| handle.set(lease.publish().to_bits()))
+        close(lease, |lease| publish(lease, None).map(|it| handle.set(it)))
     })
 }
 
 /// Like `bandolier_publish`, and the object is released after `lifespan_ns`. With no memory for the
-/// timer it gives `BANDOLIER_PANIC`, and the lease is closed even then.
+/// timer it gives `BANDOLIER_OUT_OF_MEMORY`, and returns the object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_publish_for(
     lease: *mut bandolier_lease,
@@ -128,9 +186,9 @@ pub unsafe extern "C" fn bandolier_publish_for(
 ) -> bandolier_status {
     // SAFETY: the contract.
     guard(|| unsafe {
-        let (handle, lifespan) = (Out::optional(handle), duration(lifespan_ns));
+        let handle = Out::optional(handle);
         close(lease, |lease| {
-            handle.set(lease.publish_for(lifespan).to_bits())
+            publish(lease, Some(lifespan_ns)).map(|it| handle.set(it))
         })
     })
 }

@@ -18,31 +18,52 @@
 #![expect(non_camel_case_types, reason = "types have the names that C sees")]
 #![expect(clippy::missing_safety_doc, reason = "there is one contract, above")]
 
+mod allocator;
+mod batch;
 mod block;
 mod boundary;
 mod builder;
+mod chunk;
+mod clock;
 mod handle;
 mod id;
 mod lease;
 mod options;
 mod pool;
+mod runs;
+mod seats;
+mod snapshot;
 mod stats;
 mod status;
+mod storage;
+mod stored;
+mod ticket;
 mod timer;
 mod view;
 
+/// The loom models compile `chunk` and `ticket` beside a module of this name.
+mod sync {
+    pub(crate) use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+}
+
+pub use allocator::*;
+pub use batch::*;
+pub use clock::*;
 pub use handle::*;
 pub use id::*;
 pub use lease::*;
 pub use options::*;
 pub use pool::*;
+pub use runs::*;
+pub use snapshot::*;
 pub use stats::*;
 pub use status::*;
+pub use stored::*;
 pub use timer::*;
 pub use view::*;
 
 /// What `bandolier_abi_version` returns in the library that this header came with.
-pub const BANDOLIER_ABI_VERSION: u32 = 1;
+pub const BANDOLIER_ABI_VERSION: u32 = 2;
 
 /// Counts additions to the ABI. A library serves every header with its version or a lower one.
 #[unsafe(no_mangle)]

@@ -2,11 +2,10 @@
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::slice;
 
 use bandolier::{EndReason, Growth, Handle};
 
-use crate::boundary::{Result, ensure, excess_size};
+use crate::boundary::{Result, ensure, read_versioned};
 use crate::id::bandolier_handle;
 use crate::status::*;
 
@@ -83,6 +82,10 @@ impl bandolier_end {
 pub const BANDOLIER_MANUAL_RECLAIM: u32 = 1;
 /// A flag: use `salt`, so that on one thread the same calls give the same handles in every run.
 pub const BANDOLIER_FIXED_SALT: u32 = 2;
+/// A flag: use `salt`, and let handles, iteration and callbacks depend on the order of the calls alone,
+/// not on their threads. Such a pool can be restored. It is not lock-free: calls that overlap may wait
+/// for each other.
+pub const BANDOLIER_DETERMINISTIC: u32 = 4;
 
 /// The settings of a pool. Zero the struct and set the first three fields; the rest are optional.
 ///
@@ -115,37 +118,34 @@ pub struct bandolier_options {
     >,
     /// Polled after `on_release`. The object is not reused until this returns true.
     pub ready: Option<unsafe extern "C" fn(user: *mut c_void, object: *mut c_void) -> bool>,
-    /// Undoes a successful `construct`, before the memory is freed.
+    /// Undoes a successful `construct`, before the memory is freed. A pool without it has *plain*
+    /// objects, which some calls copy as bytes.
     pub destruct: Option<unsafe extern "C" fn(user: *mut c_void, object: *mut c_void)>,
     /// Must be NULL. It keeps the struct free of padding on 32-bit targets.
     pub reserved: *mut c_void,
     /// How the pool grows.
     pub growth: bandolier_growth,
-    /// `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT`, both or 0.
+    /// Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT` and `BANDOLIER_DETERMINISTIC`.
     pub flags: u32,
-    /// The seed of the handles, with `BANDOLIER_FIXED_SALT`.
+    /// The seed of the handles, with `BANDOLIER_FIXED_SALT` or `BANDOLIER_DETERMINISTIC`.
     pub salt: u32,
 }
 
 impl bandolier_options {
+    pub(crate) fn limit(&self) -> Option<usize> {
+        (self.max != 0).then_some(self.max)
+    }
+
     /// Copies the caller's options, unless they ask for something that this version cannot do.
     ///
     /// # Safety
     ///
     /// `options` points to `struct_size` initialised bytes.
     pub(crate) unsafe fn read(options: NonNull<Self>) -> Result<Self> {
-        // SAFETY: the caller's promise; `excess_size` succeeds only if those bytes hold a whole
-        // `Self`, and every bit pattern is valid for every field.
-        let (known, unknown) = unsafe {
-            let excess = excess_size(options)?;
-            (
-                options.read(),
-                slice::from_raw_parts(options.add(1).cast::<u8>().as_ptr(), excess),
-            )
-        };
-        let supported = unknown.iter().all(|&byte| byte == 0)
-            && known.reserved.is_null()
-            && known.flags & !(BANDOLIER_MANUAL_RECLAIM | BANDOLIER_FIXED_SALT) == 0;
+        // SAFETY: the caller's promise, and every bit pattern is valid for every field.
+        let known = unsafe { read_versioned(options) }?;
+        let flags = BANDOLIER_MANUAL_RECLAIM | BANDOLIER_FIXED_SALT | BANDOLIER_DETERMINISTIC;
+        let supported = known.reserved.is_null() && known.flags & !flags == 0;
         ensure(supported, BANDOLIER_UNSUPPORTED)?;
         Ok(known)
     }

@@ -1,24 +1,32 @@
 //! Creating, destroying and housekeeping.
 
-use std::ptr;
-use std::sync::Arc;
+use std::{fmt, ptr};
 
-use bandolier::Budget;
+use bandolier::{Budget, Builder, host};
 
 use crate::block::{Block, Class};
-use crate::boundary::{Out, Result, duration, ensure, guard, required};
+use crate::boundary::{Out, Result, complain, duration, ensure, guard, required, try_box};
 use crate::builder::builder;
 use crate::options::{bandolier_growth, bandolier_options};
+use crate::seats::Seats;
 use crate::status::*;
 
 /// cbindgen:ignore
 pub(crate) type Pool = bandolier::Pool<Block, u64>;
 
 /// A pool of objects of one size.
-#[derive(Debug)]
 pub struct bandolier_pool {
     /// `None` while the pool is being dropped, when its callbacks may still call in.
     open: Option<Pool>,
+    /// The pool's blocks borrow it, so it goes last.
+    pub(crate) class: Class,
+    pub(crate) seats: Seats,
+}
+
+impl fmt::Debug for bandolier_pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.open.fmt(f)
+    }
 }
 
 /// Runs the body of an exported function that takes a pool.
@@ -32,11 +40,64 @@ pub(crate) unsafe fn with_pool(
     pool: *const bandolier_pool,
     body: impl FnOnce(&'static Pool) -> Result,
 ) -> bandolier_status {
+    // SAFETY: the caller's promise.
+    unsafe { with_whole(pool, |pool, _| body(pool)) }
+}
+
+/// As [`with_pool`], for a body that needs the other fields too.
+///
+/// # Safety
+///
+/// As for [`with_pool`].
+#[inline(always)]
+pub(crate) unsafe fn with_whole(
+    pool: *const bandolier_pool,
+    body: impl FnOnce(&'static Pool, &'static bandolier_pool) -> Result,
+) -> bandolier_status {
     guard(|| {
-        // SAFETY: by the contract it came from `bandolier_pool_create`, and its only writer,
+        // SAFETY: by the contract it came from `create`, and its only writer,
         // `bandolier_pool_destroy`, does not start before this call returns.
-        let pool = unsafe { required(pool)?.as_ref() };
-        body(pool.open.as_ref().ok_or(BANDOLIER_CLOSED)?)
+        let whole = unsafe { required(pool)?.as_ref() };
+        body(whole.open.as_ref().ok_or(BANDOLIER_CLOSED)?, whole)
+    })
+}
+
+/// Fails if a call that waits for any advance of `pool` could be waiting for this very thread.
+pub(crate) fn check_not_nested(pool: &Pool) -> Result {
+    if !host::can_advance(pool) {
+        complain(
+            "a pool cannot be advanced, saved, restored or asked for its next deadline from its own callbacks",
+        );
+        return Err(BANDOLIER_PANIC);
+    }
+    Ok(())
+}
+
+/// The body of an exported function that creates a pool, which `build` does.
+///
+/// # Safety
+///
+/// Both pointers keep the contract.
+pub(crate) unsafe fn create(
+    options: *const bandolier_options,
+    pool: *mut *mut bandolier_pool,
+    build: impl FnOnce(Builder<Block, u64>, &Class) -> Result<Pool>,
+) -> bandolier_status {
+    // SAFETY: the caller's promise. The box is freed only once the pool that borrows its class is gone.
+    guard(|| unsafe {
+        let pool = Out::required(pool)?;
+        pool.set(ptr::null_mut());
+        let options = bandolier_options::read(required(options)?)?;
+        let whole = try_box(bandolier_pool {
+            open: None,
+            class: Class::new(options)?,
+            seats: Seats::new()?,
+        })?;
+        let class = &(*whole).class;
+        let built = builder(&options, class).and_then(|builder| build(builder, class));
+        (*whole).open = Some(built.inspect_err(|_| drop(Box::from_raw(whole)))?);
+        pool.set(whole);
+        Ok(())
     })
 }
 
@@ -47,23 +108,12 @@ pub unsafe extern "C" fn bandolier_pool_create(
     options: *const bandolier_options,
     pool: *mut *mut bandolier_pool,
 ) -> bandolier_status {
-    guard(|| {
-        // SAFETY: the contract.
-        let pool = unsafe { Out::required(pool) }?;
-        pool.set(ptr::null_mut());
-        // SAFETY: the contract.
-        let options = unsafe { bandolier_options::read(required(options)?) }?;
-        // SAFETY: the contract.
-        let class = Arc::new(unsafe { Class::new(options) }?);
-        let built = builder(&options, Arc::clone(&class))?
-            .build()
-            .map_err(status_of)?;
-        class.last_attempt()?;
-        pool.set(Box::into_raw(Box::new(bandolier_pool {
-            open: Some(built),
-        })));
-        Ok(())
-    })
+    // SAFETY: the contract.
+    unsafe {
+        create(options, pool, |builder, _| {
+            builder.build().map_err(status_of)
+        })
+    }
 }
 
 /// Ends every live object, destructs all objects without asking `ready`, and frees the pool. Calls
@@ -87,7 +137,7 @@ pub unsafe extern "C" fn bandolier_pool_destroy(pool: *mut bandolier_pool) -> ba
         // pool. This borrow ends before any callback runs.
         let open = unsafe { (*pool).open.take() };
         drop(open);
-        // SAFETY: `bandolier_pool_create` boxed it, and its last callback has returned.
+        // SAFETY: `create` boxed it, and its last callback has returned.
         drop(unsafe { Box::from_raw(pool) });
         Ok(())
     })
@@ -105,6 +155,14 @@ pub unsafe extern "C" fn bandolier_set_growth(
             pool.set_growth(growth.parse()?).map_err(status_of)
         })
     }
+}
+
+/// Prepares this thread to use the pool, which its first call would otherwise do. That allocates, and
+/// can wait for the dynamic loader's lock, so call this as a real-time thread starts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bandolier_register_thread(pool: *mut bandolier_pool) -> bandolier_status {
+    // SAFETY: the contract.
+    unsafe { with_pool(pool, |pool| pool.register_thread().map_err(status_of)) }
 }
 
 /// Runs the body of an exported function that reports how many objects it dealt with.
@@ -175,8 +233,8 @@ pub unsafe extern "C" fn bandolier_release_all(
     unsafe { counting(pool, released, Pool::release_all) }
 }
 
-/// Destructs and frees the idle objects beyond `keep`. A pool without a `max` may hold up to 64
-/// more for each other thread. `destructed` is optional.
+/// Destructs the idle objects beyond `keep`, and frees each stretch of up to 32 KiB that has none left.
+/// A pool without a `max` may hold up to 64 more for each other thread. `destructed` is optional.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_trim(
     pool: *mut bandolier_pool,

@@ -1,7 +1,7 @@
 //! Statistics.
 
-use crate::boundary::{excess_size, required};
-use crate::pool::{bandolier_pool, with_pool};
+use crate::boundary::{Out, excess_size, required};
+use crate::pool::{bandolier_pool, with_pool, with_whole};
 use crate::status::bandolier_status;
 
 /// A pool's counts. They are exact while no other call is in progress, and then
@@ -61,6 +61,22 @@ pub unsafe extern "C" fn bandolier_get_stats(
                 held_back: stats.held_back.into(),
             });
             out.add(1).cast::<u8>().write_bytes(0, excess);
+            Ok(())
+        })
+    }
+}
+
+/// Gives the bytes that a pool has allocated, those of its objects included.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bandolier_allocated_bytes(
+    pool: *const bandolier_pool,
+    bytes: *mut usize,
+) -> bandolier_status {
+    // SAFETY: the contract.
+    unsafe {
+        with_whole(pool, |pool, whole| {
+            let beside = whole.class.allocated_bytes() + whole.seats.allocated_bytes();
+            Out::required(bytes)?.set(size_of_val(whole) + pool.allocated_bytes() + beside);
             Ok(())
         })
     }

@@ -23,11 +23,11 @@ pub const BANDOLIER_CLOSED: bandolier_status = 5;
 pub const BANDOLIER_OUT_OF_MEMORY: bandolier_status = 6;
 /// The `construct` callback returned false. The pool goes on working.
 pub const BANDOLIER_CONSTRUCT_FAILED: bandolier_status = 7;
-/// The pool was not destroyed, because it has a lease or a view open.
+/// The pool was not destroyed or restored, because it has a lease or a view open.
 pub const BANDOLIER_BUSY: bandolier_status = 8;
 /// A required pointer is NULL.
 pub const BANDOLIER_NULL_POINTER: bandolier_status = 9;
-/// The lease, view or iterator is all zeros, or has been given back already.
+/// The lease, view or iterator is all zeros, or it or a copy of it has been given back already.
 pub const BANDOLIER_NOT_OPEN: bandolier_status = 10;
 /// `struct_size` is not the size of any version of the struct.
 pub const BANDOLIER_BAD_STRUCT_SIZE: bandolier_status = 11;
@@ -43,8 +43,26 @@ pub const BANDOLIER_BAD_PREWARM: bandolier_status = 15;
 pub const BANDOLIER_BAD_GROWTH: bandolier_status = 16;
 /// The period is under 10 microseconds.
 pub const BANDOLIER_BAD_PERIOD: bandolier_status = 17;
-/// The library panicked, and wrote the reason to standard error. The pool goes on working.
+/// The call was made from a callback that may not make it, or the library panicked. It wrote the
+/// reason to standard error. The pool goes on working.
 pub const BANDOLIER_PANIC: bandolier_status = 18;
+// No status is 19: programs take it for an example of an unknown one.
+/// The caller's buffer is too small.
+pub const BANDOLIER_NO_ROOM: bandolier_status = 20;
+/// The call copies objects as bytes, and the pool has a `destruct` callback.
+pub const BANDOLIER_NOT_PLAIN: bandolier_status = 21;
+/// Only a pool with `BANDOLIER_DETERMINISTIC` can be restored.
+pub const BANDOLIER_NOT_DETERMINISTIC: bandolier_status = 22;
+/// The snapshot is of a pool with another `object_size`, or for a restore with another salt.
+pub const BANDOLIER_WRONG_SNAPSHOT: bandolier_status = 23;
+/// The snapshot has more objects than the pool's `max`.
+pub const BANDOLIER_SNAPSHOT_OVER_MAX: bandolier_status = 24;
+/// The snapshot is new, or the last save into it failed.
+pub const BANDOLIER_EMPTY_SNAPSHOT: bandolier_status = 25;
+/// The bytes are not a snapshot, are damaged, or are from a later version of the library.
+pub const BANDOLIER_BAD_SNAPSHOT: bandolier_status = 26;
+/// The allocator has been set, or the library has allocated, already.
+pub const BANDOLIER_TOO_LATE: bandolier_status = 27;
 
 /// Describes any status in English. The string is static, and never NULL.
 #[unsafe(no_mangle)]
@@ -69,6 +87,14 @@ pub extern "C" fn bandolier_status_message(status: bandolier_status) -> *const c
         BANDOLIER_BAD_GROWTH => c"growth needs a step above 0, a factor above 1, or a max if off",
         BANDOLIER_BAD_PERIOD => c"the period is under 10 microseconds",
         BANDOLIER_PANIC => c"the library panicked; see standard error",
+        BANDOLIER_NO_ROOM => c"the buffer is too small",
+        BANDOLIER_NOT_PLAIN => c"objects that have a destructor cannot be copied as bytes",
+        BANDOLIER_NOT_DETERMINISTIC => c"only a deterministic pool can be restored",
+        BANDOLIER_WRONG_SNAPSHOT => c"the snapshot is of a pool with another object size or salt",
+        BANDOLIER_SNAPSHOT_OVER_MAX => c"the snapshot has more objects than the pool's max",
+        BANDOLIER_EMPTY_SNAPSHOT => c"nothing has been saved in the snapshot",
+        BANDOLIER_BAD_SNAPSHOT => c"the bytes are not a snapshot that this library can read",
+        BANDOLIER_TOO_LATE => c"the allocator can be set only once, before the library allocates",
         _ => c"unknown status",
     };
     message.as_ptr()
@@ -85,6 +111,12 @@ pub(crate) fn status_of(error: Error) -> bandolier_status {
             BANDOLIER_BAD_GROWTH
         }
         Error::PeriodTooShort => BANDOLIER_BAD_PERIOD,
+        Error::CreateFailed => BANDOLIER_CONSTRUCT_FAILED,
+        Error::LeaseOut => BANDOLIER_BUSY,
+        Error::NotDeterministic => BANDOLIER_NOT_DETERMINISTIC,
+        Error::SaltMismatch => BANDOLIER_WRONG_SNAPSHOT,
+        Error::SnapshotOverMax => BANDOLIER_SNAPSHOT_OVER_MAX,
+        Error::SnapshotIncomplete => BANDOLIER_EMPTY_SNAPSHOT,
         _ => BANDOLIER_UNSUPPORTED,
     }
 }

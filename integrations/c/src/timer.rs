@@ -1,6 +1,4 @@
-//! The clock, lifespans and invokes.
-
-use std::ffi::c_void;
+//! Lifespans and invokes.
 
 use bandolier::{Error, Handle, TimerId};
 
@@ -16,25 +14,6 @@ pub type bandolier_timer = u64;
 
 /// A delay that never runs out.
 pub const BANDOLIER_NEVER: u64 = 0xffff_ffff_ffff_ffff;
-
-/// A timer that has come due. Later versions may add fields.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct bandolier_due {
-    /// The object's handle. It is stale already if the lifespan ran out.
-    pub handle: bandolier_handle,
-    /// The invoke, or 0 if the object's lifespan ran out.
-    pub timer: bandolier_timer,
-    /// The invoke's event, or 0 if the object's lifespan ran out.
-    pub event: u64,
-    /// The deadline, on the pool's clock.
-    pub at_ns: u64,
-}
-
-/// Receives a timer. Both pointers are valid until it returns.
-pub type bandolier_handler =
-    Option<unsafe extern "C" fn(user: *mut c_void, object: *mut c_void, due: *const bandolier_due)>;
 
 fn parse_timer(bits: bandolier_timer) -> Result<TimerId> {
     TimerId::from_bits(bits).ok_or(BANDOLIER_NO_TIMER)
@@ -85,48 +64,6 @@ unsafe fn invoking(
             let set = body(pool, parse_handle(handle)?).map_err(status_of)?;
             Out::optional(timer).set(set.to_bits());
             Ok(())
-        })
-    }
-}
-
-/// Moves the pool's clock on by `dt_ns`, releases the objects whose lifespans run out, and calls
-/// `handler`, which is optional, for each expiry and invoke in deadline order. During a handler the
-/// clock reads its deadline, so the outcome does not depend on how time is cut into frames.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bandolier_advance(
-    pool: *mut bandolier_pool,
-    dt_ns: u64,
-    handler: bandolier_handler,
-    user: *mut c_void,
-) -> bandolier_status {
-    // SAFETY: the contract, which covers the handler too.
-    unsafe {
-        with_pool(pool, |pool| {
-            pool.advance_with(duration(dt_ns), |block, due| {
-                let Some(handler) = handler else { return };
-                let due = bandolier_due {
-                    handle: due.handle().to_bits(),
-                    timer: due.timer().map_or(0, TimerId::to_bits),
-                    event: due.event().copied().unwrap_or(0),
-                    at_ns: nanos(due.at()),
-                };
-                handler(user, block.address(), &due);
-            });
-            Ok(())
-        })
-    }
-}
-
-/// Reads the pool's clock, which starts at 0 and stops after about 292 years.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bandolier_now(
-    pool: *const bandolier_pool,
-    now_ns: *mut u64,
-) -> bandolier_status {
-    // SAFETY: the contract.
-    unsafe {
-        with_pool(pool, |pool| {
-            Out::required(now_ns).map(|out| out.set(nanos(pool.now())))
         })
     }
 }
@@ -318,6 +255,23 @@ pub unsafe extern "C" fn bandolier_resume_timer(
     unsafe {
         with_pool(pool, |pool| {
             ensure(pool.resume_timer(parse_timer(timer)?), BANDOLIER_NO_TIMER)
+        })
+    }
+}
+
+/// Has an invoke next fire after `delay_ns`, with the same event, period and pause, or gives
+/// `BANDOLIER_NO_TIMER`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bandolier_restart_timer(
+    pool: *mut bandolier_pool,
+    timer: bandolier_timer,
+    delay_ns: u64,
+) -> bandolier_status {
+    // SAFETY: the contract.
+    unsafe {
+        with_pool(pool, |pool| {
+            let restarted = pool.restart_timer(parse_timer(timer)?, duration(delay_ns));
+            ensure(restarted, BANDOLIER_NO_TIMER)
         })
     }
 }

@@ -1,8 +1,7 @@
-//! Views and iterators, kept in the caller's memory so that opening one allocates nothing.
+//! Views and iterators.
 //!
-//! Invariant: if `open` is true, `opaque` holds a [`View`] or an [`Iter`]. A view's `'static` stands
-//! for "until the pool is destroyed", which `bandolier_pool_destroy` refuses to do while one is
-//! open. An iterator's stands for "until its view is closed or moved", which the header demands.
+//! Invariant: if `open` is true, a view's `opaque` holds a [`Viewer`], and an iterator's a [`Walk`]. While its pass is
+//! good its view is open, and so `bandolier_pool_destroy` refuses to end their `'static`.
 //!
 //! There is no mutable view: a shared [`Block`] gives the object's address, and C does the rest.
 
@@ -14,20 +13,31 @@ use crate::block::Block;
 use crate::boundary::{Out, Result, ensure, guard, required, room_for};
 use crate::handle::parse_handle;
 use crate::id::bandolier_handle;
-use crate::pool::{bandolier_pool, with_pool};
+use crate::pool::{bandolier_pool, with_whole};
+use crate::seats::{Pass, View};
 use crate::status::*;
+use crate::storage::Storage;
 
-/// cbindgen:ignore
-type View = bandolier::View<'static, Block, u64>;
-/// cbindgen:ignore
-type Iter = bandolier::iter::Iter<'static, Block>;
+/// What is inside an open `bandolier_view`.
+#[derive(Clone, Copy)]
+pub(crate) struct Viewer {
+    pass: Pass,
+    storage: &'static Storage,
+}
 
-const _: () = assert!(!needs_drop::<Iter>(), "C does not close its iterators");
+/// What is inside an open `bandolier_iter`.
+pub(crate) struct Walk {
+    pass: Pass,
+    pub(crate) storage: &'static Storage,
+    pub(crate) objects: bandolier::iter::Iter<'static, Block>,
+}
+
+const _: () = assert!(!needs_drop::<Walk>(), "C does not close its iterators");
 
 /// Keeps every object found through it from being reused, even if it is released meanwhile. Open
 /// one for a job or a frame: while it is open, nothing released since can be reclaimed.
 ///
-/// A view may be moved by copying the struct, after which only the copy may be used.
+/// The struct may be copied. Closing one copy closes them all.
 #[repr(C)]
 #[derive(Debug)]
 pub struct bandolier_view {
@@ -37,8 +47,8 @@ pub struct bandolier_view {
     opaque: [MaybeUninit<u64>; 7],
 }
 
-/// A walk over live objects. It needs no closing, and must not be used once its view has been
-/// closed or moved.
+/// A walk over live objects. It needs no closing, and gives `BANDOLIER_NOT_OPEN` once its view has
+/// been closed. A copy goes on by itself.
 #[repr(C)]
 #[derive(Debug)]
 pub struct bandolier_iter {
@@ -48,17 +58,46 @@ pub struct bandolier_iter {
     opaque: [MaybeUninit<u64>; 23],
 }
 
-/// Finds the view inside an open `bandolier_view`.
+/// Finds what is inside an open `bandolier_view`, and the view that it stands for.
 ///
 /// # Safety
 ///
-/// `view` keeps the contract.
-unsafe fn open(view: *const bandolier_view) -> Result<*mut View> {
+/// `view` keeps the contract, and the result is used only while it stays open.
+#[inline(always)]
+pub(crate) unsafe fn open(view: *const bandolier_view) -> Result<(Viewer, &'static View)> {
     required(view)?;
-    // SAFETY: the caller's promise, and it is not null.
+    // SAFETY: the caller's promise, and the invariant.
     unsafe {
         ensure((*view).open, BANDOLIER_NOT_OPEN)?;
-        Ok(room_for(&raw const (*view).opaque))
+        let viewer = room_for::<Viewer, _>(&raw const (*view).opaque).read();
+        Ok((viewer, viewer.pass.view()?))
+    }
+}
+
+impl Viewer {
+    /// The object that a handle names, if `view`, which is this one's, finds it live.
+    #[inline(always)]
+    pub(crate) fn get(self, view: &View, handle: bandolier_handle) -> Result<*mut c_void> {
+        let handle = parse_handle(handle)?;
+        view.get(handle).ok_or(BANDOLIER_STALE)?;
+        Ok(self.storage.place(handle.index() as u32))
+    }
+}
+
+/// Finds what is inside a `bandolier_iter` whose view is open.
+///
+/// # Safety
+///
+/// `iter` keeps the contract, and the result is used only in this call.
+#[inline(always)]
+pub(crate) unsafe fn walk_of<'a>(iter: *mut bandolier_iter) -> Result<&'a mut Walk> {
+    required(iter)?;
+    // SAFETY: the caller's promise, by which one thread uses an iterator at a time, and the invariant.
+    unsafe {
+        ensure((*iter).open, BANDOLIER_NOT_OPEN)?;
+        let walk = &mut *room_for::<Walk, _>(&raw const (*iter).opaque);
+        walk.pass.view()?;
+        Ok(walk)
     }
 }
 
@@ -74,8 +113,11 @@ pub unsafe extern "C" fn bandolier_pin(
     // SAFETY: the contract. `open` is set after `opaque`, as the invariant asks.
     unsafe {
         (*view).open = false;
-        with_pool(pool, |pool| {
-            room_for::<View, _>(&raw const (*view).opaque).write(pool.pin());
+        with_whole(pool, |pool, whole| {
+            room_for::<Viewer, _>(&raw const (*view).opaque).write(Viewer {
+                pass: whole.seats.seat(pool.pin(), view.addr())?,
+                storage: &whole.class.storage,
+            });
             (*view).open = true;
             Ok(())
         })
@@ -85,12 +127,11 @@ pub unsafe extern "C" fn bandolier_pin(
 /// Closes a view. The pointers found through it must not be used any more.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_unpin(view: *mut bandolier_view) -> bandolier_status {
-    // SAFETY: the contract, by which nobody else is using the view, and the invariant. Clearing
-    // `open` stops a second drop.
+    // SAFETY: the contract, by which nobody else is using the view. `open` has checked the pass.
     guard(|| unsafe {
-        let inner = open(view)?;
+        let (viewer, _) = open(view)?;
         (*view).open = false;
-        inner.drop_in_place();
+        viewer.pass.close();
         Ok(())
     })
 }
@@ -106,13 +147,9 @@ pub unsafe extern "C" fn bandolier_view_get(
         // SAFETY: the contract.
         let object = unsafe { Out::required(object) }?;
         object.set(ptr::null_mut());
-        // SAFETY: the contract and the invariant.
-        let view = unsafe { &*open(view)? };
-        object.set(
-            view.get(parse_handle(handle)?)
-                .ok_or(BANDOLIER_STALE)?
-                .address(),
-        );
+        // SAFETY: the contract.
+        let (viewer, view) = unsafe { open(view) }?;
+        object.set(viewer.get(view, handle)?);
         Ok(())
     })
 }
@@ -137,17 +174,21 @@ pub unsafe extern "C" fn bandolier_view_split(
     count: usize,
 ) -> bandolier_status {
     guard(|| {
-        // SAFETY: the contract and the invariant.
-        let view = unsafe { &*open(view)? };
+        // SAFETY: the contract.
+        let (Viewer { pass, storage }, view) = unsafe { open(view) }?;
         if count == 0 {
             return Ok(());
         }
         required(iters)?;
-        for (index, part) in (0..count).zip(view.split(count)) {
+        for (index, objects) in (0..count).zip(view.split(count)) {
             // SAFETY: by the contract, `iters` has room for `count` iterators.
             unsafe {
                 let iter = iters.add(index);
-                room_for::<Iter, _>(&raw const (*iter).opaque).write(part);
+                room_for::<Walk, _>(&raw const (*iter).opaque).write(Walk {
+                    pass,
+                    storage,
+                    objects,
+                });
                 (*iter).open = true;
             }
         }
@@ -162,14 +203,12 @@ pub unsafe extern "C" fn bandolier_iter_next(
     handle: *mut bandolier_handle,
     object: *mut *mut c_void,
 ) -> bandolier_status {
-    // SAFETY: the contract, by which one thread uses an iterator at a time, and the invariant.
+    // SAFETY: the contract.
     guard(|| unsafe {
-        required(iter)?;
-        ensure((*iter).open, BANDOLIER_NOT_OPEN)?;
-        let inner = &mut *room_for::<Iter, _>(&raw const (*iter).opaque);
-        let (found, block) = inner.next().ok_or(BANDOLIER_END)?;
+        let walk = walk_of(iter)?;
+        let (found, _) = walk.objects.next().ok_or(BANDOLIER_END)?;
         Out::optional(handle).set(found.to_bits());
-        Out::optional(object).set(block.address());
+        Out::optional(object).set(walk.storage.place(found.index() as u32));
         Ok(())
     })
 }

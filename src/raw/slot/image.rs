@@ -95,6 +95,11 @@ impl<T> Image<T> {
         })
     }
 
+    /// Whether a slot holds no object, not even an idle one.
+    pub(crate) fn is_vacant(&self, index: u32) -> bool {
+        self.slot(index).status.phase() == Some(Phase::Vacant)
+    }
+
     /// Gives equal pools equal images: drops the slots at the end that say nothing.
     pub(crate) fn compact(&mut self) {
         let generation = self.first_generation;

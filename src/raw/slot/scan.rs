@@ -284,11 +284,18 @@ impl<'a, T> Scan<'a, T> {
     /// The next stretch of a block whose slots are all live.
     #[inline]
     pub(crate) fn next_run(&mut self) -> Option<RawRun<'a, T>> {
+        self.next_run_within(|_| usize::MAX)
+    }
+
+    /// The same, no longer than what `most` gives for its first index, which is above 0.
+    #[inline]
+    pub(crate) fn next_run_within(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
         loop {
             self.refill()?;
             let block = &mut self.block;
             let offset = block.mask.trailing_zeros() as usize;
             let len = (block.mask >> offset).trailing_ones() as usize;
+            let len = len.min(most(block.first + offset as u32));
             // SAFETY: the mask covers only the block, whose page lives for `'a`.
             let words = unsafe { slice::from_raw_parts(block.words.add(offset).as_ptr(), len) };
             let words = &words[..count_live(words)];
@@ -376,6 +383,16 @@ impl<'a, T> RawRun<'a, T> {
     #[inline]
     pub(crate) fn objects(self) -> NonNull<[T]> {
         NonNull::slice_from_raw_parts(self.objects, self.words.len())
+    }
+
+    #[inline]
+    pub(crate) fn first(self) -> u32 {
+        self.first
+    }
+
+    #[inline]
+    pub(crate) fn words(self) -> &'a [AtomicU32] {
+        self.words
     }
 
     #[inline]

@@ -22,8 +22,10 @@ use crate::state::{EndReason, State};
 const LIFESPAN: u32 = 0b0011;
 const INVOKES: u32 = 0b0100;
 const PHASE: u32 = 0b0111;
-const NOT_LIVE: u32 = 0b1000;
-const GENERATION_SHIFT: u32 = 4;
+/// The bit that is clear in a live slot's word. Programs in C and C++ have it compiled in.
+pub const NOT_LIVE: u32 = 0b1000;
+/// Where the generation starts in a word. They have this compiled in too.
+pub const GENERATION_SHIFT: u32 = 4;
 
 /// Generations run from 1 to this, and then wrap round to 1.
 pub(crate) const MAX_GENERATION: u32 = u32::MAX >> GENERATION_SHIFT;

@@ -65,7 +65,7 @@ impl<T, X: Default> Store<T, X> {
             unsafe {
                 match word.is_live() {
                     true => slot.object().write(source.object().as_ref().clone()),
-                    false => self.fill(slot, hooks),
+                    false => self.fill(slot, hooks)?,
                 }
             }
             slot.set(match word.phase() {

@@ -50,7 +50,7 @@ impl<T, X: Default> Store<T, X> {
         Ok(unsafe { self.slots.at(index) })
     }
 
-    /// Creates the first `count` objects.
+    /// Creates the first `count` objects. After an error or a panic the store is fit only to be swept.
     ///
     /// # Safety
     ///
@@ -61,12 +61,14 @@ impl<T, X: Default> Store<T, X> {
             self.slots.provide_storage(self.cover(first)?)?;
         }
         self.population.fresh.store(count, Relaxed);
+        let mut result = Ok(());
         let slots = (0..count).filter_map(self.slots.finder());
-        // SAFETY: each slot is unused, has storage, and is known to nobody else.
-        let slots = slots.inspect(|&slot| unsafe { self.fill(slot, hooks) });
-        self.idle.insert_each(slots);
-        self.population.add_unshared(count);
-        Ok(())
+        self.idle.insert_each(slots.take_while(|&slot| {
+            // SAFETY: each slot is unused, has storage, and is known to nobody else.
+            result = unsafe { self.fill(slot, hooks) };
+            result.is_ok()
+        }));
+        result.map(|()| self.population.add_unshared(count))
     }
 
     /// Creates as many objects as the growth setting asks for, and returns one of them. While
@@ -95,6 +97,8 @@ impl<T, X: Default> Store<T, X> {
             self.wake(|| 1);
             slot = match self.create(growth, own, hooks) {
                 Ok(slot) => slot,
+                // The caller gets to know of it, as it would of a panic.
+                Err(Error::CreateFailed) => return Err(Error::CreateFailed),
                 Err(error) => return self.idle.take_one(&self.slots, 0).ok_or(error),
             };
         }
@@ -117,7 +121,7 @@ impl<T, X: Default> Store<T, X> {
         });
         self.slots.provide_storage(*slot)?;
         // SAFETY: we own the slot, it is vacant, and its page has storage.
-        unsafe { self.fill(*slot, hooks) };
+        unsafe { self.fill(*slot, hooks) }?;
         ScopeGuard::into_inner(admitted);
         population.note_created();
         Ok(ScopeGuard::into_inner(slot))
@@ -199,12 +203,13 @@ impl<T, X: Default> Store<T, X> {
     /// # Safety
     ///
     /// The caller must own the slot, which must be vacant, and in a page with storage.
-    pub(super) unsafe fn fill(&self, slot: Slot<'_, T>, hooks: &dyn Hooks<T>) {
+    pub(super) unsafe fn fill(&self, slot: Slot<'_, T>, hooks: &dyn Hooks<T>) -> Result<(), Error> {
         if !self.options.by_value {
             // SAFETY: nobody else can reach the place, and there is nothing in it to lose.
-            unsafe { slot.object().write(hooks.create()) };
+            hooks.create(slot.index(), unsafe { slot.object().cast().as_mut() })?;
         }
         slot.set(slot.load(Relaxed).with_phase(Phase::Idle));
+        Ok(())
     }
 
     /// Counts one object fewer, which may let a waiter create one.

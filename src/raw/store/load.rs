@@ -1,29 +1,35 @@
 //! Making a store what an image says, in place.
 //!
 //! Everything that can fail comes first, and changes nothing that can be seen. After that only the user's
-//! code can go wrong. A slot in which it panics is left vacant, and the rest are still loaded.
+//! code can go wrong. A slot in which it panics or fails is left vacant, and the rest are still loaded.
 
 use std::{iter, mem};
 
-use super::save::write_clone;
-use super::{Hooks, Store};
+use super::{Hooks, Loader, Store};
 use crate::error::Error;
 use crate::raw::free::set::{FreeSet, Group};
 use crate::raw::slot::image::{Image, SavedSlot, Status};
 use crate::raw::slot::pages::Slot;
 use crate::raw::slot::word::{Lifespan, Phase, Word};
-use crate::raw::util::memory::in_own_frame;
 use crate::raw::util::unwind::FirstPanic;
 use crate::settings::Growth;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
 /// The proof that a store has been checked and has the memory for an image.
-pub(crate) struct Plan<'a, T> {
-    image: &'a Image<T>,
+pub(crate) struct Plan<'a, S> {
+    image: &'a Image<S>,
     /// The slots from here on are the same in both.
     end: u32,
     /// How many of the image's idle slots below that fit under `max`.
     idle: usize,
+}
+
+/// The user's code that gives slots their values, and the first things to go wrong in it.
+struct UserCode<'a, T, L> {
+    hooks: &'a dyn Hooks<T>,
+    loader: L,
+    panic: &'a mut FirstPanic,
+    error: Option<Error>,
 }
 
 /// How many slots have come out in each state.
@@ -37,7 +43,7 @@ struct Counts {
 
 impl<T, X: Default> Store<T, X> {
     /// For a store that this thread has [frozen](Self::freeze), or that is new.
-    pub(crate) fn plan_load<'a>(&self, image: &'a Image<T>) -> Result<Plan<'a, T>, Error> {
+    pub(crate) fn plan_load<'a, S>(&self, image: &'a Image<S>) -> Result<Plan<'a, S>, Error> {
         let touched = self
             .order
             .as_ref()
@@ -70,28 +76,32 @@ impl<T, X: Default> Store<T, X> {
             };
         for first in (0..end).step_by(Self::PAGE) {
             let page = self.cover(first)?;
-            let has_object = |index| image.slot(index).status.phase() != Some(Phase::Vacant);
-            if page.page_indices().any(has_object) {
+            if !page.page_indices().all(|index| image.is_vacant(index)) {
                 self.slots.provide_storage(page)?;
             }
         }
         Ok(Plan { image, end, idle })
     }
 
-    /// Carries a plan out. Live objects are left with no timer.
+    /// Carries a plan out. Live objects are left with no timer. It does all that it can even if it fails.
     ///
     /// # Safety
     ///
     /// The plan must be this store's, and the store must have stayed frozen or unshared since. The image must
     /// be valid and have the store's first generation. No view, hold or handler may be using the store.
-    pub(crate) unsafe fn load(
+    pub(crate) unsafe fn load<S>(
         &self,
-        plan: &Plan<'_, T>,
+        plan: &Plan<'_, S>,
         hooks: &dyn Hooks<T>,
+        loader: impl Loader<T, S>,
         panic: &mut FirstPanic,
-    ) where
-        T: Clone,
-    {
+    ) -> Result<(), Error> {
+        let user = &mut UserCode {
+            hooks,
+            loader,
+            panic,
+            error: None,
+        };
         let &Plan { image, end, idle } = plan;
         let (vacant_set, before) = (&self.population.vacant, self.live_and_pending());
         let (mut objects, mut counts) = (image.objects.iter(), Counts::default());
@@ -108,13 +118,13 @@ impl<T, X: Default> Store<T, X> {
                 let status = unsafe {
                     // With its own copy of `load_slot`, a live object takes a few instructions.
                     if saved.status == Status::Live {
-                        self.load_slot(slot, saved, objects.next(), hooks, panic)
+                        self.load_slot(slot, saved, objects.next(), user)
                     } else {
                         if saved.status == Status::Idle && counts.idle == idle {
                             saved.status = Status::Vacant;
                         }
                         let object = saved.status.has_object().then(|| objects.next()).flatten();
-                        self.load_slot(slot, saved, object, hooks, panic)
+                        self.load_slot(slot, saved, object, user)
                     }
                 };
                 if status == Ok(Status::Live) {
@@ -137,26 +147,23 @@ impl<T, X: Default> Store<T, X> {
         }
         self.load_pending(plan);
         self.load_counts(plan, &counts, before);
+        user.error.take().map_or(Ok(()), Err)
     }
 
-    /// Makes a slot what was saved, and returns that status. If the user's code panics, the error is the status that
-    /// the slot has instead.
+    /// Makes a slot what was saved, and returns that status. If the user's code goes wrong, the error is the status
+    /// that the slot has instead.
     ///
     /// # Safety
     ///
     /// The caller must own the slot, which must have storage unless it is to be vacant.
     #[inline(always)]
-    unsafe fn load_slot(
+    unsafe fn load_slot<S>(
         &self,
         slot: Slot<'_, T>,
         saved: SavedSlot,
-        object: Option<&T>,
-        hooks: &dyn Hooks<T>,
-        panic: &mut FirstPanic,
-    ) -> Result<Status, Status>
-    where
-        T: Clone,
-    {
+        object: Option<&S>,
+        user: &mut UserCode<'_, T, impl Loader<T, S>>,
+    ) -> Result<Status, Status> {
         let set = |SavedSlot { generation, status }| {
             slot.set(match status.phase() {
                 Some(phase) => Word::new(generation, phase),
@@ -165,50 +172,57 @@ impl<T, X: Default> Store<T, X> {
             status
         };
         // SAFETY: passed on to the caller.
-        match unsafe { self.load_value(slot, saved.status, object, hooks, panic) } {
+        match unsafe { self.load_value(slot, saved.status, object, user) } {
             true => Ok(set(saved)),
             false => Err(set(self.after_loss(saved))),
         }
     }
 
-    /// Gives a slot the value that its status calls for. If that panics, it returns false and leaves none.
+    /// Gives a slot the value that its status calls for. If that goes wrong, it returns false and leaves none.
     ///
     /// # Safety
     ///
     /// The caller must own the slot, which must have storage unless it is to be vacant, and must then set its word.
     #[inline(always)]
-    unsafe fn load_value(
+    unsafe fn load_value<S>(
         &self,
         slot: Slot<'_, T>,
         status: Status,
-        object: Option<&T>,
-        hooks: &dyn Hooks<T>,
-        panic: &mut FirstPanic,
-    ) -> bool
-    where
-        T: Clone,
-    {
+        object: Option<&S>,
+        user: &mut UserCode<'_, T, impl Loader<T, S>>,
+    ) -> bool {
+        let UserCode {
+            hooks,
+            loader,
+            panic,
+            error,
+        } = user;
         let (word, place) = (slot.load(Relaxed), slot.object().as_ptr());
         let needs_blank = !self.options.by_value && matches!(status, Status::Idle | Status::Spent);
         let is_blank = matches!(word.phase(), Some(Phase::Idle | Phase::Spent));
         let (mut has_value, mut is_done) = (self.has_value(word), false);
         // SAFETY: the place is ours, and `has_value` says at each step whether there is a `T` in it.
         unsafe {
+            let create = || hooks.create(slot.index(), &mut *place.cast());
             panic.catch(|| {
-                match object {
-                    Some(object) if has_value => in_own_frame::<T>(|| (*place).clone_from(object)),
-                    Some(object) => write_clone(place, object),
-                    None if needs_blank && is_blank => {}
+                let result = match object {
+                    Some(object) if has_value => {
+                        loader.load_over(&mut *place, object);
+                        Ok(())
+                    }
+                    Some(object) => loader.load_new(place, object, create),
+                    None if needs_blank && is_blank => Ok(()),
                     None => {
                         if mem::take(&mut has_value) {
                             place.drop_in_place();
                         }
-                        if needs_blank {
-                            in_own_frame::<T>(|| place.write(hooks.create()));
-                        }
+                        if needs_blank { create() } else { Ok(()) }
                     }
+                };
+                match result {
+                    Ok(()) => is_done = true,
+                    Err(failure) => _ = error.get_or_insert(failure),
                 }
-                is_done = true;
             });
             if !is_done && has_value {
                 panic.catch(|| place.drop_in_place());
@@ -234,7 +248,7 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    fn load_pending(&self, &Plan { image, end, .. }: &Plan<'_, T>) {
+    fn load_pending<S>(&self, &Plan { image, end, .. }: &Plan<'_, S>) {
         if let Some(order) = &self.order {
             order.pending.clear();
             order.touched.set(end as usize);
@@ -251,9 +265,9 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    fn load_counts(
+    fn load_counts<S>(
         &self,
-        &Plan { image, end, .. }: &Plan<'_, T>,
+        &Plan { image, end, .. }: &Plan<'_, S>,
         counts: &Counts,
         before: (usize, usize),
     ) {

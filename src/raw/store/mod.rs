@@ -14,6 +14,7 @@
 
 mod acquire;
 mod close;
+mod copier;
 mod deterministic;
 mod duplicate;
 mod grow;
@@ -33,8 +34,10 @@ mod trim;
 mod values;
 mod wait;
 
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
+pub(crate) use copier::{Cloner, Loader, Saver};
 use crossbeam_utils::CachePadded;
 pub(crate) use hold::RawHold;
 pub(crate) use lease::RawLease;
@@ -68,9 +71,13 @@ use crate::sync::Hint;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// The user code that a store calls. Any of it may panic, or call back into the pool.
-pub(crate) trait Hooks<T> {
-    /// It is not called for a by-value store.
-    fn create(&self) -> T;
+///
+/// # Safety
+///
+/// `create` must initialise its place if it succeeds.
+pub(crate) unsafe trait Hooks<T> {
+    /// Makes the object of slot `index`. It is not called for a by-value store.
+    fn create(&self, index: u32, place: &mut MaybeUninit<T>) -> Result<(), Error>;
     fn on_acquire(&self, object: &mut T);
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
     fn ready(&self, object: &mut T) -> bool;

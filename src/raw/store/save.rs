@@ -6,13 +6,12 @@
 use std::iter;
 use std::ptr::NonNull;
 
-use super::Store;
+use super::{Saver, Store};
 use crate::error::Error;
 use crate::raw::free::set::FreeSet;
 use crate::raw::slot::image::{Image, SavedSlot, Status};
 use crate::raw::slot::pages::{MAX_GROUP, Slot};
 use crate::raw::slot::word::{Phase, Word};
-use crate::raw::util::memory::in_own_frame;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
 /// What an image is for.
@@ -23,20 +22,21 @@ pub(crate) enum Purpose {
     Duplicate,
 }
 
-impl<T: Clone, X: Default> Store<T, X> {
+impl<T, X: Default> Store<T, X> {
     /// Overwrites `image`, and reuses its memory and its objects. It is valid only if this succeeds.
     ///
-    /// `visit` is shown the first index and the words of each group, before its objects are cloned. It returns a bit
+    /// `visit` is shown the first index and the words of each group, before its objects are copied. It returns a bit
     /// for each live one that has ended since, and is not to be saved.
     ///
     /// # Safety
     ///
     /// This thread must have [frozen](Self::freeze) the store, must be allowed to read its live objects, and
     /// must keep handlers away.
-    pub(crate) unsafe fn save(
+    pub(crate) unsafe fn save<S>(
         &self,
-        image: &mut Image<T>,
+        image: &mut Image<S>,
         purpose: Purpose,
+        mut saver: impl Saver<T, S>,
         mut visit: impl FnMut(u32, &[Word]) -> Result<u32, Error>,
     ) -> Result<(), Error> {
         let _pin = self.pin();
@@ -75,19 +75,21 @@ impl<T: Clone, X: Default> Store<T, X> {
                         self.save_free(first.plus(offset), word, purpose, &mut image.replaceable);
                 }
             }
-            let mut clone_run = |offset, len| {
+            let mut copy_run = |offset, len| {
                 // SAFETY: each is live and we are pinned, or is in the queue of a frozen store. The objects
                 // of a group are contiguous, or have no size.
                 let run = unsafe {
                     NonNull::slice_from_raw_parts(first.plus(offset).object(), len).as_ref()
                 };
-                clone_into(&mut image.objects, objects, run).map(|()| objects += len)
+                saver
+                    .save(&mut image.objects, objects, run)
+                    .map(|()| objects += len)
             };
             if is_one_run {
-                clone_run(0, len)?;
+                copy_run(0, len)?;
             } else {
                 let mut offsets = (0..len).filter(|&offset| saved[offset].status.has_object());
-                offsets.try_for_each(|offset| clone_run(offset, 1))?;
+                offsets.try_for_each(|offset| copy_run(offset, 1))?;
             }
         }
         image.objects.truncate(objects);
@@ -96,7 +98,7 @@ impl<T: Clone, X: Default> Store<T, X> {
     }
 
     /// Fills in the slots that are in the queue of a deterministic store.
-    fn save_pending(&self, image: &mut Image<T>, purpose: Purpose) -> Result<(), Error> {
+    fn save_pending<S>(&self, image: &mut Image<S>, purpose: Purpose) -> Result<(), Error> {
         image.pending.clear();
         let Some(order) = &self.order else {
             return Ok(());
@@ -157,32 +159,4 @@ impl<T: Clone, X: Default> Store<T, X> {
         let generation = generation.unwrap_or(word.generation());
         SavedSlot { generation, status }
     }
-}
-
-/// Makes the elements from `position` on clones of `run`. That is at most one past the last.
-#[inline]
-fn clone_into<T: Clone>(objects: &mut Vec<T>, position: usize, run: &[T]) -> Result<(), Error> {
-    let earlier = &mut objects[position..];
-    let (over, beyond) = run.split_at(run.len().min(earlier.len()));
-    in_own_frame::<T>(|| earlier[..over.len()].clone_from_slice(over));
-    (objects.try_reserve(beyond.len())).map_err(Error::out_of_memory)?;
-    for object in beyond {
-        // SAFETY: there is room for it, and it is counted only once it is written.
-        unsafe {
-            write_clone(objects.as_mut_ptr().add(objects.len()), object);
-            objects.set_len(objects.len() + 1);
-        }
-    }
-    Ok(())
-}
-
-/// Clones straight into a place, so that a large object is on the stack at most once.
-///
-/// # Safety
-///
-/// `place` must be valid for a write.
-#[inline]
-pub(super) unsafe fn write_clone<T: Clone>(place: *mut T, object: &T) {
-    // SAFETY: passed on to the caller.
-    in_own_frame::<T>(|| unsafe { place.write(object.clone()) });
 }

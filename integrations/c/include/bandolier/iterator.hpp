@@ -1,0 +1,169 @@
+// Walking the live objects, one or a run at a time. Part of bandolier.hpp.
+
+#ifndef BANDOLIER_ITERATOR_HPP
+#define BANDOLIER_ITERATOR_HPP
+
+#include "types.hpp"
+
+#include <iterator>
+
+namespace bandolier {
+
+namespace detail {
+
+// Hands out the runs of a walk, which it fetches from the library many at a time.
+class RunSource {
+public:
+    RunSource() noexcept = default; // at its end
+    explicit RunSource(const bandolier_iter &walk) noexcept : walk_(walk) { fetch(); }
+
+    // At the end, its `objects` is null.
+    const bandolier_run &run() const noexcept { return runs_[next_]; }
+    void step() noexcept {
+        if (++next_ >= count_) fetch();
+    }
+
+private:
+    enum : size_t { capacity = 32 };
+
+    void fetch() noexcept {
+        next_ = 0;
+        if (bandolier_iter_runs(&walk_, runs_, capacity, &count_) != BANDOLIER_OK) runs_[0] = {};
+    }
+
+    bandolier_iter walk_{};
+    bandolier_run runs_[capacity]{};
+    size_t next_ = 0, count_ = 0;
+};
+
+} // namespace detail
+
+template <class T> struct Entry {
+    Handle<T> handle;
+    T &object;
+};
+
+// Walks live objects: for (auto [handle, object] : view). It skips those that end before it gets to
+// them. Closing the view invalidates it.
+template <class T> class Iterator {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = Entry<T>;
+    using reference = Entry<T>;
+    using pointer = void;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() noexcept = default; // the end
+
+    Entry<T> operator*() const noexcept { return {{bandolier_run_handle(&run_, at_)}, *object()}; }
+    Iterator &operator++() noexcept {
+        if (++at_ == run_.count || !bandolier_run_is_live(&run_, at_)) skip_to_live();
+        return *this;
+    }
+    Iterator operator++(int) noexcept {
+        Iterator before = *this;
+        ++*this;
+        return before;
+    }
+    bool operator==(const Iterator &other) const noexcept { return object() == other.object(); }
+    bool operator!=(const Iterator &other) const noexcept { return object() != other.object(); }
+
+private:
+    template <class> friend class Part;
+    explicit Iterator(const bandolier_iter &walk) noexcept : source_(walk), run_(source_.run()) {
+        skip_to_live();
+    }
+
+    T *object() const noexcept { return static_cast<T *>(run_.objects) + at_; }
+    void skip_to_live() noexcept {
+        while (run_.objects) {
+            for (; at_ < run_.count; at_++) {
+                if (bandolier_run_is_live(&run_, at_)) return;
+            }
+            source_.step();
+            run_ = source_.run();
+            at_ = 0;
+        }
+    }
+
+    detail::RunSource source_;
+    bandolier_run run_{};
+    size_t at_ = 0;
+};
+
+// Objects that lie side by side, as an array. They were live a moment before it was handed out, and
+// it is valid until its view is closed.
+template <class T> class Run {
+public:
+    T *data() const noexcept { return static_cast<T *>(raw_.objects); }
+    size_t size() const noexcept { return raw_.count; }
+    T *begin() const noexcept { return data(); }
+    T *end() const noexcept { return data() + size(); }
+    T &operator[](size_t i) const noexcept { return data()[i]; }
+
+    Handle<T> handle(size_t i) const noexcept { return {bandolier_run_handle(&raw_, i)}; }
+    bool is_live(size_t i) const noexcept { return bandolier_run_is_live(&raw_, i); }
+
+private:
+    template <class> friend class RunIterator;
+    explicit Run(const bandolier_run &raw) noexcept : raw_(raw) {}
+    bandolier_run raw_;
+};
+
+template <class T> class RunIterator {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = Run<T>;
+    using reference = Run<T>;
+    using pointer = void;
+    using difference_type = std::ptrdiff_t;
+
+    RunIterator() noexcept = default; // the end
+
+    Run<T> operator*() const noexcept { return Run<T>(source_.run()); }
+    RunIterator &operator++() noexcept {
+        source_.step();
+        return *this;
+    }
+    RunIterator operator++(int) noexcept {
+        RunIterator before = *this;
+        ++*this;
+        return before;
+    }
+    bool operator==(const RunIterator &other) const noexcept { return (**this).data() == (*other).data(); }
+    bool operator!=(const RunIterator &other) const noexcept { return !(*this == other); }
+
+private:
+    template <class> friend class Runs;
+    explicit RunIterator(const bandolier_iter &walk) noexcept : source_(walk) {}
+    detail::RunSource source_;
+};
+
+// for (auto run : view.runs()) for (T &object : run): loops that the compiler can vectorise.
+template <class T> class Runs {
+public:
+    RunIterator<T> begin() const noexcept { return RunIterator<T>(raw_); }
+    RunIterator<T> end() const noexcept { return {}; }
+
+private:
+    template <class> friend class Part;
+    explicit Runs(const bandolier_iter &raw) noexcept : raw_(raw) {}
+    bandolier_iter raw_;
+};
+
+// One job's share of a view.
+template <class T> class Part {
+public:
+    Iterator<T> begin() const noexcept { return Iterator<T>(raw_); }
+    Iterator<T> end() const noexcept { return {}; }
+    Runs<T> runs() const noexcept { return Runs<T>(raw_); }
+
+private:
+    template <class> friend class View;
+    explicit Part(const bandolier_iter &raw) noexcept : raw_(raw) {}
+    bandolier_iter raw_;
+};
+
+} // namespace bandolier
+
+#endif // BANDOLIER_ITERATOR_HPP

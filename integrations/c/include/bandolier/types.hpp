@@ -1,0 +1,124 @@
+// Handles, times and settings. Part of bandolier.hpp.
+
+#ifndef BANDOLIER_TYPES_HPP
+#define BANDOLIER_TYPES_HPP
+
+#include "error.hpp"
+
+#include <chrono>
+#include <functional>
+#include <optional>
+
+namespace bandolier {
+
+// Time on a pool's clock. A negative duration counts as zero, and Duration::max() never runs out.
+using Duration = std::chrono::nanoseconds;
+using Stats = bandolier_stats;
+
+namespace detail {
+
+inline uint64_t to_ns(Duration time) noexcept {
+    if (time == (Duration::max)()) return BANDOLIER_NEVER;
+    return time.count() < 0 ? 0 : static_cast<uint64_t>(time.count());
+}
+
+inline Duration from_ns(uint64_t ns) noexcept {
+    constexpr auto longest = static_cast<uint64_t>((Duration::max)().count());
+    return Duration(static_cast<Duration::rep>(ns < longest ? ns : longest));
+}
+
+// Opaque bits, with a tag so that different kinds cannot be mixed up. The default value is null.
+template <class Tag> struct Id {
+    uint64_t bits = 0;
+
+    explicit operator bool() const noexcept { return bits != 0; }
+    friend bool operator==(Id a, Id b) noexcept { return a.bits == b.bits; }
+    friend bool operator!=(Id a, Id b) noexcept { return a.bits != b.bits; }
+    friend bool operator<(Id a, Id b) noexcept { return a.bits < b.bits; }
+};
+
+struct TimerTag;
+
+// An array of ids, as the library reads and writes it.
+template <class Tag> const uint64_t *bits_of(const Id<Tag> *ids) noexcept {
+    return reinterpret_cast<const uint64_t *>(ids);
+}
+template <class Tag> uint64_t *bits_of(Id<Tag> *ids) noexcept { return reinterpret_cast<uint64_t *>(ids); }
+
+} // namespace detail
+
+// Names one use of one object, and never a later one.
+template <class T> using Handle = detail::Id<T>;
+// Names one invoke, and never a later one.
+using TimerId = detail::Id<detail::TimerTag>;
+
+// A dense index for side tables. It may exceed the pool's max. The handle must not be null.
+template <class T> size_t index_of(Handle<T> handle) {
+    size_t index = 0;
+    if (auto status = bandolier_handle_index(handle.bits, &index)) detail::raise_error(Error(status));
+    return index;
+}
+
+enum class State : uint32_t {
+    Gone = BANDOLIER_STATE_GONE,
+    Reserved = BANDOLIER_STATE_RESERVED,
+    Live = BANDOLIER_STATE_LIVE,
+    PendingKill = BANDOLIER_STATE_PENDING_KILL,
+};
+
+enum class EndReason : uint32_t {
+    Returned = BANDOLIER_REASON_RETURNED,
+    Released = BANDOLIER_REASON_RELEASED,
+    Expired = BANDOLIER_REASON_EXPIRED,
+    Closed = BANDOLIER_REASON_CLOSED,
+};
+
+struct Growth {
+    bandolier_growth raw{};
+
+    static Growth step(uint32_t objects) noexcept { return {{BANDOLIER_GROWTH_STEP, objects, 0}}; }
+    static Growth factor(double times) noexcept { return {{BANDOLIER_GROWTH_FACTOR, 0, times}}; }
+    static Growth off() noexcept { return {{BANDOLIER_GROWTH_OFF, 0, 0}}; }
+};
+
+// How a use of an object ended.
+template <class T> struct End {
+    Handle<T> handle; // null if it had none
+    EndReason reason;
+};
+
+// A timer that has come due.
+template <class T, class Event> struct Due {
+    Handle<T> handle;
+    TimerId timer;              // null if the lifespan ran out
+    std::optional<Event> event; // empty if the lifespan ran out
+    Duration at;
+};
+
+// The same, from Pool::advance_into. The object is valid for as long as the view that it was given.
+template <class T, class Event> struct Fired : Due<T, Event> {
+    T *object;
+};
+
+// See bandolier_options. Hooks may run on several threads at once.
+template <class T> struct Options {
+    size_t prewarm = 0;
+    size_t max = 0; // no limit
+    Growth growth;
+    bool manual_reclaim = false;
+    std::optional<uint32_t> salt;
+    std::function<void(T &)> on_acquire;
+    std::function<void(T &, const End<T> &)> on_release;
+    std::function<bool(T &)> ready;
+    bool deterministic = false; // see BANDOLIER_DETERMINISTIC; without a salt, that is 0
+};
+
+template <class T, class Event = uint64_t> class Pool;
+
+} // namespace bandolier
+
+template <class Tag> struct std::hash<bandolier::detail::Id<Tag>> {
+    size_t operator()(bandolier::detail::Id<Tag> id) const noexcept { return hash<uint64_t>()(id.bits); }
+};
+
+#endif // BANDOLIER_TYPES_HPP

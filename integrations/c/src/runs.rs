@@ -1,0 +1,82 @@
+//! Iteration that hands out many objects in one call.
+
+use std::ffi::c_void;
+
+use bandolier::host;
+
+use crate::block::Block;
+use crate::boundary::{Out, ensure, guard, required};
+use crate::status::*;
+use crate::storage::MOST_IN_A_CHUNK;
+use crate::view::{bandolier_iter, walk_of};
+
+/// The bit of a run's state word that is set once the object has ended.
+pub const BANDOLIER_RUN_ENDED: u32 = 8;
+/// Shifted right by this, a run's state word is the upper half of the object's handle.
+pub const BANDOLIER_RUN_SHIFT: u32 = 4;
+
+const _: () = assert!(
+    BANDOLIER_RUN_ENDED == host::NOT_LIVE && BANDOLIER_RUN_SHIFT == host::GENERATION_SHIFT,
+    "programs have these compiled in"
+);
+const _: () = assert!(
+    host::page_len::<Block>() >= MOST_IN_A_CHUNK,
+    "the state words of a chunk's slots lie side by side"
+);
+
+/// Objects that lie side by side, and were live when they were handed out. Both pointers are valid
+/// until the view is closed. See also `bandolier_run_handle` and `bandolier_run_is_live`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct bandolier_run {
+    /// An array of `count` objects, each `object_size` rounded up to `object_align`.
+    pub objects: *mut c_void,
+    /// A word for each, which other threads may be changing.
+    pub states: *const u32,
+    /// What `bandolier_handle_index` gives for the first. The others count up from it.
+    pub first_index: u32,
+    /// Above 0. A run never crosses an index that is a multiple of 1024.
+    pub count: u32,
+}
+
+/// Takes up to `capacity` runs off a walk, and sets `*count`. With none left it gives `BANDOLIER_END`
+/// and a count of 0. The runs cover what `bandolier_iter_next` would, in its order, and the two calls
+/// can be mixed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bandolier_iter_runs(
+    iter: *mut bandolier_iter,
+    runs: *mut bandolier_run,
+    capacity: usize,
+    count: *mut usize,
+) -> bandolier_status {
+    // SAFETY: the contract, by which `runs` has room for `capacity`. Only those below `len` are read.
+    guard(|| unsafe {
+        let count = Out::required(count)?;
+        count.set(0);
+        let (runs, walk) = (required(runs)?, walk_of(iter)?);
+        ensure(capacity > 0, BANDOLIER_NO_ROOM)?;
+        let (storage, mut len) = (walk.storage, 0);
+        while len < capacity
+            && let Some(run) = host::next_run(&mut walk.objects, storage.chunk_len())
+        {
+            // The core's runs have at most 64 slots. Within a chunk they are joined again.
+            let goes_on = |last: &&mut bandolier_run| {
+                last.first_index + last.count == run.first && !storage.starts_chunk(run.first)
+            };
+            let last = len.checked_sub(1).map(|last| runs.add(last).as_mut());
+            if let Some(last) = last.filter(goes_on) {
+                last.count += run.len;
+                continue;
+            }
+            runs.add(len).write(bandolier_run {
+                objects: storage.place(run.first),
+                states: run.words,
+                first_index: run.first,
+                count: run.len,
+            });
+            len += 1;
+        }
+        count.set(len);
+        ensure(len > 0, BANDOLIER_END)
+    })
+}

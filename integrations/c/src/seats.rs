@@ -1,0 +1,100 @@
+//! Where a pool's open views are kept, so that C can copy the struct that stands for one.
+//!
+//! Invariant: a seat holds a view exactly while its counter is open.
+
+use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
+
+use bandolier::host::Table;
+
+use crate::block::Block;
+use crate::boundary::{Result, ensure};
+use crate::status::*;
+use crate::ticket::{Counter, Ticket};
+
+/// cbindgen:ignore
+pub(crate) type View = bandolier::View<'static, Block, u64>;
+
+/// The seats that a pool starts with, and that a search tries in a row.
+/// cbindgen:ignore
+const ROW: u32 = 16;
+
+/// It has a cache line to itself, since threads open their views independently.
+#[repr(align(64))]
+struct Seat {
+    counter: Counter,
+    view: UnsafeCell<MaybeUninit<View>>,
+}
+
+impl Default for Seat {
+    fn default() -> Self {
+        Self {
+            counter: Counter::default(),
+            view: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+}
+
+pub(crate) struct Seats(Table<Seat, { ROW as usize * size_of::<Seat>() }>);
+
+impl Seats {
+    pub(crate) fn new() -> Result<Self> {
+        let seats = Table::default();
+        seats.get_or_grow(0).map_err(status_of)?;
+        Ok(Self(seats))
+    }
+
+    /// Finds a seat for a view. Callers with different hints tend to get different ones.
+    ///
+    /// It tries one row among the first 1, then among the first 2, 4 and so on. So it is quick with any number
+    /// of views, and allocates nothing while there are no more than a row holds.
+    pub(crate) fn seat(&'static self, view: View, hint: usize) -> Result<Pass> {
+        let mut hash = hint as u64;
+        for rows in (0..24).map(|level| 1 << level) {
+            hash = hash.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let start = (hash >> 32) as u32;
+            for index in (0..ROW).map(|step| start.wrapping_add(step) % (rows * ROW)) {
+                let seat = self.0.get_or_grow(index).map_err(status_of)?;
+                if let Some(ticket) = seat.counter.try_claim() {
+                    // SAFETY: the seat is ours, and empty by the invariant.
+                    unsafe { seat.view.get().write(MaybeUninit::new(view)) };
+                    return Ok(Pass { seat, ticket });
+                }
+            }
+        }
+        Err(BANDOLIER_OUT_OF_MEMORY)
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.0.allocated_bytes()
+    }
+}
+
+/// Leads to a view while that is open.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass {
+    seat: &'static Seat,
+    ticket: Ticket,
+}
+
+impl Pass {
+    /// # Safety
+    ///
+    /// No copy of the pass may be closed during this call, or while its result is in use.
+    #[inline(always)]
+    pub(crate) unsafe fn view(self) -> Result<&'static View> {
+        ensure(self.seat.counter.honours(self.ticket), BANDOLIER_NOT_OPEN)?;
+        // SAFETY: the invariant, and the caller's promise.
+        Ok(unsafe { (*self.seat.view.get()).assume_init_ref() })
+    }
+
+    /// # Safety
+    ///
+    /// The pass must be good, and nobody may be using its view.
+    pub(crate) unsafe fn close(self) {
+        // SAFETY: the invariant, and the caller's promise.
+        let view = unsafe { self.seat.view.get().read().assume_init() };
+        self.seat.counter.close(self.ticket);
+        drop(view);
+    }
+}

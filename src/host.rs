@@ -1,0 +1,218 @@
+//! What the C library needs beyond the public API.
+//!
+//! This is not for programs: it changes in any version, and `bandolier-c` asks for its own version exactly.
+//! There a pooled value only points to an object, whose size is known at run time and whose place follows from
+//! its slot's index.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use crate::iter::Iter;
+use crate::raw::{self, Loader, Purpose, Saver};
+use crate::spawner::{Core, Create};
+use crate::timer::Store;
+use crate::{Builder, Due, Error, Handle, Lease, Pool, Snapshot};
+
+pub use crate::raw::{GENERATION_SHIFT, NOT_LIVE};
+
+/// As [`Builder::new`], with a factory that is told the slot's index and may fail.
+///
+/// No two values that exist at the same time were made for one index. The error goes to the call that needed
+/// the value, and is [`Error::OutOfMemory`] or [`Error::CreateFailed`].
+pub fn builder<T, E>(
+    create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
+) -> Builder<T, E>
+where
+    T: Send + 'static,
+    E: Clone + PartialEq + Send + Sync + 'static,
+{
+    Builder::by_value().create(Create::fallible(create))
+}
+
+/// As [`Lease::publish_for`], with an error in place of the panic.
+#[inline]
+pub fn publish_for<T, E>(lease: Lease<'_, T, E>, lifespan: Duration) -> Result<Handle<T>, Error> {
+    lease.try_publish_for(lifespan)
+}
+
+/// Whether this thread can advance, save or restore the pool without a panic.
+#[must_use]
+pub fn can_advance<T, E>(pool: &Pool<T, E>) -> bool {
+    let Core { store, timers } = pool.as_ref().core();
+    timers.can_advance(store)
+}
+
+/// As [`Pool::advance_with`], with a handler that can *pause* the advance, by breaking.
+///
+/// The clock then stays at that deadline. A `step` of zero goes on with a paused advance, and takes the timers
+/// that this thread has set meanwhile for a handler's. Any other advance covers the rest of it.
+#[inline]
+pub fn advance_in_parts<T, E>(
+    pool: &Pool<T, E>,
+    step: Duration,
+    mut handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
+) {
+    let Core { store, timers } = pool.as_ref().core();
+    timers.advance_in_parts(store, step, |firing| {
+        // SAFETY: the driver keeps the object for the handler, and `&Pool` lets us read it.
+        let object = unsafe { firing.object.as_ref() };
+        handler(object, Due::new(&firing, pool.as_ref()))
+    });
+}
+
+/// The number of slots in a page.
+#[must_use]
+pub const fn page_len<T>() -> usize {
+    Store::<T>::PAGE
+}
+
+/// Neighbouring slots that were all found live.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The index of the first.
+    pub first: u32,
+    /// How many there are.
+    pub len: u32,
+    /// Their state words, which are atomics that stay as long as the pool. Those of a page lie side by side.
+    pub words: *const u32,
+}
+
+/// Takes the next run, as [`Runs`](crate::iter::Runs) would yield it, out of an iterator. It does not cross
+/// a multiple of `unit`, which is a power of two.
+#[inline]
+pub fn next_run<T>(iter: &mut Iter<'_, T>, unit: u32) -> Option<Run> {
+    let run = iter.next_run(unit)?;
+    Some(Run {
+        first: run.first(),
+        len: run.words().len() as u32,
+        words: run.words().as_ptr().cast(),
+    })
+}
+
+/// Leaves the objects to a closure, and keeps only their number in the snapshot.
+struct Outside<F>(F);
+
+impl<T, F: FnMut(&[T]) -> Result<(), Error>> Saver<T, ()> for Outside<F> {
+    fn save(&mut self, saved: &mut Vec<()>, position: usize, run: &[T]) -> Result<(), Error> {
+        saved.resize(position + run.len(), ());
+        self.0(run)
+    }
+}
+
+// SAFETY: `load_new` succeeds only if `create` has. If the closure unwinds, that value is dropped on the way.
+unsafe impl<T, F: FnMut(Option<&mut T>)> Loader<T, ()> for Outside<F> {
+    #[inline]
+    fn load_over(&mut self, object: &mut T, (): &()) {
+        self.0(Some(object));
+    }
+
+    unsafe fn load_new(
+        &mut self,
+        place: *mut T,
+        (): &(),
+        create: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        create().inspect_err(|_| self.0(None))?;
+        // SAFETY: `create` has initialised the place, which is valid for a write.
+        unsafe {
+            let mut value = place.read();
+            self.0(Some(&mut value));
+            place.write(value);
+        }
+        Ok(())
+    }
+}
+
+/// A snapshot that is [incomplete](Error::SnapshotIncomplete) until it is written.
+#[must_use]
+pub fn blank_snapshot<E>() -> Snapshot<(), E> {
+    Snapshot::blank()
+}
+
+/// How many objects a snapshot has saved.
+#[must_use]
+pub fn saved_objects<E>(snapshot: &Snapshot<(), E>) -> usize {
+    snapshot.slots().objects.len()
+}
+
+/// Cuts a snapshot's slots into stretches of `len`, and yields the last slot of each that is to get a value.
+pub fn occupied_stretches<E>(
+    snapshot: &Snapshot<(), E>,
+    len: u32,
+) -> impl Iterator<Item = u32> + Clone {
+    let image = snapshot.slots();
+    (0..image.len().div_ceil(len)).filter_map(move |number| {
+        (number * len..image.len().min((number + 1) * len)).rfind(|&index| !image.is_vacant(index))
+    })
+}
+
+/// As [`Pool::snapshot_into`]. `save` is shown the objects in the order of their slots, neighbours together.
+pub fn snapshot_into<T, E: Clone>(
+    pool: &Pool<T, E>,
+    snapshot: &mut Snapshot<(), E>,
+    save: impl FnMut(&[T]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let Core { store, timers } = pool.as_ref().core();
+    // SAFETY: `&Pool` lets us read the live objects.
+    unsafe { snapshot.take(store, timers, Purpose::Snapshot, Outside(save)) }
+}
+
+/// As [`Pool::restore`]. `load` is shown a value for each saved object, in the order of their slots.
+///
+/// If the factory fails, it is shown `None`. That slot is left vacant, and the rest is restored.
+///
+/// # Safety
+///
+/// No view or hold of the pool may exist at any time during the call.
+pub unsafe fn restore<T, E: Clone>(
+    pool: &Pool<T, E>,
+    snapshot: &Snapshot<(), E>,
+    load: impl FnMut(Option<&mut T>),
+) -> Result<(), Error> {
+    // SAFETY: passed on to the caller.
+    unsafe { pool.restore_through(snapshot, Outside(load)) }
+}
+
+/// As [`Builder::build_from`], with `load` as for [`restore`].
+pub fn build_from<T, E: Clone>(
+    builder: Builder<T, E>,
+    snapshot: &Snapshot<(), E>,
+    load: impl FnMut(Option<&mut T>),
+) -> Result<Pool<T, E>, Error> {
+    builder.build_through(snapshot, Outside(load))
+}
+
+/// An array that any thread can read or extend without a lock, and whose elements never move.
+pub struct Table<X, const PAGE_BYTES: usize>(raw::Table<X, PAGE_BYTES>);
+
+impl<X: Default, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
+    /// Element `index`, if the table reaches that far.
+    #[inline]
+    pub fn get(&self, index: u32) -> Option<&X> {
+        self.0.get(index)
+    }
+
+    /// Element `index`, after adding default elements up to there if need be.
+    #[inline]
+    pub fn get_or_grow(&self, index: u32) -> Result<&X, Error> {
+        self.0.get_or_grow(index, || 0)
+    }
+
+    /// The heap memory that it holds.
+    pub fn allocated_bytes(&self) -> usize {
+        self.0.allocated_bytes()
+    }
+}
+
+impl<X, const PAGE_BYTES: usize> Default for Table<X, PAGE_BYTES> {
+    fn default() -> Self {
+        Self(raw::Table::default())
+    }
+}
+
+impl<X, const PAGE_BYTES: usize> fmt::Debug for Table<X, PAGE_BYTES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Table").finish_non_exhaustive()
+    }
+}
