@@ -20,14 +20,30 @@ pub use crate::raw::{GENERATION_SHIFT, NOT_LIVE};
 ///
 /// No two values that exist at the same time were made for one index. The error goes to the call that needed
 /// the value, and is [`Error::OutOfMemory`] or [`Error::CreateFailed`].
+///
+/// `prefetch` is shown cold slots that this thread owns, and will soon acquire.
 pub fn builder<T, E>(
     create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
+    prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
 ) -> Builder<T, E>
 where
     T: Send + 'static,
     E: Clone + PartialEq + Send + Sync + 'static,
 {
-    Builder::by_value().create(Create::fallible(create))
+    Builder::by_value().create(Create::by_index(create, prefetch))
+}
+
+/// Asks for a cache line ahead of its use. Any address will do.
+#[inline(always)]
+pub fn prefetch<X>(address: *const X) {
+    raw::prefetch(address);
+}
+
+/// The index of a lease's slot. Unlike asking for its handle, this does not make returning it slower.
+#[inline]
+#[must_use]
+pub fn index_of<T, E>(lease: &Lease<'_, T, E>) -> u32 {
+    Lease::index(lease)
 }
 
 /// As [`Lease::publish_for`], with an error in place of the panic.
@@ -41,6 +57,12 @@ pub fn publish_for<T, E>(lease: Lease<'_, T, E>, lifespan: Duration) -> Result<H
 pub fn can_advance<T, E>(pool: &Pool<T, E>) -> bool {
     let Core { store, timers } = pool.as_ref().core();
     timers.can_advance(store)
+}
+
+/// As [`Pool::advance`], for any pool. If it has ever had an invoke, the timers fire in order.
+pub fn advance<T, E>(pool: &Pool<T, E>, step: Duration) {
+    let Core { store, timers } = pool.as_ref().core();
+    timers.advance(store, step);
 }
 
 /// As [`Pool::advance_with`], with a handler that can *pause* the advance, by breaking.
@@ -78,11 +100,11 @@ pub struct Run {
     pub words: *const u32,
 }
 
-/// Takes the next run, as [`Runs`](crate::iter::Runs) would yield it, out of an iterator. It does not cross
-/// a multiple of `unit`, which is a power of two.
+/// Takes the next run, as [`Runs`](crate::iter::Runs) would yield it, out of an iterator. It is no longer
+/// than what `most` gives for its first index, which is above 0.
 #[inline]
-pub fn next_run<T>(iter: &mut Iter<'_, T>, unit: u32) -> Option<Run> {
-    let run = iter.next_run(unit)?;
+pub fn next_run<T>(iter: &mut Iter<'_, T>, most: impl Fn(u32) -> usize) -> Option<Run> {
+    let run = iter.next_run(most)?;
     Some(Run {
         first: run.first(),
         len: run.words().len() as u32,
@@ -136,15 +158,16 @@ pub fn saved_objects<E>(snapshot: &Snapshot<(), E>) -> usize {
     snapshot.slots().objects.len()
 }
 
-/// Cuts a snapshot's slots into stretches of `len`, and yields the last slot of each that is to get a value.
-pub fn occupied_stretches<E>(
-    snapshot: &Snapshot<(), E>,
-    len: u32,
-) -> impl Iterator<Item = u32> + Clone {
-    let image = snapshot.slots();
-    (0..image.len().div_ceil(len)).filter_map(move |number| {
-        (number * len..image.len().min((number + 1) * len)).rfind(|&index| !image.is_vacant(index))
-    })
+/// How many slots a snapshot has.
+#[must_use]
+pub fn saved_slots<E>(snapshot: &Snapshot<(), E>) -> u32 {
+    snapshot.slots().len()
+}
+
+/// Whether loading a snapshot leaves a slot without a value.
+#[must_use]
+pub fn is_vacant<E>(snapshot: &Snapshot<(), E>, index: u32) -> bool {
+    snapshot.slots().is_vacant(index)
 }
 
 /// As [`Pool::snapshot_into`]. `save` is shown the objects in the order of their slots, neighbours together.

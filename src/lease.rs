@@ -92,6 +92,11 @@ impl<T, E> Lease<'_, T, E> {
     }
 
     #[inline]
+    pub(crate) fn index(lease: &Self) -> u32 {
+        lease.raw.index()
+    }
+
+    #[inline]
     fn spawner(&self) -> ManuallyDrop<Spawner<T, E>> {
         // SAFETY: the caller of `new` has vouched for it.
         unsafe { Spawner::of(&self.raw) }

@@ -164,9 +164,9 @@ impl<T> Clone for Split<'_, T> {
 }
 
 impl<'a, T> Iter<'a, T> {
-    /// Takes the next objects that lie side by side, all at once, up to an index that is a multiple of `unit`.
+    /// Takes the next objects that lie side by side, all at once. See [`Scan::next_run_within`].
     #[inline]
-    pub(crate) fn next_run(&mut self, unit: u32) -> Option<RawRun<'a, T>> {
-        (self.scan).next_run_within(|first| (unit - (first & (unit - 1))) as usize)
+    pub(crate) fn next_run(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
+        self.scan.next_run_within(most)
     }
 }

@@ -5,31 +5,49 @@ use std::mem::MaybeUninit;
 use crate::Error;
 
 type Fill<T> = dyn Fn(u32, &mut MaybeUninit<T>) -> Result<(), Error> + Send + Sync;
+type Prefetch = dyn Fn(&[u32]) + Send + Sync;
 
-/// Makes the object of a slot in its place, so that a large one is on the stack at most once.
-pub(crate) struct Create<T>(Box<Fill<T>>);
+pub(crate) struct Create<T> {
+    /// It writes to the slot, so that a large object is on the stack at most once.
+    fill: Box<Fill<T>>,
+    /// For values that only point to their objects.
+    prefetch: Option<Box<Prefetch>>,
+}
 
 impl<T> Create<T> {
     pub(crate) fn new(create: impl Fn() -> T + Send + Sync + 'static) -> Self {
-        Self(Box::new(move |_, place| {
-            // SAFETY: a `MaybeUninit` is valid for a write. Its own `write` would make a copy in a debug build.
-            unsafe { place.as_mut_ptr().write(create()) };
-            Ok(())
-        }))
+        Self {
+            fill: Box::new(move |_, place| {
+                // SAFETY: a `MaybeUninit` is valid for a write. Its own `write` would make a copy in a debug build.
+                unsafe { place.as_mut_ptr().write(create()) };
+                Ok(())
+            }),
+            prefetch: None,
+        }
     }
 
-    /// `create` is told the slot's index.
-    pub(crate) fn fallible(
+    /// See [`host::builder`](crate::host::builder).
+    pub(crate) fn by_index(
         create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
+        prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
     ) -> Self {
-        Self(Box::new(move |index, place| {
-            place.write(create(index)?);
-            Ok(())
-        }))
+        Self {
+            fill: Box::new(move |index, place| {
+                place.write(create(index)?);
+                Ok(())
+            }),
+            prefetch: Some(Box::new(prefetch)),
+        }
     }
 
     /// If it succeeds, `place` is initialised.
     pub(crate) fn fill(&self, index: u32, place: &mut MaybeUninit<T>) -> Result<(), Error> {
-        self.0(index, place)
+        (self.fill)(index, place)
+    }
+
+    /// Asks for the cache lines of these slots' objects, and returns true, if they are not in the slots.
+    #[inline]
+    pub(crate) fn prefetch(&self, indices: &[u32]) -> bool {
+        self.prefetch.as_ref().map(|it| it(indices)).is_some()
     }
 }

@@ -180,8 +180,9 @@ unsafe impl<T, E> Hooks<T> for Spawner<T, E> {
         }
     }
 
-    fn prefetch(&self, indices: &[u32]) {
+    fn prefetch(&self, indices: &[u32]) -> bool {
         self.core().timers.prefetch_deadlines(indices);
+        (self.shared.closures.create.as_ref()).is_some_and(|create| create.prefetch(indices))
     }
 
     #[inline]

@@ -28,16 +28,18 @@ pub(crate) struct Firing<'a, T, E> {
 }
 
 impl<E> Timers<E> {
-    /// Moves the clock in one step and expires what is due, in no particular order. The pool must
-    /// have no invokes.
+    /// Moves the clock in one step and expires what is due, in no particular order unless the pool
+    /// has had an invoke.
     pub(crate) fn advance<T>(&self, store: &Store<T>, step: Duration) {
-        if store.is_deterministic() {
-            // The order in which objects end decides the order in which they are reused.
-            return self.advance_with(store, step, |_| ControlFlow::Continue(()));
-        }
         self.assert_can_advance(store);
         let (local, mut driver) = (store.local(), self.drive(store));
         self.begin(store, &mut driver, step);
+        // In a deterministic pool, the order in which objects end decides the order in which they are reused.
+        // A record is counted before its notice is sent, so no entry is of an invoke if there is none.
+        if store.is_deterministic() || self.invokes.records.len() > 0 {
+            // SAFETY: it is this pool's driver, and no handler is running.
+            return unsafe { self.fire_all(store, &mut driver, |_| ControlFlow::Continue(())) };
+        }
         let target = driver.target;
         self.clock.set(target);
         let Some(agenda) = &mut driver.agenda else {
@@ -76,6 +78,22 @@ impl<E> Timers<E> {
         let driver = &mut *self.drive(store);
         self.begin(store, driver, step);
         // SAFETY: it is this pool's driver, and no handler is running.
+        unsafe { self.fire_all(store, driver, handler) };
+    }
+
+    /// All of [`advance_with`](Self::advance_with) that follows [`begin`](Self::begin).
+    ///
+    /// # Safety
+    ///
+    /// `driver` must be this pool's, and the caller must not be using an event.
+    #[inline]
+    unsafe fn fire_all<T>(
+        &self,
+        store: &Store<T>,
+        driver: &mut Driver,
+        handler: impl FnMut(Firing<'_, T, E>) -> ControlFlow<()>,
+    ) {
+        // SAFETY: passed on to the caller.
         unsafe {
             if (self.fire_until(store, driver, driver.target, handler)).is_break() {
                 driver.target = self.clock.nanos();

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use bandolier::Handle;
+use bandolier::{Handle, host};
 
 use crate::boundary::{Out, Result, array, guard, required};
 use crate::id::bandolier_handle;
@@ -54,9 +54,9 @@ pub unsafe extern "C" fn bandolier_spawn_batch(
             check_array(values, count)?;
             class.check_plain()?;
             until_failure(count, &spawned, |index| {
-                let mut lease = pool.acquire().map_err(status_of)?;
+                let lease = pool.acquire().map_err(status_of)?;
                 let value = values.byte_add(index * class.storage.stride());
-                lease.acquire().copy_from(value, class.object_size());
+                (class.acquire(host::index_of(&lease))).copy_from(value, class.object_size());
                 let handle = lease::publish(lease, lifespan(lifespans_ns, index))?;
                 handles.at(index).set(handle);
                 Ok(())
@@ -84,9 +84,9 @@ pub unsafe extern "C" fn bandolier_acquire_batch(
             return status;
         }
         (0..count).for_each(|index| (*leases.add(index)).object = ptr::null_mut());
-        with_pool(pool, |pool| {
+        with_whole(pool, |pool, whole| {
             until_failure(count, &acquired, |index| {
-                lease::acquire(pool, leases.add(index))?;
+                lease::acquire(pool, &whole.class, leases.add(index))?;
                 if !handles.is_null() {
                     handles.add(index).write(lease::name(leases.add(index))?);
                 }

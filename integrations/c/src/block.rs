@@ -1,19 +1,20 @@
 //! An object whose size is known only at run time.
 //!
-//! The pooled value is a [`Block`], which points to the object's place in the pool's [`Storage`]. Rust holds
-//! that as a raw pointer, and never makes a reference of it.
+//! The pooled value is a [`Block`], which stands for the object at its index in the pool's [`Storage`]. Rust
+//! reaches that through raw pointers only. Calls that know the index do not read the block, which would be one
+//! more cache miss.
 
 use std::alloc::Layout;
 use std::ffi::c_void;
 
 use bandolier::Error;
-use bandolier::host::Table;
+use bandolier::host::{self, Table};
 
 use crate::boundary::{Result, ensure};
 use crate::options::{bandolier_end, bandolier_options};
 use crate::status::*;
 use crate::storage::Storage;
-use crate::ticket::{Counter, Ticket};
+use crate::ticket::Counter;
 
 /// What the objects of one pool have in common.
 pub(crate) struct Class {
@@ -41,7 +42,7 @@ impl Class {
             .map_err(|_| BANDOLIER_BAD_SIZE)?;
         Ok(Self {
             options,
-            storage: Storage::new(layout, options.limit()),
+            storage: Storage::new(layout),
             counters: Table::default(),
         })
     }
@@ -63,8 +64,37 @@ impl Class {
         self.storage.enter(index)
     }
 
+    /// Whether anybody could tell in which order objects end.
+    pub(crate) fn shows_order(&self) -> bool {
+        self.options.on_release.is_some() || self.options.ready.is_some()
+    }
+
+    /// Asks for the cache lines that a lease on each of these slots will write.
+    pub(crate) fn prefetch(&self, indices: &[u32]) {
+        for &index in indices {
+            host::prefetch(self.storage.place(index));
+            host::prefetch(self.counter(index));
+        }
+    }
+
+    /// Runs `on_acquire`, and returns the object.
+    ///
+    /// # Safety
+    ///
+    /// The caller has just leased slot `index`.
     #[inline]
-    fn counter(&self, index: u32) -> &Counter {
+    pub(crate) unsafe fn acquire(&self, index: u32) -> *mut c_void {
+        let object = self.storage.place(index);
+        if let Some(on_acquire) = self.options.on_acquire {
+            // SAFETY: `new` vouches for the callback, and the caller for sole access.
+            unsafe { on_acquire(self.options.user, object) };
+        }
+        object
+    }
+
+    /// For a slot that has an object.
+    #[inline]
+    pub(crate) fn counter(&self, index: u32) -> &Counter {
         (self.counters.get(index)).expect("`make_room` has added it")
     }
 
@@ -73,20 +103,12 @@ impl Class {
     }
 }
 
-/// Owns one constructed object.
+/// Owns one constructed object. Shared, it gives only the address: the contract leaves ordering its uses to C.
 pub(crate) struct Block {
-    object: *mut c_void,
     /// It outlives the pool, and so the block.
     class: &'static Class,
     index: u32,
-    /// That of the slot's latest lease.
-    ticket: Ticket,
 }
-
-// SAFETY: a block owns its object, and the contract lets callbacks run on any thread.
-unsafe impl Send for Block {}
-// SAFETY: `&Block` gives only the address. The contract leaves ordering its uses to the caller.
-unsafe impl Sync for Block {}
 
 impl Block {
     /// # Safety
@@ -111,49 +133,25 @@ impl Block {
                 return Err(Error::CreateFailed);
             }
         }
-        Ok(Self {
-            object,
-            class,
-            index,
-            ticket: class.counter(index).last(),
-        })
+        Ok(Self { class, index })
     }
 
     #[inline]
     pub(crate) fn address(&self) -> *mut c_void {
-        self.object
-    }
-
-    /// Makes a new ticket the only good one for this slot.
-    #[inline]
-    pub(crate) fn issue_ticket(&mut self) -> (&'static Counter, Ticket) {
-        let counter = self.class.counter(self.index);
-        self.ticket = self.ticket.next();
-        counter.issue(self.ticket);
-        (counter, self.ticket)
-    }
-
-    /// Runs `on_acquire`, and returns the object.
-    #[inline]
-    pub(crate) fn acquire(&mut self) -> *mut c_void {
-        if let Some(on_acquire) = self.class.options.on_acquire {
-            // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            unsafe { on_acquire(self.class.options.user, self.object) };
-        }
-        self.object
+        self.class.storage.place(self.index)
     }
 
     pub(crate) fn release(&mut self, end: &bandolier_end) {
         if let Some(on_release) = self.class.options.on_release {
             // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            unsafe { on_release(self.class.options.user, self.object, end) };
+            unsafe { on_release(self.class.options.user, self.address(), end) };
         }
     }
 
     pub(crate) fn is_ready(&mut self) -> bool {
         let bandolier_options { ready, user, .. } = self.class.options;
         // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-        ready.is_none_or(|ready| unsafe { ready(user, self.object) })
+        ready.is_none_or(|ready| unsafe { ready(user, self.address()) })
     }
 }
 
@@ -161,7 +159,7 @@ impl Drop for Block {
     fn drop(&mut self) {
         if let Some(destruct) = self.class.options.destruct {
             // SAFETY: `Class::new` vouches for the callback, and `&mut self` for sole access.
-            unsafe { destruct(self.class.options.user, self.object) };
+            unsafe { destruct(self.class.options.user, self.address()) };
         }
         // SAFETY: it matches the `make_room` in `new`, and the object is gone.
         unsafe { self.class.storage.leave(self.index) };

@@ -19,7 +19,8 @@ pub(crate) unsafe fn builder(
     class: &'static Class,
 ) -> Result<Builder<Block, u64>> {
     // SAFETY: a slot has one value at a time, and passes from owner to owner in order.
-    let mut builder = host::builder(move |index| unsafe { Block::new(class, index) })
+    let create = move |index| unsafe { Block::new(class, index) };
+    let mut builder = host::builder(create, |indices| class.prefetch(indices))
         .prewarm(options.prewarm)
         .growth(options.growth.parse()?);
     if let Some(max) = options.limit() {

@@ -9,7 +9,7 @@ use bandolier::{Due, TimerId, host};
 use crate::block::Block;
 use crate::boundary::{Out, duration, ensure, nanos, required};
 use crate::id::bandolier_handle;
-use crate::pool::{bandolier_pool, check_not_nested, with_pool};
+use crate::pool::{bandolier_pool, check_not_nested, with_pool, with_whole};
 use crate::status::*;
 use crate::timer::bandolier_timer;
 
@@ -74,8 +74,12 @@ pub unsafe extern "C" fn bandolier_advance(
 ) -> bandolier_status {
     // SAFETY: the contract, which covers the handler too.
     unsafe {
-        with_pool(pool, |pool| {
+        with_whole(pool, |pool, whole| {
             check_not_nested(pool)?;
+            if handler.is_none() && !whole.class.shows_order() {
+                host::advance(pool, duration(dt_ns));
+                return Ok(());
+            }
             pool.advance_with(duration(dt_ns), |block, due| {
                 if let Some(handler) = handler {
                     handler(user, block.address(), &bandolier_due::new(due));

@@ -10,10 +10,10 @@ use std::ptr;
 
 use bandolier::host;
 
-use crate::block::Block;
+use crate::block::{Block, Class};
 use crate::boundary::{Out, Result, duration, ensure, guard, required, room_for};
 use crate::id::bandolier_handle;
-use crate::pool::{Pool, bandolier_pool, with_pool};
+use crate::pool::{Pool, bandolier_pool, with_whole};
 use crate::status::*;
 use crate::ticket::{Counter, Ticket};
 
@@ -41,9 +41,13 @@ pub struct bandolier_lease {
 ///
 /// # Safety
 ///
-/// `lease` keeps the contract, and is not null.
+/// `class` is the pool's. `lease` keeps the contract, and is not null.
 #[inline(always)]
-pub(crate) unsafe fn acquire(pool: &'static Pool, lease: *mut bandolier_lease) -> Result {
+pub(crate) unsafe fn acquire(
+    pool: &'static Pool,
+    class: &'static Class,
+    lease: *mut bandolier_lease,
+) -> Result {
     // SAFETY: the caller's promise. `object` is set after `opaque`, as the invariant asks.
     unsafe {
         // It is written in its place at once, since moving it there later stalls.
@@ -52,9 +56,10 @@ pub(crate) unsafe fn acquire(pool: &'static Pool, lease: *mut bandolier_lease) -
             Ok(acquired) => (&raw mut (*held).lease).write(acquired),
             Err(error) => return Err(status_of(error)),
         }
-        let block: &mut Block = &mut (*held).lease;
-        ((*held).counter, (*held).ticket) = block.issue_ticket();
-        (*lease).object = block.acquire();
+        let index = host::index_of(&(*held).lease);
+        let counter = class.counter(index);
+        ((*held).counter, (*held).ticket) = (counter, counter.issue());
+        (*lease).object = class.acquire(index);
     }
     Ok(())
 }
@@ -106,7 +111,7 @@ pub(crate) unsafe fn name(lease: *mut bandolier_lease) -> Result<bandolier_handl
     // SAFETY: the caller's promise, by which one thread uses a lease at a time, and the invariant.
     let held = unsafe { &mut *open(lease)? };
     // An earlier copy would not know that the handle is out, and must be made stale.
-    (_, held.ticket) = held.lease.issue_ticket();
+    held.ticket = held.counter.issue();
     Ok(held.lease.handle().to_bits())
 }
 
@@ -134,7 +139,7 @@ pub unsafe extern "C" fn bandolier_acquire(
     // SAFETY: the contract.
     unsafe {
         (*lease).object = ptr::null_mut();
-        with_pool(pool, |pool| acquire(pool, lease))
+        with_whole(pool, |pool, whole| acquire(pool, &whole.class, lease))
     }
 }
 

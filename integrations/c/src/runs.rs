@@ -7,7 +7,6 @@ use bandolier::host;
 use crate::block::Block;
 use crate::boundary::{Out, ensure, guard, required};
 use crate::status::*;
-use crate::storage::MOST_IN_A_CHUNK;
 use crate::view::{bandolier_iter, walk_of};
 
 /// The bit of a run's state word that is set once the object has ended.
@@ -20,8 +19,8 @@ const _: () = assert!(
     "programs have these compiled in"
 );
 const _: () = assert!(
-    host::page_len::<Block>() >= MOST_IN_A_CHUNK,
-    "the state words of a chunk's slots lie side by side"
+    host::page_len::<Block>() <= 1024,
+    "the header says where runs end"
 );
 
 /// Objects that lie side by side, and were live when they were handed out. Both pointers are valid
@@ -56,12 +55,15 @@ pub unsafe extern "C" fn bandolier_iter_runs(
         let (runs, walk) = (required(runs)?, walk_of(iter)?);
         ensure(capacity > 0, BANDOLIER_NO_ROOM)?;
         let (storage, mut len) = (walk.storage, 0);
+        let room = |first| (storage.chunk_of(first).end - first) as usize;
         while len < capacity
-            && let Some(run) = host::next_run(&mut walk.objects, storage.chunk_len())
+            && let Some(run) = host::next_run(&mut walk.objects, room)
         {
-            // The core's runs have at most 64 slots. Within a chunk they are joined again.
+            // The core's runs have at most 64 slots. They are joined where both objects and words go on.
             let goes_on = |last: &&mut bandolier_run| {
-                last.first_index + last.count == run.first && !storage.starts_chunk(run.first)
+                last.first_index + last.count == run.first
+                    && storage.chunk_of(run.first).start != run.first
+                    && !(run.first as usize).is_multiple_of(host::page_len::<Block>())
             };
             let last = len.checked_sub(1).map(|last| runs.add(last).as_mut());
             if let Some(last) = last.filter(goes_on) {

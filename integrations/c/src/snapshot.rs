@@ -59,7 +59,8 @@ fn with_room<R>(
     snapshot: &Snapshot<(), u64>,
     restore: impl FnOnce() -> R,
 ) -> Result<R> {
-    let slots = host::occupied_stretches(snapshot, class.storage.chunk_len());
+    let chunks = class.storage.chunks_below(host::saved_slots(snapshot));
+    let slots = chunks.filter_map(|mut slots| slots.rfind(|&it| !host::is_vacant(snapshot, it)));
     let mut entered = 0;
     let result = (slots.clone()).try_for_each(|index| class.make_room(index).map(|_| entered += 1));
     let result = result.map(|()| restore()).map_err(status_of);

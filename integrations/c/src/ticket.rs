@@ -12,24 +12,13 @@ pub(crate) struct Counter(AtomicU32);
 #[derive(Clone, Copy)]
 pub(crate) struct Ticket(u32);
 
-impl Ticket {
-    /// The one after this.
-    #[inline]
-    pub(crate) fn next(self) -> Self {
-        Self(self.0.wrapping_add(2))
-    }
-}
-
 impl Counter {
-    /// For its owner, while it is closed: the last ticket that it had.
-    pub(crate) fn last(&self) -> Ticket {
-        Ticket(self.0.load(Relaxed).wrapping_sub(1))
-    }
-
-    /// For its owner: makes `ticket` the only good one. It reads nothing, so it does not wait for a cache miss.
+    /// For its owner: makes a new ticket the only good one.
     #[inline]
-    pub(crate) fn issue(&self, ticket: Ticket) {
-        self.0.store(ticket.0, Relaxed);
+    pub(crate) fn issue(&self) -> Ticket {
+        let number = self.0.load(Relaxed).wrapping_add(1) | 1;
+        self.0.store(number, Relaxed);
+        Ticket(number)
     }
 
     /// Makes the caller its owner, unless it is open.

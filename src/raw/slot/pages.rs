@@ -463,9 +463,11 @@ impl<'a, T> Slot<'a, T> {
 
     /// Asks for the cache lines that spawning into it will use.
     #[inline]
-    pub(crate) fn prefetch(self) {
+    pub(crate) fn prefetch(self, with_object: bool) {
         let object = self.object().as_ptr();
-        prefetch(object);
+        if with_object {
+            prefetch(object);
+        }
         prefetch(self.word());
         // The back link.
         prefetch(object.wrapping_byte_sub(self.offset() * Slots::<T>::STRIDE + 1));

@@ -43,12 +43,12 @@ impl<T, X: Default> Store<T, X> {
         if self.depot.is_empty() || !self.depot.pop(&self.slots, max, &mut batch) {
             return None;
         }
-        hooks.prefetch(&batch);
+        let is_elsewhere = hooks.prefetch(&batch);
         let mut entries = batch.into_iter().map(|index| {
             // SAFETY: we own the index.
             let slot = unsafe { self.slots.at(index) };
             // They are scattered and cold, and all but the first have time to arrive.
-            slot.prefetch();
+            slot.prefetch(!is_elsewhere);
             own.entry(slot)
         });
         let first = entries.next();

@@ -82,7 +82,8 @@ pub(crate) unsafe trait Hooks<T> {
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
     fn ready(&self, object: &mut T) -> bool;
     /// Not user code: asks for the cache lines that the layer above writes on spawning into these slots.
-    fn prefetch(&self, indices: &[u32]);
+    /// Returns true if that is instead of the objects here.
+    fn prefetch(&self, indices: &[u32]) -> bool;
 }
 
 /// What is fixed when a store is built.
