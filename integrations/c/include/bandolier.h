@@ -518,7 +518,7 @@ bandolier_status bandolier_collect_for(struct bandolier_pool *pool,
 // Releases every live object. `released` is optional.
 bandolier_status bandolier_release_all(struct bandolier_pool *pool, size_t *released);
 
-// Destructs the idle objects beyond `keep`, and frees each stretch of up to 32 KiB that has none left.
+// Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
 // A pool without a `max` may hold up to 64 more for each other thread. `destructed` is optional.
 bandolier_status bandolier_trim(struct bandolier_pool *pool,
                                 size_t keep,
@@ -700,25 +700,24 @@ bandolier_status bandolier_iter_next(struct bandolier_iter *iter,
 #ifndef BANDOLIER_INLINE_H
 #define BANDOLIER_INLINE_H
 
-// Reads the state word of object `i` of a run.
-static inline uint32_t bandolier_run_state(const bandolier_run *run, size_t i) {
+// Reads one of a run's state words.
+static inline uint32_t bandolier_read_state(const volatile uint32_t *state) {
 #ifdef __GNUC__
-    return __atomic_load_n(&run->states[i], __ATOMIC_RELAXED);
+    return __atomic_load_n(state, __ATOMIC_RELAXED);
 #else
-    const volatile uint32_t *states = run->states;
-    return states[i];
+    return *state;
 #endif
 }
 
 // The handle of object `i` of a run, even if it has ended since.
 static inline bandolier_handle bandolier_run_handle(const bandolier_run *run, size_t i) {
-    const uint64_t upper = bandolier_run_state(run, i) >> BANDOLIER_RUN_SHIFT;
+    const uint64_t upper = bandolier_read_state(run->states + i) >> BANDOLIER_RUN_SHIFT;
     return upper << 32 | (run->first_index + i);
 }
 
 // Whether object `i` of a run is still live.
 static inline bool bandolier_run_is_live(const bandolier_run *run, size_t i) {
-    return (bandolier_run_state(run, i) & BANDOLIER_RUN_ENDED) == 0;
+    return (bandolier_read_state(run->states + i) & BANDOLIER_RUN_ENDED) == 0;
 }
 
 #endif  /* BANDOLIER_INLINE_H */

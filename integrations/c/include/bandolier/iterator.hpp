@@ -11,6 +11,13 @@ namespace bandolier {
 
 namespace detail {
 
+// Asks for the memory that a walk will soon get to, which a processor does too late by itself.
+inline void look_ahead([[maybe_unused]] const void *object) noexcept {
+#ifdef __GNUC__
+    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(object) + 4096));
+#endif
+}
+
 // Hands out the runs of a walk, which it fetches from the library many at a time.
 class RunSource {
 public:
@@ -57,7 +64,9 @@ public:
 
     Entry<T> operator*() const noexcept { return {{bandolier_run_handle(&run_, at_)}, *object()}; }
     Iterator &operator++() noexcept {
-        if (++at_ == run_.count || !bandolier_run_is_live(&run_, at_)) skip_to_live();
+        detail::look_ahead(object());
+        if (++at_ < run_.count && bandolier_run_is_live(&run_, at_)) return *this;
+        skip_to_live();
         return *this;
     }
     Iterator operator++(int) noexcept {
@@ -65,8 +74,10 @@ public:
         ++*this;
         return before;
     }
-    bool operator==(const Iterator &other) const noexcept { return object() == other.object(); }
-    bool operator!=(const Iterator &other) const noexcept { return object() != other.object(); }
+    bool operator==(const Iterator &other) const noexcept {
+        return at_ == other.at_ && run_.objects == other.run_.objects;
+    }
+    bool operator!=(const Iterator &other) const noexcept { return !(*this == other); }
 
 private:
     template <class> friend class Part;
@@ -88,6 +99,7 @@ private:
 
     detail::RunSource source_;
     bandolier_run run_{};
+    // It is all that a step changes. An iterator stays in memory, where several fields would slow a loop.
     size_t at_ = 0;
 };
 
