@@ -135,7 +135,9 @@ impl<E> Timers<E> {
     pub(crate) fn next_deadline<T>(&self, store: &Store<T>) -> Option<Duration> {
         self.assert_can_advance(store);
         let mut driver = self.drive(store);
-        self.begin(store, &mut driver, Duration::ZERO);
+        if !driver.is_paused {
+            self.begin(store, &mut driver, Duration::ZERO);
+        }
         let is_current = self.is_current(store);
         let known = (driver.agenda.as_mut()).and_then(|agenda| agenda.earliest(is_current));
         let deadline = known.into_iter().chain(self.earliest_unread(store)).min()?;

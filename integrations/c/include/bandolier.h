@@ -111,8 +111,7 @@ typedef struct bandolier_allocator {
     size_t struct_size;
     // Passed to both callbacks.
     void *user;
-    // Returns `size` bytes, which is above 0, or NULL. `align` is a power of two, and is at most 1024
-    // unless a pool's objects ask for more.
+    // Returns `size` bytes, which is above 0, or NULL. `align` is a power of two up to 2048.
     void *(*allocate)(void *user, size_t size, size_t align);
     // Takes back what `allocate` has returned for that `size` and `align`.
     void (*deallocate)(void *user, void *memory, size_t size, size_t align);

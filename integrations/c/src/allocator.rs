@@ -19,8 +19,7 @@ pub struct bandolier_allocator {
     pub struct_size: usize,
     /// Passed to both callbacks.
     pub user: *mut c_void,
-    /// Returns `size` bytes, which is above 0, or NULL. `align` is a power of two, and is at most 1024
-    /// unless a pool's objects ask for more.
+    /// Returns `size` bytes, which is above 0, or NULL. `align` is a power of two up to 2048.
     pub allocate:
         Option<unsafe extern "C" fn(user: *mut c_void, size: usize, align: usize) -> *mut c_void>,
     /// Takes back what `allocate` has returned for that `size` and `align`.

@@ -10,6 +10,8 @@ use bandolier::host::Table;
 use crate::block::Block;
 use crate::boundary::{Result, ensure};
 use crate::status::*;
+use crate::sync::AtomicUsize;
+use crate::sync::Ordering::Relaxed;
 use crate::ticket::{Counter, Ticket};
 
 /// cbindgen:ignore
@@ -35,38 +37,41 @@ impl Default for Seat {
     }
 }
 
-pub(crate) struct Seats(Table<Seat, { ROW as usize * size_of::<Seat>() }>);
+pub(crate) struct Seats {
+    seats: Table<Seat, { ROW as usize * size_of::<Seat>() }>,
+    /// Counts searches beyond the first tier, so that each starts somewhere else. Any value would be right.
+    overflows: AtomicUsize,
+}
 
 impl Seats {
     pub(crate) fn new() -> Result<Self> {
-        let seats = Table::default();
+        let (seats, overflows) = (Table::default(), AtomicUsize::new(0));
         seats.get_or_grow(0).map_err(status_of)?;
-        Ok(Self(seats))
+        Ok(Self { seats, overflows })
     }
 
     /// Finds a seat for a view. Callers with different hints tend to get different ones.
     ///
-    /// It tries one row among the first 1, then among the first 2, 4 and so on. So it is quick with any number
-    /// of views, and allocates nothing while there are no more than a row holds.
-    pub(crate) fn seat(&'static self, view: View, hint: usize) -> Result<Pass> {
-        let mut hash = hint as u64;
-        for rows in (0..24).map(|level| 1 << level) {
-            hash = hash.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let start = (hash >> 32) as u32;
-            for index in (0..ROW).map(|step| start.wrapping_add(step) % (rows * ROW)) {
-                let seat = self.0.get_or_grow(index).map_err(status_of)?;
+    /// The seats are in tiers, each twice as large as the last, and it tries one row of each. So it is quick with
+    /// any number of views, and allocates nothing while the first tier, which is one row, holds them all.
+    pub(crate) fn seat(&'static self, view: View, mut hint: usize) -> Result<Pass> {
+        for len in (0..24).map(|tier| ROW << tier) {
+            let start = ((hint as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
+            for index in (0..ROW).map(|step| len - ROW + start.wrapping_add(step) % len) {
+                let seat = self.seats.get_or_grow(index).map_err(status_of)?;
                 if let Some(ticket) = seat.counter.try_claim() {
                     // SAFETY: the seat is ours, and empty by the invariant.
                     unsafe { seat.view.get().write(MaybeUninit::new(view)) };
                     return Ok(Pass { seat, ticket });
                 }
             }
+            hint = self.overflows.fetch_add(1, Relaxed);
         }
         Err(BANDOLIER_OUT_OF_MEMORY)
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
-        self.0.allocated_bytes()
+        self.seats.allocated_bytes()
     }
 }
 

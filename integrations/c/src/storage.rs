@@ -10,7 +10,7 @@
 //!                                                         the chunk's address
 //! ```
 //!
-//! The slack aligns the address far enough to count the users, which is more than some engines' allocators can.
+//! The slack aligns the address far enough to count the users, which is further than some engines' allocators can.
 
 use std::alloc::{Layout, alloc, dealloc};
 use std::ffi::c_void;

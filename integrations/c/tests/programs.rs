@@ -35,6 +35,11 @@ fn sources() -> PathBuf {
     }
 }
 
+/// Whether the programs are those of a release that did not have this one.
+fn is_too_new(source: &str) -> bool {
+    env::var_os("BANDOLIER_TEST_SOURCES").is_some() && !sources().join(source).exists()
+}
+
 fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
@@ -56,11 +61,18 @@ fn succeed(command: &mut Command) -> String {
 }
 
 fn compile(source: &str, link: Link, flags: &[&str]) -> PathBuf {
+    let (mut compiler, program) = compiler(source, link, flags);
+    succeed(&mut compiler);
+    program
+}
+
+/// The command that compiles a program, and the file that it writes.
+fn compiler(source: &str, link: Link, flags: &[&str]) -> (Command, PathBuf) {
     let (variable, default, standard) = match source.ends_with(".c") {
         true => ("CC", "cc", "-std=c11"),
         false => ("CXX", "c++", "-std=c++17"),
     };
-    let program = scratch(&source.replace(['/', '.'], "-"));
+    let program = scratch(&format!("{source}{}", flags.concat()).replace(['/', '.'], "-"));
     let mut compiler = Command::new(env::var_os(variable).unwrap_or(default.into()));
     compiler
         .current_dir(sources())
@@ -86,8 +98,7 @@ fn compile(source: &str, link: Link, flags: &[&str]) -> PathBuf {
         })
         .args(["-ldl", "-lm", "-o"])
         .arg(&program);
-    succeed(&mut compiler);
-    program
+    (compiler, program)
 }
 
 fn run(source: &str, link: Link) -> String {
@@ -123,6 +134,66 @@ fn c_bad_input() {
 #[test]
 fn c_threads() {
     run("tests/programs/threads.c", Link::Shared);
+}
+
+/// Declares tests that only run a program, which not every release has.
+macro_rules! programs {
+    ($($name:ident: $source:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            let source = concat!("tests/programs/", $source);
+            if !is_too_new(source) {
+                succeed(Command::new(compile(source, Link::Shared, &[])).current_dir(sources()));
+            }
+        }
+    )*};
+}
+
+programs! {
+    c_allocator: "allocator.c",
+    c_batches: "batches.c",
+    c_buffered_advance: "buffered.c",
+    c_runs: "runs.c",
+    c_snapshots: "snapshots.c",
+    cpp_bulk_calls_and_snapshots: "bulk.cpp",
+    cpp_after_the_macros_of_a_host: "macros.cpp",
+}
+
+#[test]
+fn cpp_refuses_bad_factories_in_its_own_words() {
+    let source = "tests/programs/factories.cpp";
+    if is_too_new(source) {
+        return;
+    }
+    run(source, Link::Shared);
+    for (flag, words) in [
+        ("-DMUTABLE", "so it must not be mutable"),
+        ("-DWRONG_TYPE", "must return its object type"),
+        ("-DNOT_PLAIN", "copies objects as bytes"),
+    ] {
+        let output = compiler(source, Link::Shared, &[flag]).0.output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let errors: Vec<_> = stderr
+            .lines()
+            .filter(|it| it.contains("error: static"))
+            .collect();
+        assert!(
+            errors.len() == 1 && errors[0].contains(words),
+            "{flag}: {stderr}"
+        );
+    }
+}
+
+#[test]
+fn cpp_game_code_can_be_reloaded() {
+    let (host, game) = ("tests/programs/reload.cpp", "tests/programs/reloaded.cpp");
+    if is_too_new(host) {
+        return;
+    }
+    let builds = ["-DBUILD=1", "-DBUILD=2"]
+        .map(|build| compile(game, Link::Shared, &["-shared", "-fPIC", build]));
+    let mut host = Command::new(compile(host, Link::Shared, &[]));
+    succeed(host.arg(scratch(&format!("game{DLL_SUFFIX}"))).args(builds));
 }
 
 #[test]
@@ -167,7 +238,8 @@ fn examples() {
 #[test]
 fn manual() {
     let read = |path| fs::read_to_string(sources().join(path)).unwrap();
-    let manual = read("../../docs/embedding.md");
+    let page = Some("../../docs/c.md").filter(|page| !is_too_new(page));
+    let manual = read(page.unwrap_or("../../docs/embedding.md"));
     let block = |language: &str| {
         let (_, rest) = manual.split_once(&format!("```{language}\n")).unwrap();
         rest.split_once("```").unwrap().0

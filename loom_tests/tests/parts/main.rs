@@ -16,6 +16,15 @@ mod sync;
 
 mod litmus;
 
+#[path = "../../../integrations/c/src"]
+mod c {
+    mod chunk;
+    mod ticket;
+
+    #[path = "../../../loom_tests/tests/parts/c.rs"]
+    mod models;
+}
+
 #[path = "../../../src/raw"]
 mod raw {
     mod free;

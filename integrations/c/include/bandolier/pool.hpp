@@ -11,6 +11,10 @@ namespace bandolier {
 
 namespace detail {
 
+template <class T, class Create, class = void> struct Makes : std::false_type {};
+template <class T, class Create>
+struct Makes<T, Create, std::void_t<decltype(::new (std::declval<void *>()) T(std::declval<const Create &>()()))>> : std::true_type {};
+
 // Owns a callable that makes a T. Unlike std::function, it takes one that can only be moved.
 template <class T> class Factory {
 public:
@@ -18,12 +22,9 @@ public:
         static_assert(std::is_invocable_v<const Create &>,
                       "a pool's factory may run on several threads at once, so it must not be mutable: "
                       "keep its state in a std::atomic");
-        if constexpr (std::is_invocable_v<const Create &>) {
-            using Made = std::invoke_result_t<const Create &>;
-            constexpr bool fits = std::is_same_v<std::remove_cv_t<Made>, T> || std::is_constructible_v<T, Made>;
-            static_assert(fits, "a pool's factory must return its object type");
-            if constexpr (fits) maker_.reset(new MakerOf<Create>(std::move(create)));
-        }
+        static_assert(Makes<T, Create>::value || !std::is_invocable_v<const Create &>,
+                      "a pool's factory must return its object type");
+        if constexpr (Makes<T, Create>::value) maker_.reset(new MakerOf<Create>(std::move(create)));
     }
 
     void operator()(void *memory) const { maker_->make(memory); }
@@ -66,8 +67,9 @@ public:
     explicit Pool(const Saved &snapshot, Options<T> options = {})
         : Pool(snapshot, [] { return T(); }, std::move(options)) {}
 
-    template <class Create, class = std::enable_if_t<std::is_invocable_v<Create &>>>
-    Pool(const Snapshot<T> &snapshot, Create create, Options<T> options = {})
+    template <class Saved, class Create,
+              class = std::enable_if_t<std::is_same_v<Saved, Snapshot<T>> && std::is_invocable_v<Create &>>>
+    Pool(const Saved &snapshot, Create create, Options<T> options = {})
         : create_(std::move(create)), options_(std::move(options)) {
         const bandolier_options raw = raw_options();
         thrown_.succeeded(bandolier_pool_create_from(&raw, snapshot.native_handle(), &raw_));

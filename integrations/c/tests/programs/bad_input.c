@@ -77,6 +77,7 @@ static void all_miss(bandolier_pool *pool, uint64_t bits, bandolier_status no_ob
     GIVES(no_timer, bandolier_cancel_timer(pool, bits));
     GIVES(no_timer, bandolier_pause_timer(pool, bits));
     GIVES(no_timer, bandolier_resume_timer(pool, bits));
+    GIVES(no_timer, bandolier_restart_timer(pool, bits, MS));
     GIVES(no_timer, bandolier_time_left(pool, bits, &time, &flag));
 }
 
@@ -108,6 +109,11 @@ static void null_pointers(bandolier_pool *pool, bandolier_handle live) {
     NULL_POINTER(bandolier_get_state(pool, live, NULL));
     NULL_POINTER(bandolier_now(NULL, &number));
     NULL_POINTER(bandolier_now(pool, NULL));
+    NULL_POINTER(bandolier_next_deadline(NULL, &number));
+    NULL_POINTER(bandolier_next_deadline(pool, NULL));
+    NULL_POINTER(bandolier_allocated_bytes(NULL, &stats.peak));
+    NULL_POINTER(bandolier_allocated_bytes(pool, NULL));
+    NULL_POINTER(bandolier_register_thread(NULL));
     NULL_POINTER(bandolier_handle_index(live, NULL));
     NULL_POINTER(bandolier_lifespan_left(pool, live, NULL));
     NULL_POINTER(bandolier_is_invoking(pool, live, NULL, NULL));
@@ -180,10 +186,80 @@ static void wrong_order(bandolier_pool *pool, bandolier_handle live) {
     NOT_OPEN(bandolier_view_iter(&view, &iter));
 }
 
+// As a managed host makes by accident, whenever it passes a struct.
+static void copies_of_a_closed_lease(void) {
+    bandolier_pool *pool = create(numbers(0));
+    bandolier_lease lease, first, second;
+    bandolier_handle handle;
+    OK(bandolier_acquire(pool, &lease));
+    bandolier_lease copy = lease;
+    OK(bandolier_return(&lease));
+    NOT_OPEN(bandolier_return(&copy));
+
+    // It stays refused while its object is leased again, and after that has been freed and made anew.
+    for (int round = 0; round < 3; round++) {
+        OK(bandolier_acquire(pool, &first));
+        OK(bandolier_acquire(pool, &second));
+        CHECK(first.object != second.object);
+        NOT_OPEN(bandolier_return(&copy));
+        NOT_OPEN(bandolier_publish(&copy, NULL));
+        NOT_OPEN(bandolier_publish_for(&copy, MS, NULL));
+        NOT_OPEN(bandolier_publish_batch(&copy, 1, NULL, NULL));
+        NOT_OPEN(bandolier_lease_handle(&copy, &handle));
+        OK(bandolier_return(&first));
+        OK(bandolier_return(&second));
+        OK(bandolier_trim(pool, 0, NULL));
+        NOT_OPEN(bandolier_return(&copy));
+    }
+
+    // Returning the older copy would let the handle name a later object.
+    OK(bandolier_acquire(pool, &lease));
+    copy = lease;
+    OK(bandolier_lease_handle(&lease, &handle));
+    NOT_OPEN(bandolier_return(&copy));
+    copy = lease;
+    OK(bandolier_publish(&copy, NULL));
+    NOT_OPEN(bandolier_return(&lease));
+    CHECK(state_of(pool, handle) == BANDOLIER_STATE_LIVE && stats_of(pool).leased == 0);
+    OK(bandolier_pool_destroy(pool));
+}
+
+static void copies_of_a_closed_view(void) {
+    enum { MANY = 3000 };
+    static bandolier_view views[MANY];
+    bandolier_pool *pool = create(numbers(0));
+    const bandolier_handle live = spawn(pool, 0);
+    bandolier_view view;
+    bandolier_iter iter;
+    bandolier_run run;
+    size_t count;
+    void *object;
+    OK(bandolier_pin(pool, &view));
+    bandolier_view copy = view;
+    OK(bandolier_view_iter(&copy, &iter));
+    OK(bandolier_unpin(&view));
+
+    for (int i = 0; i < MANY; i++) {
+        OK(bandolier_pin(pool, &view));
+        views[i] = view;
+        NOT_OPEN(bandolier_unpin(&copy));
+    }
+    NOT_OPEN(bandolier_view_get(&copy, live, &object));
+    NOT_OPEN(bandolier_view_get_batch(&copy, &live, 1, &object, NULL));
+    NOT_OPEN(bandolier_iter_next(&iter, NULL, NULL));
+    NOT_OPEN(bandolier_iter_runs(&iter, &run, 1, &count));
+    OK(bandolier_allocated_bytes(pool, &count));
+    CHECK(stats_of(pool).views == MANY && count < MANY * 256);
+    for (int i = 0; i < MANY; i++) OK(bandolier_unpin(&views[i]));
+    OK(bandolier_pool_destroy(pool));
+}
+
 static void each_status_has_its_own_message(void) {
     const char *unknown = bandolier_status_message(-1);
     CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_PANIC + 1)) == 0);
-    for (bandolier_status a = BANDOLIER_OK; a <= BANDOLIER_PANIC; a++) {
+    CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_TOO_LATE + 1)) == 0);
+    for (bandolier_status a = BANDOLIER_OK; a <= BANDOLIER_TOO_LATE; a++) {
+        if (a == BANDOLIER_PANIC + 1) continue;
         for (bandolier_status b = -1; b < a; b++) {
             CHECK(strcmp(bandolier_status_message(a), bandolier_status_message(b)) != 0);
         }
@@ -194,6 +270,8 @@ int main(void) {
     bad_options();
     structs_from_a_newer_header();
     each_status_has_its_own_message();
+    copies_of_a_closed_lease();
+    copies_of_a_closed_view();
 
     bandolier_pool *pool = create(numbers(0));
     bandolier_handle live = spawn(pool, 0);

@@ -49,6 +49,12 @@ static inline bandolier_handle spawn(bandolier_pool *pool, uint64_t value) {
     return handle;
 }
 
+// A seeded generator.
+static inline uint32_t below(uint64_t *random, uint32_t bound) {
+    *random = *random * 6364136223846793005u + 1442695040888963407u;
+    return (uint32_t)(*random >> 33) % bound;
+}
+
 static inline uint32_t state_of(bandolier_pool *pool, bandolier_handle handle) {
     uint32_t state;
     OK(bandolier_get_state(pool, handle, &state));

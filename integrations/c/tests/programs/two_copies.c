@@ -74,6 +74,21 @@ static void *tick(void *argument) {
     return NULL;
 }
 
+static bool refuse(void *user, void *object) {
+    (void)user, (void)object;
+    return false;
+}
+
+// The refusal goes from the code of the copy that made the pool to the call of the other.
+static void a_refusal_is_a_status_in_either_copy(void) {
+    bandolier_options options = numbers(0);
+    options.construct = refuse;
+    bandolier_lease lease;
+    OK(copies[0].create(&options, &pool));
+    for (int i = 0; i < 2; i++) GIVES(BANDOLIER_CONSTRUCT_FAILED, copies[i].acquire(pool, &lease));
+    OK(copies[1].destroy(pool));
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 3);
     copies[0] = load(argv[1]);
@@ -98,4 +113,5 @@ int main(int argc, char **argv) {
     OK(copies[0].now(pool, &now));
     CHECK(now == 400000);
     OK(copies[1].destroy(pool));
+    a_refusal_is_a_status_in_either_copy();
 }
