@@ -1,14 +1,20 @@
-# add_subdirectory() this directory, then link bandolier::bandolier (static) or bandolier::shared.
+# Gives bandolier::bandolier (static) and bandolier::shared, through add_subdirectory(), FetchContent,
+# or `cmake --install` and then find_package(bandolier).
 cmake_minimum_required(VERSION 3.21)
-project(bandolier LANGUAGES C CXX)
+file(STRINGS "${CMAKE_CURRENT_SOURCE_DIR}/../../Cargo.toml" version REGEX "^version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(bandolier VERSION "${version}" LANGUAGES C)
 
 set(BANDOLIER_CARGO_PROFILE release CACHE STRING "Cargo profile of the library: release or dev")
 set(BANDOLIER_CARGO_TARGET_DIR "${CMAKE_CURRENT_BINARY_DIR}/cargo" CACHE PATH "Where Cargo builds")
 set(BANDOLIER_RUST_TARGET "" CACHE STRING "Rust target triple, when cross-compiling")
 option(BANDOLIER_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(BANDOLIER_INSTALL "Install the headers, libraries and package files" ${PROJECT_IS_TOP_LEVEL})
 
 find_program(BANDOLIER_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/check_target.cmake)
+include(cmake/targets.cmake)
 
 set(cargo_flags --profile "${BANDOLIER_CARGO_PROFILE}" --target-dir "${BANDOLIER_CARGO_TARGET_DIR}")
 set(out "${BANDOLIER_CARGO_TARGET_DIR}")
@@ -22,42 +28,41 @@ else()
     string(APPEND out "/${BANDOLIER_CARGO_PROFILE}")
 endif()
 
-set(static "${out}/${CMAKE_STATIC_LIBRARY_PREFIX}bandolier_c${CMAKE_STATIC_LIBRARY_SUFFIX}")
-if(WIN32)
-    set(shared "${out}/bandolier_c.dll")
-    set(import "${out}/${CMAKE_IMPORT_LIBRARY_PREFIX}bandolier_c.dll${CMAKE_STATIC_LIBRARY_SUFFIX}")
-    set(system_libraries kernel32 ntdll userenv ws2_32 dbghelp)
-else()
-    set(shared "${out}/libbandolier_c${CMAKE_SHARED_LIBRARY_SUFFIX}")
-    set(import "")
-    set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+bandolier_file_names(static shared versioned import)
+set(link_flag "")
+if(APPLE)
+    set(link_flag "-Clink-arg=-Wl,-install_name,@rpath/${versioned}")
+elseif(NOT WIN32)
+    set(link_flag "-Clink-arg=-Wl,-soname,${versioned}")
+endif()
+set(built "${static}" "${shared}" "${versioned}" ${import})
+list(REMOVE_DUPLICATES built)
+list(TRANSFORM built PREPEND "${out}/")
+set(name_it "")
+if(NOT versioned STREQUAL shared)
+    set(name_it COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${out}/${shared}" "${out}/${versioned}")
 endif()
 
 # Runs in every build; Cargo decides whether there is anything to do.
 add_custom_target(bandolier_cargo
-    COMMAND "${BANDOLIER_CARGO}" build --package bandolier-c ${cargo_flags}
+    COMMAND "${BANDOLIER_CARGO}" rustc --package bandolier-c --lib ${cargo_flags} -- ${link_flag}
+    ${name_it}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-    BYPRODUCTS "${static}" "${shared}" ${import}
+    BYPRODUCTS ${built}
     USES_TERMINAL VERBATIM)
 
-add_library(bandolier::bandolier STATIC IMPORTED GLOBAL)
-set_target_properties(bandolier::bandolier PROPERTIES
-    IMPORTED_LOCATION "${static}"
-    INTERFACE_LINK_LIBRARIES "${system_libraries}")
+bandolier_import("${CMAKE_CURRENT_SOURCE_DIR}/include" "${out}" "${out}" GLOBAL)
+add_dependencies(bandolier::bandolier bandolier_cargo)
+add_dependencies(bandolier::shared bandolier_cargo)
 
-add_library(bandolier::shared SHARED IMPORTED GLOBAL)
-set_target_properties(bandolier::shared PROPERTIES
-    IMPORTED_LOCATION "${shared}"
-    IMPORTED_IMPLIB "${import}"
-    IMPORTED_NO_SONAME TRUE)
-
-foreach(library bandolier::bandolier bandolier::shared)
-    add_dependencies(${library} bandolier_cargo)
-    target_include_directories(${library} INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
-    target_compile_features(${library} INTERFACE cxx_std_17)
-endforeach()
+if(BANDOLIER_INSTALL)
+    add_custom_target(bandolier_libraries ALL)
+    add_dependencies(bandolier_libraries bandolier_cargo)
+    include(cmake/install.cmake)
+endif()
 
 if(BANDOLIER_EXAMPLES)
+    enable_language(CXX)
     add_executable(bullets examples/bullets.cpp)
     target_link_libraries(bullets PRIVATE bandolier::bandolier)
     add_executable(cost benches/cost.cpp)

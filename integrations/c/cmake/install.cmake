@@ -1,0 +1,36 @@
+# What `cmake --install` gives. The installed tree can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES ../../LICENSE-APACHE ../../LICENSE-MIT TYPE DOC)
+install(FILES "${out}/${static}" TYPE LIB)
+if(WIN32)
+    install(PROGRAMS "${out}/${shared}" TYPE BIN)
+    install(FILES "${out}/${import}" TYPE LIB)
+else()
+    install(PROGRAMS "${out}/${versioned}" TYPE LIB)
+    if(NOT versioned STREQUAL shared)
+        file(CREATE_LINK "${versioned}" "${CMAKE_CURRENT_BINARY_DIR}/${shared}" SYMBOLIC)
+        install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${shared}" TYPE LIB)
+    endif()
+endif()
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/bandolier")
+configure_package_config_file(cmake/bandolierConfig.cmake.in bandolierConfig.cmake
+    INSTALL_DESTINATION "${package_dir}"
+    PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_BINDIR
+    NO_SET_AND_CHECK_MACRO)
+write_basic_package_version_file(bandolierConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/targets.cmake
+              "${CMAKE_CURRENT_BINARY_DIR}/bandolierConfig.cmake"
+              "${CMAKE_CURRENT_BINARY_DIR}/bandolierConfigVersion.cmake"
+        DESTINATION "${package_dir}")
+
+file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+bandolier_system_libraries(private_libraries)
+list(TRANSFORM private_libraries PREPEND -l)
+list(APPEND private_libraries ${CMAKE_THREAD_LIBS_INIT})
+list(JOIN private_libraries " " private_libraries)
+configure_file(cmake/bandolier.pc.in bandolier.pc @ONLY)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/bandolier.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
