@@ -93,7 +93,7 @@
 #define BANDOLIER_RUN_SHIFT 4
 
 // A delay that never runs out.
-#define BANDOLIER_NEVER 18446744073709551615ull
+#define BANDOLIER_NEVER UINT64_MAX
 
 // A pool of objects of one size.
 typedef struct bandolier_pool bandolier_pool;

@@ -3,7 +3,6 @@
 //! Memory that C allocated may be uninitialised, so it is reached through raw pointers only.
 
 use std::io::{self, Write};
-use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::slice;
@@ -99,7 +98,7 @@ impl<T: Copy> Out<T> {
 }
 
 /// Treats the private words of a C struct as room for a `T`. Does not compile if it would not fit.
-pub(crate) fn room_for<T, const N: usize>(words: *const [MaybeUninit<u64>; N]) -> *mut T {
+pub(crate) fn room_for<T, const N: usize>(words: *const [u64; N]) -> *mut T {
     const { assert!(size_of::<T>() <= size_of::<[u64; N]>() && align_of::<T>() <= align_of::<u64>()) }
     words.cast_mut().cast()
 }

@@ -5,7 +5,6 @@
 //! lease is open.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::ptr;
 
 use bandolier::host;
@@ -34,7 +33,7 @@ pub struct bandolier_lease {
     /// The object, or NULL if the lease is not open. Do not change it.
     pub object: *mut c_void,
     /// Private.
-    opaque: [MaybeUninit<u64>; 7],
+    opaque: [u64; 7],
 }
 
 /// Opens a `bandolier_lease` whose `object` is null.

@@ -13,7 +13,7 @@ use crate::status::*;
 pub type bandolier_timer = u64;
 
 /// A delay that never runs out.
-pub const BANDOLIER_NEVER: u64 = 0xffff_ffff_ffff_ffff;
+pub const BANDOLIER_NEVER: u64 = u64::MAX;
 
 fn parse_timer(bits: bandolier_timer) -> Result<TimerId> {
     TimerId::from_bits(bits).ok_or(BANDOLIER_NO_TIMER)

@@ -6,7 +6,7 @@
 //! There is no mutable view: a shared [`Block`] gives the object's address, and C does the rest.
 
 use std::ffi::c_void;
-use std::mem::{MaybeUninit, needs_drop};
+use std::mem::needs_drop;
 use std::ptr;
 
 use crate::block::Block;
@@ -44,7 +44,7 @@ pub struct bandolier_view {
     /// Whether the view is open. Do not change it.
     pub open: bool,
     /// Private.
-    opaque: [MaybeUninit<u64>; 7],
+    opaque: [u64; 7],
 }
 
 /// A walk over live objects. It needs no closing, and gives `BANDOLIER_NOT_OPEN` once its view has
@@ -55,7 +55,7 @@ pub struct bandolier_iter {
     /// Private.
     open: bool,
     /// Private.
-    opaque: [MaybeUninit<u64>; 23],
+    opaque: [u64; 23],
 }
 
 /// Finds what is inside an open `bandolier_view`, and the view that it stands for.

@@ -1,29 +1,60 @@
-//! The committed header is what cbindgen makes of the source.
+//! The committed C header and C# declarations are what their generators make of the source.
 
 use std::path::Path;
 use std::{env, fs};
 
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn assert_current(file: &str, generated: &Path) {
+    let (path, generated) = (
+        Path::new(ROOT).join(file),
+        fs::read_to_string(generated).unwrap(),
+    );
+    if env::var_os("UPDATE_HEADER").is_some() {
+        fs::write(&path, &generated).unwrap();
+    }
+    assert!(
+        (fs::read_to_string(&path).unwrap().lines()).eq(generated.lines()),
+        "{file} is out of date; run: UPDATE_HEADER=1 cargo test -p bandolier-c"
+    );
+}
+
 #[test]
 fn header_has_not_drifted() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut generated = Vec::new();
+    let (root, out) = (
+        Path::new(ROOT),
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("generated.h"),
+    );
     cbindgen::Builder::new()
         .with_config(cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap())
         .with_src(root.join("src/lib.rs"))
         .generate()
         .unwrap()
-        .write(&mut generated);
-    let generated = String::from_utf8(generated).unwrap();
+        .write_to_file(&out);
+    assert_current("include/bandolier.h", &out);
+}
 
-    let header = root.join("include/bandolier.h");
-    if env::var_os("UPDATE_HEADER").is_some() {
-        fs::write(&header, &generated).unwrap();
-    }
-    assert!(
-        fs::read_to_string(&header)
-            .unwrap()
-            .lines()
-            .eq(generated.lines()),
-        "include/bandolier.h is out of date; run: UPDATE_HEADER=1 cargo test -p bandolier-c"
-    );
+#[test]
+fn csharp_declarations_have_not_drifted() {
+    let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("generated.cs");
+    let sources = fs::read_dir(Path::new(ROOT).join("src")).unwrap();
+    let mut sources: Vec<_> = sources.map(|entry| entry.unwrap().path()).collect();
+    sources.sort();
+    (sources.into_iter())
+        .fold(
+            csbindgen::Builder::new(),
+            csbindgen::Builder::input_extern_file,
+        )
+        .method_filter(|name| name.starts_with("bandolier_"))
+        .csharp_generate_const_filter(|name| name.starts_with("BANDOLIER_"))
+        .csharp_namespace("Bandolier")
+        .csharp_class_name("Native")
+        .csharp_dll_name("bandolier_c")
+        .csharp_dll_name_if(
+            "(UNITY_IOS || UNITY_TVOS || UNITY_WEBGL) && !UNITY_EDITOR",
+            "__Internal",
+        )
+        .generate_csharp_file(&out)
+        .unwrap();
+    assert_current("../csharp/Runtime/Native.g.cs", &out);
 }
