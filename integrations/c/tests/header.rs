@@ -5,13 +5,10 @@ use std::{env, fs};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-fn assert_current(file: &str, generated: &Path) {
-    let (path, generated) = (
-        Path::new(ROOT).join(file),
-        fs::read_to_string(generated).unwrap(),
-    );
+fn assert_current(file: &str, generated: &str) {
+    let path = Path::new(ROOT).join(file);
     if env::var_os("UPDATE_HEADER").is_some() {
-        fs::write(&path, &generated).unwrap();
+        fs::write(&path, generated).unwrap();
     }
     assert!(
         (fs::read_to_string(&path).unwrap().lines()).eq(generated.lines()),
@@ -31,7 +28,7 @@ fn header_has_not_drifted() {
         .generate()
         .unwrap()
         .write_to_file(&out);
-    assert_current("include/bandolier.h", &out);
+    assert_current("include/bandolier.h", &fs::read_to_string(out).unwrap());
 }
 
 #[test]
@@ -56,5 +53,12 @@ fn csharp_declarations_have_not_drifted() {
         )
         .generate_csharp_file(&out)
         .unwrap();
-    assert_current("../csharp/Runtime/Native.g.cs", &out);
+
+    // The package passes no callback, and Mono overflows its stack on the type of a function pointer.
+    let mut generated = fs::read_to_string(out).unwrap();
+    while let Some(start) = generated.find("delegate* unmanaged") {
+        let len = generated[start..].find('>').unwrap();
+        generated.replace_range(start..=start + len, "void*");
+    }
+    assert_current("../csharp/Runtime/Native.g.cs", &generated);
 }

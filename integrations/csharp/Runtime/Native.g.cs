@@ -115,7 +115,7 @@ namespace Bandolier
         /// </summary>
         internal const int BANDOLIER_NO_TIMER = 4;
         /// <summary>
-        ///  The pool is being destroyed. Only its callbacks can see this.
+        ///  The pool is being destroyed or restored. Only its callbacks can see this.
         /// </summary>
         internal const int BANDOLIER_CLOSED = 5;
         /// <summary>
@@ -263,7 +263,7 @@ namespace Bandolier
         ///  clock reads its deadline, so the outcome does not depend on how time is cut into frames.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_advance", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern int bandolier_advance(bandolier_pool* pool, ulong dt_ns, delegate* unmanaged[Cdecl]<void*, void*, bandolier_due*, void> handler, void* user);
+        internal static extern int bandolier_advance(bandolier_pool* pool, ulong dt_ns, void* handler, void* user);
 
         /// <summary>
         ///  Like `bandolier_advance`, but writes up to `capacity` timers to `fired`, in order, and sets `*count`.
@@ -273,7 +273,7 @@ namespace Bandolier
         ///  advance covers the rest of a paused one too.
         ///
         ///  A timer in the buffer has fired, whatever is done about an earlier one, and new delays count from
-        ///  the clock. With a `capacity` of 1 the outcome is exactly that of a handler.
+        ///  the clock. With a `capacity` of 1 the timers do exactly what they would with a handler.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_advance_into", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_advance_into(bandolier_pool* pool, ulong dt_ns, bandolier_fired* fired, nuint capacity, nuint* count);
@@ -352,7 +352,7 @@ namespace Bandolier
 
         /// <summary>
         ///  Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-        ///  has been destructed.
+        ///  has been destructed. It makes three small allocations that abort if they fail.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_pool_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_pool_create(bandolier_options* options, bandolier_pool** pool);
@@ -361,7 +361,8 @@ namespace Bandolier
         ///  Ends every live object, destructs all objects without asking `ready`, and frees the pool. Calls
         ///  that its callbacks make on it meanwhile give `BANDOLIER_CLOSED`.
         ///
-        ///  With a lease or a view still open, it does nothing and gives `BANDOLIER_BUSY`.
+        ///  With a lease or a view still open, it does nothing and gives `BANDOLIER_BUSY`. Afterwards no
+        ///  iterator of the pool, and no copy of one of its leases or views, may be passed to any call.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_pool_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_pool_destroy(bandolier_pool* pool);
@@ -433,9 +434,11 @@ namespace Bandolier
         internal static extern int bandolier_snapshot_destroy(bandolier_snapshot* snapshot);
 
         /// <summary>
-        ///  Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. It reads the
-        ///  live objects, so nobody may be writing them. What is leased is idle in the snapshot, and what is
-        ///  released is gone unless the pool is deterministic. Out of memory, it leaves the snapshot empty.
+        ///  Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. What is leased
+        ///  is idle in the snapshot, and what is released is gone unless the pool is deterministic. It reads all
+        ///  the objects that it saves, so nobody may be writing them. Out of memory, it leaves the snapshot empty.
+        ///
+        ///  It ends a pause of `bandolier_advance_into`: the next advance is a new one, which covers the rest.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_save", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_save(bandolier_pool* pool, bandolier_snapshot* snapshot);
@@ -443,10 +446,12 @@ namespace Bandolier
         /// <summary>
         ///  Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
         ///  exactly what they did, or would have done, after that was saved, so handles and timers that were
-        ///  issued since may be issued again. Of the callbacks only `construct` runs.
+        ///  issued since may be issued again. Idle objects are not saved, so a spawn must set all that matters.
+        ///  Of the callbacks only `construct` runs, and to that the pool is closed.
         ///
-        ///  With a lease or a view open it gives `BANDOLIER_BUSY`. A failure changes nothing, except that with
-        ///  `BANDOLIER_CONSTRUCT_FAILED` all is restored but the objects that could not be constructed.
+        ///  It gives `BANDOLIER_BUSY` with a lease or a view open, or while another thread is collecting, trimming
+        ///  or releasing all. A failure changes nothing, except that with `BANDOLIER_CONSTRUCT_FAILED` all is
+        ///  restored but the objects that could not be constructed.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_restore", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_restore(bandolier_pool* pool, bandolier_snapshot* snapshot);
@@ -481,14 +486,14 @@ namespace Bandolier
         ///  objects in them are as they were in memory.
         ///
         ///  It sets `*size` to their number, and if that is over `capacity` gives `BANDOLIER_NO_ROOM`. So a first
-        ///  call with a `capacity` of 0 asks for the size.
+        ///  call with a `capacity` of 0 asks for the size. Out of memory, it aborts.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_snapshot_write", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_snapshot_write(bandolier_snapshot* snapshot, void* bytes, nuint capacity, nuint* size);
 
         /// <summary>
         ///  Makes `snapshot` what `bandolier_snapshot_write` has written. Any bytes are safe, though those of the
-        ///  objects cannot be checked. A failure leaves the snapshot as it was.
+        ///  objects cannot be checked. A failure leaves the snapshot as it was. Out of memory, it may abort.
         ///
         ///  With `BANDOLIER_BAD_SNAPSHOT` it names the cause in `why`, which is optional: a string in UTF-8, cut to
         ///  `why_capacity` bytes with its terminator.
@@ -581,7 +586,7 @@ namespace Bandolier
         internal static extern int bandolier_time_left(bandolier_pool* pool, ulong timer, ulong* left_ns, bool* paused);
 
         /// <summary>
-        ///  Opens a view. On failure `view-&gt;open` is false.
+        ///  Opens a view. With more than 16 open at once that can allocate. On failure `view-&gt;open` is false.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_pin", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_pin(bandolier_pool* pool, bandolier_view* view);
@@ -639,11 +644,11 @@ namespace Bandolier
         /// <summary>
         ///  Returns `size` bytes, which is above 0, or NULL. `align` is a power of two up to 2048.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, nuint, nuint, void*> allocate;
+        public void* allocate;
         /// <summary>
         ///  Takes back what `allocate` has returned for that `size` and `align`.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, void*, nuint, nuint, void> deallocate;
+        public void* deallocate;
     }
 
     /// <summary>
@@ -792,24 +797,24 @@ namespace Bandolier
         ///  Sets up new memory, once for all of an object's uses. Without it the memory is zeroed.
         ///  If it returns false, it is called again when that object is needed.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, void*, bool> construct;
+        public void* construct;
         /// <summary>
         ///  Starts a use of an object.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, void*, void> on_acquire;
+        public void* on_acquire;
         /// <summary>
         ///  Ends a use, once no view can reach the object. It pairs exactly with `on_acquire`.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, void*, bandolier_end*, void> on_release;
+        public void* on_release;
         /// <summary>
         ///  Polled after `on_release`. The object is not reused until this returns true.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, void*, bool> ready;
+        public void* ready;
         /// <summary>
         ///  Undoes a successful `construct`, before the memory is freed. A pool without it has *plain*
         ///  objects, which some calls copy as bytes.
         /// </summary>
-        public delegate* unmanaged[Cdecl]<void*, void*, void> destruct;
+        public void* destruct;
         /// <summary>
         ///  Must be NULL. It keeps the struct free of padding on 32-bit targets.
         /// </summary>
@@ -844,9 +849,13 @@ namespace Bandolier
     internal unsafe partial struct bandolier_run
     {
         /// <summary>
-        ///  An array of `count` objects, each `object_size` rounded up to `object_align`.
+        ///  An array of `count` objects.
         /// </summary>
         public void* objects;
+        /// <summary>
+        ///  The distance between two of them: `object_size`, rounded up to `object_align`.
+        /// </summary>
+        public nuint stride;
         /// <summary>
         ///  A word for each, which other threads may be changing.
         /// </summary>

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Bandolier
@@ -70,8 +71,9 @@ namespace Bandolier
             CheckLength(lifespans.Length, values.Length, nameof(lifespans));
             CheckLength(handles.Length, values.Length, nameof(handles));
             Handle<T>* unwanted = stackalloc Handle<T>[Batch];
-            fixed (T* allValues = values)
-            fixed (Duration* allLifespans = lifespans)
+            // Mono cannot pin a ReadOnlySpan in the usual way, in code that was compiled for .NET Standard.
+            fixed (T* allValues = &MemoryMarshal.GetReference(values))
+            fixed (Duration* allLifespans = &MemoryMarshal.GetReference(lifespans))
             fixed (Handle<T>* allHandles = handles)
             {
                 int done = 0, added = Batch;
@@ -92,7 +94,7 @@ namespace Bandolier
         {
             using NativePool.Call call = Enter();
             nuint count;
-            fixed (Handle<T>* all = handles)
+            fixed (Handle<T>* all = &MemoryMarshal.GetReference(handles))
             {
                 Status.Succeeded(Native.bandolier_release_batch(call.Pool, (ulong*)all, (nuint)handles.Length, &count));
             }

@@ -84,7 +84,7 @@ namespace Bandolier.Tests
         {
             var rig = new Rig(maxActive: 1);
             rig.Pool.Get(1f, out _);
-            rig.Pool.Update(5f, (_, due) =>
+            rig.Pool.Update(5f, (target, due) =>
                 Check(due.IsExpiry ? !rig.Pool.Invoke(rig.Pool.Get(out _), 1f, 0).IsNull : rig.Pool.Release(due.Handle)));
             rig.Expect("create 0, get 0, create 1, get 1, release 0, release 1");
             rig.Pool.Dispose();
