@@ -5,6 +5,7 @@
 //! its slot's index.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ pub use crate::raw::{GENERATION_SHIFT, NOT_LIVE};
 /// No two values that exist at the same time were made for one index. The error goes to the call that needed
 /// the value, and is [`Error::OutOfMemory`] or [`Error::CreateFailed`].
 ///
-/// `prefetch` is shown cold slots that this thread owns, and will soon acquire.
+/// `prefetch` is shown cold slots that this thread owns, and will soon acquire. It must not use the pool.
 pub fn builder<T, E>(
     create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
     prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
@@ -68,7 +69,8 @@ pub fn advance<T, E>(pool: &Pool<T, E>, step: Duration) {
 /// As [`Pool::advance_with`], with a handler that can *pause* the advance, by breaking.
 ///
 /// The clock then stays at that deadline. A `step` of zero goes on with a paused advance, and takes the timers
-/// that this thread has set meanwhile for a handler's. Any other advance covers the rest of it.
+/// that this thread has set meanwhile for a handler's. Any other advance covers the rest of it, and so does
+/// any after a snapshot.
 #[inline]
 pub fn advance_in_parts<T, E>(
     pool: &Pool<T, E>,
@@ -207,7 +209,12 @@ pub fn build_from<T, E: Clone>(
 }
 
 /// An array that any thread can read or extend without a lock, and whose elements never move.
-pub struct Table<X, const PAGE_BYTES: usize>(raw::Table<X, PAGE_BYTES>);
+pub struct Table<X, const PAGE_BYTES: usize>(raw::Table<X, PAGE_BYTES>, PhantomData<*mut X>);
+
+// SAFETY: it owns its elements. The marker makes it invariant, since `&self` can add one.
+unsafe impl<X: Send, const PAGE_BYTES: usize> Send for Table<X, PAGE_BYTES> {}
+// SAFETY: shared, it gives `&X`, and lets one thread make an element that another drops.
+unsafe impl<X: Send + Sync, const PAGE_BYTES: usize> Sync for Table<X, PAGE_BYTES> {}
 
 impl<X: Default, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
     /// Element `index`, if the table reaches that far.
@@ -230,7 +237,7 @@ impl<X: Default, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
 
 impl<X, const PAGE_BYTES: usize> Default for Table<X, PAGE_BYTES> {
     fn default() -> Self {
-        Self(raw::Table::default())
+        Self(raw::Table::default(), PhantomData)
     }
 }
 

@@ -235,12 +235,14 @@ impl<T, E> Pool<T, E> {
     ///
     /// As for [`collect`](Self::collect), and for a [`Budget::time`] on a target without a clock.
     pub fn collect_within(&self, budget: Budget) -> usize {
-        self.spawner.core().store.collect(budget, &self.spawner)
+        let store = &self.spawner.core().store;
+        store.apart_from_restore(|| store.collect(budget, &self.spawner))
     }
 
     /// Releases every live object, and returns how many. One that is spawned meanwhile may survive.
     pub fn release_all(&self) -> usize {
-        self.spawner.core().release_all(Ending::Released)
+        let core = self.spawner.core();
+        (core.store).apart_from_restore(|| core.release_all(Ending::Released))
     }
 
     /// Drops idle objects until `keep` are left, and returns how many it dropped.
@@ -255,7 +257,8 @@ impl<T, E> Pool<T, E> {
     pub fn trim(&self, keep: usize) -> usize {
         let Core { store, timers } = self.spawner.core();
         // SAFETY: the store reports each empty page while it owns all of its slots.
-        unsafe { timers.trim(store, |empty_page| store.trim(keep, empty_page)) }
+        let trim = || unsafe { timers.trim(store, |empty_page| store.trim(keep, empty_page)) };
+        store.apart_from_restore(trim)
     }
 
     /// Copies the pool, as for playing in an editor. For rollback, [`restore`](Self::restore) is cheaper.

@@ -78,11 +78,11 @@ impl<S, E: Clone> Snapshot<S, E> {
         saver: impl Saver<T, S>,
     ) -> Result<(), Error> {
         timers.assert_can_advance(store);
-        let driver = timers.drive(store);
+        let mut driver = timers.drive(store);
         let _frozen = store.freeze();
         (self.salt, self.is_exact, self.is_whole) =
             (store.options().salt, store.is_deterministic(), false);
-        timers.start_saving(store, &driver, &mut self.timers)?;
+        timers.start_saving(store, &mut driver, &mut self.timers)?;
         let visit = |first, words: &_| timers.save_group(store, first, words, &mut self.timers);
         // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed on.
         unsafe { store.save(&mut self.store, purpose, saver, visit) }?;

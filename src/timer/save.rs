@@ -20,9 +20,11 @@ impl<E: Clone> Timers<E> {
     pub(crate) fn start_saving<T>(
         &self,
         store: &Store<T>,
-        driver: &Driver,
+        driver: &mut Driver,
         image: &mut Image<E>,
     ) -> Result<(), Error> {
+        // An image does not record a pause, and the pool is to go on as a loaded one would.
+        driver.is_paused = false;
         (image.now, image.target) = (self.clock.nanos(), driver.target);
         image.records.clear();
         image.lifespans.clear();

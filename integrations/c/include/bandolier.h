@@ -244,8 +244,10 @@ typedef struct bandolier_iter {
 // Objects that lie side by side, and were live when they were handed out. Both pointers are valid
 // until the view is closed. See also `bandolier_run_handle` and `bandolier_run_is_live`.
 typedef struct bandolier_run {
-    // An array of `count` objects, each `object_size` rounded up to `object_align`.
+    // An array of `count` objects.
     void *objects;
+    // The distance between two of them: `object_size`, rounded up to `object_align`.
+    size_t stride;
     // A word for each, which other threads may be changing.
     const uint32_t *states;
     // What `bandolier_handle_index` gives for the first. The others count up from it.
@@ -297,7 +299,7 @@ typedef struct bandolier_stats {
 // There is no such timer or lifespan.
 #define BANDOLIER_NO_TIMER 4
 
-// The pool is being destroyed. Only its callbacks can see this.
+// The pool is being destroyed or restored. Only its callbacks can see this.
 #define BANDOLIER_CLOSED 5
 
 // An allocation failed. The pool goes on working.
@@ -434,7 +436,7 @@ bandolier_status bandolier_advance(struct bandolier_pool *pool,
 // advance covers the rest of a paused one too.
 //
 // A timer in the buffer has fired, whatever is done about an earlier one, and new delays count from
-// the clock. With a `capacity` of 1 the outcome is exactly that of a handler.
+// the clock. With a `capacity` of 1 the timers do exactly what they would with a handler.
 bandolier_status bandolier_advance_into(struct bandolier_pool *pool,
                                         uint64_t dt_ns,
                                         struct bandolier_fired *fired,
@@ -482,14 +484,15 @@ bandolier_status bandolier_publish_for(struct bandolier_lease *lease,
                                        bandolier_handle *handle);
 
 // Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-// has been destructed.
+// has been destructed. It makes three small allocations that abort if they fail.
 bandolier_status bandolier_pool_create(const struct bandolier_options *options,
                                        struct bandolier_pool **pool);
 
 // Ends every live object, destructs all objects without asking `ready`, and frees the pool. Calls
 // that its callbacks make on it meanwhile give `BANDOLIER_CLOSED`.
 //
-// With a lease or a view still open, it does nothing and gives `BANDOLIER_BUSY`.
+// With a lease or a view still open, it does nothing and gives `BANDOLIER_BUSY`. Afterwards no
+// iterator of the pool, and no copy of one of its leases or views, may be passed to any call.
 bandolier_status bandolier_pool_destroy(struct bandolier_pool *pool);
 
 // Changes how the pool grows from now on.
@@ -537,18 +540,22 @@ bandolier_status bandolier_snapshot_create(struct bandolier_snapshot **snapshot)
 // Frees a snapshot.
 bandolier_status bandolier_snapshot_destroy(struct bandolier_snapshot *snapshot);
 
-// Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. It reads the
-// live objects, so nobody may be writing them. What is leased is idle in the snapshot, and what is
-// released is gone unless the pool is deterministic. Out of memory, it leaves the snapshot empty.
+// Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. What is leased
+// is idle in the snapshot, and what is released is gone unless the pool is deterministic. It reads all
+// the objects that it saves, so nobody may be writing them. Out of memory, it leaves the snapshot empty.
+//
+// It ends a pause of `bandolier_advance_into`: the next advance is a new one, which covers the rest.
 bandolier_status bandolier_save(const struct bandolier_pool *pool,
                                 struct bandolier_snapshot *snapshot);
 
 // Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
 // exactly what they did, or would have done, after that was saved, so handles and timers that were
-// issued since may be issued again. Of the callbacks only `construct` runs.
+// issued since may be issued again. Idle objects are not saved, so a spawn must set all that matters.
+// Of the callbacks only `construct` runs, and to that the pool is closed.
 //
-// With a lease or a view open it gives `BANDOLIER_BUSY`. A failure changes nothing, except that with
-// `BANDOLIER_CONSTRUCT_FAILED` all is restored but the objects that could not be constructed.
+// It gives `BANDOLIER_BUSY` with a lease or a view open, or while another thread is collecting, trimming
+// or releasing all. A failure changes nothing, except that with `BANDOLIER_CONSTRUCT_FAILED` all is
+// restored but the objects that could not be constructed.
 bandolier_status bandolier_restore(struct bandolier_pool *pool,
                                    const struct bandolier_snapshot *snapshot);
 
@@ -572,14 +579,14 @@ const char *bandolier_status_message(bandolier_status status);
 // objects in them are as they were in memory.
 //
 // It sets `*size` to their number, and if that is over `capacity` gives `BANDOLIER_NO_ROOM`. So a first
-// call with a `capacity` of 0 asks for the size.
+// call with a `capacity` of 0 asks for the size. Out of memory, it aborts.
 bandolier_status bandolier_snapshot_write(const struct bandolier_snapshot *snapshot,
                                           void *bytes,
                                           size_t capacity,
                                           size_t *size);
 
 // Makes `snapshot` what `bandolier_snapshot_write` has written. Any bytes are safe, though those of the
-// objects cannot be checked. A failure leaves the snapshot as it was.
+// objects cannot be checked. A failure leaves the snapshot as it was. Out of memory, it may abort.
 //
 // With `BANDOLIER_BAD_SNAPSHOT` it names the cause in `why`, which is optional: a string in UTF-8, cut to
 // `why_capacity` bytes with its terminator.
@@ -663,7 +670,7 @@ bandolier_status bandolier_time_left(const struct bandolier_pool *pool,
                                      uint64_t *left_ns,
                                      bool *paused);
 
-// Opens a view. On failure `view->open` is false.
+// Opens a view. With more than 16 open at once that can allocate. On failure `view->open` is false.
 bandolier_status bandolier_pin(const struct bandolier_pool *pool, struct bandolier_view *view);
 
 // Closes a view. The pointers found through it must not be used any more.

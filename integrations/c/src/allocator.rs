@@ -58,6 +58,17 @@ impl Router {
     fn engine(&self) -> Option<&Engine> {
         self.engine.get_or_init(|| None).as_ref()
     }
+
+    fn count(&self, memory: *mut u8, layout: Layout) -> *mut u8 {
+        if !memory.is_null() {
+            // Addresses carry counts and flags in their low bits, so going on would corrupt them.
+            if !memory.addr().is_multiple_of(layout.align()) {
+                misaligned();
+            }
+            self.bytes.fetch_add(layout.size().cast_signed(), Relaxed);
+        }
+        memory
+    }
 }
 
 // SAFETY: every call goes to the same allocator, and the contract asks of the engine's what Rust does.
@@ -70,14 +81,22 @@ unsafe impl GlobalAlloc for Router {
                 None => System.alloc(layout),
             }
         };
-        if !memory.is_null() {
-            // Addresses carry counts and flags in their low bits, so going on would corrupt them.
-            if !memory.addr().is_multiple_of(layout.align()) {
-                misaligned();
+        self.count(memory, layout)
+    }
+
+    /// The system can give large blocks that are zero without touching them.
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: passed on to the caller, and what is zeroed has just been allocated.
+        unsafe {
+            if self.engine().is_none() {
+                return self.count(System.alloc_zeroed(layout), layout);
             }
-            self.bytes.fetch_add(layout.size().cast_signed(), Relaxed);
+            let memory = self.alloc(layout);
+            if !memory.is_null() {
+                memory.write_bytes(0, layout.size());
+            }
+            memory
         }
-        memory
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {

@@ -57,9 +57,8 @@ impl Class {
         ensure(self.options.destruct.is_none(), BANDOLIER_NOT_PLAIN)
     }
 
-    /// Gets all the memory that an object in slot `index` needs, and returns its place. That is kept until a
-    /// matching [`Storage::leave`].
-    pub(crate) fn make_room(&self, index: u32) -> std::result::Result<*mut c_void, Error> {
+    /// Gets all the memory that an object in slot `index` needs, and [enters](Storage::enter) its place.
+    pub(crate) fn make_room(&self, index: u32) -> std::result::Result<(*mut c_void, bool), Error> {
         self.counters.get_or_grow(index)?;
         self.storage.enter(index)
     }
@@ -118,14 +117,14 @@ impl Block {
         class: &'static Class,
         index: u32,
     ) -> std::result::Result<Self, Error> {
-        let object = class.make_room(index)?;
+        let (object, is_zero) = class.make_room(index)?;
         let bandolier_options {
             construct, user, ..
         } = class.options;
         // SAFETY: the place is ours, and `Class::new` vouches for the callback.
         unsafe {
             // A snapshot reads every byte, even those that a constructor leaves alone.
-            if construct.is_none() || class.check_plain().is_ok() {
+            if !is_zero && (construct.is_none() || class.check_plain().is_ok()) {
                 object.cast::<u8>().write_bytes(0, class.storage.stride());
             }
             if construct.is_some_and(|construct| !construct(user, object)) {

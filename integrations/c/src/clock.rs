@@ -97,7 +97,7 @@ pub unsafe extern "C" fn bandolier_advance(
 /// advance covers the rest of a paused one too.
 ///
 /// A timer in the buffer has fired, whatever is done about an earlier one, and new delays count from
-/// the clock. With a `capacity` of 1 the outcome is exactly that of a handler.
+/// the clock. With a `capacity` of 1 the timers do exactly what they would with a handler.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_advance_into(
     pool: *mut bandolier_pool,

@@ -1,5 +1,6 @@
 //! Creating, destroying and housekeeping.
 
+use std::sync::Mutex;
 use std::{fmt, ptr};
 
 use bandolier::{Budget, Builder, host};
@@ -21,6 +22,8 @@ pub struct bandolier_pool {
     /// The pool's blocks borrow it, so it goes last.
     pub(crate) class: Class,
     pub(crate) seats: Seats,
+    /// A restore counts as a user of each chunk, and a chunk has room to count only one.
+    pub(crate) restoring: Mutex<()>,
 }
 
 impl fmt::Debug for bandolier_pool {
@@ -92,6 +95,7 @@ pub(crate) unsafe fn create(
             open: None,
             class: Class::new(options)?,
             seats: Seats::new()?,
+            restoring: Mutex::new(()),
         })?;
         let class = &(*whole).class;
         let built = builder(&options, class).and_then(|builder| build(builder, class));
@@ -102,7 +106,7 @@ pub(crate) unsafe fn create(
 }
 
 /// Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-/// has been destructed.
+/// has been destructed. It makes three small allocations that abort if they fail.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_pool_create(
     options: *const bandolier_options,
@@ -119,14 +123,15 @@ pub unsafe extern "C" fn bandolier_pool_create(
 /// Ends every live object, destructs all objects without asking `ready`, and frees the pool. Calls
 /// that its callbacks make on it meanwhile give `BANDOLIER_CLOSED`.
 ///
-/// With a lease or a view still open, it does nothing and gives `BANDOLIER_BUSY`.
+/// With a lease or a view still open, it does nothing and gives `BANDOLIER_BUSY`. Afterwards no
+/// iterator of the pool, and no copy of one of its leases or views, may be passed to any call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_pool_destroy(pool: *mut bandolier_pool) -> bandolier_status {
     // SAFETY: the contract.
     let status = unsafe {
-        with_pool(pool, |pool| {
-            let stats = pool.stats();
-            ensure(stats.leased == 0 && stats.views == 0, BANDOLIER_BUSY)
+        with_whole(pool, |pool, whole| {
+            let is_free = pool.stats().leased == 0 && whole.seats.are_empty();
+            ensure(is_free, BANDOLIER_BUSY)
         })
     };
     if status != BANDOLIER_OK {

@@ -28,8 +28,10 @@ const _: () = assert!(
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct bandolier_run {
-    /// An array of `count` objects, each `object_size` rounded up to `object_align`.
+    /// An array of `count` objects.
     pub objects: *mut c_void,
+    /// The distance between two of them: `object_size`, rounded up to `object_align`.
+    pub stride: usize,
     /// A word for each, which other threads may be changing.
     pub states: *const u32,
     /// What `bandolier_handle_index` gives for the first. The others count up from it.
@@ -72,6 +74,7 @@ pub unsafe extern "C" fn bandolier_iter_runs(
             }
             runs.add(len).write(bandolier_run {
                 objects: storage.place(run.first),
+                stride: storage.stride(),
                 states: run.words,
                 first_index: run.first,
                 count: run.len,

@@ -70,6 +70,12 @@ impl Seats {
         Err(BANDOLIER_OUT_OF_MEMORY)
     }
 
+    /// Whether no view is open, for a caller who comes after every call that opened one.
+    pub(crate) fn are_empty(&self) -> bool {
+        let mut seats = (0..).map_while(|index| self.seats.get(index));
+        !seats.any(|seat| seat.counter.is_open())
+    }
+
     pub(crate) fn allocated_bytes(&self) -> usize {
         self.seats.allocated_bytes()
     }
@@ -98,8 +104,7 @@ impl Pass {
     /// The pass must be good, and nobody may be using its view.
     pub(crate) unsafe fn close(self) {
         // SAFETY: the invariant, and the caller's promise.
-        let view = unsafe { self.seat.view.get().read().assume_init() };
+        unsafe { (*self.seat.view.get()).assume_init_drop() };
         self.seat.counter.close(self.ticket);
-        drop(view);
     }
 }

@@ -99,9 +99,11 @@ pub unsafe extern "C" fn bandolier_snapshot_destroy(
     })
 }
 
-/// Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. It reads the
-/// live objects, so nobody may be writing them. What is leased is idle in the snapshot, and what is
-/// released is gone unless the pool is deterministic. Out of memory, it leaves the snapshot empty.
+/// Saves a pool of plain objects over whatever was in `snapshot`, and reuses that memory. What is leased
+/// is idle in the snapshot, and what is released is gone unless the pool is deterministic. It reads all
+/// the objects that it saves, so nobody may be writing them. Out of memory, it leaves the snapshot empty.
+///
+/// It ends a pause of `bandolier_advance_into`: the next advance is a new one, which covers the rest.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_save(
     pool: *const bandolier_pool,
@@ -133,10 +135,12 @@ pub unsafe extern "C" fn bandolier_save(
 
 /// Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
 /// exactly what they did, or would have done, after that was saved, so handles and timers that were
-/// issued since may be issued again. Of the callbacks only `construct` runs.
+/// issued since may be issued again. Idle objects are not saved, so a spawn must set all that matters.
+/// Of the callbacks only `construct` runs, and to that the pool is closed.
 ///
-/// With a lease or a view open it gives `BANDOLIER_BUSY`. A failure changes nothing, except that with
-/// `BANDOLIER_CONSTRUCT_FAILED` all is restored but the objects that could not be constructed.
+/// It gives `BANDOLIER_BUSY` with a lease or a view open, or while another thread is collecting, trimming
+/// or releasing all. A failure changes nothing, except that with `BANDOLIER_CONSTRUCT_FAILED` all is
+/// restored but the objects that could not be constructed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_restore(
     pool: *mut bandolier_pool,
@@ -144,11 +148,12 @@ pub unsafe extern "C" fn bandolier_restore(
 ) -> bandolier_status {
     // SAFETY: the contract, by which no view opens during this call. None is open, and C has no holds.
     unsafe {
-        with_whole(pool, |pool, bandolier_pool { class, .. }| {
-            let snapshot = required(snapshot)?.as_ref();
+        with_whole(pool, |pool, whole| {
+            let (snapshot, class) = (required(snapshot)?.as_ref(), &whole.class);
             let mut objects = snapshot.objects_for(class)?;
             check_not_nested(pool)?;
-            ensure(pool.stats().views == 0, BANDOLIER_BUSY)?;
+            ensure(whole.seats.are_empty(), BANDOLIER_BUSY)?;
+            let _alone = whole.restoring.lock();
             let restore = || host::restore(pool, &snapshot.pool, |block| objects.load(block));
             with_room(class, &snapshot.pool, restore)?.map_err(status_of)
         })

@@ -17,7 +17,7 @@ pub const BANDOLIER_EXHAUSTED: bandolier_status = 2;
 pub const BANDOLIER_STALE: bandolier_status = 3;
 /// There is no such timer or lifespan.
 pub const BANDOLIER_NO_TIMER: bandolier_status = 4;
-/// The pool is being destroyed. Only its callbacks can see this.
+/// The pool is being destroyed or restored. Only its callbacks can see this.
 pub const BANDOLIER_CLOSED: bandolier_status = 5;
 /// An allocation failed. The pool goes on working.
 pub const BANDOLIER_OUT_OF_MEMORY: bandolier_status = 6;

@@ -12,7 +12,8 @@
 //!
 //! The slack aligns the address far enough to count the users, which is further than some engines' allocators can.
 
-use std::alloc::{Layout, alloc, dealloc};
+use std::alloc::{Layout, alloc, alloc_zeroed, dealloc};
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::{iter, ptr};
@@ -91,8 +92,13 @@ impl Storage {
 
     fn allocate(&self, slots: &Range<u32>) -> Result<usize, Error> {
         let layout = self.layout(slots)?;
+        let allocate = if slots.len() == 1 {
+            alloc_zeroed
+        } else {
+            alloc
+        };
         // SAFETY: the layout is not empty.
-        let start = unsafe { alloc(layout) };
+        let start = unsafe { allocate(layout) };
         if start.is_null() {
             return Err(Error::OutOfMemory);
         }
@@ -128,13 +134,23 @@ impl Storage {
     }
 
     /// Keeps the place of slot `index` until a matching [`leave`](Self::leave), and returns it.
-    pub(crate) fn enter(&self, index: u32) -> Result<*mut c_void, Error> {
+    ///
+    /// It also says whether that is known to be zeros. A large object is, and then takes no memory until it is used.
+    pub(crate) fn enter(&self, index: u32) -> Result<(*mut c_void, bool), Error> {
         let slots = self.chunk_of(index);
         let chunk = self.chunks.get_or_grow(slots.start >> self.least)?;
-        // SAFETY: it has just been allocated, and was never shared.
-        let discard = |address| unsafe { self.free(&slots, address) };
-        let address = chunk.enter(Self::align(&slots), || self.allocate(&slots), discard)?;
-        Ok(self.place_at(address, index - slots.start))
+        let is_new = Cell::new(false);
+        let make = || self.allocate(&slots).inspect(|_| is_new.set(true));
+        let discard = |address| {
+            is_new.set(false);
+            // SAFETY: it has just been allocated, and was never shared.
+            unsafe { self.free(&slots, address) };
+        };
+        let address = chunk.enter(Self::align(&slots), make, discard)?;
+        Ok((
+            self.place_at(address, index - slots.start),
+            is_new.get() && slots.len() == 1,
+        ))
     }
 
     /// # Safety

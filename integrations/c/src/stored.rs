@@ -101,7 +101,7 @@ fn decode(bytes: &[u8]) -> Result<Parts<'_>, Box<dyn std::error::Error>> {
 /// objects in them are as they were in memory.
 ///
 /// It sets `*size` to their number, and if that is over `capacity` gives `BANDOLIER_NO_ROOM`. So a first
-/// call with a `capacity` of 0 asks for the size.
+/// call with a `capacity` of 0 asks for the size. Out of memory, it aborts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_snapshot_write(
     snapshot: *const bandolier_snapshot,
@@ -122,7 +122,7 @@ pub unsafe extern "C" fn bandolier_snapshot_write(
 }
 
 /// Makes `snapshot` what `bandolier_snapshot_write` has written. Any bytes are safe, though those of the
-/// objects cannot be checked. A failure leaves the snapshot as it was.
+/// objects cannot be checked. A failure leaves the snapshot as it was. Out of memory, it may abort.
 ///
 /// With `BANDOLIER_BAD_SNAPSHOT` it names the cause in `why`, which is optional: a string in UTF-8, cut to
 /// `why_capacity` bytes with its terminator.

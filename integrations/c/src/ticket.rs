@@ -36,6 +36,11 @@ impl Counter {
         self.0.load(Relaxed) == ticket.0
     }
 
+    /// Acquire pairs with the Release in `close`: if it is closed, its last owner is done.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.0.load(Acquire).is_multiple_of(2)
+    }
+
     /// For its owner, who has `ticket`.
     #[inline]
     pub(crate) fn close(&self, ticket: Ticket) {

@@ -101,7 +101,7 @@ pub(crate) unsafe fn walk_of<'a>(iter: *mut bandolier_iter) -> Result<&'a mut Wa
     }
 }
 
-/// Opens a view. On failure `view->open` is false.
+/// Opens a view. With more than 16 open at once that can allocate. On failure `view->open` is false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_pin(
     pool: *const bandolier_pool,

@@ -91,6 +91,15 @@ fn from_a_closed_view_to_the_next_in_its_seat() {
 }
 
 #[test]
+fn from_a_closed_view_to_a_restore() {
+    model(2, || {
+        let counter = Counter::default();
+        let ticket = counter.try_claim().unwrap();
+        hands_over(|| counter.close(ticket), || !counter.is_open());
+    });
+}
+
+#[test]
 fn one_of_two_views_gets_a_seat() {
     model(2, || {
         let counter = Counter::default();

@@ -150,6 +150,7 @@ impl<T, X: Default> Store<T, X> {
                     self.wake_for_gate();
                     return Ok(own.entry(slot));
                 }
+                Err(Error::CreateFailed) => return Err(Error::CreateFailed),
                 Err(error) => error,
             };
             if polls && found(self.reclaim_gated(local, hooks)) {

@@ -89,6 +89,17 @@ impl<T, X: Default> Store<T, X> {
         Some((self.order.as_deref()?.freeze(), wakes))
     }
 
+    /// Runs a call that has slots in hand which do not look leased, and makes a restore fail meanwhile. From inside
+    /// a snapshot or a restore it does nothing, and gives 0.
+    ///
+    /// Those two take `&mut Pool`, but the C library makes them through `&Pool`.
+    #[inline]
+    pub(crate) fn apart_from_restore(&self, call: impl FnOnce() -> usize) -> usize {
+        let busy =
+            (self.order.as_deref()).map(|order| order.enter().map(|_turn| order.stay_busy()));
+        if let Some(None) = busy { 0 } else { call() }
+    }
+
     /// For a call that is about to make a slot vacant, after which that no longer looks leased.
     pub(super) fn stay_busy_with(&self, slot: Slot<'_, T>) -> Option<impl Drop> {
         let order = self.order.as_deref()?;
@@ -200,6 +211,7 @@ impl<T, X: Default> Store<T, X> {
         let failure = scopeguard::guard((), |()| order.touch(self.index_bound()));
         let slot = match self.grow(seen, local, hooks) {
             Ok(slot) => slot,
+            Err(Error::CreateFailed) => return Err(Error::CreateFailed),
             Err(error) => poll(usize::MAX)
                 .or_else(|| self.idle.take_one(&self.slots, 0))
                 .ok_or(error)?,

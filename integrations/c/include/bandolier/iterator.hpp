@@ -85,7 +85,10 @@ private:
         skip_to_live();
     }
 
-    T *object() const noexcept { return static_cast<T *>(run_.objects) + at_; }
+    T *object() const noexcept {
+        // T may be incomplete here.
+        return static_cast<T *>(static_cast<void *>(static_cast<char *>(run_.objects) + at_ * run_.stride));
+    }
     void skip_to_live() noexcept {
         while (run_.objects) {
             for (; at_ < run_.count; at_++) {

@@ -11,21 +11,10 @@ namespace bandolier {
 
 namespace detail {
 
-template <class T, class Create, class = void> struct Makes : std::false_type {};
-template <class T, class Create>
-struct Makes<T, Create, std::void_t<decltype(::new (std::declval<void *>()) T(std::declval<const Create &>()()))>> : std::true_type {};
-
-// Owns a callable that makes a T. Unlike std::function, it takes one that can only be moved.
-template <class T> class Factory {
+// Owns a callable that constructs an object. Unlike std::function, it takes one that can only be moved.
+class Factory {
 public:
-    template <class Create> explicit Factory(Create create) {
-        static_assert(std::is_invocable_v<const Create &>,
-                      "a pool's factory may run on several threads at once, so it must not be mutable: "
-                      "keep its state in a std::atomic");
-        static_assert(Makes<T, Create>::value || !std::is_invocable_v<const Create &>,
-                      "a pool's factory must return its object type");
-        if constexpr (Makes<T, Create>::value) maker_.reset(new MakerOf<Create>(std::move(create)));
-    }
+    template <class Create> explicit Factory(Create create) : maker_(new MakerOf<Create>(std::move(create))) {}
 
     void operator()(void *memory) const { maker_->make(memory); }
 
@@ -36,7 +25,7 @@ private:
     };
     template <class Create> struct MakerOf final : Maker {
         explicit MakerOf(Create &&given) : create(std::move(given)) {}
-        void make(void *memory) const override { ::new (memory) T(create()); }
+        void make(void *memory) const override { create(memory); }
         Create create;
     };
     std::unique_ptr<const Maker> maker_;
@@ -57,7 +46,7 @@ public:
     // Objects come from `create`, which returns a T and may run on several threads at once.
     template <class Create, class = std::enable_if_t<std::is_invocable_v<Create &>>>
     explicit Pool(Create create, Options<T> options = {})
-        : create_(std::move(create)), options_(std::move(options)) {
+        : create_(in_place(std::move(create))), options_(std::move(options)) {
         const bandolier_options raw = raw_options();
         thrown_.succeeded(bandolier_pool_create(&raw, &raw_));
     }
@@ -70,7 +59,7 @@ public:
     template <class Saved, class Create,
               class = std::enable_if_t<std::is_same_v<Saved, Snapshot<T>> && std::is_invocable_v<Create &>>>
     Pool(const Saved &snapshot, Create create, Options<T> options = {})
-        : create_(std::move(create)), options_(std::move(options)) {
+        : create_(in_place(std::move(create))), options_(std::move(options)) {
         const bandolier_options raw = raw_options();
         thrown_.succeeded(bandolier_pool_create_from(&raw, snapshot.native_handle(), &raw_));
     }
@@ -251,6 +240,23 @@ private:
     // The most elements of an array that are converted on the stack at a time.
     enum : size_t { batch = 64 };
 
+    // These are members, so that a T may keep its constructors for its friend the pool.
+    template <class Create, class Same = T>
+    static auto makes(const Create *create) -> decltype(::new (std::declval<void *>()) Same((*create)()), std::true_type{});
+    static std::false_type makes(const void *);
+
+    template <class Create> static auto in_place(Create create) {
+        constexpr bool is_const = std::is_invocable_v<const Create &>, fits = decltype(makes(&create))::value;
+        static_assert(is_const, "a pool's factory may run on several threads at once, so it must not be mutable: "
+                                "keep its state in a std::atomic");
+        static_assert(fits || !is_const, "a pool's factory must return its object type");
+        if constexpr (fits) {
+            return [owned = std::move(create)](void *memory) { ::new (memory) T(owned()); };
+        } else {
+            return [](void *) {};
+        }
+    }
+
     bandolier_options raw_options() noexcept {
         bandolier_options raw{};
         raw.struct_size = sizeof raw;
@@ -306,7 +312,7 @@ private:
         return self(user).options_.ready(as_object(object));
     }
 
-    detail::Factory<T> create_;
+    detail::Factory create_;
     Options<T> options_;
     detail::Detour thrown_;
     bandolier_pool *raw_ = nullptr;

@@ -37,7 +37,7 @@ public:
     size_t get_batch(const Handle<T> *handles, size_t count, T **objects) const & {
         size_t found = 0;
         detail::succeeded(bandolier_view_get_batch(&raw_, detail::bits_of(handles), count,
-                                                   reinterpret_cast<void **>(objects), &found));
+                                                   static_cast<void **>(static_cast<void *>(objects)), &found));
         return found;
     }
     size_t get_batch(const Handle<T> *, size_t, T **) const && = delete;

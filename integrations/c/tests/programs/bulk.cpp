@@ -156,6 +156,55 @@ static void threads_grow_and_trim_the_same_memory() {
     other.join();
 }
 
+static void a_constructors_exception_is_not_hidden_by_an_object_that_turns_up() {
+    for (const bool deterministic : {false, true}) {
+        Options<int> options;
+        options.deterministic = deterministic;
+        options.growth = Growth::step(4);
+        Pool<int> pool([n = std::make_unique<int>(0)] { return ++*n == 3 ? throw std::runtime_error("third") : 0; }, options);
+        CHECK(thrown_by([&] { pool.spawn([](int &) {}); }) == "third");
+    }
+}
+
+static bandolier_status try_restore(Pool<int> &pool, const Snapshot<int> &saved) {
+    return bandolier_restore(pool.native_handle(), saved.native_handle());
+}
+
+static void a_restore_waits_for_its_like_and_is_refused_during_a_collection() {
+    Snapshot<int> saved;
+    Pool<int> *self = nullptr;
+    Options<int> options;
+    options.deterministic = true;
+    options.on_release = [&](int &, const End<int> &end) {
+        if (end.reason != EndReason::Released) return;
+        std::thread([&] { CHECK(try_restore(*self, saved) == BANDOLIER_BUSY); }).join();
+    };
+    Pool<int> pool(options);
+    self = &pool;
+    const auto handles = fill(pool, 64);
+    pool.save(saved);
+    CHECK(pool.release(handles[9]) && pool.collect() == 1);
+
+    // More wait behind this advance than a chunk could count.
+    std::vector<std::thread> threads;
+    std::atomic<int> started{0};
+    pool.advance(0ms, [&](int &, const auto &) {
+        for (int i = 0; i < 80; i++) threads.emplace_back([&] { started++, pool.restore(saved); });
+        while (started < 80) std::this_thread::yield();
+    });
+    for (auto &thread : threads) thread.join();
+
+    std::atomic<bool> done{false};
+    std::thread saver([&] {
+        for (Snapshot<int> other; !done; std::this_thread::yield()) pool.save(other);
+    });
+    for (int i = 0; i < 300; i++) OK(try_restore(pool, saved));
+    done = true;
+    saver.join();
+    const auto view = pool.pin();
+    for (size_t i = 0; i < 64; i++) CHECK(*view.get(handles[i]) == int(i));
+}
+
 int main() {
     a_loop_skips_what_ends_before_it_gets_there();
     runs_and_loops_agree_where_there_are_many_gaps();
@@ -163,4 +212,6 @@ int main() {
     snapshots_roll_back_and_travel_as_bytes();
     each_thread_gets_its_own_constructors_exception();
     threads_grow_and_trim_the_same_memory();
+    a_constructors_exception_is_not_hidden_by_an_object_that_turns_up();
+    a_restore_waits_for_its_like_and_is_refused_during_a_collection();
 }

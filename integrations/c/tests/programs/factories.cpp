@@ -9,6 +9,24 @@ using bandolier::Pool;
 
 enum class Colour : int { Red, Green };
 
+// Only its pool may make and destroy it.
+class Shy {
+    friend class bandolier::Pool<Shy>;
+    Shy() = default;
+    explicit Shy(int) {}
+    ~Shy() {}
+};
+
+struct Incomplete;
+[[maybe_unused]] static bool has(const bandolier::View<Incomplete> &view, const Incomplete *wanted) {
+    for (auto entry : view) {
+        if (&entry.object == wanted) return true;
+    }
+    return false;
+}
+
+template class bandolier::View<const int>;
+
 static int seven() { return 7; }
 
 int main() {
@@ -24,6 +42,9 @@ int main() {
     Pool<int> counted([n = std::make_unique<std::atomic<int>>(0)] { return (*n)++; });
     const auto first = counted.acquire(), second = counted.acquire();
     CHECK(*first == 0 && *second == 1);
+
+    Pool<Shy> by_default, from_number(seven);
+    CHECK(by_default.acquire() && from_number.acquire());
 
     Pool<int> from_function(seven);
     Pool<std::string> converted([] { return "text"; });

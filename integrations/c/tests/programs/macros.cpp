@@ -33,6 +33,9 @@
 #define Status broken!
 #define Bool broken!
 #define Success broken!
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#endif
 #define new broken!
 
 #include <bandolier.hpp>

@@ -38,7 +38,7 @@ static size_t count_runs(const bandolier_iter *walk, size_t stride, size_t capac
                 size_t index;
                 OK(bandolier_iter_next(&by_steps, &handle, &object));
                 OK(bandolier_handle_index(handle, &index));
-                CHECK(object == (char *)run->objects + i * stride && object == addresses[index]);
+                CHECK(object == (char *)run->objects + i * run->stride && run->stride == stride && object == addresses[index]);
                 CHECK(handle == bandolier_run_handle(run, i) && bandolier_run_is_live(run, i));
                 CHECK(index == run->first_index + i && index == (uint32_t)handle);
             }

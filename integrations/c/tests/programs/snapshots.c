@@ -168,6 +168,59 @@ static void a_failed_construction_loses_only_its_object(void) {
     OK(bandolier_snapshot_destroy(snapshot));
 }
 
+static bandolier_pool *meddled;
+
+static bool meddle(void *count, void *object) {
+    size_t done = 0;
+    (void)object;
+    if (!meddled) return true;
+    OK(bandolier_trim(meddled, 0, &done));
+    CHECK(done == 0);
+    OK(bandolier_collect(meddled, &done));
+    CHECK(done == 0);
+    OK(bandolier_release_all(meddled, &done));
+    ++*(int *)count;
+    return done == 0;
+}
+
+static void a_constructor_cannot_upset_the_restore_that_calls_it(void) {
+    int calls = 0;
+    bandolier_options options = deterministic(0);
+    options.user = &calls;
+    options.construct = meddle;
+    bandolier_pool *pool = create(options);
+    play(pool, 1, 10);
+    bandolier_snapshot *snapshot = saved(pool);
+    const uint64_t expected = play(pool, 2, 5);
+    OK(bandolier_release_all(pool, NULL));
+    OK(bandolier_collect(pool, NULL));
+    OK(bandolier_trim(pool, 0, NULL));
+    meddled = pool;
+    OK(bandolier_restore(pool, snapshot));
+    meddled = NULL;
+    CHECK(calls > 100 && play(pool, 2, 5) == expected);
+    OK(bandolier_pool_destroy(pool));
+    OK(bandolier_snapshot_destroy(snapshot));
+}
+
+static void a_snapshot_of_a_paused_advance_replays(void) {
+    bandolier_pool *pool = create(deterministic(0));
+    const bandolier_handle object = spawn(pool, 1);
+    bandolier_fired fired[4];
+    size_t counts[2];
+    OK(bandolier_invoke_coalescing(pool, object, MS, MS, 0, NULL));
+    OK(bandolier_advance_into(pool, 5 * MS, fired, 1, counts));
+    bandolier_snapshot *snapshot = saved(pool);
+    for (int run = 0; run < 2; run++) {
+        OK(bandolier_invoke(pool, object, 0, 0, NULL));
+        OK(bandolier_advance_into(pool, 0, fired, 4, &counts[run]));
+        OK(bandolier_restore(pool, snapshot));
+    }
+    CHECK(counts[0] == 1 && counts[1] == 1);
+    OK(bandolier_pool_destroy(pool));
+    OK(bandolier_snapshot_destroy(snapshot));
+}
+
 static void write_sample(const char *path) {
     bandolier_pool *pool = create(deterministic(0));
     bandolier_timer timer;
@@ -250,5 +303,7 @@ int main(int argc, char **argv) {
     a_restored_or_loaded_pool_does_the_same_again();
     each_mistake_has_its_status_and_changes_nothing();
     a_failed_construction_loses_only_its_object();
+    a_constructor_cannot_upset_the_restore_that_calls_it();
+    a_snapshot_of_a_paused_advance_replays();
     the_sample_of_version_1_loads_and_damage_is_named();
 }
