@@ -23,10 +23,10 @@ pub(crate) use loom::thread::yield_now;
 #[cfg(not(loom))]
 pub(crate) use std::thread::yield_now;
 
-/// A `SeqCst` fence, for a caller that comes after a successful read-modify-write which was made since, or
-/// as, the write that the fence is to order, and by the thread of that write.
+/// A `SeqCst` fence that costs nothing on x86. It may be used only where the write to be ordered
+/// was a successful read-modify-write, or the thread that made the write has made one since.
 ///
-/// On x86 every such instruction is a full barrier already, so only the compiler needs stopping.
+/// On x86 every read-modify-write is a full barrier already, so only the compiler needs stopping.
 /// crossbeam-epoch pins in the same way. Loom checks the real fence.
 #[inline]
 pub(crate) fn fence_after_rmw() {
@@ -47,7 +47,8 @@ pub(crate) type Statistic = std::sync::atomic::AtomicUsize;
 /// The same, with 64 bits on every target.
 pub(crate) type WideStatistic = std::sync::atomic::AtomicU64;
 
-/// A flag that only steers a choice, of which either way is right. Loom does not track it either.
+/// A flag that orders nothing itself: either a stale value is harmless, or something else orders
+/// it. Loom does not track it either.
 pub(crate) type Hint = std::sync::atomic::AtomicBool;
 
 /// Picks a size: the real one, or under loom one so small that a model reaches the slow paths.
@@ -79,8 +80,8 @@ macro_rules! per_process {
 pub(crate) use per_process;
 pub(crate) use per_thread;
 
-/// Stands for plain data beside it, so that loom reports a race on that data. Creating it counts as
-/// a write. Without loom it is empty.
+/// Lets loom detect races on the non-atomic data that it is stored with. Call `read` or `write`
+/// along with each access to that data. Creating it counts as a write. Without loom it is empty.
 #[derive(Default)]
 pub(crate) struct RaceCheck(#[cfg(loom)] loom::cell::UnsafeCell<()>);
 

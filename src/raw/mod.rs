@@ -1,23 +1,27 @@
 //! The lock-free core: a pool without its timers.
 //!
 //! Imports point one way: [`store`] → [`shard`] → [`free`] and [`reclaim`] → [`slot`] → [`util`].
+//! `docs/design.md` gives an overview, and defines the terms that the comments use.
 //!
 //! # Ground rules
 //!
 //! Objects are named by their slot's index. At any moment a slot has one *owner*:
 //!
-//! - a container, while it is in a cache, a free set, a ring, a bag or the gate, or is
-//!   parked under its holds;
-//! - the call that took it out of one, or that holds a [`RawLease`] or an [`Ended`] for it;
+//! - a container, while it is in one: a cache, the depot, a free set, a reserve, a ring, limbo, the
+//!   gate, or the queue of a deterministic pool;
+//! - its count of holds, while it is parked (see [`reclaim::holds`]);
+//! - the call that took it out of a container, or that has a [`RawLease`] or an [`Ended`] for it.
+//!   The slot is then *in that call's hands*;
 //! - the views, while its word is live.
 //!
 //! A [`RawLease`] or an [`Ended`] goes back only to the store that it came from.
 //!
 //! Four invariants are what the `unsafe` blocks argue from.
 //!
-//! **One owner.** A slot is in at most one container or pair of hands. Every hand-over is a
-//! release that the next owner acquires. Only the owner writes a slot's link, or its word unless
-//! that is live; a live word changes only by compare-and-swap.
+//! **One owner.** A slot is in at most one container or pair of hands. Every hand-over is a release
+//! that the next owner acquires. Only the owner writes a slot's link, or its word unless that is
+//! live; a live word changes only by compare-and-swap, except in a restore, which has the pool to
+//! itself.
 //!
 //! **Grace.** A slot that was live is not touched again until every view that could have seen it
 //! live has gone (see [`reclaim::epoch`]), and no timer's handler or hold is using it.

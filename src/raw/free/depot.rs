@@ -1,9 +1,12 @@
 //! Idle objects that a collection has just reclaimed and the next frame is likely to need.
 //!
-//! In a large pool the objects that end in one frame lie far apart, and the idle set would take a
-//! read-modify-write and a cache miss for each, in and out. So while they are few they wait here, in
-//! magazines. Scans have to step over them, and they are reused in no order, so the store keeps the
-//! depot small and fills it only with low slots.
+//! In a large pool the objects that end in one frame lie far apart, so the idle set would cost a
+//! read-modify-write and a cache miss for each, on the way in and again on the way out. While they
+//! are few they wait here instead, in a [`Bag`] of magazines, as in the depot of Bonwick's
+//! allocator.
+//!
+//! That has two costs: scans cannot skip them, as they have no free bit, and they are not reused
+//! lowest first. So the store keeps the depot small and puts only low slots in it.
 
 use crate::error::Error;
 use crate::raw::slot::pages::Slots;
@@ -38,7 +41,7 @@ impl Depot {
         self.bag.is_empty()
     }
 
-    /// At least as many as it holds, give or take calls in progress.
+    /// An upper bound on how many objects it holds, apart from calls in progress.
     pub(crate) fn len_bound(&self) -> usize {
         if self.is_empty() {
             self.pushed.set(0);

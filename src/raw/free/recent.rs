@@ -10,7 +10,8 @@ use crate::sync::shrunk;
 
 const CAPACITY: usize = shrunk(64, 2);
 
-/// A stack that forgets its oldest entries. They are only hints, and only the owner writes them.
+/// A stack that forgets its oldest entries. They are only hints, and only the shard's owner writes
+/// them.
 pub(crate) struct Recent {
     top: Counter,
     len: Counter,

@@ -1,8 +1,9 @@
 //! The vacant slots that one thread has set aside to grow the pool into.
 //!
 //! Threads that grew a pool together one slot at a time would get alternate slots, and share cache
-//! lines for as long as they kept the objects. Even short stretches are not enough, since a processor
-//! fetches ahead into its neighbour's. So each takes a stretch that is longer in a larger pool.
+//! lines for as long as they kept the objects. Even short stretches are not enough, since the
+//! hardware prefetches past the end of one thread's stretch into the next. So each thread takes a
+//! stretch that grows with the pool, up to a page.
 
 use std::ops::Range;
 
@@ -19,7 +20,8 @@ fn unpack(bits: u64) -> Range<u32> {
 }
 
 impl Reserve {
-    /// For the owner, when it is empty: takes these slots over.
+    /// Takes these slots over. Only the shard's owner may call it, and only when the reserve is
+    /// empty.
     pub(crate) fn fill(&self, slots: Range<u32>) {
         // Release pairs with the Acquire in `take`, and hands the slots over.
         (self.0).store(u64::from(slots.end) << 32 | u64::from(slots.start), Release);

@@ -64,7 +64,8 @@ impl FreeSet {
         self.pages.allocated_bytes()
     }
 
-    /// It may say no of an empty set, until a search has found that out.
+    /// True only if the set is empty. It can stay false for an empty set until a search has found
+    /// that out.
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.pages.is_empty()
@@ -85,7 +86,8 @@ impl FreeSet {
         self.pages.insert(group.first.page_number());
     }
 
-    /// Inserts slots that the caller owns, in one step for each stretch of the same group.
+    /// Inserts slots that the caller owns. Consecutive ones of the same group take one
+    /// read-modify-write together.
     #[inline]
     pub(crate) fn insert_each<'a, T: 'a>(&self, slots: impl Iterator<Item = Slot<'a, T>>) {
         let mut open: Option<Group<'a, T>> = None;
@@ -103,7 +105,8 @@ impl FreeSet {
         open.into_iter().for_each(|group| self.insert(group));
     }
 
-    /// Takes the slots that `pick` chooses from those of the group at `first`, if it chooses any.
+    /// Takes slots from the group that starts at `first`. `pick` is given the mask of those that
+    /// are in the set, and returns the mask of those to take.
     #[inline]
     pub(crate) fn take<'a, T>(
         &self,
@@ -116,8 +119,10 @@ impl FreeSet {
         Some(Group { first, bits })
     }
 
-    /// Takes what `pick` chooses from each group, the lowest first, for as long as `receive` asks for
-    /// more. It may do so only after a group of which `pick` chose all.
+    /// Goes through the groups from the lowest up, takes what `pick` chooses from each, and passes
+    /// that to `receive` until it breaks. `receive` may continue only if `pick` chose all that the
+    /// group had, because [`Summary::ascending`] assumes that the pages it goes past are left
+    /// empty.
     #[inline]
     pub(crate) fn take_lowest<'a, T>(
         &self,
@@ -150,15 +155,16 @@ impl FreeSet {
         }
     }
 
-    /// Takes one slot of the lowest group that has any: the first from position `start` on, or else
-    /// from the group's beginning.
+    /// Takes one slot of the lowest group that has any: the first at or after bit `start`, wrapping
+    /// round.
     #[inline]
     pub(crate) fn take_one<'a, T>(&self, slots: &'a Slots<T>, start: u32) -> Option<Slot<'a, T>> {
         let pick = |free: u32| 1_u32.rotate_left(start + free.rotate_right(start).trailing_zeros());
         Some(self.take_first(slots, pick)?.lowest())
     }
 
-    /// Takes what `pick` chooses, which is never nothing, from the lowest group that has any slot.
+    /// Takes what `pick` chooses from the lowest group that has any slot. `pick` must choose at
+    /// least one.
     #[inline]
     pub(crate) fn take_first<'a, T>(
         &self,
@@ -173,7 +179,8 @@ impl FreeSet {
         taken
     }
 
-    /// Takes one slot for each step, from the highest down.
+    /// Drains the set from the highest slot down. Each slot is taken only when the iterator yields
+    /// it.
     pub(crate) fn drain_down<'a, T>(
         &'a self,
         slots: &'a Slots<T>,
@@ -211,7 +218,8 @@ fn take_bits(word: &AtomicU32, pick: impl Fn(u32) -> u32) -> Option<u32> {
     word.try_update(AcqRel, Relaxed, take).ok().map(&pick)
 }
 
-/// Makes scans visit the page of slots that have just been taken, before one of them is published.
+/// Makes sure that scans visit a page. It must be called after slots are taken from the page, and
+/// before any of them is published.
 #[inline]
 fn note_in_use<T>(slots: &Slots<T>, page: Slot<'_, T>) {
     // Pairs with the fence in `Summary::remove_if`, for a scan that has found the page free.

@@ -1,5 +1,5 @@
-//! Epoch-based reclamation, with counts in place of a list of threads, as in sleepable RCU: knowing
-//! when every reader that could have seen something has left.
+//! Epoch-based reclamation: knowing when every reader that could have seen something has left. As
+//! in sleepable RCU, readers are counted and not listed.
 //!
 //! A reader adds itself to a count for the parity of the current epoch. The epoch moves on only
 //! when the other parity's counts are zero, so a reader that pinned epoch `e` keeps it below
@@ -16,7 +16,8 @@
 //!
 //! A reader also loads the epoch *before* its fence. If that load sees a later epoch than a stamp
 //! did, the stamp's fence comes first in the single order of fences, so the reader sees what was
-//! unlinked. Loom's fences are stronger than the language's, and it would not notice that load move.
+//! unlinked. Loom's fences are stronger than the language's, so no model would fail if that load
+//! were moved after the fence.
 
 use std::array;
 
@@ -32,7 +33,7 @@ const STRIPES: usize = shrunk(8, 1);
 /// How many epochs after its stamp a thing is safe to reuse.
 pub(crate) const GRACE: u64 = 2;
 
-/// The top bit of each half of a stripe.
+/// The top bit of each of a stripe's two counts. A pin that finds one set panics.
 const TOO_MANY: u64 = 1 << 63 | 1 << 31;
 
 /// Where in a stripe the readers with the parity of `epoch` are counted.
@@ -66,8 +67,8 @@ impl Domain {
         self.pin_with(|| {})
     }
 
-    /// As [`pin`](Self::pin), and calls `on_retry` after each try that counted in an old one, and so may
-    /// have kept the epoch from moving on.
+    /// As [`pin`](Self::pin). If the epoch moves on while it is pinning, it starts again and calls
+    /// `on_retry`, because the count that it briefly raised may have made a `try_advance` fail.
     #[inline]
     #[cfg_attr(loom, expect(clippy::modulo_one))]
     pub(crate) fn pin_with(&self, on_retry: impl Fn()) -> Pin<'_> {
@@ -75,9 +76,10 @@ impl Domain {
         loop {
             let epoch = self.epoch.load(Relaxed);
             let pin = Pin { stripe, epoch };
-            // Only forgotten pins can get this far, and a count must never carry into the other.
-            // Release pairs with the Acquire in `counts`: who counts this pin has seen its epoch.
+            // Release pairs with the Acquire in `counts`: whoever counts this pin also sees the
+            // epoch that it loaded.
             let before = stripe.fetch_add(1 << shift(epoch), Release);
+            // One count must never carry into the other. Only forgotten pins can get this far.
             assert!(
                 before & TOO_MANY == 0,
                 "2³¹ views are open or were forgotten"
@@ -96,13 +98,14 @@ impl Domain {
 
     #[inline]
     pub(crate) fn epoch(&self) -> u64 {
-        // Acquire pairs with the swap in `try_advance`, and through it with the readers that left.
+        // Acquire pairs with the Release in `try_advance`, and through it with the readers that
+        // left.
         self.epoch.load(Acquire)
     }
 
     /// The stamp for whatever was unlinked before this call.
     pub(crate) fn stamp(&self) -> u64 {
-        // Pairs with the fence in `pin`: a reader of a later epoch sees the unlinking.
+        // Pairs with the fence in `pin_with`: a reader of a later epoch sees the unlinking.
         fence(SeqCst);
         self.epoch.load(Relaxed)
     }
@@ -110,7 +113,7 @@ impl Domain {
     /// Whether nobody can see what was unlinked before this call. It writes nothing.
     #[inline]
     pub(crate) fn is_quiescent(&self) -> bool {
-        // Pairs with the fence in `pin`: a reader that is not counted sees the unlinking.
+        // Pairs with the fence in `pin_with`: a reader that is not counted sees the unlinking.
         fence(SeqCst);
         !self.has_readers()
     }
@@ -124,7 +127,8 @@ impl Domain {
     /// Moves on from `epoch` unless a reader of the one before is left. Returns whether the epoch
     /// is now later, whoever moved it.
     pub(crate) fn try_advance(&self, epoch: u64) -> bool {
-        // Pairs with the fence in `pin`: a reader that is not counted sees `epoch`, and tries again.
+        // Pairs with the fence in `pin_with`: a reader that is not counted sees `epoch`, and tries
+        // again.
         fence(SeqCst);
         if self.count(epoch + 1) != 0 {
             // If `epoch` is out of date, those readers are of the next one.
@@ -172,7 +176,7 @@ impl Domain {
     }
 }
 
-/// While it exists, nothing that its holder finds linked is reused.
+/// While it exists, nothing that its holder has been able to reach is reused.
 pub(crate) struct Pin<'a> {
     stripe: &'a AtomicU64,
     epoch: u64,

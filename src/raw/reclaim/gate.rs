@@ -1,15 +1,16 @@
 //! The objects that `ready` has refused, in the order in which it first did.
 //!
-//! It is a queue made of stacks, as in a functional language: pouring one stack into another reverses
-//! it. From the oldest to the newest, the objects are in
+//! It is a queue built from lock-free stacks, as in the two-stack queue of functional languages:
+//! *pouring* one stack into another reverses it. From the oldest to the newest, the objects are in
 //!
 //! ```text
 //! oldest (one)    polled (newest on top)    unpolled (oldest on top)    arrivals (newest on top)
 //! ```
 //!
-//! Polling moves objects from `unpolled` to `polled`, so a poll that is cut short resumes with those
-//! that it did not reach. The oldest is the likeliest to be ready, and is kept where every poll can
-//! start with it. Racing threads may disturb the order, but lose no object.
+//! To *poll* an object is to ask `ready` about it again. One that is refused moves from `unpolled`
+//! to `polled`, so a round that is cut short resumes with those that it did not reach. The oldest
+//! is the likeliest to be ready, and is kept apart so that every round can start with it. Racing
+//! threads may disturb the order, but lose no object.
 
 use crate::raw::slot::pages::Slots;
 use crate::raw::util::stack::{BATCH, Batch, Stack};
@@ -39,13 +40,15 @@ impl Gate {
     /// Takes the object that was set apart as the oldest, if there is one.
     pub(crate) fn take_oldest<T>(&self, slots: &Slots<T>) -> Option<u32> {
         let oldest = self.oldest.pop_one(slots)?;
-        // Threads that polled at the same time have each put one here.
+        // If several threads polled at once, each has left an object here. Put the others back in
+        // the queue.
         pour(slots, &self.oldest, &self.unpolled);
         Some(oldest)
     }
 
-    /// Starts the polling again from the front. Returns whether that takes in the whole queue: the
-    /// arrivals cannot join while there are unpolled objects for them to go under.
+    /// Starts a new round of polling from the front of the queue. Returns whether the round
+    /// includes the arrivals. They belong beneath the unpolled objects, and so can join only when
+    /// there are none.
     pub(crate) fn rewind<T>(&self, slots: &Slots<T>) -> bool {
         let whole = self.unpolled.is_empty();
         if whole {

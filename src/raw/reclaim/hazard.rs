@@ -14,11 +14,13 @@ impl Hazard {
     /// it is found live afterwards. Only one thread at a time may do this.
     #[inline]
     pub(crate) fn protect(&self, index: u32) -> impl Drop {
-        // Release pairs with the Acquire in `get`: who sees this index knows that the previous
+        // Release pairs with the Acquire in `get`: whoever sees this index knows that the previous
         // handler is done with its object.
         self.0.0.store(index, Release);
-        // Pairs with the fence that every ended object passes before it is ripe: the thread that
-        // reclaims it sees the hazard, or this one sees that it has ended.
+        // Pairs with the fence between an object's end and its being ripe, which is in
+        // `Domain::stamp`, `Domain::is_quiescent`, `Store::reclaim_single` or
+        // `Sequence::ripen_all`. Either the thread that reclaims the object sees the hazard, or
+        // this one sees that the object has ended.
         fence(SeqCst);
         // Release pairs with the Acquire in `get`: the handler is done with the object.
         scopeguard::guard(&self.0.0, |hazard| hazard.store(NIL, Release))

@@ -1,10 +1,12 @@
 //! A count of the holds on each slot, which a pool allocates with its first hold.
 //!
-//! A holder adds to the count and then finds its object live. A reclaimer reads the count after the
-//! fence that every ended object passes. So either the hold fails, or the reclaimer sees it.
+//! A holder adds to the count, and then checks that its object is live. A reclaimer reads the count
+//! after the object has ended. Each has a `SeqCst` fence between the two, so either the hold fails
+//! or the reclaimer sees it.
 //!
-//! The reclaimer then *parks* the object: it gives the slot up to the count, and whoever brings that to
-//! zero owns the slot next. A held object is therefore in no container, and costs other calls nothing.
+//! A reclaimer that finds a hold *parks* the object: it gives the slot up to the count, and whoever
+//! brings that to zero owns the slot next. A held object is therefore in no container, and costs
+//! other calls nothing.
 
 use crate::error::Error;
 use crate::raw::util::table::Table;
@@ -13,7 +15,8 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 
 const PARKED: u32 = 1 << 31;
 
-/// A hold that finds this many takes itself back. It would take 2³⁰ threads to reach `PARKED`.
+/// The most holds on one slot. Racing threads can each overshoot it by one before they back out, so
+/// it would take 2³⁰ of them to reach `PARKED`.
 pub(crate) const MAX_HOLDS: u32 = 1 << 30;
 
 #[derive(Default)]
@@ -31,8 +34,9 @@ impl HoldCount {
     pub(crate) fn remove(&self) -> bool {
         // Release pairs with the Acquires below and in `Holds`: the holder is done with the object.
         let was_last = self.0.fetch_sub(1, Release) == PARKED + 1;
-        // If this fails, a hold that is bound to fail has come between, and its removal tries next.
-        // Acquire also pairs with the Release in `park`.
+        // This fails if another thread has just added a hold. That one will find the object ended
+        // and remove its hold again, and so take the slot in our place. Acquire pairs with the
+        // Release above and with the one in `Holds::park`.
         was_last && (self.0.compare_exchange(PARKED, 0, Acquire, Relaxed)).is_ok()
     }
 
@@ -46,7 +50,7 @@ impl HoldCount {
 pub(crate) struct Holds(Table<HoldCount>);
 
 impl Holds {
-    /// The count of a slot. A table that has to grow covers `slots` at once.
+    /// The count of a slot. If the table has to grow, it grows to `slots()` counts at once.
     #[inline]
     pub(crate) fn count(
         &self,
@@ -66,7 +70,7 @@ impl Holds {
         self.0.get(0).is_some()
     }
 
-    /// For the owner of a ripe object.
+    /// For the owner of a ripe object: whether it has a hold.
     #[inline]
     pub(crate) fn is_held(&self, index: u32) -> bool {
         // Acquire pairs with the Release in `HoldCount::remove`.
@@ -82,8 +86,8 @@ impl Holds {
         (self.0.get(index)).is_some_and(|count| count.0.try_update(Release, Acquire, park).is_ok())
     }
 
-    /// Forgets the holds on a slot, which must all have been forgotten by their holders. Returns true
-    /// if the caller now owns the slot, which was parked.
+    /// Resets the count of a slot whose remaining holds have all been leaked. Returns true if the
+    /// caller now owns the slot, which was parked.
     pub(crate) fn clear(&self, index: u32) -> bool {
         // Acquire pairs with the Release in `park`.
         (self.0.get(index)).is_some_and(|count| count.0.swap(0, Acquire) & PARKED != 0)

@@ -2,8 +2,9 @@
 //!
 //! There is a bag for each epoch modulo 3. At epoch `e`, whatever is in bag `e + 1` was stamped
 //! `e - 2` or earlier and is ripe. That stays true when a thread stalls between stamping and
-//! pushing, or when the epoch moves past a bag that is not empty: both only make objects wait longer.
-//! A fourth bag takes what was there at a moment with no reader, and that is ripe for good.
+//! pushing, or when the epoch moves past a bag that is not empty: both only make objects wait
+//! longer. A fourth bag, `ripe`, holds objects that are ripe whatever the epoch, because there has
+//! been a moment with no reader since they ended.
 //!
 //! Threads spread over several *stripes* of bags. They seldom push on the same one, and a thread that
 //! releases and spawns in bursts gets its own slots back, whose cache lines no other thread writes.
@@ -25,12 +26,12 @@ const STRIPES: usize = shrunk(8, 2);
 struct Stripe {
     by_epoch: [Bag; EPOCHS as usize],
     ripe: Bag,
-    /// At least as many objects as the bags by epoch hold, and in the high half as `ripe` holds. So a
-    /// call passes an empty stripe with one load.
+    /// Two upper bounds: on the objects in `by_epoch` in the low half, and on those in `ripe` in
+    /// the high half. So one load tells that a stripe is empty.
     counts: WideStatistic,
 }
 
-/// Which of a stripe's counts a bag's objects are in.
+/// One object in the low half of a stripe's counts, and one in the high half.
 const WAITING: u64 = 1;
 const RIPE: u64 = 1 << 32;
 
@@ -62,7 +63,7 @@ impl Stripe {
     }
 }
 
-/// A bag with its stripe, and the count that it is in.
+/// A stripe, one of its bags, and what each object in that bag adds to the stripe's counts.
 #[derive(Clone, Copy)]
 struct Place<'a>(&'a Stripe, &'a Bag, u64);
 
@@ -81,8 +82,9 @@ impl Limbo {
         }
     }
 
-    /// Sets aside magazines for all the slots of a small pool, and for an eighth of a large one's. They
-    /// are never freed, and when more than that ends at once the links lie close together anyway.
+    /// Allocates magazines for a pool with this many slots: for all of a small pool's, and for an
+    /// eighth of a large one's. Magazines are never freed, and if more objects than that end at
+    /// once, their links lie close enough together to be cheap to follow.
     pub(crate) fn cover(&self, slots: u32) -> Result<(), Error> {
         self.magazines.provide(slots.min(1 << 15).max(slots / 8))
     }
@@ -102,7 +104,7 @@ impl Limbo {
         self.stripes.iter().all(|stripe| stripe.is_empty())
     }
 
-    /// At least as many objects as it holds.
+    /// An upper bound on how many objects it holds.
     pub(crate) fn len_bound(&self) -> usize {
         let counts = self.stripes.iter().map(|it| it.counts.load(Relaxed));
         counts.map(|it| (it % RIPE + it / RIPE) as usize).sum()
@@ -172,7 +174,7 @@ impl Limbo {
         (0..EPOCHS).any(|epoch| self.pop_if(slots, stripe.bag(epoch), max, batch, is_unread))
     }
 
-    /// Sets everything apart as ripe, for as long as there is no reader.
+    /// Moves objects from the bags by epoch to the `ripe` bags, for as long as there is no reader.
     pub(crate) fn ripen<T>(&self, slots: &Slots<T>) {
         let mut batch = Batch::new();
         for stripe in self.stripes_from(0) {
@@ -199,7 +201,8 @@ impl Limbo {
         }
     }
 
-    /// Fills the empty `batch` with up to `max` objects that are ripe for good, this thread's first.
+    /// Fills the empty `batch` with up to `max` objects from a `ripe` bag, trying this thread's
+    /// first.
     pub(crate) fn take_ripened<T>(
         &self,
         slots: &Slots<T>,
@@ -213,8 +216,9 @@ impl Limbo {
 
     /// Fills the empty `batch` with up to `max` objects whose epoch is over, this thread's first.
     ///
-    /// When there are none it moves the epoch on, as far as `until` and as far as the readers allow.
-    /// Only a thread that stalled adds to a ripe bag, and only once, so repeated calls come to an end.
+    /// When there are none it moves the epoch on, as far as `until` and as far as the readers
+    /// allow. Repeated calls come to an end: a bag whose epoch is over gets new objects only from a
+    /// thread that stalled between stamping and pushing, and only once from each.
     pub(crate) fn take_by_epoch<T>(
         &self,
         slots: &Slots<T>,
@@ -226,8 +230,8 @@ impl Limbo {
         while let epoch = self.domain.epoch()
             && epoch <= until
         {
-            // The epoch is read again after the bag's head. No stamp in the bag is later than that
-            // reading, so the bag cannot have been refilled in a later round.
+            // `pop_if` calls this after it has read the bag's head. If the epoch is still the same
+            // then, the bag cannot have been refilled with objects of a later epoch.
             let is_ripe = || self.domain.epoch() == epoch;
             let pop =
                 |stripe: &Stripe| self.pop_if(slots, stripe.bag(epoch + 1), max, batch, is_ripe);
@@ -238,14 +242,16 @@ impl Limbo {
         }
     }
 
-    /// Whether a bag by epoch holds an object. Unlike [`is_waiting`](Self::is_waiting) it ignores one
-    /// that is counted and not pushed yet, for which moving the epoch on would be too early.
+    /// Whether a bag by epoch holds an object. Unlike [`is_waiting`](Self::is_waiting), it ignores
+    /// objects that are counted but not pushed yet: moving the epoch on would not yield those, and
+    /// could take it past the epoch at which their bag is ripe.
     fn has_unripe(&self) -> bool {
         self.stripes_from(0)
             .any(|stripe| !stripe.by_epoch.iter().all(Bag::is_empty))
     }
 
-    /// The epoch by which everything that is here now has been ripe.
+    /// The epoch to pass to [`take_by_epoch`](Self::take_by_epoch) to reach everything that is here
+    /// now. By then each of the three bags has been the ripe one.
     pub(crate) fn horizon(&self) -> u64 {
         self.domain.epoch() + GRACE
     }

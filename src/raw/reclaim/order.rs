@@ -1,5 +1,5 @@
-//! What the threads of a deterministic pool share in place of their shards: a lock, the *turn*, and what it
-//! guards.
+//! The state that all threads of a deterministic pool share, in place of their shards, and the lock
+//! that guards it. A thread that holds that lock has the *turn*.
 
 use super::sequence::Sequence;
 use crate::raw::util::counter::Counter;
@@ -7,15 +7,17 @@ use crate::raw::util::reentrant::{Locked, ReentrantLock};
 use crate::sync::Hint;
 use crate::sync::Ordering::Relaxed;
 
-/// All but `touched` is written only in a turn.
+/// Every field but `touched` is written only under the lock.
 #[derive(Default)]
 pub(crate) struct Order {
     lock: ReentrantLock,
+    /// Whether a snapshot or a restore has the lock.
     is_frozen: Hint,
-    /// The calls that are between two turns, and may have a slot that does not look leased.
+    /// How many calls are *busy*: they do not hold the lock, but may own a slot that a restore
+    /// could not tell from its word to be in use. A restore fails while there are any.
     pub(crate) busy: Counter,
-    /// The slots from here on are as prewarming or growth left them, so a snapshot need not read them.
-    /// Only a call that is busy or in its turn raises it.
+    /// A high-water mark: the slots from here on are still as prewarming or growth left them, so a
+    /// snapshot need not read them. Only a call that is busy or holds the lock raises it.
     pub(crate) touched: Counter,
     pub(crate) pending: Sequence,
 }
@@ -26,13 +28,15 @@ impl Order {
         self.lock.lock()
     }
 
-    /// Takes the turn, unless the caller is inside a snapshot or a restore.
+    /// Takes the lock. Returns `None` if the caller is user code inside a snapshot or a restore,
+    /// which holds it already.
     #[inline]
     pub(crate) fn enter(&self) -> Option<Locked<'_>> {
         Some(self.lock()).filter(|_| !self.is_frozen.load(Relaxed))
     }
 
-    /// As [`enter`](Self::enter), where the lock must not weigh on the code that other pools run.
+    /// As [`enter`](Self::enter), but never inlined. It is for paths that all pools share, which
+    /// the locking code would otherwise bloat.
     #[cold]
     #[inline(never)]
     pub(crate) fn enter_out_of_line(&self) -> Option<Locked<'_>> {
@@ -46,7 +50,8 @@ impl Order {
         self.lock()
     }
 
-    /// Takes the turn, and refuses this thread's own calls, until the result is dropped.
+    /// Holds the lock until the result is dropped, and makes [`enter`](Self::enter) fail on this
+    /// thread meanwhile. Panics if this thread holds the lock already.
     pub(crate) fn freeze(&self) -> impl Drop {
         let turn = self.lock();
         assert!(
@@ -57,7 +62,7 @@ impl Order {
         scopeguard::guard(turn, |_turn| self.is_frozen.store(false, Relaxed))
     }
 
-    /// Makes a restore fail until the result is dropped.
+    /// Counts the caller as [`busy`](Self::busy) until the result is dropped.
     pub(crate) fn stay_busy(&self) -> impl Drop {
         let add = |amount| {
             let _turn = self.lock();
@@ -67,6 +72,7 @@ impl Order {
         scopeguard::guard((), move |()| add(-1))
     }
 
+    /// Raises `touched` to at least `end`.
     #[inline]
     pub(crate) fn touch(&self, end: u32) {
         if end as usize > self.touched.get() {

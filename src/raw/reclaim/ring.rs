@@ -1,4 +1,4 @@
-//! A shard's queue of retired objects: a ring with one producer and many consumers.
+//! A shard's queue of retired objects: a single-producer, multi-consumer ring buffer.
 //!
 //! Its owner writes it with plain stores, and any thread drains it.
 //!
@@ -34,7 +34,7 @@ impl Ring {
         &self.cells[position as usize % CAPACITY]
     }
 
-    /// For the owner: at least as many as the ring holds.
+    /// For the owner: an upper bound on its length, since others may be draining it.
     #[inline]
     pub(crate) fn len(&self) -> usize {
         (self.tail.load(Relaxed) - self.head.load(Relaxed)) as usize
@@ -88,7 +88,8 @@ impl Ring {
         moved.is_ok()
     }
 
-    /// As `claim`, without taking them. What it read is right if the head is still what it returns.
+    /// As `claim`, without taking them. Returns the head that it read from. The batch is valid only
+    /// if the head has not moved since.
     #[inline]
     pub(crate) fn peek(&self, batch: &mut Batch) -> u64 {
         let head = self.head.load(Relaxed);

@@ -15,7 +15,9 @@ use crate::sync::{WideStatistic, fence_after_rmw};
 #[derive(Default)]
 pub(crate) struct Sequence {
     ended: Fifo,
+    /// How many at the front of `ended` are ripe.
     ripe: Counter,
+    /// How many after those are waiting for the grace period of `stamp`.
     stamped: Counter,
     stamp: WideStatistic,
     pub(crate) gated: Fifo,
@@ -41,8 +43,9 @@ impl Sequence {
     /// If there is no reader, makes everything ripe and returns true.
     #[inline]
     pub(crate) fn ripen_all(&self, domain: &Domain) -> bool {
-        // Pairs with the fences in `Domain::pin`, `Hazard::protect` and `hold`. Each object was ended by a
-        // compare-and-swap that the lock orders before this, or was restored while there was no reader.
+        // Pairs with the fences in `Domain::pin_with`, `Hazard::protect` and `Store::hold`. The
+        // cheap fence is enough: each object was ended by a compare-and-swap that the lock orders
+        // before this, or was restored while there was no reader.
         fence_after_rmw();
         let is_quiescent = !domain.has_readers();
         if is_quiescent {

@@ -4,9 +4,10 @@
 //!
 //! - *Private*, without `max`: nobody else takes from it, so a pop needs no read-modify-write.
 //! - *Shared*, with `max`: anyone may steal. An object is taken by clearing its cell's stamp, so a
-//!   push is still plain stores and a pop is one swap. A thief leaves a hole, which the owner skips.
-//!   Objects cannot move in or out in batches, which would be out of reach if the mover stopped. So a
-//!   shared cache is much deeper, which strands nothing.
+//!   push is still plain stores and a pop is one swap. A thief leaves a *hole*, which the owner
+//!   skips. Objects do not move in or out in batches, since a thread that was preempted in the
+//!   middle would keep a whole batch from the others. Instead a shared cache is much deeper, which
+//!   does no harm as all of it can be stolen.
 //!
 //! A cell holds the same two words as a lease, so acquiring and returning are each a copy. Acquiring
 //! also spends a [credit](super::counters), and returning earns one. The credit shares a word with the
@@ -31,7 +32,7 @@ pub(crate) const REFILL: usize = PRIVATE_CAPACITY / 2;
 /// The most credit that a shard keeps.
 pub(crate) const MAX_CREDIT: usize = 64;
 
-/// An object, as the two words of a lease of it.
+/// An object in the form that a lease has it: its address and a tag.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
     pub(crate) object: NonNull<u8>,
@@ -43,8 +44,9 @@ struct Cell {
     /// It is never null.
     object: AtomicPtr<u8>,
     tag: AtomicUsize,
-    /// In a shared cache: the [`State`] that its push led to, or 0 once it is taken. It comes back
-    /// only after 2³⁹ puts, so a thief that clears it knows that the entry which it read was whole.
+    /// In a shared cache: the [`State`] just after this cell was pushed, or 0 once it is taken. A
+    /// stamp repeats only after 2³⁹ puts, so a thief whose compare-and-swap clears it knows that
+    /// the cell was not rewritten while it read the entry.
     stamp: AtomicU64,
 }
 
@@ -92,8 +94,10 @@ impl Cell {
 /// └───────────────────┴────────┴────────┴─────────┘
 /// ```
 ///
-/// `len` counts the cells in use, holes included. It and the credit each run from 0 to a power of two,
-/// so one test of two bits finds out whether either is at its limit, or has gone below zero.
+/// `len` counts the cells in use, holes included. It and the credit each run from 0 to a power of
+/// two, so one test of two bits finds out whether either is at its limit, or has gone below zero.
+///
+/// `puts` counts the times that the owner has made an object available, for `Shards::version`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct State(u64);
 
@@ -101,6 +105,8 @@ impl State {
     const CREDIT: u64 = 1 << 16;
     const SHARED: u64 = 1 << 24;
     const PUT: u64 = 1 << 25;
+    /// The top bits of `len` and of the credit. Subtracting from a field that is 0 sets its top
+    /// bit.
     const BELOW_ZERO: u64 = Self::CREDIT / 2 + Self::SHARED / 2;
 
     #[inline]
@@ -127,7 +133,8 @@ impl State {
         self.0 / Self::PUT
     }
 
-    /// With one put, one object and `credit` more, if there is room. `credit` is 0 or 1.
+    /// The state after a push that earns `credit`, which is 0 or 1, or `None` if the length or the
+    /// credit would pass its limit.
     #[inline]
     const fn pushed(self, credit: usize, limits: u64) -> Option<Self> {
         let limits = if credit == 0 {
@@ -147,15 +154,16 @@ pub(crate) struct Cache {
     state: AtomicU64,
     /// The capacity and [`MAX_CREDIT`], in their places in the state.
     limits: u64,
-    /// A power of two of them. The state's length is never more than that.
+    /// Their number is the capacity, a power of two. The state's length is never more than that.
     cells: Vec<Cell>,
     /// Where thieves start to look, so that they do not all step over the same holes.
     next_theft: Counter,
-    /// The puts of a state in which a thief found only holes. That stays so until the next put.
+    /// The count of puts when a thief last found nothing but holes. Until that count changes, other
+    /// thieves need not look.
     emptied_at: AtomicU64,
 }
 
-/// For the owner.
+/// Methods for the shard's owner only.
 impl Cache {
     /// A cache for a pool with this `max`.
     pub(super) fn new(max: Option<usize>) -> Result<Self, Error> {
@@ -272,7 +280,7 @@ impl Cache {
         cells.iter().map(Cell::get)
     }
 
-    /// Counts a put that went somewhere else than into this cache.
+    /// Counts a put into the idle set or the depot, for `Shards::version`.
     #[inline]
     pub(super) fn count_put(&self) {
         self.set_state(State(self.state().0.wrapping_add(State::PUT)));
@@ -309,7 +317,7 @@ impl Cache {
     }
 }
 
-/// For any thread.
+/// Methods that any thread may call.
 impl Cache {
     /// The cells in use, holes included.
     #[inline]
@@ -342,7 +350,8 @@ impl Cache {
         state.is_shared() && state.len() > 0 && self.emptied_at.load(Relaxed) != state.puts()
     }
 
-    /// Takes an object from a shared cache, most often the coldest. Its tag is that of this shard.
+    /// Takes an object from a shared cache, most often the one that has been there longest. The
+    /// entry's tag still names this shard, not the thief's.
     pub(crate) fn steal(&self) -> Option<Entry> {
         // Acquire pairs with the Release in `set_state`: the cells are at least as new as the state.
         let state =
@@ -354,15 +363,17 @@ impl Cache {
                 return stolen;
             }
         }
-        // Passes on the Releases of those who took the objects to the fence in `Shards::version`, in a
-        // search that trusts `emptied_at`.
+        // Acquires from whoever took the objects, and releases that to the fence in
+        // `Shards::version`. So a search that skips this cache because of `emptied_at` is ordered
+        // after those takers, as it would be if it had looked.
         fence(AcqRel);
         self.emptied_at.store(state.puts(), Relaxed);
         None
     }
 
-    /// Fills a cache that is not shared yet, with what `take` makes of each address in `original`.
-    /// Those may be anything while other threads use it.
+    /// Fills the cache of a duplicate that no other thread can reach yet. `take` maps each address
+    /// in `original` to an entry of the duplicate, or to `None`. It must not trust the address,
+    /// which is stale if another thread is using `original`.
     pub(crate) fn copy_from(
         &self,
         original: &Self,
@@ -377,7 +388,8 @@ impl Cache {
             {
                 // It is as large as the original, so there is room.
                 Some(entry) => _ = self.push(entry, 0),
-                // The holes and `next_theft` decide which object a thief takes.
+                // Keep the hole, so that a thief takes the same object from the copy as it would
+                // from the original.
                 None if state.is_shared() => self.set_state(State(self.state().0 + 1)),
                 None => {}
             }

@@ -10,9 +10,11 @@
 //! peak          = Σ minted
 //! ```
 //!
-//! The peak is found without anybody knowing the total. Acquiring an object spends a *credit* and
-//! giving it up earns one. A shard with none draws on the pool's spare credit, and mints one only
-//! if there is none there either. Shards hand in what they have too much of.
+//! The peak is found without a shared count of the objects in use. Acquiring an object spends a
+//! *credit* and giving it up earns one. A shard with none draws on the pool's spare credit, and
+//! *mints* a new one only if there is none there either. So the number minted is the most that were
+//! ever spent at once, plus what other shards were keeping then. To bound that, a shard hands in
+//! what it has beyond a limit.
 
 use crate::raw::util::counter::Counter;
 
@@ -32,8 +34,8 @@ pub(crate) struct Counters {
 #[repr(align(64))]
 struct Stripe(Counter);
 
-/// The credit that no shard holds. A thread that takes back what it handed in uses a cache line of
-/// its own for that.
+/// The credit that no shard holds. It is striped by thread, so one that draws what it handed in
+/// earlier shares no cache line for that.
 #[derive(Default)]
 pub(crate) struct SpareCredit([Stripe; STRIPES]);
 

@@ -7,22 +7,24 @@ use super::thread_id::{self, Registration};
 use crate::error::Error;
 use crate::raw::util::counter::Counter;
 
-/// What kind of hook a shard's owner is inside, for this pool.
+/// What kind of hook a shard's owner is inside, for this pool. Each is a bit of `Shard::inside`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Inside {
     /// `on_acquire`.
     Acquire = 1,
-    /// `on_release` or `ready`.
+    /// `on_release`, `ready`, or the destructor of a by-value object that is being reclaimed.
     Reclaim = 2,
 }
 
-/// This thread's place in a pool for the length of one call.
+/// This thread's shard of a pool, for the length of one call.
 ///
 /// It has no shard only if there was no memory for one. Calls that cannot fail then go straight to
 /// the shared containers and counters.
 pub(crate) struct Local<'a, X> {
     pub(in crate::raw) own: Option<Own<'a, X>>,
     shards: &'a Shards<X>,
+    /// Keeps the thread's id until the call ends, if the thread is exiting and cannot keep it
+    /// itself.
     _registration: Option<Registration>,
 }
 
@@ -87,7 +89,7 @@ impl<X> Local<'_, X> {
         }
     }
 
-    /// Notes that this thread has put idle objects in the idle set of a pool with `max`.
+    /// Counts a put into the idle set or the depot of a pool with `max`, for `Shards::version`.
     #[inline]
     pub(in crate::raw) fn count_put(&self) {
         match self.own {
@@ -105,7 +107,8 @@ impl<X> Local<'_, X> {
         }
     }
 
-    /// Keeps the peak tight when this thread ends objects that others spawn.
+    /// Gives all of this thread's credit to the pool. Otherwise a thread that ends what others
+    /// spawn would sit on credit while they mint more, which overstates the peak.
     pub(crate) fn hand_in_credit(&self) {
         if let Some(own) = self.own {
             own.hand_in_credit(0, &self.shards.spare);
@@ -124,7 +127,7 @@ impl<X> Local<'_, X> {
         self.is_inside(Inside::Acquire)
     }
 
-    /// Whether this thread is inside a hook of this kind or a greater one.
+    /// As [`Inside::is_on`], for this thread.
     #[inline]
     pub(in crate::raw) fn is_inside(&self, kind: Inside) -> bool {
         self.own.is_some_and(|own| kind.is_on(own))
@@ -132,7 +135,8 @@ impl<X> Local<'_, X> {
 }
 
 impl Inside {
-    /// Whether the owner is inside a hook of this kind, or of a later one.
+    /// For `Reclaim`, whether the owner is inside such a hook. For `Acquire`, whether it is inside
+    /// any.
     #[inline]
     pub(in crate::raw) fn is_on<X>(self, own: Own<'_, X>) -> bool {
         own.inside.get() >= self as usize

@@ -30,10 +30,12 @@ const _: () = assert!(2 * TAG_FLAG <= align_of::<Shard<()>>());
 #[cfg_attr(not(loom), repr(align(2048)))]
 pub(crate) struct Shard<X> {
     pub(in crate::raw) id: ThreadId,
-    /// The owner's id while a dropped lease can go straight into the cache, and else [`NOBODY`]. So
-    /// one comparison checks the thread, the pool's settings and that it is open. It orders nothing.
+    /// The owner's id while a dropped lease can go straight into the cache, and otherwise
+    /// [`NOBODY`]. So one comparison with the current thread's id checks that it is the owner, that
+    /// the settings allow the fast path, and that the pool is open. It orders nothing.
     pub(super) returns_to_cache: AtomicUsize,
-    /// The same for a lease that has only to pass the hooks first.
+    /// The same for a pool with an `on_release` or a `ready`, where a dropped lease goes into the
+    /// cache after those have run.
     pub(super) returns_through_hooks: AtomicUsize,
     pub(in crate::raw) cache: Cache,
     pub(in crate::raw) counters: Counters,
@@ -44,7 +46,7 @@ pub(crate) struct Shard<X> {
     /// How many shards the pool had before this one.
     pub(in crate::raw) number: usize,
     pub(in crate::raw) ring: Ring,
-    /// What the layer above keeps for each thread.
+    /// What the timers keep for each thread.
     pub(crate) extension: X,
     pub(in crate::raw) recent: Recent,
     pub(in crate::raw) reserve: Reserve,
@@ -74,15 +76,17 @@ impl<X: Default> Shard<X> {
 }
 
 impl<X> Shard<X> {
-    /// The second word of a lease: this shard's address, plus the object's offset in its page. With
-    /// the object's address that leads to the slot and to the pool, and a lease fits two registers.
+    /// The second word of a lease: this shard's address, with the object's offset in its page in
+    /// the low bits. The shard leads to the pool, and the offset leads from the object's address to
+    /// its slot. So a lease needs only two words, and fits in registers.
     #[inline]
     pub(in crate::raw) fn tag(&self, offset: usize) -> usize {
-        // Masking a pointer that keeps its provenance costs three more instructions on each return.
+        // Exposed provenance, because masking with `map_addr` costs three more instructions each
+        // time a lease is dropped.
         ptr::from_ref(self).expose_provenance() + offset
     }
 
-    /// The parts of a [tag](Self::tag), whatever its flag.
+    /// Splits a [tag](Self::tag) into its shard and its offset, and ignores [`TAG_FLAG`].
     #[inline]
     pub(in crate::raw) fn untag(tag: usize) -> (*const Self, usize) {
         let shard = ptr::with_exposed_provenance(tag & !(2 * TAG_FLAG - 1));
@@ -125,20 +129,22 @@ impl<X> Shard<X> {
         !self.ring.is_empty() || self.cache.is_worth_robbing()
     }
 
-    /// Sends every dropped lease the long way from now on.
+    /// Switches off both fast paths for dropped leases.
     pub(super) fn shut_returns(&self) {
         self.returns_to_cache.store(NOBODY, Relaxed);
         self.returns_through_hooks.store(NOBODY, Relaxed);
     }
 
-    /// Takes a leased object back, if this thread is the owner and a push on the cache is all it takes.
+    /// The fast path of dropping a lease: pushes the object on the cache. Returns false if this
+    /// thread is not the owner, the fast path is off, or there is no room for the object or its
+    /// credit.
     #[inline]
     pub(in crate::raw) fn try_return_to_cache(&self, entry: Entry) -> bool {
         self.returns_to_cache.load(Relaxed) == thread_id::current() && self.cache.push(entry, 1)
     }
 
-    /// The proof that this thread is the owner, if a dropped lease has only to pass the hooks on its way
-    /// to the cache.
+    /// The proof that this thread is the owner, if it is and a dropped lease can go into the cache
+    /// once the hooks have run.
     #[inline]
     pub(in crate::raw) fn own_for_hooks(&self) -> Option<Own<'_, X>> {
         (self.returns_through_hooks.load(Relaxed) == thread_id::current()).then(|| Own::new(self))
@@ -177,7 +183,9 @@ impl<'a, X> Own<'a, X> {
         self.0
     }
 
-    /// Notes that this thread has acquired an object, and gets credit for those in its cache too.
+    /// Spends a credit for an object that was acquired on the slow path, and mints one if there is
+    /// none. If credit is low it first draws spare credit, so that the objects in the cache can be
+    /// popped on the fast path.
     #[inline]
     pub(in crate::raw) fn spend(self, spare: &SpareCredit) {
         let mut credit = self.cache.credit();

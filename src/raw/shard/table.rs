@@ -1,8 +1,9 @@
 //! A pool's shards, and how a thread finds its own. They stay until the pool goes.
 //!
 //! A shard is *active* from a thread's first call until that thread has exited and the shard holds
-//! nothing for others to take. Searches visit only active shards, so threads that have come and gone
-//! cost them nothing. Activating and deactivating both take the shard's id, so they cannot race.
+//! nothing for others to take. Searches visit only active shards, so threads that have come and
+//! gone cost them nothing. A thread must hold the shard's id to activate or deactivate it, so the
+//! two cannot race.
 
 use std::{array, iter, ptr};
 
@@ -22,31 +23,37 @@ use crate::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, fence};
 
 const BUCKETS: usize = thread_id::SPREAD;
 
-/// Stands for the first field of a shard that no thread owns, so that the fast paths need not test
-/// for null. Another copy of the crate has another, so it is known by its value.
+/// A sentinel for an empty entry of `Shards::front`. It reads as a shard's first field, the id, and
+/// matches no thread, so the fast paths need not test for null. It is recognised by its value and
+/// not by its address, which differs between two copies of the crate in one process.
 static NO_SHARD: usize = NOBODY;
 
 /// What a pool's settings mean for its shards.
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub(crate) max: Option<usize>,
-    /// Whether acquiring is no more than popping a cache.
+    /// Whether acquiring can be just a pop of the cache: there is no `on_acquire`, and the pool is
+    /// not by value.
     pub(crate) only_pops: bool,
-    /// Whether an object that is given up can just go in its thread's shard.
+    /// Whether a returned or released object can simply go in its thread's cache or ring: the pool
+    /// is neither waitable nor deterministic.
     pub(crate) returns_plainly: bool,
     pub(crate) has_reclaim_hooks: bool,
 }
 
 #[repr(C)]
 pub(crate) struct Shards<X> {
-    /// For each bucket, one active shard that its owner finds with a single load, or [`NO_SHARD`].
+    /// A direct-mapped cache in front of `buckets`. Each entry is an active shard, which its owner
+    /// finds with a single load, or [`NO_SHARD`].
     front: [AtomicPtr<Shard<X>>; BUCKETS],
-    /// Picks the bucket for [`for_acquire`](Self::for_acquire). It is 0, which picks a bucket that is
-    /// always empty, unless the pool is open and acquiring is just a pop. That saves a branch.
+    /// What [`for_acquire`](Self::for_acquire) masks a thread's id with to index `front`. To switch
+    /// that fast path off it is set to 0: no id maps to entry 0, so every lookup misses. That saves
+    /// the fast path a branch on the settings and on `closed`.
     acquire_mask: AtomicUsize,
     /// The same for [`for_retire`](Self::for_retire).
     retire_mask: usize,
-    /// It orders nothing: whatever a call that misses it leaves behind is found by the last sweep.
+    /// It orders nothing. A call that has not seen it yet may leave an object behind, which
+    /// `Store::sweep` finds.
     closed: AtomicBool,
     settings: Settings,
     home: Home,
@@ -56,7 +63,8 @@ pub(crate) struct Shards<X> {
     all: Directory,
     active: Summary,
     pub(crate) spare: SpareCredit,
-    /// These three stand in for the shard of a thread for which none could be allocated.
+    /// This field and the next two stand in for the shard of a thread for which none could be
+    /// allocated.
     pub(crate) counters: Counters,
     pub(crate) extension: X,
     puts: AtomicU64,
@@ -114,8 +122,9 @@ impl<X: Default> Shards<X> {
 impl<X> Shards<X> {
     const NONE: *mut Shard<X> = ptr::from_ref(&NO_SHARD).cast_mut().cast();
 
-    /// The shard at the front of a bucket, and the bits of its id. Only if those are not [`NOBODY`]
-    /// is it a shard, which then lives as long as `self`.
+    /// Entry `bucket` of `front`, and the id that it points to. If the id is [`NOBODY`], the
+    /// pointer is to [`NO_SHARD`] and must not be used. Otherwise it is to a shard, which lives as
+    /// long as `self`.
     #[inline]
     fn front(&self, bucket: usize) -> (*mut Shard<X>, usize) {
         // SAFETY: the callers' masks are below `BUCKETS`.
@@ -146,13 +155,14 @@ impl<X> Shards<X> {
         self.in_front(BUCKETS - 1)
     }
 
-    /// As [`current`](Self::current), if popping its cache is all that acquiring takes.
+    /// As [`current`](Self::current), but `None` unless the pool is open and has
+    /// [`Settings::only_pops`].
     #[inline]
     pub(crate) fn for_acquire(&self) -> Option<Own<'_, X>> {
         self.in_front(self.acquire_mask.load(Relaxed))
     }
 
-    /// As [`current`](Self::current), if a push on its ring is all that retiring takes.
+    /// As [`current`](Self::current), but `None` unless the pool has [`Settings::returns_plainly`].
     #[inline]
     pub(crate) fn for_retire(&self) -> Option<Own<'_, X>> {
         self.in_front(self.retire_mask)
@@ -178,7 +188,8 @@ impl<X> Shards<X> {
                 true => own.returns_through_hooks.store(id, Relaxed),
             }
         }
-        // Two running threads that collide do not take the front from each other in turns.
+        // Take the entry only if no running thread has it, so that two threads that collide do not
+        // keep evicting each other.
         let (holder, holder_id) = self.front(id % BUCKETS);
         // SAFETY: it is a shard if it has an id.
         if holder_id == NOBODY || unsafe { (*holder).id }.is_free() {
@@ -190,12 +201,14 @@ impl<X> Shards<X> {
     /// Makes a shard inactive, if its thread has exited and it holds nothing for others.
     #[cold]
     fn try_deactivate(&self, shard: &Shard<X>) -> bool {
-        // An heir may come, add objects and exit before we have the id, so we look again under it.
+        // Another thread may take the id, add objects and exit just before we claim it, so check
+        // again once we hold the claim.
         let claim = (!shard.has_shared_objects()).then(|| shard.id.try_claim());
         let Some(_claim) = claim.flatten().filter(|_| !shard.has_shared_objects()) else {
             return false;
         };
-        // The next owner now misses every fast path that could add to it, and so activates it.
+        // Switch off every fast path that adds to the shard. Its next owner then takes the slow
+        // path, which activates it again.
         let (front, this) = (
             &self.front[shard.id.to_bits() % BUCKETS],
             ptr::from_ref(shard),
@@ -216,7 +229,8 @@ impl<X> Shards<X> {
     pub(crate) fn close(&self) {
         self.closed.store(true, Relaxed);
         self.acquire_mask.store(0, Relaxed);
-        // A shard that this misses can still take a lease back, which the last sweep then finds.
+        // A shard that is being activated just now may keep its fast path and take a lease back.
+        // `Store::sweep` finds that object.
         for shard in self.iter() {
             shard.shut_returns();
         }
@@ -244,19 +258,22 @@ impl<X> Shards<X> {
         shards.filter(|shard| !(shard.id.is_free() && self.try_deactivate(shard)))
     }
 
-    /// Counts a put that no shard can.
+    /// Changes the [`version`](Self::version), for a thread with no shard or when a shard is
+    /// deactivated.
     pub(in crate::raw) fn count_put(&self) {
         // Release pairs with the Acquire in `version`.
         self.puts.fetch_add(1, Release);
     }
 
-    /// Changes whenever an idle object is put anywhere in a capped pool.
+    /// A number that changes with every *put*: whenever an idle object is put in a cache, the depot
+    /// or the idle set of a pool with `max`.
     ///
-    /// A search can miss an object that moves behind it. But if the version is the same before and
-    /// after a search that found nothing, then nothing was put anywhere, and the pool really was empty.
+    /// A search can miss an object that moves to where it has already looked. But if the version is
+    /// the same before and after a search that found nothing, then nothing was put anywhere, and
+    /// the pool really was empty. This is the double collect of atomic snapshot algorithms.
     ///
-    /// It is the sum of the puts. It also changes when a shard comes or goes, by an amount that is
-    /// spread over 64 bits, so that no number of puts can plausibly make up for it.
+    /// It is the sum of the active shards' counts of puts. Each of those shards also adds a hash of
+    /// its number, so that puts cannot plausibly cancel out the change when one comes or goes.
     pub(crate) fn version(&self) -> u64 {
         // Every way of taking an object is a Release, which pairs with this. So a search that has
         // found an object gone now sees the puts that its taker made before.

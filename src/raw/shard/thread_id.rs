@@ -17,7 +17,7 @@ use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 /// the first `SPREAD - 1` ids.
 pub(crate) const SPREAD: usize = shrunk(align_of::<Record>(), 4);
 
-/// Neither an id nor what [`current`] gives without one.
+/// A value that [`current`] never gives, and so matches no thread.
 pub(crate) const NOBODY: usize = usize::MAX;
 
 #[repr(align(64))]
@@ -27,8 +27,8 @@ struct Record {
 }
 
 per_process! {
-    /// The oldest record. Threads take the first that is free, so those that run at once collide
-    /// in [`SPREAD`] as seldom as they can.
+    /// The head of an append-only list of records, one for each id. A thread takes the first that
+    /// is free, so the ids in use stay low and seldom collide modulo [`SPREAD`].
     static RECORDS: AtomicPtr<Record> = AtomicPtr::new(ptr::null_mut());
 }
 
@@ -42,7 +42,8 @@ per_thread! {
     static EXIT_GUARD: Cell<Option<Registration>> = Cell::new(None);
 }
 
-/// The address of a record, plus a small number that hashes well.
+/// The address of a record, with a small number in the low bits that picks its bucket: see
+/// [`SPREAD`].
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub(crate) struct ThreadId(*const Record);
@@ -83,8 +84,8 @@ pub(crate) fn current() -> usize {
 
 /// Returns this thread's id, taking one if need be.
 ///
-/// A thread that is running its thread-local destructors may no longer be able to keep an id. It
-/// gets the registration too, and the id is its own until it drops that.
+/// A thread that is running its thread-local destructors may have nowhere left to keep the id. The
+/// [`Registration`] is then returned too, and the id is this thread's until that is dropped.
 pub(crate) fn register() -> Result<(ThreadId, Option<Registration>), Error> {
     if let Ok(id) = CURRENT.try_with(Cell::get)
         && !id.is_null()
@@ -93,8 +94,9 @@ pub(crate) fn register() -> Result<(ThreadId, Option<Registration>), Error> {
     }
     let claim = claim_any()?;
     let (id, mut registration) = (claim.0, Some(Registration { _claim: claim }));
-    // The guard goes first. Where thread-locals live under keys of the system, `CURRENT` can be
-    // reset while the guard still has a registration, and dropping that one clears `CURRENT` again.
+    // Set the guard before `CURRENT`. On targets that build thread-locals from OS keys, `CURRENT`
+    // can be reset while the guard still has an old registration. Replacing that drops it, which
+    // clears `CURRENT`.
     let _ = EXIT_GUARD.try_with(|guard| guard.set(registration.take()));
     let _ = CURRENT.try_with(|current| current.set(id.0));
     Ok((id, registration))
@@ -126,7 +128,7 @@ fn claim_any() -> Result<Claim, Error> {
     }
 }
 
-/// The sole use of an id.
+/// Exclusive use of an id, until it is dropped.
 pub(crate) struct Claim(ThreadId);
 
 impl Drop for Claim {
@@ -136,7 +138,7 @@ impl Drop for Claim {
     }
 }
 
-/// A claim on the id that [`current`] gives.
+/// A thread's claim on its own id. Dropping it also makes [`current`] give 0.
 pub(crate) struct Registration {
     _claim: Claim,
 }

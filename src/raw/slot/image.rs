@@ -2,7 +2,7 @@
 
 use super::word::Phase;
 
-/// What a slot is, apart from where it waits.
+/// A slot's state, without regard to which container it is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Vacant,
@@ -10,12 +10,13 @@ pub(crate) enum Status {
     WornOut,
     Idle,
     Live,
-    /// Pending, and owed `on_release` for this reason.
+    /// Pending after a release, with `on_release` still to run.
     Released,
+    /// The same after an expiry.
     Expired,
-    /// Pending, and owed only `ready`.
+    /// Pending, with only `ready` still to pass.
     Gated,
-    /// Pending, and owed no hook.
+    /// Pending, with no hook to run.
     Spent,
 }
 
@@ -29,7 +30,7 @@ impl Status {
         )
     }
 
-    /// `None` if it is live.
+    /// The phase in the word of such a slot, or `None` if it is live.
     #[inline]
     pub(in crate::raw) fn phase(self) -> Option<Phase> {
         Some(match self {
@@ -50,12 +51,14 @@ pub(crate) struct SavedSlot {
     pub(crate) status: Status,
 }
 
-/// An image is *valid* if each generation is one that a word can have, and the lists are as their comments say.
+/// A saved store. It is *valid* if each generation is one that a word can have, and the fields
+/// agree with each other as their comments say.
 #[derive(Clone)]
 pub(crate) struct Image<T> {
     pub(crate) first_generation: u32,
     pub(crate) slots: Vec<SavedSlot>,
-    /// How many slots follow those, all idle and in the first generation.
+    /// How many more slots there are after `slots`. They are all idle and in the first generation,
+    /// and so need no entry.
     pub(crate) untouched: u32,
     /// One for each slot that [has one](Status::has_object), in the order of the slots.
     pub(crate) objects: Vec<T>,
@@ -83,7 +86,7 @@ impl<T> Image<T> {
         self.slots.len() as u32 + self.untouched
     }
 
-    /// Any slot. Those beyond the last have never been used.
+    /// The slot at any index. One beyond the last is vacant, and has never been used.
     #[inline]
     pub(crate) fn slot(&self, index: u32) -> SavedSlot {
         (self.slots.get(index as usize).copied()).unwrap_or_else(|| SavedSlot {
@@ -100,7 +103,9 @@ impl<T> Image<T> {
         self.slot(index).status.phase() == Some(Phase::Vacant)
     }
 
-    /// Gives equal pools equal images: drops the slots at the end that say nothing.
+    /// Puts the image in its canonical form, so that equal pools have equal images. Trailing slots
+    /// in the first generation are dropped if they are vacant, and counted in `untouched` if they
+    /// are idle.
     pub(crate) fn compact(&mut self) {
         let generation = self.first_generation;
         let is = |status| move |slot: &mut SavedSlot| *slot == SavedSlot { generation, status };

@@ -8,7 +8,8 @@ use std::num::NonZeroU64;
 pub(crate) struct Key(NonZeroU64);
 
 impl Key {
-    /// Generations are never 0.
+    /// `generation` must not be 0. If it and `index` both are, the result is a key that names
+    /// nothing.
     #[inline]
     pub(crate) const fn new(index: u32, generation: u32) -> Self {
         match NonZeroU64::new((generation as u64) << 32 | index as u64) {

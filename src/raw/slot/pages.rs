@@ -40,7 +40,7 @@ pub(crate) const MAX_GROUP: usize = shrunk(u32::BITS as usize, 2);
 /// The two ways in which a slot can be free. Each has a bitmap in every page.
 #[derive(Clone, Copy)]
 pub(crate) enum Free {
-    /// It holds an idle object that is in no thread's cache.
+    /// It holds an idle object that is neither in a cache nor in the depot.
     Idle,
     /// It has been used, and holds no object.
     Vacant,
@@ -50,7 +50,8 @@ pub(crate) enum Free {
 struct Page {
     /// The address of the first object, or a dangling one while there is no storage.
     objects: AtomicPtr<u8>,
-    /// They change often, so they keep off the cache line that every lookup reads.
+    /// A bitmap for each kind of [`Free`]. They change often, so they are kept off the cache line
+    /// that every lookup reads.
     free: CachePadded<[[AtomicU32; MAX_LEN / MAX_GROUP]; 2]>,
 }
 
@@ -65,7 +66,7 @@ pub(crate) struct Slots<T> {
     pages: Directory,
     /// The generation of every slot's first occupant.
     pub(crate) first_generation: u32,
-    /// The pages with a slot that is not [`Free`]. No other can hold a live object.
+    /// Includes every page with a slot that is not [`Free`], so a scan can skip the others.
     pub(crate) in_use: Summary,
     /// How many pages have storage.
     stored: Counter,
@@ -73,7 +74,7 @@ pub(crate) struct Slots<T> {
 }
 
 impl<T> Slots<T> {
-    /// The distance between two objects. Even empty ones get addresses of their own.
+    /// The distance between two objects. Even zero-sized ones get addresses of their own.
     pub(crate) const STRIDE: usize = max(size_of::<T>(), align_of::<T>());
     /// Slots in a page: a power of two whose objects fill about 32 KiB.
     pub(crate) const LEN: usize = shrunk(
@@ -85,6 +86,7 @@ impl<T> Slots<T> {
     /// The bits of a whole group.
     pub(crate) const WHOLE_GROUP: u32 = u32::MAX >> (u32::BITS as usize - Self::GROUP);
 
+    /// Where in a page the words start, in bytes. The links follow them.
     const WORDS: usize = size_of::<Page>();
     const LINKS: usize = Self::WORDS + Self::LEN * size_of::<AtomicU32>();
     const PAGE: Layout = {
@@ -157,7 +159,7 @@ impl<T> Slots<T> {
         }
     }
 
-    /// The groups of the slots below `end`: the first slot of each, and how many it has of those.
+    /// For each group below `end`: its first slot, and how many of its slots are below `end`.
     #[inline]
     pub(crate) fn groups_below(&self, end: u32) -> impl Iterator<Item = (Slot<'_, T>, usize)> {
         let firsts = (0..end).step_by(Self::GROUP).filter_map(self.finder());
@@ -170,9 +172,12 @@ impl<T> Slots<T> {
         Lookups { slots: self, pages }
     }
 
+    /// As [`get`](Self::get), without the bounds check.
+    ///
     /// # Safety
     ///
-    /// The slot's page must be visible to this thread, as it is when the caller owns the index.
+    /// The slot's page must be visible to this thread. By the *stable pages* invariant, it is if
+    /// the caller owns the slot.
     #[inline]
     pub(crate) unsafe fn at(&self, index: u32) -> Slot<'_, T> {
         // SAFETY: passed on to the caller.
@@ -203,7 +208,7 @@ impl<T> Slots<T> {
         self.pages.cover(number as usize, make, discard)
     }
 
-    /// Gives the page of a slot that the caller owns its storage, unless it has that already.
+    /// Allocates the storage of a slot's page, unless it has some. The caller must own the slot.
     #[inline]
     pub(crate) fn provide_storage(&self, slot: Slot<'_, T>) -> Result<(), Error> {
         // Acquire pairs with the Release in `add_storage`: the back link is written.
@@ -243,7 +248,8 @@ impl<T> Slots<T> {
     ///
     /// The caller must own every slot of the page, and none may hold an object.
     pub(crate) unsafe fn free_storage(&self, slot: Slot<'_, T>) {
-        // The hand-overs of the slots order this against every other use of the storage.
+        // Relaxed is enough: the caller acquired each slot from its last owner, and with it every
+        // earlier use of the storage.
         let objects = slot.page().objects.swap(Self::NO_STORAGE, Relaxed);
         if objects != Self::NO_STORAGE
             && let Ok(layout) = Self::storage_layout()
@@ -254,7 +260,8 @@ impl<T> Slots<T> {
         }
     }
 
-    /// Finds the slot that an address is in without reading through it, so any address will do.
+    /// Returns a function from an object's address to its slot's index. That only compares
+    /// addresses, so it is safe to give it a stale one.
     pub(crate) fn locator(&self) -> Result<impl Fn(*mut u8) -> Option<u32>, Error> {
         let mut starts = Vec::new();
         for first in (0..self.pages()).filter_map(|number| self.page(number)) {
@@ -290,14 +297,16 @@ impl<T> Drop for Slots<T> {
     }
 }
 
-/// Finds live objects by key. It keeps the directory at hand, so that a loop need not read that.
+/// Finds live objects by key. It keeps a snapshot of the directory, so that a loop of lookups need
+/// not reload that each time.
 pub(crate) struct Lookups<'a, T> {
     slots: &'a Slots<T>,
     pages: Pages<'a>,
 }
 
 impl<T> Lookups<'_, T> {
-    /// Where the object that `key` names is, if it is live. Using that takes a pin or the hazard.
+    /// Where the object that `key` names is, if it is live. The address may be dereferenced only
+    /// under a pin, or the hazard, that was taken before this call.
     #[inline]
     pub(crate) fn get(&self, key: Key) -> Option<NonNull<T>> {
         let slot = match self.pages.get(key.index() as usize / Slots::<T>::LEN) {
@@ -413,7 +422,7 @@ impl<'a, T> Slot<'a, T> {
         1 << (self.index as usize % Slots::<T>::GROUP)
     }
 
-    /// The slots of its group that are free in this way.
+    /// The word of the `kind` bitmap that covers its group.
     #[inline]
     pub(crate) fn free_bits(self, kind: Free) -> &'a AtomicU32 {
         &self.page().free[kind as usize][self.offset() / Slots::<T>::GROUP]
@@ -450,18 +459,20 @@ impl<'a, T> Slot<'a, T> {
         }
     }
 
-    /// Where its object is. That is right only if the page has storage, as it has once the caller
-    /// owns an object in it, or has found one live under a pin.
+    /// The address of its object. It is valid only if the page has storage. By the *storage*
+    /// invariant, it has if the caller owns an object in the page, or has found one live under a
+    /// pin.
     #[inline]
     pub(crate) fn object(self) -> NonNull<T> {
-        // Whatever showed the caller that object has ordered this load.
+        // Relaxed is enough: the Acquire by which the caller got that object, or found it live,
+        // also made the storage visible.
         let objects = self.page().objects.load(Relaxed);
         let object = objects.wrapping_add(self.offset() * Slots::<T>::STRIDE);
-        // SAFETY: it is inside the storage, or less than 64 KiB past `NO_STORAGE`.
+        // SAFETY: it is not null, being inside the storage or less than 64 KiB past `NO_STORAGE`.
         unsafe { NonNull::new_unchecked(object.cast()) }
     }
 
-    /// Asks for the cache lines that spawning into it will use.
+    /// Prefetches what spawning into it will touch.
     #[inline]
     pub(crate) fn prefetch(self, with_object: bool) {
         let object = self.object().as_ptr();
@@ -485,8 +496,9 @@ impl<'a, T> Slot<'a, T> {
         Word(self.word().load(ordering))
     }
 
-    /// Makes a slot that the caller owns idle in its next generation. Returns false if it is *worn
-    /// out*: it has used them all since `first_generation`, and must never be used again.
+    /// Makes a slot that the caller owns idle in its next generation. Returns false, and changes
+    /// nothing, if it is *worn out*: the next would be `first_generation` again, so the slot must
+    /// never be reused.
     #[inline]
     pub(crate) fn renew(self, first_generation: u32) -> bool {
         let next = self.load(Relaxed).next_generation(first_generation);

@@ -5,8 +5,8 @@
 //! branch. Each slot is still checked at the moment it is yielded, so an object that ends during the
 //! walk is skipped.
 //!
-//! Finding the next block is a call that takes and returns plain values. That keeps a step small
-//! enough to be inlined into every loop of a program, with its state in registers.
+//! Finding the next block is not inlined, and takes no reference to the scan. That keeps `next`
+//! small enough to be inlined into every loop, and lets the scan's fields stay in registers.
 
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -19,14 +19,16 @@ use crate::raw::util::memory::prefetch;
 use crate::sync::AtomicU32;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
-/// After a block with more misses than this, the next mask is made from the words themselves. Slots
-/// that are pending or cached are not free, and so are in the mask from the free bits.
+/// A *miss* is a slot that is in the mask and is not live, such as a pending or a cached one. After
+/// a block with more misses than this, the next mask is checked against the state words first.
 const FEW_MISSES: u32 = 4;
 
-/// The bytes of objects from which a scan prefetches. Below that it only costs time.
+/// A scan prefetches ahead only if the pool's objects take more bytes than this. In a smaller pool
+/// that only costs time.
 const LARGE: usize = 4 << 20;
 
-/// Yields each live object's key and address. Whoever uses the address needs a pin from before.
+/// Yields each live object's key and address. An address may be dereferenced only under a pin that
+/// was taken before the scan began.
 pub(crate) struct Scan<'a, T> {
     slots: &'a Slots<T>,
     block: Block<T>,
@@ -37,10 +39,12 @@ pub(crate) struct Scan<'a, T> {
 /// Neighbouring slots of one page.
 struct Block<T> {
     words: NonNull<AtomicU32>,
-    /// It was read after one of the slots was found live, so a pin keeps the storage there. A scan
-    /// without a pin does not dereference it.
+    /// The address of the first slot's object. It was read after one of the slots was found live,
+    /// so a pin keeps the storage from being freed. A scan without a pin does not dereference it.
     objects: NonNull<T>,
-    /// The objects that are prefetched, one for each step. They are the block's own in a small pool.
+    /// Each step prefetches the object at its own offset from here. That is in a later block if
+    /// `look_ahead` has chosen one. Otherwise it is this block, which is harmless and saves a
+    /// branch.
     ahead: NonNull<T>,
     first: u32,
     /// The slots that are still to be tried, by their distance from the first.
@@ -83,8 +87,9 @@ impl<T> Block<T> {
         None
     }
 
-    /// In a pool that is larger than the processor's nearer caches, starts on a later block. The
-    /// hardware's prefetcher starts afresh every 4 KiB, and falls behind.
+    /// Starts prefetching a later block, if the pool is larger than the processor's nearer caches
+    /// and this block has neighbouring candidates. The hardware's prefetcher restarts at every 4
+    /// KiB boundary, and falls behind.
     #[inline]
     fn look_ahead(&mut self, slots: &Slots<T>) {
         let distance = (Slots::<T>::LEN / 4).max(Self::LEN) as u32;
@@ -105,7 +110,8 @@ impl<T> Block<T> {
         bits.fold(0, |mask, bits| mask | bits)
     }
 
-    /// `None` if none of the `candidates` is live.
+    /// The block that starts at `first`, or `None` if no slot in the mask `candidates` is live.
+    /// With `check_words`, those that are not live now are taken out of the mask at once.
     #[inline]
     fn new(first: Slot<'_, T>, candidates: u64, check_words: bool) -> Option<Self> {
         let words = first.words();
@@ -177,13 +183,15 @@ fn load(word: &AtomicU32) -> Word {
     Word(word.load(Acquire))
 }
 
-/// The free slots of a group. One that was published before the scan began is not among them.
+/// The free slots of a group. Relaxed is enough: a slot's bit is cleared before it is published, so
+/// an object that was published before the scan began is not among them.
 #[inline]
 fn free_bits<T>(group: Slot<'_, T>) -> u32 {
     group.free_bits(Free::Idle).load(Relaxed) | group.free_bits(Free::Vacant).load(Relaxed)
 }
 
-/// The first of `pages` with a slot that is not free. Later scans will skip the ones before it.
+/// The first of `pages` with a slot that is not free. Pages that it finds wholly free are removed
+/// from `in_use`, so that later scans skip them.
 fn next_page_in_use<T>(slots: &Slots<T>, pages: Range<u32>) -> Option<u32> {
     slots.in_use.iter(pages).find(|&number| {
         let is_whole = |group| free_bits(group) == Slots::<T>::WHOLE_GROUP;
@@ -221,8 +229,9 @@ impl<'a, T> Scan<'a, T> {
         Self { slots, block, rest }
     }
 
-    /// Covers the slots up to the last one below `end` that is live now. So which of the objects that
-    /// appear during the walk it meets does not depend on how large the pool has been.
+    /// Covers the slots up to the last one below `end` that is live now. This is for deterministic
+    /// pools: whether the walk meets an object that is spawned during it must not depend on how
+    /// large the pool once was, which a restore does not undo.
     #[inline(never)]
     pub(in crate::raw) fn to_last_live(slots: &'a Slots<T>, end: u32) -> Self {
         let over = |rest| Self {
@@ -234,7 +243,9 @@ impl<'a, T> Scan<'a, T> {
             let mut parts = starts.map(|start| start..range.end.min(start + len as u32));
             parts.find(|part| over(part.clone()).next().is_some())
         };
-        // What one probe finds may end before the next. The walk then stops where that part starts.
+        // Narrows down from the last page with a live slot, to its last such block, to the slot. If
+        // a racing release empties the page or the block between two steps, the scan ends at its
+        // start.
         let end = last_part(0..end.min(slots.len()), Slots::<T>::LEN).map_or(0, |page| {
             last_part(page.clone(), Self::BLOCK).map_or(page.start, |block| {
                 let last = over(block.clone()).last();
@@ -287,7 +298,8 @@ impl<'a, T> Scan<'a, T> {
         self.next_run_within(|_| usize::MAX)
     }
 
-    /// The same, no longer than what `most` gives for its first index, which is above 0.
+    /// As [`next_run`](Self::next_run), with at most `most(first)` slots, where `first` is the
+    /// run's first index. `most` must not return 0.
     #[inline]
     pub(crate) fn next_run_within(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
         loop {
@@ -311,7 +323,8 @@ impl<'a, T> Scan<'a, T> {
     }
 }
 
-/// How many of the first `words` are live. Most often they all are, which needs no branch for each.
+/// How many of `words` are live, up to the first that is not. Most often they all are, which one
+/// pass without branches finds out.
 #[inline]
 fn count_live(words: &[AtomicU32]) -> usize {
     if Word(words.iter().fold(0, |all, word| all | load(word).0)).is_live() {
@@ -365,7 +378,8 @@ impl<T> Iterator for Scan<'_, T> {
 
 /// Neighbouring slots that were all found live.
 pub(crate) struct RawRun<'a, T> {
-    /// Under a pin from before, their generations stay as they were.
+    /// Their state words. A pin that was taken before the scan keeps their generations from
+    /// changing.
     words: &'a [AtomicU32],
     objects: NonNull<T>,
     first: u32,

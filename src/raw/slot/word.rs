@@ -24,7 +24,7 @@ const INVOKES: u32 = 0b0100;
 const PHASE: u32 = 0b0111;
 /// The bit that is clear in a live slot's word. Programs in C and C++ have it compiled in.
 pub const NOT_LIVE: u32 = 0b1000;
-/// Where the generation starts in a word. They have this compiled in too.
+/// Where the generation starts in a word. Programs in C and C++ have this compiled in too.
 pub const GENERATION_SHIFT: u32 = 4;
 
 /// Generations run from 1 to this, and then wrap round to 1.
@@ -35,22 +35,24 @@ pub(crate) const MAX_GENERATION: u32 = u32::MAX >> GENERATION_SHIFT;
 pub(crate) enum Phase {
     /// It holds no object.
     Vacant = 0,
-    /// Idle, or leased by someone who has not asked for the handle: a lease writes no word.
+    /// Idle, or leased by someone who has not asked for the handle. The two look alike because
+    /// acquiring does not write the word.
     Idle = 1,
     /// Leased, and its handle is known.
     Reserved = 2,
-    /// Pending, with `on_release` still to run, for this reason and the next two.
+    /// Pending, with `on_release` still to run. This and the next two differ in the reason that it
+    /// will be given.
     Released = 3,
     Expired = 4,
     Closed = 5,
     /// Pending: `on_release` has run, and `ready` has said no.
     Gated = 6,
-    /// Pending, with no hook to run. It stands in for a pending object in a duplicate, or is a slot of
-    /// a by-value pool whose value has gone.
+    /// Pending, with no hook to run: a duplicate's blank stand-in for a pending object, or a slot
+    /// of a by-value pool whose value has been dropped or removed.
     Spent = 7,
 }
 
-/// Why a live object ends: every [`EndReason`] but that of a lease.
+/// Why a live object ends. It is [`EndReason`] without `Returned`, which only a lease can have.
 #[derive(Clone, Copy)]
 pub(crate) enum Ending {
     Released,
@@ -68,7 +70,7 @@ impl Phase {
         }
     }
 
-    /// The reason that `on_release` has yet to be told.
+    /// The reason to give `on_release`, if that has yet to run.
     pub(crate) const fn reason(self) -> Option<EndReason> {
         match self {
             Self::Released => Some(EndReason::Released),
@@ -91,7 +93,7 @@ pub(crate) enum Lifespan {
     Expiring = 3,
 }
 
-/// Its generation is never 0.
+/// The value of a slot's state word. Its generation is never 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Word(pub(in crate::raw) u32);
 
@@ -122,8 +124,10 @@ impl Word {
 
     /// For the word of `key`'s slot: whether the object that `key` names is live.
     ///
-    /// The bit below a key's generation is 0 in the index of any slot, as it is in a live word. So
-    /// one comparison tests both, and no forged generation can overflow it.
+    /// One comparison tests both the generation and the live bit. In a word, the bit below the
+    /// generation is `NOT_LIVE`. In a key it is the top bit of the index, which is 0 for any slot
+    /// that exists. All 32 bits of the key's generation are compared, so a forged one that is too
+    /// wide for a word matches nothing.
     #[inline]
     pub(crate) const fn is_live_as(self, key: Key) -> bool {
         (self.0 >> (GENERATION_SHIFT - 1)) as u64 == key.to_bits() >> (u32::BITS - 1)
@@ -190,7 +194,7 @@ impl Word {
         self.0 & (INVOKES | LIFESPAN) != 0
     }
 
-    /// The next occupant's generation, or `None` if the slot has used them all since `first`.
+    /// The next occupant's generation, or `None` if that would be `first` again.
     #[inline]
     pub(crate) const fn next_generation(self, first: u32) -> Option<u32> {
         let next = match self.0.checked_add(1 << GENERATION_SHIFT) {

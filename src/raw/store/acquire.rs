@@ -1,8 +1,9 @@
 //! Finding an idle object.
 //!
-//! Only the pop of the cache is inlined into the caller. Next comes what a pool with nothing to spare
-//! meets on every call: reusing the object that was just released. The one general search tries
-//! everything, the cheapest first.
+//! There are three tiers. The pop of the cache is inlined into the caller. Next comes
+//! `reclaim_single`, which reuses the object that was just released, as a pool with nothing to
+//! spare does on every call. Last is the general search, which tries everything, the cheapest
+//! first.
 
 use std::hint;
 
@@ -13,12 +14,14 @@ use crate::raw::shard::local::{Inside, Local};
 use crate::raw::shard::state::Own;
 use crate::settings::Reclaim;
 
-/// What it takes for a search to give up.
+/// How sure a search must be before it reports [`Error::Exhausted`].
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effort {
-    /// The proof that the pool was empty at some moment. It is counted as a refusal.
+    /// It repeats until it has shown that the pool was empty at some moment (see
+    /// `Shards::version`). A failure counts in `Stats::exhausted`.
     Exact,
-    /// One look everywhere. That is enough for a waiter, who is woken for whatever it has missed.
+    /// It looks everywhere once. That is enough for a waiter, who is notified of whatever it has
+    /// missed.
     Once,
 }
 
@@ -48,13 +51,14 @@ impl<T, X: Default> Store<T, X> {
         Some(unsafe { RawLease::new(entry) })
     }
 
-    /// It is not `#[cold]`, because a pool with an `on_acquire` comes here every time.
+    /// The outlined part of `acquire`. It is not `#[cold]`, because a pool with an `on_acquire`
+    /// comes here every time.
     #[inline(never)]
     fn acquire_slowly(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
         self.acquire_with(Effort::Exact, hooks)
     }
 
-    /// All of [`acquire`](Self::acquire) but its short cuts.
+    /// As [`acquire`](Self::acquire), without the fast paths.
     #[inline]
     pub(super) fn acquire_with(
         &self,
@@ -117,12 +121,14 @@ impl<T, X: Default> Store<T, X> {
         let _watch = self.watch_collections();
         // A hook that reclaims nothing may still have dropped a lease into the cache.
         let found = |reclaimed| reclaimed > 0 || own.cache.len() > 0;
+        // The version after the last round that found nothing.
         let mut empty_at = None;
         loop {
             if let Some(entry) = own.cache.pop_any() {
                 return Ok(entry);
             }
-            // A batch of its own released objects is warm, and pays for the fence that it takes.
+            // Prefer this thread's own released objects once there is a batch of them: they are
+            // still in the processor's cache, and share the cost of one fence.
             if reclaims && own.ring.len() >= REFILL && found(self.reclaim_ring(local, hooks)) {
                 continue;
             }
@@ -140,7 +146,8 @@ impl<T, X: Default> Store<T, X> {
             if let Some(slot) = self.steal() {
                 return Ok(own.entry(slot));
             }
-            // Polling again in each round could go on for ever: `ready` may change the version.
+            // Poll the gate only in the first round. `ready` may itself change the version, and so
+            // could keep this loop going for ever.
             let polls = reclaims && empty_at.is_none();
             if reclaims && found(self.reclaim_any(local, hooks, polls)) {
                 continue;

@@ -1,8 +1,9 @@
 //! Closing, in two steps.
 //!
-//! When the `Pool` goes, spawners may still be working, so [`Store::drain`] takes objects only in
-//! the ordinary ways, and drops what it can reach. When the last user goes, [`Store::sweep`] finds
-//! the rest by their words: those in private caches, in forgotten leases, or published late.
+//! When the `Pool` is dropped, spawners may still be working, so [`Store::drain`] takes objects
+//! only through the usual atomic operations, and drops those that it can reach. When the last
+//! spawner or owned lease is dropped, [`Store::sweep`] finds the rest by their state words: those
+//! in private caches, in forgotten leases, or published late.
 
 use super::{Hooks, Store};
 use crate::raw::shard::local::Local;

@@ -5,7 +5,8 @@ use crate::raw::util::memory::in_own_frame;
 
 /// Keeps objects of type `T` as values of type `S`, in the order of their slots.
 pub(crate) trait Saver<T, S> {
-    /// Makes the elements of `saved` from `position` on stand for `run`. That is at most one past the last.
+    /// Saves `run` into `saved`, starting at `position`, which is at most `saved.len()`. It
+    /// overwrites the elements that are there and appends the rest.
     fn save(&mut self, saved: &mut Vec<S>, position: usize, run: &[T]) -> Result<(), Error>;
 }
 
@@ -18,7 +19,8 @@ pub(crate) unsafe trait Loader<T, S> {
     /// Loads into a slot that has an object.
     fn load_over(&mut self, object: &mut T, saved: &S);
 
-    /// Loads into a slot that has none. `create` would put a blank one there.
+    /// Loads into a slot that has no object. A loader that needs a blank one to load over can call
+    /// `create`, which puts that in `place`.
     ///
     /// # Safety
     ///

@@ -1,6 +1,7 @@
 //! A deterministic store, in which what happens depends on the order of the calls and not on their threads.
 //!
-//! It keeps nothing in a shard but counters. Every choice follows from what a snapshot records:
+//! It keeps nothing in a shard but counters, and its methods have `in_order` in their names. Every
+//! choice follows from what a snapshot records:
 //!
 //! - An acquire reuses the oldest ripe object if it may reclaim, and else takes the lowest idle one.
 //! - Pending objects wait in one queue, and the gate is polled in plain rotation.
@@ -29,7 +30,7 @@ use crate::raw::util::waiters::Waiters;
 use crate::settings::{Budget, Reclaim};
 use crate::sync::Ordering::Relaxed;
 
-/// The turn of a deterministic store, and nothing for any other.
+/// A guard of the lock in a deterministic store, and empty in any other.
 pub(crate) struct Turn<'a>(ManuallyDrop<Option<Locked<'a>>>);
 
 impl<'a> Turn<'a> {
@@ -40,7 +41,8 @@ impl<'a> Turn<'a> {
 }
 
 impl Drop for Turn<'_> {
-    /// Only the test is inlined. The compiler's own drop is a call even for other pools.
+    /// Written out so that only the test for `None` is inlined. The compiler's own drop glue would
+    /// cost other pools a function call.
     #[inline]
     fn drop(&mut self) {
         #[cold]
@@ -59,8 +61,9 @@ impl<T, X: Default> Store<T, X> {
         self.order.is_some()
     }
 
-    /// Starts a call that changes or reads what a restore does. It is `None` if the call must fail as on
-    /// a closed pool.
+    /// Takes the lock, if the store is deterministic, for a call that uses state that a restore
+    /// replaces. `None` means that the caller is user code inside a snapshot or a restore, and must
+    /// fail as on a closed pool.
     #[inline]
     pub(crate) fn turn(&self) -> Option<Turn<'_>> {
         match &self.order {
@@ -69,14 +72,16 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// As [`turn`](Self::turn), for a call that has a lease. That keeps a restore away, so it never fails.
+    /// As [`turn`](Self::turn), for a call that has a lease. No restore can run while a lease is
+    /// out, so this does not fail.
     #[inline]
     pub(crate) fn turn_with_lease(&self) -> Turn<'_> {
         Turn::new(self.order.as_deref().map(Order::lock_out_of_line))
     }
 
-    /// For a call that may wake a waiter in its turn, to be dropped after that. A waker is the user's code,
-    /// and may wait for a thread that wants the turn.
+    /// In a deterministic store, holds back this thread's notifications until the result is
+    /// dropped, which must be after the lock is released. A waker is user code, and may wait for a
+    /// thread that wants the lock.
     #[inline]
     pub(crate) fn defer_wakes(&self) -> Option<impl Drop> {
         self.order.as_ref()?;
@@ -89,10 +94,11 @@ impl<T, X: Default> Store<T, X> {
         Some((self.order.as_deref()?.freeze(), wakes))
     }
 
-    /// Runs a call that has slots in hand which do not look leased, and makes a restore fail meanwhile. From inside
-    /// a snapshot or a restore it does nothing, and gives 0.
+    /// Runs `call` while counted as [busy](Order::busy), so that a restore fails meanwhile. From
+    /// inside a snapshot or a restore it returns 0 instead.
     ///
-    /// Those two take `&mut Pool`, but the C library makes them through `&Pool`.
+    /// In Rust, `&mut Pool` already keeps those apart from the calls that use this. The C library
+    /// has only `&Pool`.
     #[inline]
     pub(crate) fn apart_from_restore(&self, call: impl FnOnce() -> usize) -> usize {
         let busy =
@@ -100,7 +106,8 @@ impl<T, X: Default> Store<T, X> {
         if let Some(None) = busy { 0 } else { call() }
     }
 
-    /// For a call that is about to make a slot vacant, after which that no longer looks leased.
+    /// Counts the caller as [busy](Order::busy), before it makes a slot that it owns vacant. From
+    /// then on a restore could not tell from the slot's word that it is in use.
     pub(super) fn stay_busy_with(&self, slot: Slot<'_, T>) -> Option<impl Drop> {
         let order = self.order.as_deref()?;
         let busy = order.stay_busy();
@@ -108,8 +115,9 @@ impl<T, X: Default> Store<T, X> {
         Some(busy)
     }
 
-    /// Ends and queues a live object in one turn, and says whether it did. `stop_timers` is given its last
-    /// word if that has any. Any other store gives `None`.
+    /// Ends a live object and queues it, both under the lock, and returns whether it did. If the
+    /// object has timers, `stop_timers` is given its last live word. Returns `None` if the store is
+    /// not deterministic.
     #[inline]
     pub(crate) fn end_in_order(
         &self,
@@ -132,15 +140,17 @@ impl<T, X: Default> Store<T, X> {
         Some(has_ended)
     }
 
-    /// What [`reclaim_single`](Self::reclaim_single) is for a deterministic store. Any other gives `None`.
+    /// The counterpart of [`reclaim_single`](Self::reclaim_single) for a deterministic store. Any
+    /// other gives `None`.
     #[inline(never)]
     pub(super) fn reclaim_single_in_order(&self, own: Own<'_, X>) -> Option<Entry> {
         let order = self.order.as_deref()?;
         (own.cache).spend_on(|| self.take_plainly_in_order(order, own))
     }
 
-    /// Takes the slot that [`take_in_order`](Self::take_in_order) would, if that takes no more than renewing
-    /// a word. Whether a thread comes here first depends on its credit, so giving up must change no outcome.
+    /// A short cut to the slot that [`take_in_order`](Self::take_in_order) would give, when that
+    /// runs no user code and needs no growth. Whether a thread tries this depends on its credit,
+    /// which no snapshot records, so giving up must leave the order of reuse as it was.
     #[inline]
     fn take_plainly_in_order(&self, order: &Order, own: Own<'_, X>) -> Option<Entry> {
         let reclaims = self.options.reclaim == Reclaim::OnDemand && !Inside::Reclaim.is_on(own);
@@ -153,7 +163,7 @@ impl<T, X: Default> Store<T, X> {
             order.touch(slot.index() + 1);
             return Some(own.entry(slot));
         };
-        // SAFETY: we own the index.
+        // SAFETY: we own the slot, so its page is visible (*stable pages*).
         let slot = unsafe { self.slots.at(index) };
         let is_in_use = self.guards.hazard.get() == index || self.guards.holds.is_held(index);
         let is_removed = slot.load(Relaxed).phase() == Some(Phase::Vacant);
@@ -207,7 +217,8 @@ impl<T, X: Default> Store<T, X> {
         if let Some(slot) = ripe.or_else(|| poll(1 + POLLS_BEFORE_GROWTH)) {
             return Ok(slot);
         }
-        // A slot that `create` fails in is left vacant among the untouched ones.
+        // If `create` fails or panics, it leaves a vacant slot above `touched`, where a snapshot
+        // would take it for an idle one.
         let failure = scopeguard::guard((), |()| order.touch(self.index_bound()));
         let slot = match self.grow(seen, local, hooks) {
             Ok(slot) => slot,
@@ -222,6 +233,8 @@ impl<T, X: Default> Store<T, X> {
         Ok(slot)
     }
 
+    /// The counterpart of [`collect`](Self::collect). `after(n)` is the instant at which 1/n of the
+    /// time budget is used up.
     pub(super) fn collect_in_order(
         &self,
         order: &Order,
@@ -329,7 +342,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// At least as many objects as wait for their grace period or are ripe, but for those in rings.
+    /// An upper bound on the objects in limbo, or in the queue of a deterministic store. It leaves
+    /// out the rings and the gate.
     pub(super) fn ended_bound(&self) -> usize {
         (self.order.as_ref()).map_or_else(|| self.limbo.len_bound(), |order| order.pending.len())
     }

@@ -1,8 +1,9 @@
 //! Copying a store while spawners go on using it.
 //!
 //! The words are read first, once each, and decide what every slot of the copy is. The containers
-//! are then read as hints: a slot goes where the original has it if that suits its word and it has
-//! no place yet. So the copy is exact when nothing races, and consistent whatever does.
+//! are then read only as hints: a slot goes in the container where the original has it, if that
+//! agrees with its word and it has not been placed yet. So the copy is exact if no call races with
+//! it, and consistent even if one does.
 
 use std::mem;
 
@@ -25,15 +26,17 @@ impl<T, X: Default> Store<T, X> {
         Ok(twin)
     }
 
-    /// Fills this store, timer bits included. After an error or a panic it is fit only to be swept.
+    /// Makes this store a copy of `original`, including the timer bits of its words. After an error
+    /// or a panic it may only be [swept](Self::sweep).
     ///
     /// Only live objects can be read, since a spawner may take any other at any moment. The rest
     /// are created anew.
     ///
     /// # Safety
     ///
-    /// `self` must be a twin of `original` that nobody else knows of. This thread must have
-    /// pinned `original`, and be allowed to read its live objects.
+    /// `self` must come from `original`'s [`empty_twin`](Self::empty_twin), and nobody else may
+    /// know of it. This thread must have pinned `original`, and be allowed to read its live
+    /// objects.
     pub(crate) unsafe fn copy_from(
         &self,
         original: &Self,
@@ -103,7 +106,8 @@ struct Copier<'a, T, X> {
 }
 
 impl<'a, T, X: Default> Copier<'a, T, X> {
-    /// Takes `index` for a container of slots in `phase`, if it is one and has no place yet.
+    /// Marks slot `index` of the copy as placed and returns it, if it is in `phase` and has not
+    /// been placed yet.
     fn take(&mut self, index: u32, phase: Phase) -> Option<Slot<'a, T>> {
         let slot = self.copy.slots.get(index)?;
         let placed = self.placed.get_mut(index as usize)?;

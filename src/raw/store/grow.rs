@@ -50,7 +50,8 @@ impl<T, X: Default> Store<T, X> {
         Ok(unsafe { self.slots.at(index) })
     }
 
-    /// Creates the first `count` objects. After an error or a panic the store is fit only to be swept.
+    /// Creates the first `count` objects. After an error or a panic the store may only be
+    /// [swept](Self::sweep).
     ///
     /// # Safety
     ///
@@ -74,7 +75,8 @@ impl<T, X: Default> Store<T, X> {
     /// Creates as many objects as the growth setting asks for, and returns one of them. While
     /// another thread is doing that, it creates only the one, which counts toward that thread's goal.
     ///
-    /// The caller's own comes last, so that this call never has two in its hands.
+    /// Each object is made available before the next is created, and the caller gets the last. So a
+    /// slow `create` never keeps a finished object from other threads.
     pub(super) fn grow(
         &self,
         Observed(seen): Observed,
@@ -97,7 +99,8 @@ impl<T, X: Default> Store<T, X> {
             self.wake(|| 1);
             slot = match self.create(growth, own, hooks) {
                 Ok(slot) => slot,
-                // The caller gets to know of it, as it would of a panic.
+                // A failure of the factory reaches the caller, as its panic would, even though an
+                // object is idle now.
                 Err(Error::CreateFailed) => return Err(Error::CreateFailed),
                 Err(error) => return self.idle.take_one(&self.slots, 0).ok_or(error),
             };
@@ -137,7 +140,7 @@ impl<T, X: Default> Store<T, X> {
             own.reserve.fill(taken.start + 1..taken.end);
             self.population.has_reserves.store(true, Relaxed);
         }
-        // SAFETY: we own the index.
+        // SAFETY: we own the slot, so its page is visible (*stable pages*).
         Ok(unsafe { self.slots.at(taken.start) })
     }
 
@@ -174,7 +177,8 @@ impl<T, X: Default> Store<T, X> {
             }
             let start = fresh.load(Relaxed);
             let slot = self.cover(start)?;
-            // A reserve ends with a group, whose slots share cache lines.
+            // End the reserve on a group boundary, so that no two threads share a group's cache
+            // lines.
             let step = len.min(Slots::<T>::GROUP) as u32;
             let end = ((start + len as u32) / step * step).min(slot.page_indices().end);
             if fresh.compare_exchange(start, end, Relaxed, Relaxed).is_ok() {
@@ -218,7 +222,8 @@ impl<T, X: Default> Store<T, X> {
         self.wake(|| 1);
     }
 
-    /// Drops an object and lets the pool create another in its stead, even if growth is off.
+    /// Drops an object, and lets the pool create a replacement when it needs one, even if growth is
+    /// off.
     ///
     /// # Safety
     ///
@@ -233,8 +238,9 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// The caller must own `slot`, which no view can see. If its word says that it
-    /// [has a value](Self::has_value), it must. The caller gives it up, even if the destructor panics.
+    /// The caller must own `slot`, and no view may be able to see it. It must hold a `T` if
+    /// [`has_value`](Self::has_value) says so of its word. The caller gives the slot up, even if
+    /// the destructor panics.
     #[cold]
     pub(super) unsafe fn discard(&self, slot: Slot<'_, T>) {
         // SAFETY: passed on to the caller.

@@ -15,7 +15,7 @@ pub(crate) struct RawHold<T> {
 }
 
 impl<T> RawHold<T> {
-    /// It is initialised, and is not reclaimed while the hold exists.
+    /// The object's address. The object is not reclaimed while the hold exists.
     #[inline]
     pub(crate) fn object(&self) -> NonNull<T> {
         self.object
@@ -26,13 +26,15 @@ impl<T, X: Default> Store<T, X> {
     /// Holds the object that `key` names, if it is live.
     #[inline]
     pub(crate) fn hold(&self, key: Key) -> Option<RawHold<T>> {
-        // This first look keeps a stale handle off the count of a later occupant.
+        // Check before touching the count, so that stale handles do not hold up the slot's later
+        // occupants.
         let (slot, index) = (self.slots.get(key.index())?, key.index());
         slot.live_word(key)?;
         let count = self.guards.holds.count(index, || self.index_bound());
         let count = count.expect("no memory for a hold");
         self.add_hold(count, index);
-        // Pairs with the fence that every ended object passes before it is ripe.
+        // Pairs with the fence between an object's end and its being ripe, as the one in
+        // `Hazard::protect` does.
         fence_after_rmw();
         if slot.live_word(key).is_none() {
             self.remove_hold(count, index);
@@ -46,6 +48,8 @@ impl<T, X: Default> Store<T, X> {
         })
     }
 
+    /// Adds another hold on the same object, whether or not that is still live.
+    ///
     /// # Safety
     ///
     /// `hold` must be from this store.
@@ -56,6 +60,8 @@ impl<T, X: Default> Store<T, X> {
         RawHold { ..*hold }
     }
 
+    /// Gives a hold up.
+    ///
     /// # Safety
     ///
     /// `hold` must be from this store, and must not be used again.

@@ -1,7 +1,7 @@
 //! Moving idle objects between a thread's cache, the depot and the idle set.
 //!
 //! Without `max` they move a group at a time. With `max` a call takes only the one object that it
-//! needs, since any more would be out of everybody's reach if its thread stopped.
+//! needs, since any more would be out of everybody's reach while its thread was preempted.
 
 use std::iter;
 use std::ops::ControlFlow;
@@ -31,8 +31,9 @@ impl<T, X: Default> Store<T, X> {
             self.refill(own);
             return own.cache.pop(0);
         }
-        // Threads that start together begin as far apart in a group as they can, or they would get
-        // alternate slots and share cache lines for as long as they kept them.
+        // Bit-reversing the thread's number starts each thread as far from the others in a group as
+        // it can. Threads that began at the same bit would get alternate slots, and share cache
+        // lines for as long as they kept them.
         let start = (own.number as u32).reverse_bits() >> (u32::BITS - u32::BITS.ilog2());
         Some(own.entry(self.idle.take_one(&self.slots, start)?))
     }
@@ -45,9 +46,10 @@ impl<T, X: Default> Store<T, X> {
         }
         let is_elsewhere = hooks.prefetch(&batch);
         let mut entries = batch.into_iter().map(|index| {
-            // SAFETY: we own the index.
+            // SAFETY: we own the slot, so its page is visible (*stable pages*).
             let slot = unsafe { self.slots.at(index) };
-            // They are scattered and cold, and all but the first have time to arrive.
+            // Objects from the depot are scattered and likely to be cache misses. Prefetching hides
+            // that for all but the first.
             slot.prefetch(!is_elsewhere);
             own.entry(slot)
         });
@@ -58,11 +60,12 @@ impl<T, X: Default> Store<T, X> {
         first
     }
 
-    /// Returns a bound: a collection puts the slots below it in the depot, and others in the idle set.
+    /// Decides where a collection is to put what it reclaims. Returns an index: the slots below it
+    /// go in the depot, and the others in the idle set.
     ///
-    /// The bound is a little above the number of live objects. Higher slots are then reused last, so
-    /// the live objects move down after a burst. If the depot would outgrow its share, this empties
-    /// it and returns 0.
+    /// That index is a little above the number of live objects. Higher slots are then reused last,
+    /// so the live objects move down after a burst. If the depot would outgrow its share, this
+    /// empties it and returns 0.
     pub(super) fn plan_collection(&self, local: &Local<X>) -> u32 {
         let (live, pending) = self.live_and_pending();
         if self.depot.len_bound() + pending > live / SHARE {
@@ -100,7 +103,8 @@ impl<T, X: Default> Store<T, X> {
         self.wake(|| indices.len());
     }
 
-    /// The slots of indices that the caller owns, and so can see.
+    /// The slots at these indices, which the caller owns. None is left out, since an owner can see
+    /// its slot's page.
     #[inline]
     pub(super) fn owned(&self, indices: &[u32]) -> impl Iterator<Item = Slot<'_, T>> + Clone {
         indices.iter().copied().filter_map(self.slots.finder())
@@ -137,8 +141,9 @@ impl<T, X: Default> Store<T, X> {
 
     /// Moves the newest `count` objects of a private cache to the idle set.
     pub(super) fn spill(&self, own: Own<'_, X>, count: usize) {
-        // Entries of one group have the same address once their place in it is taken off. So only
-        // the first of each stretch needs its slot looked up.
+        // Subtracting an entry's offset in its group gives the address of the group's first object.
+        // Comparing those finds the entries of one group, so only the first of each stretch needs
+        // its slot looked up.
         let place = |entry: Entry| entry.tag % Slots::<T>::GROUP;
         let base = |entry: Entry| entry.object.addr().get() - place(entry) * Slots::<T>::STRIDE;
         let mut entries = own.cache.drain(count);
@@ -167,7 +172,9 @@ impl<T, X: Default> Store<T, X> {
         Some(unsafe { Shard::<X>::slot_of(entry) })
     }
 
-    /// Puts an idle object in this thread's cache, and makes room for it if it can.
+    /// Makes one object available, and notifies a waiter. It goes in this thread's cache if there
+    /// is room or room can be made, and otherwise in the idle set, as it always does in a
+    /// deterministic store.
     #[inline]
     pub(super) fn put_idle(&self, local: &Local<X>, slot: Slot<'_, T>) {
         if self.is_deterministic() {
@@ -185,8 +192,8 @@ impl<T, X: Default> Store<T, X> {
         };
         self.spill(own, REFILL);
         own.cache.push(own.entry(slot), 0);
-        // Returning leases earns credit as fast as it fills the cache. Handing half in now saves a
-        // second slow call when that is full too.
+        // Returning leases earns credit as fast as it fills the cache, so the credit is about to
+        // reach its limit too. Handing half of it in now saves a second slow call.
         own.hand_in_credit(MAX_CREDIT / 2 + 1, &self.shards.spare);
     }
 

@@ -23,7 +23,8 @@ const NAMED: usize = TAG_FLAG;
 /// It is two words, which the compiler passes and returns in registers.
 pub(crate) struct RawLease<T, X> {
     object: NonNull<T>,
-    /// A [tag](Shard::tag) of the thread that acquired it, which most often publishes or drops it too.
+    /// A [tag](Shard::tag) with the shard of the thread that acquired it, which most often
+    /// publishes or drops it too.
     tag: usize,
     shard: PhantomData<fn() -> X>,
 }
@@ -91,7 +92,8 @@ impl<T, X> RawLease<T, X> {
         self.shard().home
     }
 
-    /// Puts it back in the cache that it came from, if that is all that there is to do.
+    /// The fast path of dropping a lease: puts it back in the cache that it came from. Returns
+    /// false if it must go through [`Store::put_back`] instead.
     ///
     /// # Safety
     ///
@@ -101,7 +103,7 @@ impl<T, X> RawLease<T, X> {
         !self.is_named() && self.shard().try_return_to_cache(self.entry())
     }
 
-    /// The key that the object will have once it is published.
+    /// The key that the object will have once it is published. From now on the lease is [`NAMED`].
     #[inline]
     pub(crate) fn name(&mut self) -> Key {
         self.tag |= NAMED;
@@ -123,7 +125,7 @@ impl<T, X> RawLease<T, X> {
 }
 
 impl<T, X: Default> Store<T, X> {
-    /// This thread's shard, if it acquired `lease`.
+    /// The shard that `lease` was acquired through, if this thread owns that.
     ///
     /// # Safety
     ///
@@ -157,7 +159,8 @@ impl<T, X: Default> Store<T, X> {
         lease.publish(Lifespan::Original)
     }
 
-    /// Takes back an object that was not published, when a push on the cache was not enough.
+    /// Takes back an object that was not published, after [`RawLease::try_return_to_cache`] has
+    /// failed.
     ///
     /// # Safety
     ///
@@ -176,7 +179,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// `is_ready` is the answer of the hooks, if they have run.
+    /// The general case of `put_back`. If the hooks have run already, `is_ready` is what `ready`
+    /// said.
     ///
     /// # Safety
     ///
@@ -200,7 +204,8 @@ impl<T, X: Default> Store<T, X> {
             });
             local.earn(1);
             if !is_ready {
-                // It is counted as though it had been live for a moment.
+                // The statistics have only one way to count an object as pending: as published, and
+                // then ended.
                 local.count(|it| &it.published, 1);
                 local.count(|it| &it.ended, 1);
                 let _turn = self.turn_with_lease();

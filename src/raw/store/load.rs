@@ -1,4 +1,4 @@
-//! Making a store what an image says, in place.
+//! Loading an image into a store, in place.
 //!
 //! Everything that can fail comes first, and changes nothing that can be seen. After that only the user's
 //! code can go wrong. A slot in which it panics or fails is left vacant, and the rest are still loaded.
@@ -18,13 +18,13 @@ use crate::sync::Ordering::{Acquire, Relaxed};
 /// The proof that a store has been checked and has the memory for an image.
 pub(crate) struct Plan<'a, S> {
     image: &'a Image<S>,
-    /// The slots from here on are the same in both.
+    /// The slots from here on are the same in the store and the image, and need no loading.
     end: u32,
     /// How many of the image's idle slots below that fit under `max`.
     idle: usize,
 }
 
-/// The user's code that gives slots their values, and the first things to go wrong in it.
+/// The user code that gives slots their values, with its first panic and its first error.
 struct UserCode<'a, T, L> {
     hooks: &'a dyn Hooks<T>,
     loader: L,
@@ -42,7 +42,8 @@ struct Counts {
 }
 
 impl<T, X: Default> Store<T, X> {
-    /// For a store that this thread has [frozen](Self::freeze), or that is new.
+    /// Checks that `image` can be loaded, and allocates all that it needs. The store must be new,
+    /// or [frozen](Self::freeze) by this thread.
     pub(crate) fn plan_load<'a, S>(&self, image: &'a Image<S>) -> Result<Plan<'a, S>, Error> {
         let touched = self
             .order
@@ -83,7 +84,8 @@ impl<T, X: Default> Store<T, X> {
         Ok(Plan { image, end, idle })
     }
 
-    /// Carries a plan out. Live objects are left with no timer. It does all that it can even if it fails.
+    /// Carries a plan out. Live objects get no timer bits: see [`mark_timers`](Self::mark_timers).
+    /// If user code fails for one slot, the others are still loaded.
     ///
     /// # Safety
     ///
@@ -116,7 +118,8 @@ impl<T, X: Default> Store<T, X> {
                 let mut saved = image.slot(slot.index());
                 // SAFETY: nobody has the slot in hand or can take it, and `plan_load` has given it storage.
                 let status = unsafe {
-                    // With its own copy of `load_slot`, a live object takes a few instructions.
+                    // The two calls are inlined apart, so the one for a live object, the common
+                    // case, folds down to a few instructions.
                     if saved.status == Status::Live {
                         self.load_slot(slot, saved, objects.next(), user)
                     } else {
@@ -150,8 +153,8 @@ impl<T, X: Default> Store<T, X> {
         user.error.take().map_or(Ok(()), Err)
     }
 
-    /// Makes a slot what was saved, and returns that status. If the user's code goes wrong, the error is the status
-    /// that the slot has instead.
+    /// Loads one slot, and returns the status that it now has: `Ok` with the saved one, or `Err`
+    /// with the one that it is left in if user code fails or panics.
     ///
     /// # Safety
     ///
@@ -178,7 +181,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Gives a slot the value that its status calls for. If that goes wrong, it returns false and leaves none.
+    /// Gives a slot the value that its status calls for: the saved object, a blank one or none. If
+    /// user code fails or panics, it returns false and leaves the slot with no value.
     ///
     /// # Safety
     ///
@@ -231,7 +235,8 @@ impl<T, X: Default> Store<T, X> {
         is_done
     }
 
-    /// What a slot is that could not be loaded. Its handle is stale.
+    /// The state of a slot that could not be loaded: vacant in its next generation, so that its
+    /// handle is stale, or else worn out.
     #[cold]
     fn after_loss(&self, saved: SavedSlot) -> SavedSlot {
         match Word::new(saved.generation, Phase::Vacant)
@@ -292,8 +297,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Pairs the slots of one page, from `first` on, with `items`. Each that is live gets the word that `mark`
-    /// gives, if any.
+    /// Sets the timer bits of loaded objects. It zips `items` with the slots from `first` to the
+    /// end of that page, and replaces each live word with what `mark` returns, if anything.
     ///
     /// # Safety
     ///

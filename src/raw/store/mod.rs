@@ -81,8 +81,9 @@ pub(crate) unsafe trait Hooks<T> {
     fn on_acquire(&self, object: &mut T);
     fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
     fn ready(&self, object: &mut T) -> bool;
-    /// Not user code: asks for the cache lines that the layer above writes on spawning into these slots.
-    /// Returns true if that is instead of the objects here.
+    /// Prefetches what the layer above writes when it spawns into these slots. Returns true if the
+    /// real objects live elsewhere, as in the C library, so that the store need not prefetch its
+    /// own.
     fn prefetch(&self, indices: &[u32]) -> bool;
 }
 
@@ -92,7 +93,8 @@ pub(crate) struct Options {
     pub(crate) max: Option<usize>,
     pub(crate) reclaim: Reclaim,
     pub(crate) salt: u32,
-    /// What the salt gives, or gave in the version that wrote a snapshot.
+    /// The generation of each slot's first occupant. It is a hash of the salt, or comes from a
+    /// snapshot, whose version of the crate may have hashed differently.
     pub(crate) first_generation: u32,
     pub(crate) deterministic: bool,
     /// Whether idle slots are empty. See [`values`].
@@ -103,12 +105,13 @@ pub(crate) struct Options {
     pub(crate) has_reclaim_hooks: bool,
 }
 
-/// The objects of a pool. Each shard carries an `X` for the layer above.
+/// The objects of a pool. Each shard carries an `X`, its *extension*, for the timers.
 ///
 /// What changes often is on cache lines of its own, away from what every call reads.
 pub(crate) struct Store<T, X> {
     options: Options,
-    /// Whether an acquire may reclaim, and has nothing more to do for that than to renew a word.
+    /// Whether [`reclaim_single`](Self::reclaim_single) applies: acquires may reclaim, there is no
+    /// `on_release` or `ready`, and the pool is neither waitable nor deterministic.
     reclaims_plainly: bool,
     /// Only a [`deterministic`] store has one.
     order: Option<Box<Order>>,
@@ -122,12 +125,14 @@ pub(crate) struct Store<T, X> {
     guards: CachePadded<Guards>,
 }
 
-/// What can hold a ripe object up, and who is waiting for it. Reclaiming reads them all.
+/// What can still keep a ripe object from being reused, and the threads that wait for one. They
+/// share a cache line because reclaiming reads them all.
 #[derive(Default)]
 struct Guards {
     hazard: Hazard,
     holds: Holds,
-    /// Whether limbo has ever had a vacant slot. The push of that slot orders it.
+    /// Whether `take_out` has ever put a vacant slot in limbo. From then on, reclaiming must check
+    /// each slot for that. It is set before the slot is pushed, so whoever pops the slot sees it.
     has_removed: Hint,
     waiters: Option<Box<Waiters>>,
 }
@@ -208,7 +213,8 @@ impl<T, X: Default> Store<T, X> {
         &self.shards.extension
     }
 
-    /// Where the object that `key` names is, if it is live. Using that takes a pin or the hazard.
+    /// Where the object that `key` names is, if it is live. The address may be dereferenced only
+    /// under a pin, or the hazard, that was taken before this call.
     #[inline]
     pub(crate) fn get(&self, key: Key) -> Option<NonNull<T>> {
         self.lookups().get(key)
@@ -243,8 +249,8 @@ impl<T, X: Default> Store<T, X> {
 
     #[inline]
     pub(crate) fn state(&self, key: Key) -> State {
-        // Acquire pairs with the Releases in `publish` and `end_if`, so that a caller who learns of
-        // either also sees what came before it.
+        // Acquire pairs with the Releases in `RawLease::publish` and `end_if`, so that a caller who
+        // learns of either also sees what came before it.
         let word = self.slots.get(key.index()).map(|slot| slot.load(Acquire));
         word.map_or(State::Gone, |word| word.state_of(key))
     }
@@ -260,7 +266,7 @@ impl<T, X: Default> Store<T, X> {
         word.try_update(AcqRel, Relaxed, change).ok().map(Word)
     }
 
-    /// Asks for the cache lines that ending the objects in these slots will write.
+    /// Prefetches the state words of these slots.
     #[inline]
     pub(crate) fn prefetch(&self, indices: impl Iterator<Item = u32>) {
         for slot in indices.filter_map(self.slots.finder()) {
@@ -268,7 +274,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// See [`Hazard::protect`].
+    /// As [`Hazard::protect`]. Dropping the result also notifies waiters, who may be waiting for
+    /// that object.
     #[inline]
     pub(crate) fn protect(&self, index: u32) -> impl Sized {
         let hazard = self.guards.hazard.protect(index);
@@ -300,7 +307,7 @@ impl<T, X: Default> Store<T, X> {
         self.live_and_pending().0.min(self.population.count())
     }
 
-    /// All but `timers`, which a store knows nothing of.
+    /// The statistics, with `timers` left at 0 for the layer above to fill in.
     pub(crate) fn stats(&self) -> Stats {
         let sum = |counter| self.shards.sum(counter);
         let minted = sum(|it| &it.minted);

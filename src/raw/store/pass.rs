@@ -1,4 +1,4 @@
-//! One call's reclaiming, a batch at a time.
+//! Reclaiming ripe objects, a batch at a time.
 
 use std::time::Instant;
 
@@ -13,11 +13,12 @@ use crate::sync::Ordering::Relaxed;
 #[derive(Clone, Copy)]
 pub(super) enum Destination {
     Cache,
-    /// For the slots below this index. The others go to the idle set.
+    /// The depot, for the slots below this index. The others go to the idle set.
     Depot(u32),
 }
 
-/// One call's reclaiming. If user code panics, dropping it puts every object somewhere safe.
+/// The state of one call that reclaims. If user code panics, dropping it puts each object that it
+/// still has in a container, so none is lost.
 pub(super) struct Pass<'a, T, X: Default> {
     store: &'a Store<T, X>,
     local: &'a Local<'a, X>,
@@ -153,8 +154,9 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
         self.finish_batch(gate);
     }
 
-    /// The part of `recycle` that one tight loop can do when there is no user code to run. It stops at
-    /// the rare object that is `hazard` or is worn out, and when a private cache is full.
+    /// The fast path of `recycle`, for when there is no user code to run and no hold to check: it
+    /// only moves each word to its next generation. It stops at an object that is `hazard` or is
+    /// worn out, or when a private cache is full, and leaves the rest to the general loop.
     #[inline]
     fn renew_plainly(&mut self, hazard: u32) {
         let Self { store, local, .. } = *self;

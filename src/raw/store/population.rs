@@ -7,20 +7,22 @@ use crate::settings::Growth;
 use crate::sync::Ordering::{Relaxed, Release};
 use crate::sync::{AtomicU32, AtomicU64, Hint};
 
-/// One object in the high half of [`Population::counts`].
+/// One object in the high half of [`Population::counts`]: a replacement that the pool is owed.
 const OWED: u64 = 1 << 32;
 
 pub(super) struct Population {
     /// The low half counts the objects that exist or are being created. The high half counts those
     /// that the pool had to drop and may replace even if growth is off.
     counts: AtomicU64,
+    /// The most objects that have existed at once.
     pub(super) highest: Counter,
     growth: AtomicU64,
     /// Whether a thread is creating a whole increment.
     pub(super) growing: Hint,
     /// Whether a shard may have slots in reserve.
     pub(super) has_reserves: Hint,
-    /// Slots from here on have never been used. The directory orders their initialisation.
+    /// The index of the first slot that has never been used. It can be `Relaxed`, because the
+    /// directory orders the initialisation of the pages.
     pub(super) fresh: AtomicU32,
     /// Slots that have been used and hold no object. One that is worn out is not among them.
     pub(super) vacant: FreeSet,
@@ -75,7 +77,7 @@ impl Population {
         (self.counts.load(Relaxed) / OWED) as u32
     }
 
-    /// For a store in which no object is being created or dropped.
+    /// Sets both counts. No object may be being created or dropped meanwhile.
     pub(super) fn reset(&self, count: usize, replaceable: usize) {
         self.counts
             .store(replaceable as u64 * OWED + count as u64, Relaxed);
@@ -90,8 +92,9 @@ impl Population {
 
     /// For a duplicate: takes over the peak of `original`, and its right to replace lost objects.
     ///
-    /// It is owed what the original has or is owed, less what it has itself. That sum does not
-    /// change while the original loses or replaces an object, so a race cannot upset it.
+    /// The duplicate may create as many objects as it lacks of the original's two counts added
+    /// together. That sum does not change when the original loses or replaces an object, so a
+    /// racing call cannot upset it.
     pub(super) fn inherit(&self, original: &Self) {
         let counts = original.counts.load(Relaxed);
         let owed = (counts % OWED + counts / OWED).saturating_sub(self.count() as u64);
@@ -100,8 +103,8 @@ impl Population {
         self.has_reserves.store(true, Relaxed);
     }
 
-    /// Makes room for one more object, if there are fewer than `max` and `growth` allows it.
-    /// Returns how to take that back.
+    /// Counts one more object, if there are fewer than `max`, and `growth` allows it or a
+    /// replacement is owed. Returns what to pass to [`remove`](Self::remove) to undo that.
     pub(super) fn admit(&self, growth: Growth, max: usize) -> Option<Loss> {
         let admit = |counts: u64| {
             let allowed = counts % OWED < max as u64 && (growth != Growth::Off || counts >= OWED);

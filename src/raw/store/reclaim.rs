@@ -15,14 +15,15 @@ use crate::sync::Ordering::Relaxed;
 use crate::sync::fence_after_rmw;
 
 impl<T, X: Default> Store<T, X> {
-    /// As [`pin`](Self::pin), for a view. If there is no other, it holds back nothing that has ended.
+    /// As [`pin`](Self::pin), for a view. If no other pin exists, what has ended is first marked as
+    /// ripe, so that this view does not hold it back.
     #[inline]
     pub(crate) fn pin_view(&self) -> StorePin<'_, T, X> {
         self.ripen();
         self.pin()
     }
 
-    /// If there is no reader, sets all that has ended apart as ripe.
+    /// If there is no reader, marks every object that has ended as ripe.
     #[inline(never)]
     fn ripen(&self) {
         if let Some(order) = &self.order {
@@ -33,8 +34,9 @@ impl<T, X: Default> Store<T, X> {
         let is_waiting = |shard: &Shard<X>| !shard.ring.is_empty();
         if (self.limbo.is_waiting() || self.shards.active().any(is_waiting))
             && !self.limbo.domain.has_readers()
-            // Ripe objects are reclaimed first. A hook that releases an object and opens a view would
-            // keep supplying those, and its collection would never reach the older ones.
+            // Not from inside a hook. The `ripe` bags are drained first, so a hook that releases an
+            // object and opens a view would keep refilling them, and its collection would never
+            // reach the older objects.
             && !self.shards.is_inside(Inside::Reclaim)
         {
             self.flush_all();
@@ -75,10 +77,9 @@ impl<T, X: Default> Store<T, X> {
         pass.reclaimed
     }
 
-    /// Reuses the object that this thread has just released, in a pool with no other to spare and no
-    /// hook to run. It does what the general search would, in a fraction of the instructions, except
-    /// that it leaves the value of a by-value slot for the caller to drop. A deterministic pool has a short
-    /// cut of its own.
+    /// Reuses the object that this thread has just released, in a pool with no other to spare and
+    /// no hook to run. It does what the general search would, in a fraction of the instructions,
+    /// except that in a by-value store the caller must drop the slot's old value.
     #[inline(never)]
     pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
         if !self.reclaims_plainly {
@@ -89,14 +90,15 @@ impl<T, X: Default> Store<T, X> {
                 && self.depot.is_empty()
                 && self.limbo.is_stripe_empty(own.number);
             let index = is_only.then(|| own.ring.claim_single())??;
-            // Pairs with the fences in `Domain::pin`, `Hazard::protect` and `hold`.
+            // Pairs with the fences in `Domain::pin_with`, `Hazard::protect` and `Store::hold`.
             fence_after_rmw();
-            // SAFETY: we own the index.
+            // SAFETY: we own the slot, so its page is visible (*stable pages*).
             let slot = unsafe { self.slots.at(index) };
             let is_in_use = self.limbo.domain.has_readers()
                 || self.guards.hazard.get() == index
                 || self.guards.holds.is_held(index);
-            // A duplicate's stand-in for a pending value has none for the caller to drop.
+            // A spent slot, as a duplicate has in place of a pending value, has nothing for the
+            // caller to drop.
             let is_empty = self.drops_values() && slot.load(Relaxed).phase() == Some(Phase::Spent);
             if !is_in_use && !is_empty && slot.renew(self.slots.first_generation) {
                 own.counters.recycled.add(1);
@@ -128,15 +130,15 @@ impl<T, X: Default> Store<T, X> {
         };
         let mut pass = Pass::new(self, local, hooks, Destination::Cache, BATCH);
         own.ring.claim(&mut pass.ripe);
-        // Otherwise dropping the pass puts them in limbo.
+        // If a view is open, dropping the pass moves them to limbo instead.
         if self.limbo.domain.is_quiescent() {
             pass.recycle(&self.gate.arrivals);
         }
         pass.reclaimed
     }
 
-    /// Reclaims a few objects from anywhere into this thread's cache. It returns 0 only if there is
-    /// none but at the gate. If it `polls`, it tries a few of those too.
+    /// Reclaims a few objects from any thread's ring or stripe into this thread's cache, and
+    /// returns how many. If none of those is ripe and `polls` is set, it polls a few at the gate.
     pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>, polls: bool) -> usize {
         let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
         pass.drain_limbo(None);

@@ -11,12 +11,13 @@ use crate::sync::Ordering::Relaxed;
 /// What has come of trying to reclaim an object.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Fate {
-    /// The caller has yet to count it as reclaimed.
+    /// It is idle. The caller must count it as reclaimed, and put it in a container.
     Idle,
+    /// `ready` has refused it. The caller must put it at the gate.
     Unready,
-    /// Its slot was worn out, or its object had been removed.
+    /// Its slot was worn out, or its object had been removed. The slot is vacant now.
     Replaced,
-    /// A handler or a hold has it, and will hand it back.
+    /// A timer's handler is using it, and it is back in limbo. Or it is held, and has been parked.
     InUse,
 }
 
@@ -27,8 +28,9 @@ impl<T, X: Default> Store<T, X> {
         self.options.has_reclaim_hooks || self.drops_values()
     }
 
-    /// Puts the object that a handler is using back in limbo. That gives no waiter a turn, which
-    /// would only do the same, unless the handler has returned while the object was in our hands.
+    /// Puts the object that a handler is using back in limbo. That notifies no waiter, who would
+    /// only find the same. But if the handler has returned meanwhile, its notification may have
+    /// missed the object, so we repeat that.
     #[cold]
     fn defer_hazard(&self, local: &Local<X>, index: u32) {
         self.push_ended(local.number(), &[index]);
@@ -39,7 +41,8 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// The caller must own `slot`, which must be ripe. It goes on owning one that is idle or unready.
+    /// The caller must own `slot`, which must be ripe. It still owns the slot afterwards only if
+    /// the result is `Idle` or `Unready`.
     #[inline]
     pub(super) unsafe fn recycle_one(
         &self,

@@ -1,4 +1,4 @@
-//! Ending live objects: the one compare-and-swap, and the way into the pending queue.
+//! Ending live objects with a compare-and-swap, and *retiring* them: queueing them to be reclaimed.
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -11,9 +11,10 @@ use crate::raw::slot::word::{Ending, Phase, Word};
 use crate::raw::util::stack::Batch;
 use crate::sync::Ordering::{Acquire, Release};
 
-/// An object that its holder has ended, and must hand to the same store's pending queue.
+/// Ownership of an object that has just ended. It must be retired to the same store.
 ///
-/// Views may still be reading it, but until then it is not reclaimed.
+/// Views may still be reading the object. It is not reclaimed before it is retired, so the holder
+/// can read it too.
 #[must_use]
 pub(crate) struct Ended<T> {
     key: Key,
@@ -45,9 +46,9 @@ impl<T, X: Default> Store<T, X> {
             let word = Word(word);
             (word.is_live_as(key) && accepted(word)).then(|| word.with_phase(phase).0)
         };
-        // Acquire pairs with the Release in `RawLease::publish`, so that the object can be passed on.
-        // Release pairs with the Acquire of a loser and of `state`: who finds the object dead sees
-        // what its killer did before, such as moving the clock.
+        // Acquire pairs with the Release in `RawLease::publish`, so that the object can be passed
+        // on. Release pairs with the Acquire of a loser and of `state`: whoever finds the object
+        // ended sees what the thread that ended it did before, such as moving the clock.
         let word = Word(slot.word().try_update(Release, Acquire, end).ok()?);
         let object = PhantomData;
         Some(Ended { key, word, object })
@@ -56,11 +57,11 @@ impl<T, X: Default> Store<T, X> {
     /// Where an ended object of this store is.
     #[inline]
     pub(crate) fn object_of(&self, ended: &Ended<T>) -> NonNull<T> {
-        // SAFETY: its holder owns the slot.
+        // SAFETY: an `Ended` owns its slot, so the page is visible (*stable pages*).
         unsafe { self.slots.at(ended.key.index()) }.object()
     }
 
-    /// This thread's shard, if releasing takes no turn and no more than a push on its ring.
+    /// This thread's shard, if the fast path of retiring, a push on its ring, is open to it.
     #[inline]
     pub(crate) fn retirer(&self) -> Option<Own<'_, X>> {
         self.shards.for_retire()
@@ -95,7 +96,8 @@ impl<T, X: Default> Store<T, X> {
         look();
     }
 
-    /// Puts ended objects in this thread's ring. If that is too full, it moves to limbo first.
+    /// Puts ended objects in this thread's ring. If they do not fit, what the ring holds is moved
+    /// to limbo first.
     #[inline]
     fn enqueue(&self, local: &Local<X>, indices: &[u32]) {
         let Some(own) = local.own.filter(|_| !self.is_deterministic()) else {
@@ -107,7 +109,8 @@ impl<T, X: Default> Store<T, X> {
         self.wake_to_reclaim(|| indices.len());
     }
 
-    /// Puts ended objects in limbo.
+    /// Puts ended objects in this thread's stripe of limbo, or in the queue of a deterministic
+    /// store, and notifies waiters.
     #[inline]
     pub(super) fn defer(&self, local: &Local<X>, indices: &[u32]) {
         self.defer_for(local.number(), indices);
@@ -149,7 +152,7 @@ impl<'a, T, X: Default> RetireBatch<'a, T, X> {
         self.batch.push(ended.key.index());
     }
 
-    /// There is more than the ring holds, so this batch goes past it.
+    /// Sends a full batch straight to limbo, since it and what follows would not fit in the ring.
     fn overflow(&mut self) {
         self.local.count_ended(self.batch.len());
         self.store.defer(self.local, &self.batch);

@@ -18,15 +18,17 @@ use crate::sync::Ordering::{Acquire, Relaxed};
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Snapshot,
-    /// No hook is owed in it, and the handle that any lease may yet get names nothing.
+    /// A duplicate runs no hook for objects that were pending. And slots that were leased move on a
+    /// generation, so that a handle which such a lease gets later names nothing in the copy.
     Duplicate,
 }
 
 impl<T, X: Default> Store<T, X> {
     /// Overwrites `image`, and reuses its memory and its objects. It is valid only if this succeeds.
     ///
-    /// `visit` is shown the first index and the words of each group, before its objects are copied. It returns a bit
-    /// for each live one that has ended since, and is not to be saved.
+    /// `visit` is called for each group, with its first index and its words, before its objects are
+    /// copied. It returns a mask of the slots that are live in those words but have ended since,
+    /// which are then not saved.
     ///
     /// # Safety
     ///
@@ -130,7 +132,7 @@ impl<T, X: Default> Store<T, X> {
         Ok(())
     }
 
-    /// What becomes of a slot whose object, if it has one, is not saved.
+    /// The saved state of a slot whose object, if it has one, is left out of the image.
     #[inline(never)]
     fn save_free(
         &self,

@@ -15,8 +15,8 @@ use crate::sync::Ordering::Relaxed;
 impl<T, X: Default> Store<T, X> {
     /// Drops the idle objects beyond `keep` that this thread can reach, and returns how many.
     ///
-    /// It then frees the storage of each page with no object, and shows `emptied` the page's indices
-    /// while it owns all of those slots.
+    /// It then frees the storage of each page with no object, and calls `emptied` with that page's
+    /// indices while it still owns all of those slots.
     pub(crate) fn trim(&self, keep: usize, mut emptied: impl FnMut(Range<u32>)) -> usize {
         let mut dropped = 0;
         if let surplus @ 1.. = self.stats().idle.saturating_sub(keep) {
@@ -33,8 +33,9 @@ impl<T, X: Default> Store<T, X> {
         dropped
     }
 
-    /// Takes one idle object for each step, the coldest first: the high slots, which are reused last,
-    /// and then what is in the shared caches.
+    /// Drains the idle objects that this thread can reach, those that would be reused last first:
+    /// the idle set from the top down, and then the shared caches. Each is taken only when the
+    /// iterator yields it.
     pub(super) fn drain_idle<'a>(
         &'a self,
         local: &Local<X>,

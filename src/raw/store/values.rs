@@ -1,8 +1,8 @@
 //! Moving a value into a slot, and out of one.
 //!
-//! In a *by-value* store an idle slot is empty: it has storage and counts as an object, but its value
-//! comes with an insert and is dropped when it is reclaimed. Any other store gives up an idle object
-//! for an insert, and a slot whose value is taken out becomes vacant.
+//! In a *by-value* store an idle slot is empty: it has storage and counts as an object, but its
+//! value comes with an insert and is dropped when it is reclaimed. In any other store an insert
+//! overwrites an idle object, and a slot whose value is taken out becomes vacant.
 
 use std::{hint, mem, ptr};
 
@@ -36,7 +36,8 @@ impl<T, X: Default> Store<T, X> {
     /// Acquires a slot, and makes `value` its object. The caller must publish it or
     /// [take it back](Self::take_back), and must run no user code before that.
     ///
-    /// Where this is not inlined, the value goes through the stack, which stalls on reading it back.
+    /// It is always inlined: otherwise the value is passed through the stack, and reading it back
+    /// stalls the processor.
     #[inline(always)]
     pub(crate) fn insert(
         &self,
@@ -74,7 +75,8 @@ impl<T, X: Default> Store<T, X> {
         if !self.drops_values() {
             return self.reclaim_single(own);
         }
-        // A destructor that inserts reclaims nothing, as a hook does not, or a cascade would recurse.
+        // An insert from inside a destructor must not reclaim, just as one from a hook must not.
+        // Otherwise a chain of destructors that release and insert would recurse.
         let entry = (!Inside::Reclaim.is_on(own)).then(|| self.reclaim_single(own))??;
         // SAFETY: we own the slot. It has a value, and its word already says that it is empty.
         unsafe {
@@ -94,6 +96,9 @@ impl<T, X: Default> Store<T, X> {
         self.take(&self.local(), Effort::Exact, hooks)
     }
 
+    /// The general case of putting a value in a slot: it drops the idle object, if there is one,
+    /// and runs `on_acquire`.
+    ///
     /// # Safety
     ///
     /// `lease` must be of an idle slot of this store, and must not be used after a panic.
@@ -146,8 +151,10 @@ impl<T, X: Default> Store<T, X> {
         local.count_ended(1);
         // SAFETY: we own the slot, and nobody else can be reading its object.
         let (slot, value) = unsafe { (self.slots.at(index), self.object_of(&ended).read()) };
-        // A call that has a pin may be about to write this slot's deadline. One that is worn out has
-        // no later occupant for that to harm, and its storage is never freed.
+        // A thread in `release_after` may have found the object live under its pin, and be about to
+        // write the slot's deadline. So if there is any pin, the slot must wait out a grace period
+        // before it is reused. A worn-out slot need not: it has no later occupant to harm, and its
+        // page is never trimmed.
         match slot
             .load(Relaxed)
             .next_generation(self.slots.first_generation)
@@ -170,6 +177,9 @@ impl<T, X: Default> Store<T, X> {
         value
     }
 
+    /// Frees a slot whose value has been moved out: it becomes idle in a by-value store, and
+    /// otherwise vacant.
+    ///
     /// # Safety
     ///
     /// The caller must own `slot`, must have taken its value, and gives it up. Its grace period must be over.

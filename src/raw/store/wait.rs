@@ -1,9 +1,10 @@
 //! Waiting for an object, and waking those who do.
 //!
-//! A waiter that is woken just searches again, and reclaims as any acquire does. So no wake-up is lost
-//! if one follows everything that can turn a failed search into one that succeeds:
+//! A waiter that is notified is handed no object: it searches again, and reclaims as any acquire
+//! does. So no wake-up is lost as long as one follows every event that can turn a failed search
+//! into one that succeeds:
 //!
-//! | What happens | Turns given |
+//! | What happens | Waiters notified |
 //! |---|---|
 //! | objects are put where idle ones wait | one for each |
 //! | objects are put in a ring or in limbo | one for each, unless only `collect` reclaims |
@@ -13,9 +14,10 @@
 //! | the growth setting changes, or the pool closes | all |
 //!
 //! That covers the objects that a search misses because they are in another call's hands. A failed
-//! search gives turns only for moves that an object makes once, so waiters cannot keep each other awake.
+//! search notifies others only when it moves an object on, as from a ring to limbo. Each object
+//! makes such a move once, so waiters cannot keep waking each other.
 //!
-//! A pool that is not waitable has no list, and none of this is on its inlined paths.
+//! A pool that is not waitable has no queue of waiters, and none of this is on its inlined paths.
 
 use std::future::poll_fn;
 use std::mem::ManuallyDrop;
@@ -32,23 +34,24 @@ use crate::raw::util::waiters::Waiter;
 use crate::settings::Reclaim;
 
 impl<T, X: Default> Store<T, X> {
-    /// Gives a turn to this many waiters. It can run their wakers, which are the user's code.
+    /// Notifies up to `count()` waiters. It can run their wakers, which are user code.
     #[inline]
-    pub(super) fn wake(&self, turns: impl FnOnce() -> usize) {
+    pub(super) fn wake(&self, count: impl FnOnce() -> usize) {
         if let Some(waiters) = &self.guards.waiters {
-            waiters.wake(turns);
+            waiters.wake(count);
         }
     }
 
-    /// As [`wake`](Self::wake), for objects that the waiters would have to reclaim.
+    /// As [`wake`](Self::wake), for objects that the waiters would have to reclaim. It does nothing
+    /// if only `collect` may reclaim.
     #[inline]
-    pub(super) fn wake_to_reclaim(&self, turns: impl FnOnce() -> usize) {
+    pub(super) fn wake_to_reclaim(&self, count: impl FnOnce() -> usize) {
         if self.guards.waiters.is_some() && self.options.reclaim == Reclaim::OnDemand {
-            self.wake(turns);
+            self.wake(count);
         }
     }
 
-    /// For a caller that may have been keeping objects in limbo from being ripe.
+    /// Notifies a waiter for each object in limbo, after the caller has stopped holding them back.
     #[inline]
     pub(super) fn wake_for_limbo(&self) {
         self.wake_to_reclaim(|| self.ended_bound());
@@ -69,8 +72,9 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// For a call that may have objects of the gate in its hands until the result is dropped. A
-    /// collection that begins meanwhile misses them, so a waiter is woken to poll them in its stead.
+    /// Guards a call that may take objects out of the gate. A collection that begins meanwhile
+    /// cannot poll those. So if one has begun, dropping the result notifies a waiter, who polls
+    /// them instead.
     #[inline]
     pub(super) fn watch_collections(&self) -> Option<impl Drop> {
         let waiters = self.guards.waiters.as_deref()?;
@@ -79,7 +83,8 @@ impl<T, X: Default> Store<T, X> {
         }))
     }
 
-    /// For a call that may have had objects of the gate in its hands, and has not polled them all.
+    /// Notifies a waiter if the gate has objects, after a call that has not polled them all. A
+    /// waiter may have missed those that the call had in its hands.
     #[inline]
     pub(super) fn wake_for_gate(&self) {
         self.wake_to_reclaim(|| usize::from(self.has_gated()));
@@ -93,7 +98,8 @@ impl<T, X: Default> Store<T, X> {
         };
         match self.pop() {
             Some(lease) => Some(Ok(lease)),
-            // Others have just searched in vain, and the caller searches anyway once it has queued.
+            // Others are waiting, so a search is likely to fail. The caller makes one anyway once
+            // it has queued.
             None if waiters.has_any() && !self.shards.is_inside(Inside::Reclaim) => None,
             None => self.try_again(hooks),
         }
@@ -103,7 +109,8 @@ impl<T, X: Default> Store<T, X> {
     #[inline(never)]
     pub(crate) fn try_again(&self, hooks: &impl Hooks<T>) -> Option<Result<RawLease<T, X>, Error>> {
         match self.acquire_with(Effort::Once, hooks) {
-            // A hook does not reclaim, so it would waste the turns that it was given.
+            // A hook may not reclaim, so it would waste the notifications that it got. It fails
+            // instead of waiting.
             Err(Error::Exhausted) if self.shards.is_inside(Inside::Reclaim) => {
                 Some(self.acquire(hooks))
             }
@@ -115,7 +122,7 @@ impl<T, X: Default> Store<T, X> {
     /// Waits for an object, after [`try_first`](Self::try_first) has said to. `attempt` must call
     /// [`try_again`](Self::try_again).
     ///
-    /// The future borrows only the list, so it is `Send` if `attempt` is.
+    /// The future borrows only the queue of waiters, so it is `Send` if `attempt` is.
     pub(crate) fn wait<R, F: Fn() -> Option<Result<R, Error>>>(
         &self,
         attempt: F,
@@ -123,12 +130,14 @@ impl<T, X: Default> Store<T, X> {
         let waiters = self.guards.waiters.as_deref();
         async move {
             let mut waiter = waiters.ok_or(Error::NotWaitable)?.waiter();
-            // One try for each poll. A turn that comes during a try wakes the task for the next.
+            // One attempt for each poll. A notification that comes during an attempt wakes the task
+            // for the next.
             let poll = |context: &mut Context<'_>| {
                 if !waiter.queue(context.waker())? {
                     return Poll::Pending;
                 }
-                // A failure or a panic that is this thread's alone must not use a turn up.
+                // If the attempt ends in an error or a panic, the object that we were notified of
+                // may still be there, so pass the notification on.
                 let guard = scopeguard::guard(&mut waiter, Waiter::pass_on);
                 let result = attempt();
                 if !matches!(result, Some(Err(_))) {
@@ -153,8 +162,9 @@ impl<T, X: Default> Drop for StorePin<'_, T, X> {
         let (limbo, pinned) = (&self.store.limbo, self.pin.epoch());
         // SAFETY: it is not used again.
         unsafe { ManuallyDrop::drop(&mut self.pin) };
-        // A search moves the epoch on as far as it can, and a pin lets it move once. So a pin whose
-        // epoch is still the present one has held no search up.
+        // A pin lets the epoch move on once, and a search moves it on as far as it can. So if the
+        // epoch is still the one that we pinned, no search has been held up by us, and nobody needs
+        // notifying.
         let has_blocked = || limbo.domain.epoch() != pinned;
         (self.store).wake_to_reclaim(|| {
             if has_blocked() {

@@ -1,4 +1,5 @@
-//! A pool of the crate's own records, which are made of atomics and named by index.
+//! A lock-free slab for the crate's own records, which are made of atomics and named by index. Free
+//! records are kept on a [`Stack`].
 
 use std::ops::Index;
 
@@ -20,7 +21,8 @@ pub(crate) struct Arena<X> {
     /// Every lookup reads it, so it is kept away from the fields below, which change often.
     records: CachePadded<Table<X>>,
     free: Stack,
-    /// Records from here on have never been handed out. The table orders their initialisation.
+    /// The index of the first record that has never been handed out. It can be `Relaxed`, because
+    /// the table orders the initialisation of the records.
     fresh: AtomicU32,
 }
 
@@ -47,7 +49,7 @@ impl<X: Linked> Arena<X> {
         Some(index)
     }
 
-    /// Gets the memory for `count` records in all, which is not 0.
+    /// Makes sure that there is memory for `count` records in all. `count` must not be 0.
     pub(crate) fn reserve(&self, count: u32) -> Result<(), Error> {
         if count > INDEX_LIMIT {
             return Err(Error::OutOfMemory);
@@ -65,12 +67,12 @@ impl<X: Linked> Arena<X> {
         self.free.peek(self).take(self.len() as usize)
     }
 
-    /// The heap memory that it holds.
-    /// Hands out every record below `len` that never was, for which room must have been reserved.
+    /// Marks every record below `len` as handed out. Their memory must have been reserved.
     pub(crate) fn extend_to(&self, len: u32) {
         self.fresh.fetch_max(len, Relaxed);
     }
 
+    /// The heap memory that it holds.
     pub(crate) fn allocated_bytes(&self) -> usize {
         self.records.allocated_bytes()
     }

@@ -4,9 +4,10 @@
 //! into *magazines*, after Bonwick's, which are read in one go, and links only what is left over. If
 //! no magazine is free, the indices are linked instead, so a push neither fails nor allocates.
 //!
-//! The packed stack's top is a *position*: a magazine and how much of it has been taken. Any number
-//! of indices is therefore popped with one compare-and-swap, and a thread that stops holds no more
-//! than it asked for. Whoever takes a magazine's last index frees it.
+//! The magazines form a second stack, whose top is a *position*: a magazine's number, and how much
+//! of it has been taken. So part of a magazine is popped with one compare-and-swap, and a thread
+//! that is preempted holds no more indices than it asked for. Whoever takes a magazine's last index
+//! frees the magazine.
 
 use std::{array, iter};
 
@@ -20,7 +21,7 @@ use crate::sync::shrunk;
 const LEN: usize = shrunk(32, 2);
 
 struct Magazine {
-    /// The position under it, or the next free magazine.
+    /// In a bag, the position that comes after this magazine. Otherwise the next free magazine.
     below: Link,
     cells: [Link; LEN],
 }
@@ -45,7 +46,7 @@ impl Linked for Magazine {
 pub(crate) struct Magazines(Arena<Magazine>);
 
 impl Magazines {
-    /// Sets aside enough for this many indices.
+    /// Allocates as many magazines as this many indices would fill.
     pub(crate) fn provide(&self, indices: u32) -> Result<(), Error> {
         match indices / LEN as u32 {
             0 => Ok(()),
@@ -67,8 +68,9 @@ impl Magazines {
 
 #[derive(Default)]
 pub(crate) struct Bag {
-    /// It is popped first.
+    /// The indices that are linked one by one. These are popped first.
     loose: Stack,
+    /// The magazines.
     packed: Stack,
 }
 
@@ -103,7 +105,7 @@ impl Bag {
     }
 
     /// Replaces the contents of `batch` with up to `max` indices if `allowed`, and returns whether
-    /// there are any. `allowed` is asked after the indices that are taken were pushed.
+    /// there are any. `allowed` is called as in [`Stack::pop_if`].
     #[inline]
     pub(crate) fn pop_if(
         &self,
@@ -133,7 +135,8 @@ impl Bag {
             return false;
         };
         if position as usize % LEN + batch.len() == LEN {
-            // Those who took from it earlier have finished reading: we have acquired their cuts.
+            // Earlier poppers have finished reading this magazine: our load of the head acquired
+            // the Release of their `Stack::cut`.
             magazines.0.free(&[position / LEN as u32]);
         }
         true

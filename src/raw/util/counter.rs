@@ -1,4 +1,5 @@
-//! A statistic that orders nothing.
+//! An atomic `usize` whose every access is `Relaxed`. It serves for statistics and hints, and as a
+//! `Cell` that is `Sync` for values that one thread owns or a lock guards.
 
 use crate::sync::Ordering::Relaxed;
 use crate::sync::Statistic;
@@ -17,13 +18,13 @@ impl Counter {
         self.0.store(value, Relaxed);
     }
 
-    /// For a counter that only this thread writes.
+    /// Adds with a load and a store, so no other thread may be writing the counter.
     #[inline]
     pub(crate) fn add(&self, amount: isize) {
         self.set(self.get().wrapping_add_signed(amount));
     }
 
-    /// For a counter that any thread may write.
+    /// Adds with a read-modify-write, for a counter that any thread may write.
     pub(crate) fn add_shared(&self, amount: isize) {
         self.0.fetch_add(amount.cast_unsigned(), Relaxed);
     }
@@ -36,6 +37,7 @@ impl Counter {
         self.0.try_update(Relaxed, Relaxed, change)
     }
 
+    /// Raises it to at least `value`, for a counter that any thread may write.
     pub(crate) fn raise_shared(&self, value: usize) {
         self.0.fetch_max(value, Relaxed);
     }

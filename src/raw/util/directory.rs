@@ -47,7 +47,7 @@ impl Array {
 
     /// # Safety
     ///
-    /// `array` must have been read after a length of more than `number`.
+    /// `array` must have been loaded from the directory after a length greater than `number` was.
     #[inline]
     unsafe fn page(array: *mut Self, number: usize) -> NonNull<u8> {
         // SAFETY: the entry was filled before the length covered it, and later arrays copy it.
@@ -113,13 +113,15 @@ impl Directory {
 
     #[inline]
     fn array(&self) -> *mut Array {
-        // Acquire pairs with the swap in `enlarge`: the array may be newer than the length.
+        // Acquire pairs with the Release in `enlarge`. Acquiring the length is not enough, since
+        // the array may be newer than that.
         self.array.load(Acquire)
     }
 
     /// Makes sure that there are more than `number` pages, and that this thread can see them.
     ///
-    /// A page from `make` that another thread was quicker to supply goes to `discard`.
+    /// New pages come from `make`. One that is not installed, because another thread was quicker or
+    /// memory ran out, goes to `discard`.
     pub(crate) fn cover(
         &self,
         number: usize,
@@ -141,10 +143,11 @@ impl Directory {
         }
     }
 
-    /// Offers `page` as page `len`, and returns whether it was the first.
+    /// Tries to install `page` as page number `len`. Returns false if another thread installed one
+    /// first.
     ///
-    /// Win or lose, the length then covers it, so that a thread that stops between the
-    /// two steps holds nobody up.
+    /// That takes two steps: setting the entry, and then raising the length. A loser helps with the
+    /// second, so a winner that is preempted between them holds nobody up.
     ///
     /// # Safety
     ///
@@ -159,7 +162,8 @@ impl Directory {
         Ok(won.is_ok())
     }
 
-    /// Returns an array with room for more than `len` pages, a length that this thread has read.
+    /// Returns an array with room for more than `len` pages, replacing the present one if it is
+    /// full. `len` must be a length that this thread has read.
     fn enlarge(&self, len: usize) -> Result<*mut Array, Error> {
         let older = self.array();
         // SAFETY: a published array is initialised and lives as long as the directory.
@@ -208,7 +212,7 @@ impl Directory {
     }
 }
 
-/// The first pages of a [`Directory`].
+/// The pages that a [`Directory`] had when [`Directory::snapshot`] was called.
 #[derive(Clone, Copy)]
 pub(crate) struct Pages<'a> {
     len: usize,

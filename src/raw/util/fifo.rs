@@ -7,7 +7,7 @@ use super::stack::{Link, Links};
 
 #[derive(Default)]
 pub(crate) struct Fifo {
-    /// These two mean something only if it is not empty.
+    /// `front` and `back` are meaningless while `len` is 0.
     front: Counter,
     back: Counter,
     len: Counter,

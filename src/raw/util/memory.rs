@@ -44,8 +44,8 @@ pub(crate) unsafe fn fill<X>(start: NonNull<X>, len: usize, mut make: impl FnMut
     }
 }
 
-/// Runs code that may have an `X` on the stack. If that is large it gets a frame of its own, so that two
-/// such pieces of code in one function do not add up.
+/// Runs code that may keep an `X` on the stack. If an `X` is large the code is not inlined, so that
+/// a caller with several such calls needs stack for only one `X` at a time.
 #[inline(always)]
 pub(crate) fn in_own_frame<X>(code: impl FnOnce()) {
     #[inline(never)]
@@ -59,7 +59,7 @@ pub(crate) fn in_own_frame<X>(code: impl FnOnce()) {
     }
 }
 
-/// `vec![value; len]`.
+/// As `vec![value; len]`, but it fails rather than aborts.
 pub(crate) fn filled_vec<X: Clone>(value: X, len: usize) -> Result<Vec<X>, Error> {
     let mut vec = Vec::new();
     vec.try_reserve_exact(len).map_err(Error::out_of_memory)?;
@@ -67,14 +67,14 @@ pub(crate) fn filled_vec<X: Clone>(value: X, len: usize) -> Result<Vec<X>, Error
     Ok(vec)
 }
 
-/// `vec.push(value)`.
+/// As `vec.push(value)`, but it fails rather than aborts.
 pub(crate) fn try_push<X>(vec: &mut Vec<X>, value: X) -> Result<(), Error> {
     vec.try_reserve(1).map_err(Error::out_of_memory)?;
     vec.push(value);
     Ok(())
 }
 
-/// Asks for a cache line ahead of its use. Any address will do.
+/// Prefetches a cache line, on x86-64 only. The address need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch<X>(address: *const X) {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
@@ -85,7 +85,7 @@ pub(crate) fn prefetch<X>(address: *const X) {
     let _ = address;
 }
 
-/// Asks for the cache lines of `value`, up to its first KiB.
+/// Prefetches `value`, up to its first KiB.
 #[inline(always)]
 pub(crate) fn prefetch_whole<X>(value: &X) {
     let (start, size) = (ptr::from_ref(value), size_of::<X>().min(1024));

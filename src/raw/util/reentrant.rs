@@ -12,7 +12,8 @@ use crate::sync::{Mutex, MutexGuard};
 #[derive(Default)]
 pub(crate) struct ReentrantLock {
     mutex: Mutex<()>,
-    /// The mark of the thread that has it, or 0. A thread only ever looks for its own.
+    /// The [`thread::mark`] of the thread that has the lock, or 0. `Relaxed` is enough: a thread
+    /// compares it only with its own mark, which no other thread stores.
     owner: Counter,
 }
 

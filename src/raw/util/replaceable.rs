@@ -24,7 +24,7 @@ const TAKEN: usize = 2;
 #[repr(align(4))]
 struct Node<X> {
     value: X,
-    /// Set by the first of the two readers to finish.
+    /// When a taker and a replacer are both reading the value, the first to finish sets this.
     one_has_left: AtomicBool,
     check: RaceCheck,
 }
@@ -79,7 +79,7 @@ impl<X> DerefMut for Owned<X> {
     }
 }
 
-/// It starts with no value.
+/// The cell that holds the value. It is empty at first.
 pub(crate) struct Replaceable<X> {
     node: AtomicPtr<Node<X>>,
     owns: PhantomData<Box<X>>,
@@ -109,8 +109,8 @@ impl<X: Send + Sync> Replaceable<X> {
         let seen = self.node.swap(ptr::without_provenance_mut(TAKEN), Acquire);
         assert!(seen.addr() != TAKEN, "a value has one taker at a time");
         let node = seen.map_addr(|address| address & !READING);
-        // SAFETY: the pointer is out of the cell, so no reader can come after the one that has
-        // tagged it, if any. That one neither changes the node nor frees it before we leave.
+        // SAFETY: the pointer is out of the cell, so no new replacer can reach the node. One that
+        // has tagged it already only reads it, and frees it only after we have called `leave`.
         unsafe {
             if node != seen {
                 if let Ok(copy) = Self::read(node, copy) {
@@ -127,7 +127,7 @@ impl<X: Send + Sync> Replaceable<X> {
         }
     }
 
-    /// Ends a [`take`](Self::take).
+    /// Checks a value back in, after a [`take`](Self::take).
     pub(crate) fn put(&self, value: Option<Owned<X>>) {
         // Release pairs with the Acquires in `take`, `replace` and `is_between_takers`.
         self.node.store(Owned::into_raw(value), Release);
@@ -143,8 +143,9 @@ impl<X: Send + Sync> Replaceable<X> {
         let Ok(old) = self.node.try_update(Acquire, Relaxed, claim) else {
             return false;
         };
-        // SAFETY: the tag keeps everybody from changing the node, or freeing it before we leave.
-        // So its address cannot come back either, and finding the tag means that no taker came.
+        // SAFETY: the tag keeps everybody from changing the node, or freeing it before we call
+        // `leave`. So its address cannot be reused either (no ABA), and if the tag is still there
+        // then no taker has come.
         unsafe {
             let new = Self::read(old, make).map_or(old, Owned::into_raw);
             // Release pairs with the Acquire in `take`, and with the one above.

@@ -13,7 +13,7 @@ use crate::sync::{AtomicPtr, AtomicU64};
 pub(crate) struct SparseTable {
     /// For each page, the first element of a leaked [`Page`], or null.
     pages: Table<AtomicPtr<AtomicU64>>,
-    /// A page has 2 to the power of this many elements.
+    /// The base-2 logarithm of the number of elements in a page.
     shift: u32,
     /// The pages that have been allocated and not freed, detached ones included.
     allocated: Counter,
@@ -96,7 +96,7 @@ impl SparseTable {
         Some(unsafe { self.start(self.page_of(index))?.add(offset).as_ref() })
     }
 
-    /// Asks for the cache line of element `index`. Its page may be freed at any time.
+    /// Prefetches element `index`. This is safe even if its page is being freed.
     #[inline]
     pub(crate) fn prefetch(&self, index: u32) {
         if let Some(page) = self.pages.get(self.page_of(index)) {
@@ -113,7 +113,8 @@ impl SparseTable {
         let place = self.pages.get_or_grow(number, || 0)?;
         let page = Page::new(self.page_len())?;
         let start = page.0.cast().as_ptr();
-        // Release pairs with the Acquire in `start`. A loser finds the winner's page there too.
+        // Release pairs with the Acquire in `start`. A thread that loses this race acquires the
+        // winner's page in `start` when it next uses it.
         if (place.compare_exchange(ptr::null_mut(), start, Release, Relaxed)).is_ok() {
             std::mem::forget(page);
             self.allocated.add_shared(1);
@@ -125,7 +126,7 @@ impl SparseTable {
     ///
     /// # Safety
     ///
-    /// The caller must keep the page until every use of a reference into it has happened.
+    /// The caller must not drop the page while any reference into it may still be used.
     pub(crate) unsafe fn detach(&self, number: u32) -> Option<Page> {
         // Only a detach changes a pointer that is not null, and `start` has acquired this one.
         let (start, place) = (self.start(number)?, &self.pages[number]);

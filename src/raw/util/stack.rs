@@ -1,8 +1,8 @@
 //! A Treiber stack of indices, threaded through one link for each index.
 //!
 //! It moves many indices with one compare-and-swap. A push links them up first. A pop walks the
-//! links before it owns them, which is harmless because they are atomics in memory that stays, and
-//! the walk counts only if the head has not changed meanwhile.
+//! links before it owns them, which is harmless because they are atomics in memory that is never
+//! freed. If the head changes meanwhile, the pop starts again.
 //!
 //! The head carries a count of pushes. An index can come back to the top only through a push, so
 //! the count defeats ABA unless a thread sleeps through an exact multiple of 2³² pushes.
@@ -50,11 +50,13 @@ impl Link {
 
 /// Where a stack's links are kept.
 pub(crate) trait Links {
-    /// Finds the link of any index that this thread owns by now, or has acquired the push of. It
-    /// gives `None` for [`NIL`], and may do so for an index from a racing read.
+    /// Returns a function from an index to its link. That must find any index that this thread
+    /// owns, or whose push it has acquired. It gives `None` for [`NIL`], and may do so for an index
+    /// that came from a racing read.
     fn finder<'a>(&'a self) -> impl Fn(u32) -> Option<&'a Link>;
 }
 
+/// The top index in the low half, and the count of pushes in the high half.
 #[derive(Clone, Copy)]
 struct Head(u64);
 
@@ -84,8 +86,8 @@ impl Default for Stack {
 impl Stack {
     #[inline]
     fn head(&self) -> Head {
-        // Acquire pairs with the Release in `push_linked`, for the links and what they stand for,
-        // and with the one in `cut`.
+        // Acquire pairs with the Release in `push_linked`, which hands over the links and whatever
+        // their indices name, and with the Release in `cut`.
         Head(self.0.load(Acquire))
     }
 
@@ -118,7 +120,8 @@ impl Stack {
         self.push_linked(first, last);
     }
 
-    /// Makes `first` the top, and puts the old top in `last`.
+    /// Pushes a chain that is linked up already. `first` is its first index, and `last` is the link
+    /// of its last.
     #[inline]
     pub(crate) fn push_linked(&self, first: u32, last: &Link) {
         // Release pairs with the Acquire in `head`. Every change of the head is a read-modify-write,
@@ -145,7 +148,8 @@ impl Stack {
         self.pop_if(links, max, batch, || max > 0);
     }
 
-    /// As `pop`, if `allowed`. That is asked after the indices that are taken were pushed.
+    /// As `pop`, but takes nothing unless `allowed` returns true. That is called after each load of
+    /// the head, so every index that is taken was pushed before the call that allowed it.
     #[inline]
     pub(crate) fn pop_if(
         &self,
@@ -169,8 +173,10 @@ impl Stack {
         }
     }
 
-    /// Replaces the top with what `below` makes of it, and returns the old one. `None` if the stack
-    /// is empty or `below` declines. What `below` has read counts only in the call that succeeds.
+    /// The compare-and-swap loop behind every pop. `below` is given the top and returns the new
+    /// top, or `None` to give up. Returns the old top, or `None` if nothing was popped.
+    ///
+    /// `below` may run several times, and only what it read in its last run is valid.
     #[inline]
     pub(crate) fn cut(&self, mut below: impl FnMut(u32) -> Option<u32>) -> Option<u32> {
         loop {

@@ -6,8 +6,9 @@
 //! Whoever fills a container [inserts](Summary::insert) its number afterwards, which is only a load
 //! if the number is there already. Taking a number out is the hard part, since the container may be
 //! filled at the same moment. So [`remove_if`](Summary::remove_if) first turns the number from
-//! *present* to *in doubt*, which searches still count, and only then looks at the container. With a
-//! fence on each side, either it sees what was put in, or the filler sees that it must insert again.
+//! *present* to *in doubt*, which searches still visit, and only then looks at the container. Each
+//! side has a `SeqCst` fence between its write and its read, as in Dekker's algorithm: either the
+//! remover sees what was put in, or the filler sees that it must insert again.
 
 use std::iter;
 use std::ops::Range;
@@ -26,9 +27,10 @@ pub(crate) struct Summary {
     /// The first word is inline, so that a small pool allocates nothing here.
     first: AtomicU64,
     rest: Table<AtomicU64, 512>,
-    /// At least as many as are present or in doubt.
+    /// An upper bound on how many numbers are present or in doubt.
     members: AtomicUsize,
-    /// Where [`ascending`](Self::ascending) starts. Only races leave a filled container below it.
+    /// Where [`ascending`](Self::ascending) starts. The containers below it are empty, unless a
+    /// race has left it too high, which is why that search wraps round.
     lowest: Counter,
 }
 
@@ -41,7 +43,7 @@ impl Summary {
         }
     }
 
-    /// The word that a number is in, if that is covered.
+    /// The word that a number is in, or `None` if [`cover`](Self::cover) has not made room for it.
     #[inline]
     fn word(&self, number: u32) -> Option<&AtomicU64> {
         match number / WIDTH {
@@ -102,8 +104,9 @@ impl Summary {
         // Pairs with the fence before `insert`: see the top of this file.
         fence_after_rmw();
         let kept = if is_empty() { 0 } else { present };
-        // Passes on the Releases of whoever emptied the container to the Acquire in
-        // `Shards::version`, in a search that finds the number gone.
+        // Acquires from whoever emptied the container, and releases that to the fences in
+        // `Shards::version`. So a search that skips this container is ordered after the emptying,
+        // as it would be if it had looked.
         fence(AcqRel);
         let before = word.update(Relaxed, Relaxed, |word| word ^ doubted | kept);
         if (before | kept) & present == 0 {

@@ -48,13 +48,14 @@ impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
         self.pages.len() * Self::LAYOUT.size() + self.pages.allocated_bytes()
     }
 
-    /// Asks for the cache lines of element `index`, if there is one.
+    /// Prefetches element `index`, if there is one.
     #[inline]
     pub(crate) fn prefetch(&self, index: u32) {
         self.get(index).inspect(|&element| prefetch_whole(element));
     }
 
-    /// Returns element `index`. If it does not exist, grows to hold it and `len` elements.
+    /// Returns element `index`. If it does not exist, the table first grows to include it, and to
+    /// at least `len()` elements.
     #[inline]
     pub(crate) fn get_or_grow(&self, index: u32, len: impl FnOnce() -> u32) -> Result<&X, Error>
     where

@@ -9,8 +9,9 @@ per_thread! {
     static MARK: u8 = 0;
 }
 
-/// A number that no other running thread has, and that is not 0. Where thread-locals live under keys of
-/// the system, threads that are exiting may share `usize::MAX`.
+/// A number that no other running thread has, and that is not 0: the address of a thread-local. On
+/// targets that build thread-locals from OS keys, such as `pthread_key_t`, threads that are exiting
+/// may all get `usize::MAX`.
 #[inline]
 pub(crate) fn mark() -> usize {
     let address = MARK.try_with(|mark| ptr::from_ref(mark).addr());

@@ -18,7 +18,8 @@ impl FirstPanic {
         }
     }
 
-    /// Hands the panic to the caller, unless it is unwinding already and that would abort.
+    /// Resumes the first panic, if there was one. If the thread is unwinding already, that would
+    /// abort, so the panic is dropped instead.
     pub(crate) fn resume(self) {
         match self.0 {
             Some(payload) if thread::panicking() => discard(payload),
@@ -28,7 +29,8 @@ impl FirstPanic {
     }
 }
 
-/// A payload is the user's, and its destructor may panic with yet another.
+/// Drops a panic's payload. Its destructor is user code and may itself panic. That second payload
+/// is leaked.
 #[cold]
 fn discard(payload: Box<dyn Any + Send>) {
     mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));

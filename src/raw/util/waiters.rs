@@ -1,8 +1,9 @@
 //! The threads and tasks that wait for something to become free.
 //!
-//! A waiter queues, and then looks for something free. Whoever frees something then looks at the length
-//! of the queue. Each has a `SeqCst` fence between the two, so one of them sees the other, and the queue's
-//! lock is not taken while it is empty. To give a waiter a *turn* is to take it out and wake it.
+//! A waiter queues, and then looks for something free. Whoever frees something then looks at the
+//! length of the queue. Each has a `SeqCst` fence between the two, so one of them sees the other,
+//! and the queue's lock is not taken while it is empty. To *notify* a waiter is to take it out of
+//! the queue and run its waker.
 //!
 //! event-listener does not fit here, because it runs wakers under its lock: one that drops its task, or
 //! anything else that wakes a waiter, would deadlock. No waker is run, cloned or dropped under this one.
@@ -20,19 +21,23 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence, fence_after_rmw, per_thread};
 
 per_thread! {
-    /// The address of the queue whose wakers this thread must not run just now, or 0, and the turns
-    /// that it has been asked to give meanwhile.
+    /// While this thread is running the wakers of a queue, or has [deferred](Waiters::defer) them:
+    /// that queue's address, and how many notifications have been asked for meanwhile. Otherwise
+    /// the address is 0.
     static OWED: Cell<(usize, usize)> = Cell::new((0, 0));
 }
 
+/// Replaces [`OWED`], and returns its old value.
 fn exchange(new: (usize, usize)) -> (usize, usize) {
     OWED.try_with(|owed| owed.replace(new)).unwrap_or_default()
 }
 
 #[derive(Default)]
 struct Queue {
-    /// In the order of their tickets. A waiter whose turn came to nothing gets its place back.
+    /// Sorted by ticket. A waiter that is notified and then finds nothing keeps its ticket, and so
+    /// gets its place back.
     waiters: VecDeque<(u64, Waker)>,
+    /// The next ticket to give out.
     tickets: u64,
 }
 
@@ -47,14 +52,14 @@ impl Queue {
 pub(crate) struct Waiters {
     /// The length of the queue. It is written under the lock.
     len: AtomicUsize,
-    /// And so is its capacity.
+    /// The capacity of the queue, so that `allocated_bytes` needs no lock.
     capacity: Counter,
     queue: Mutex<Queue>,
     announcements: AtomicUsize,
 }
 
 impl Waiters {
-    /// Nothing that can panic runs under it.
+    /// Nothing that can panic runs under the lock, so poisoning is ignored.
     fn lock(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -77,27 +82,28 @@ impl Waiters {
         }
     }
 
-    /// If anybody is in the queue, gives as many turns as `turns` says, to the oldest first.
+    /// Notifies up to `count()` waiters, the oldest first. `count` is not called if nobody waits.
     #[inline]
-    pub(crate) fn wake(&self, turns: impl FnOnce() -> usize) {
+    pub(crate) fn wake(&self, count: impl FnOnce() -> usize) {
         // Pairs with the fence in `Waiter::queue`.
         fence(SeqCst);
         if let len @ 1.. = self.len.load(Relaxed) {
-            self.give_turns(turns().min(len));
+            self.notify(count().min(len));
         }
     }
 
     #[cold]
-    fn give_turns(&self, turns: usize) {
+    fn notify(&self, count: usize) {
         let this = ptr::from_ref(self).addr();
         let outer = exchange((this, 0));
         if outer.0 == this {
-            // They are deferred, or a waker has passed its turn on. Giving that from here would recurse
-            // once for each waiter.
-            exchange((this, outer.1.saturating_add(turns)));
+            // Notifications are deferred, or we are inside a waker that has passed its own on.
+            // Leave these to the outer call: notifying from here would recurse once for each
+            // waiter.
+            exchange((this, outer.1.saturating_add(count)));
             return;
         }
-        let mut left = turns;
+        let mut left = count;
         while left > 0
             && let Some(waker) = self.remove(|_| Some(0))
         {
@@ -108,14 +114,15 @@ impl Waiters {
         exchange(outer);
     }
 
-    /// The turns that this thread gives until the result is dropped are given only then.
+    /// Holds back this thread's notifications until the result is dropped.
     #[cold]
     pub(crate) fn defer(&self) -> impl Drop {
         let outer = exchange((ptr::from_ref(self).addr(), 0));
-        scopeguard::guard(outer, |outer| self.give_turns(exchange(outer).1))
+        scopeguard::guard(outer, |outer| self.notify(exchange(outer).1))
     }
 
-    /// Counts an event that a search in progress may miss, such as a collection.
+    /// Counts an event, such as the start of a collection, that must not go unnoticed by a search
+    /// in progress. The search compares [`announcements`](Self::announcements) before and after.
     pub(crate) fn announce(&self) {
         // Release pairs with the Acquire in `announcements`.
         self.announcements.fetch_add(1, Release);
@@ -124,7 +131,7 @@ impl Waiters {
         fence_after_rmw();
     }
 
-    /// How many there have been. What was done before those is visible afterwards.
+    /// How many announcements there have been. Whatever preceded them happens before the return.
     pub(crate) fn announcements(&self) -> usize {
         // Acquire pairs with the Release in `announce`.
         self.announcements.load(Acquire)
@@ -140,19 +147,22 @@ impl Waiters {
     }
 }
 
-/// If it is dropped with a turn that it has not used, the next in the queue gets that.
+/// One thread's or task's place in the queue. If it is dropped with a notification that it has not
+/// used, the next waiter gets that.
 pub(crate) struct Waiter<'a> {
     list: &'a Waiters,
     ticket: Option<u64>,
 }
 
 impl Waiter<'_> {
-    /// Makes sure that `waker` is woken at this waiter's next turn.
+    /// Joins the queue with `waker`, or replaces the waker if this is still queued.
     ///
-    /// It returns true the first time, and when that uses a turn up. The caller must then look for
-    /// something free, and [pass the turn on](Self::pass_on) if it cannot.
+    /// Returns true if it has joined: on the first call, and on the first after each notification.
+    /// The caller must then look for something free, and call [`pass_on`](Self::pass_on) if that
+    /// attempt ends in an error or a panic.
     pub(crate) fn queue(&mut self, waker: &Waker) -> Result<bool, Error> {
-        // It is declared first, so that it is dropped after the lock.
+        // Declared before the guard, so that whichever waker ends up here is dropped after the lock
+        // is released.
         let mut waker = waker.clone();
         let mut queue = self.list.lock();
         let ticket = self.ticket.unwrap_or(queue.tickets);
@@ -175,10 +185,10 @@ impl Waiter<'_> {
         Ok(true)
     }
 
-    /// Leaves the queue, and gives the next in it a turn.
+    /// Leaves the queue, and notifies the next waiter.
     pub(crate) fn pass_on(&mut self) {
         *self = self.list.waiter();
-        self.list.give_turns(1);
+        self.list.notify(1);
     }
 }
 
@@ -190,7 +200,7 @@ impl Drop for Waiter<'_> {
             .remove(|queue| queue.search(ticket).ok())
             .is_none()
         {
-            self.list.give_turns(1);
+            self.list.notify(1);
         }
     }
 }
