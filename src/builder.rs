@@ -140,12 +140,13 @@ impl<T, E> Builder<T, E> {
     /// Lets [`acquire_timeout`](Spawner::acquire_timeout) and [`acquire_async`](Spawner::acquire_async)
     /// wait while a pool with a [`max`](Self::max) is exhausted.
     ///
-    /// Whatever frees an object wakes a waiter, the longest waiting first. A call that does not wait
-    /// can still take the object before it. An object that waits for [`ready`](Self::ready), or any
-    /// under [`Reclaim::Manual`], is freed only by a [`collect`](Pool::collect).
+    /// Whatever frees an object wakes a waiter, the longest waiting first. A call that does not
+    /// wait can still take the object before that waiter does. An object that waits for
+    /// [`ready`](Self::ready), or any released one under [`Reclaim::Manual`], is freed only by a
+    /// [`collect`](Pool::collect).
     ///
-    /// Each call that can free an object then passes a fence. While somebody waits it also takes a
-    /// short lock, and then runs the waiter's waker. A panic in a waker is ignored.
+    /// In such a pool, each call that can free an object costs a memory fence. While somebody waits
+    /// it also takes a short lock, and then runs the waiter's waker. A panic in a waker is ignored.
     pub fn waitable(mut self) -> Self {
         self.waitable = true;
         self
@@ -154,7 +155,8 @@ impl<T, E> Builder<T, E> {
     /// Fixes the values of handles and timer ids, for replays.
     ///
     /// On one thread and one version of this crate, the same salt and the same calls give the same
-    /// handles. By default each pool has a salt of its own, so that it misses other pools' handles.
+    /// handles. By default each pool has a salt of its own, so that other pools' handles are stale
+    /// in it.
     pub fn salt(mut self, salt: u32) -> Self {
         self.salt = Some(salt);
         self
@@ -165,9 +167,10 @@ impl<T, E> Builder<T, E> {
     ///
     /// `salt` is as for [`salt`](Self::salt). Give each pool its own, and the same one on every machine.
     ///
-    /// Such a pool is not lock-free. Calls that overlap have no order: they are safe, and may wait for each
-    /// other, though not for a hook. They wait throughout a snapshot or a restore, and those that `Clone`,
-    /// `Drop` or `create` makes from inside one fail as on a closed pool.
+    /// Such a pool is not lock-free. Calls that overlap are safe, but their order is not defined,
+    /// and they may wait for each other, though never for a hook. They also wait throughout a
+    /// snapshot or a restore. If the `Clone`, `Drop` or `create` that one of those runs calls back
+    /// into the pool, that call fails as on a closed pool.
     pub fn deterministic(mut self, salt: u32) -> Self {
         self.deterministic = true;
         self.salt(salt)
@@ -190,9 +193,9 @@ impl<T, E> Builder<T, E> {
     /// Builds a pool with these settings, and with the objects, handles, clock, timers and salt of a
     /// [snapshot](Pool::snapshot). No hook runs.
     ///
-    /// It gets as many idle objects as the saved pool had, as far as `max` allows, and then more if `prewarm`
-    /// asks for that. If both pools are [deterministic](Self::deterministic) it gets no more, and does exactly
-    /// what the saved one would have.
+    /// It gets as many idle objects as the saved pool had, as far as `max` allows, and then more if
+    /// `prewarm` asks for that. If both pools are [deterministic](Self::deterministic), `prewarm`
+    /// adds none, and the new pool does exactly what the saved one would have.
     ///
     /// # Errors
     ///

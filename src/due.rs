@@ -50,9 +50,9 @@ impl<'a, T, E> Due<'a, T, E> {
 
     /// The pool's clock during this handler, which never goes back.
     ///
-    /// That is the timer's deadline, unless the timer had to wait for this advance: it was set
-    /// during the last one, from another thread or with a delay under
-    /// [`MIN_PERIOD`](crate::MIN_PERIOD).
+    /// That is the timer's deadline, unless the timer came due during the previous advance and had
+    /// to wait for this one. That can happen if another thread set it during that advance, or a
+    /// handler did with a delay under [`MIN_PERIOD`](crate::MIN_PERIOD).
     #[must_use]
     pub fn at(&self) -> Duration {
         self.at

@@ -4,7 +4,8 @@ use std::fmt;
 /// Why a call failed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-// A whole word, or the compiler may move the lease in a `Result` in pieces, and stall on them.
+// As wide as a pointer. With a narrower error, the compiler may copy the lease in a
+// `Result<Lease, Error>` in pieces, and reading it back whole then stalls the processor.
 #[repr(usize)]
 pub enum Error {
     /// No object is idle, and the pool may not create another.
@@ -42,7 +43,7 @@ pub enum Error {
     SnapshotOverMax,
     /// The last [`snapshot_into`](crate::Pool::snapshot_into) of this snapshot failed or panicked.
     SnapshotIncomplete,
-    /// The factory of the C library has refused. No other can.
+    /// A factory that was passed to the C library has failed. A Rust factory cannot.
     #[doc(hidden)]
     CreateFailed,
 }

@@ -9,8 +9,9 @@ use crate::raw::Key;
 /// Names one object for the length of one use.
 ///
 /// Once that use is over the handle is *stale*, and stays so for ever: every call treats it as a
-/// miss, however often the object's slot is reused. So does a pool with another
-/// [salt](crate::Builder::salt), with odds of about 2²⁸ to 1 and in any case safely.
+/// miss, however often the object's slot is reused. A pool with another
+/// [salt](crate::Builder::salt) also treats it as a miss, except for about one chance in 2²⁸, and
+/// even then it is memory-safe.
 ///
 /// It is 8 bytes, and so is an `Option` of it. With the `serde` feature it is written as its
 /// [bits](Self::to_bits).
@@ -43,9 +44,10 @@ impl<T> Handle<T> {
 
     /// The object's slot, for indexing tables of your own.
     ///
-    /// No two objects that exist at once share an index. Indices start at 0 and are reused lowest
-    /// first, with gaps of up to 31 for each thread that grows the pool. They may exceed the pool's
-    /// `max`: a slot is replaced after 2²⁸ uses, and a spawn skips those that a racing call is moving.
+    /// No two objects that exist at once share an index. Indices start at 0, and low ones tend to
+    /// be reused first. Each thread that grows the pool may set aside up to a page of 1,024 slots,
+    /// which leaves a gap. An index may exceed the pool's `max`: a slot is replaced after 2²⁸ uses,
+    /// and a spawn skips those that a racing call is moving.
     #[inline]
     #[must_use]
     pub const fn index(self) -> usize {

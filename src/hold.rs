@@ -10,9 +10,10 @@ use crate::{Handle, NoEvent, Pool};
 
 /// Read access to one object, from [`Pool::hold`].
 ///
-/// It keeps that object from `on_release` and from reuse, and unlike a [`View`](crate::View) keeps no
-/// other. So it can be kept for long, as across an `await`. The object can still end meanwhile: it is
-/// then PendingKill, and is reclaimed as usual once its last hold has gone. Dropping a hold runs no hook.
+/// It keeps that object from `on_release` and from reuse. Unlike a [`View`](crate::View) it holds
+/// back no other, so it can be kept for long, as across an `await`. The object can still end
+/// meanwhile: it is then PendingKill, and is reclaimed as usual once its last hold has gone.
+/// Dropping a hold runs no hook.
 ///
 /// A hold that is forgotten keeps its object until the pool is dropped, unless that is
 /// [removed](Pool::remove) while it is still live.
@@ -96,7 +97,7 @@ unsafe impl<T: Sync, E> Send for Hold<'_, T, E> {}
 unsafe impl<T: Sync, E> Sync for Hold<'_, T, E> {}
 // SAFETY: it is a `&T` and an `Arc<Pool>`, which needs these bounds.
 unsafe impl<T: Send + Sync, E: Send + Sync> Send for OwnedHold<T, E> {}
-// SAFETY: as for `Send`, which it could be cloned for anyway.
+// SAFETY: the same bounds as for `Send`, since a thread with a reference can clone it.
 unsafe impl<T: Send + Sync, E: Send + Sync> Sync for OwnedHold<T, E> {}
 
 impl<T: RefUnwindSafe, E> UnwindSafe for Hold<'_, T, E> {}

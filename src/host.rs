@@ -1,8 +1,8 @@
 //! What the C library needs beyond the public API.
 //!
-//! This is not for programs: it changes in any version, and `bandolier-c` asks for its own version exactly.
-//! There a pooled value only points to an object, whose size is known at run time and whose place follows from
-//! its slot's index.
+//! This is not for other programs: it may change in any version, so `bandolier-c` depends on an
+//! exact one. In the C library a pooled value only points to the real object, whose size is known
+//! at run time and whose place follows from its slot's index.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -22,7 +22,8 @@ pub use crate::raw::{GENERATION_SHIFT, NOT_LIVE};
 /// No two values that exist at the same time were made for one index. The error goes to the call that needed
 /// the value, and is [`Error::OutOfMemory`] or [`Error::CreateFailed`].
 ///
-/// `prefetch` is shown cold slots that this thread owns, and will soon acquire. It must not use the pool.
+/// `prefetch` is given the indices of slots that this thread will soon acquire, and that are
+/// probably not in the processor's cache. It must not use the pool.
 pub fn builder<T, E>(
     create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
     prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
@@ -34,7 +35,7 @@ where
     Builder::by_value().create(Create::by_index(create, prefetch))
 }
 
-/// Asks for a cache line ahead of its use. Any address will do.
+/// Prefetches a cache line, on x86-64 only. The address need not be valid.
 #[inline(always)]
 pub fn prefetch<X>(address: *const X) {
     raw::prefetch(address);
@@ -68,9 +69,9 @@ pub fn advance<T, E>(pool: &Pool<T, E>, step: Duration) {
 
 /// As [`Pool::advance_with`], with a handler that can *pause* the advance, by breaking.
 ///
-/// The clock then stays at that deadline. A `step` of zero goes on with a paused advance, and takes the timers
-/// that this thread has set meanwhile for a handler's. Any other advance covers the rest of it, and so does
-/// any after a snapshot.
+/// The clock then stays at that deadline. A `step` of zero resumes a paused advance, and treats the
+/// timers that this thread has set meanwhile as if the handler had set them. Any other advance also
+/// covers the rest of the paused one, as does any advance after a snapshot.
 #[inline]
 pub fn advance_in_parts<T, E>(
     pool: &Pool<T, E>,
@@ -102,8 +103,8 @@ pub struct Run {
     pub words: *const u32,
 }
 
-/// Takes the next run, as [`Runs`](crate::iter::Runs) would yield it, out of an iterator. It is no longer
-/// than what `most` gives for its first index, which is above 0.
+/// Takes the next run, as [`Runs`](crate::iter::Runs) would yield it, out of an iterator. The run
+/// has at most `most(first)` slots, where `first` is its first index. `most` must not return 0.
 #[inline]
 pub fn next_run<T>(iter: &mut Iter<'_, T>, most: impl Fn(u32) -> usize) -> Option<Run> {
     let run = iter.next_run(most)?;
@@ -114,7 +115,8 @@ pub fn next_run<T>(iter: &mut Iter<'_, T>, most: impl Fn(u32) -> usize) -> Optio
     })
 }
 
-/// Leaves the objects to a closure, and keeps only their number in the snapshot.
+/// Saves and loads objects through a closure that keeps them outside the snapshot, which records
+/// only their number.
 struct Outside<F>(F);
 
 impl<T, F: FnMut(&[T]) -> Result<(), Error>> Saver<T, ()> for Outside<F> {

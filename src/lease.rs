@@ -28,7 +28,8 @@ use crate::{Error, Handle, NoEvent, Spawner};
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct Lease<'a, T, E = NoEvent> {
     raw: RawLease<T>,
-    /// The spawner keeps the pool alive, and is found again from `raw`.
+    /// The borrowed spawner keeps the pool alive. No reference to it is stored, since `raw` leads
+    /// back to it.
     borrows: PhantomData<(&'a Spawner<T, E>, &'a mut T)>,
 }
 
@@ -36,7 +37,8 @@ pub struct Lease<'a, T, E = NoEvent> {
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
     raw: RawLease<T>,
-    /// It counts as a user of the pool, in place of a spawner that it has forgotten.
+    /// It owns one count of the pool's users: that of the spawner which `into_owned` cloned and
+    /// forgot.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
 
@@ -98,14 +100,15 @@ impl<T, E> Lease<'_, T, E> {
 
     #[inline]
     fn spawner(&self) -> ManuallyDrop<Spawner<T, E>> {
-        // SAFETY: the caller of `new` has vouched for it.
+        // SAFETY: by the contract of `new`, `raw` is from such a spawner, and its pool has a user.
         unsafe { Spawner::of(&self.raw) }
     }
 
-    /// On failure the object goes back.
+    /// As [`publish_for`](Self::publish_for), with an error in place of the panic.
     #[inline(always)]
     pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
-        // No user code runs here, so the object needs no guard, and can stay in registers.
+        // No user code runs here, so the lease can give up its destructor, which lets it stay in
+        // registers.
         let (spawner, raw) = (self.spawner(), self.into_raw());
         // SAFETY: that is the pool that it came from, and a failure gives it back to us.
         unsafe {
@@ -124,7 +127,8 @@ impl<T, E> Lease<'_, T, E> {
         unsafe { ManuallyDrop::new(self).raw.take() }
     }
 
-    /// It is not `#[cold]`, because a pool with an `on_release` comes here every time.
+    /// The slow path of `drop`. It is not `#[cold]`, because a pool with an `on_release` comes here
+    /// every time.
     #[inline(never)]
     fn put_back(self) {
         let spawner = self.spawner();
@@ -212,7 +216,8 @@ impl<T, E> OwnedLease<T, E> {
         unsafe { ManuallyDrop::new(self).finish(|lease| lease.publish_for(lifespan)) }
     }
 
-    /// Lets `consume` have the object, and then leaves the pool.
+    /// Passes the object to `consume` as a plain lease, and then gives up this lease's count of the
+    /// pool's users.
     ///
     /// # Safety
     ///

@@ -100,9 +100,9 @@ impl Budget {
 
     /// Stops once `limit` of real time has passed, but not before some work is done.
     ///
-    /// The clock is read after each object if the pool has an `on_release` or `ready` hook, and
-    /// after every 64 otherwise. A target without a system clock, such as
-    /// `wasm32-unknown-unknown`, panics when the budget is used.
+    /// The clock is read after each object if the pool is deterministic, or reclaiming runs a hook
+    /// or a destructor. Otherwise it is read after every 64. A target without a system clock, such
+    /// as `wasm32-unknown-unknown`, panics when the budget is used.
     #[must_use]
     pub const fn time(limit: Duration) -> Self {
         Self {

@@ -43,8 +43,8 @@ use crate::{Due, Pool, Spawner};
 pub struct Timeline {
     /// In the order in which they were added.
     members: Vec<Member>,
-    /// Their positions, by rank. Every timeline becomes their driver in this order, so no two
-    /// can keep making each other start again.
+    /// Their positions in `members`, sorted by rank. Every timeline locks its pools in this order,
+    /// so two that share pools cannot livelock in `start_driving`.
     lock_order: Vec<usize>,
 }
 
@@ -55,8 +55,9 @@ struct Member {
     driver: Option<Driver>,
 }
 
-/// A pool's seed and address, which no other pool has while it exists. The seed comes first so that
-/// loom, which replays a model at other addresses, sees the same order each time.
+/// A pool's place in the lock order: its seed, and its address, which no other pool has while it
+/// exists. The seed comes first so that loom, which replays a model at other addresses, sees the
+/// same order each time.
 type Rank = (u32, usize);
 
 fn rank_of<T, E>(spawner: &Spawner<T, E>) -> Rank {
@@ -108,9 +109,10 @@ impl Timeline {
 
     /// Moves every pool's clock on by `dt`, and calls `each` at each instant at which a timer is due.
     ///
-    /// All the pools have reached that instant by then, and `each` [fires](Step::fire) them. Timers
-    /// of different pools with one deadline therefore go in its order, and those of one pool as in
-    /// [`Pool::advance_with`]. A pool that it does not fire has its lifespans run out afterwards.
+    /// All the pools have reached that instant by then, and `each` must [fire](Step::fire) them.
+    /// Timers of different pools with one deadline therefore go in the order in which it fires the
+    /// pools, and those of one pool as in [`Pool::advance_with`]. If it does not fire a pool, the
+    /// lifespans that are due there run out when it returns.
     ///
     /// The whole call is one advance for [coalescing](Spawner::invoke_coalescing) invokes, and for
     /// delays under [`MIN_PERIOD`](crate::MIN_PERIOD). It waits for any other advance of its pools.
@@ -187,7 +189,9 @@ impl Timeline {
         self.driven().filter(|(pool, _)| !pool.is_closed())
     }
 
-    /// The offset of the next instant at which a timer is due.
+    /// The next instant at which a timer is due, in nanoseconds from the start of this advance. A
+    /// pool gives only a lower bound at first, so this repeats until one has a timer at the least
+    /// of those.
     fn next_instant(&mut self) -> Option<i64> {
         loop {
             let offsets = self.open().map(|(pool, driver)| pool.next_offset(driver));
@@ -214,14 +218,15 @@ impl fmt::Debug for Timeline {
 /// One instant of [`Timeline::advance`], at which at least one timer is due.
 pub struct Step<'a> {
     timeline: &'a mut Timeline,
-    /// The pools know their driver by its thread.
+    /// It is not `Send`, because each pool has recorded this thread as its driver.
     on_this_thread: PhantomData<*const ()>,
 }
 
 impl Step<'_> {
     /// Calls `handler` for each of the pool's timers that is due at this instant, if there are any.
     ///
-    /// The handler can use every pool as one of [`Pool::advance_with`] can use its own.
+    /// The handler can do with every pool on the timeline what a handler of [`Pool::advance_with`]
+    /// can do with its own.
     ///
     /// # Panics
     ///
@@ -272,8 +277,8 @@ impl fmt::Debug for Step<'_> {
     }
 }
 
-/// What a timeline does with a pool whose types it has forgotten. Each method passes on to the one
-/// of the same name of the pool's timers.
+/// A pool with its types erased. Each method forwards to the one of the same name on the pool's
+/// timers or store.
 trait AnyPool: Send + Sync {
     fn is_closed(&self) -> bool;
     fn assert_can_advance(&self);

@@ -93,7 +93,8 @@ impl<'a, T, E> View<'a, T, E> {
     #[must_use]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {
         let object = self.objects.get(handle.key)?;
-        // SAFETY: it was found live under our pin, and we may read it.
+        // SAFETY: it was found live under our pin, so it is not reclaimed while the view exists
+        // (*grace*). The contract of `new` lets us read it.
         Some(unsafe { object.as_ref() })
     }
 
@@ -195,7 +196,8 @@ impl<'a, T, E> ViewMut<'a, T, E> {
     #[must_use]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {
         let object = self.objects.get(handle.key)?;
-        // SAFETY: it was found live under our pin, and we may read it.
+        // SAFETY: it was found live under our pin, so it is not reclaimed while the view exists
+        // (*grace*). The contract of `new` lets us read it.
         Some(unsafe { object.as_ref() })
     }
 
@@ -284,7 +286,7 @@ impl<T, E> ViewMut<'_, T, E> {
         Some(objects.map(|object| unsafe { object.unwrap_unchecked().as_mut() }))
     }
 
-    /// As [`iter`](Self::iter), for writing. It takes no atomic read-modify-write for an object.
+    /// As [`iter`](Self::iter), for writing. Visiting an object costs no atomic read-modify-write.
     #[inline]
     pub fn iter_mut(&mut self) -> IterMut<'_, T> {
         // SAFETY: the iterator borrows our pin, and our right to write.

@@ -151,7 +151,7 @@ iterators! {
 
 impl<T> Clone for Iter<'_, T> {
     fn clone(&self) -> Self {
-        // SAFETY: shared references can be had twice.
+        // SAFETY: it yields only shared references, so two iterators may cover the same objects.
         unsafe { Self::new(self.scan.clone()) }
     }
 }

@@ -47,7 +47,7 @@ unsafe impl<T: Sync> Send for Runs<'_, T> {}
 unsafe impl<T: Sync> Sync for Runs<'_, T> {}
 // SAFETY: it stands for `&mut T` to the objects. All else that it touches is atomic.
 unsafe impl<T: Send> Send for RunsMut<'_, T> {}
-// SAFETY: shared, it gives nothing.
+// SAFETY: no method reaches an object through `&self`.
 unsafe impl<T: Sync> Sync for RunsMut<'_, T> {}
 
 /// What the two iterators have in common beyond `next`.
@@ -131,7 +131,7 @@ impl<'a, T> Iterator for RunsMut<'a, T> {
 
 impl<T> Clone for Runs<'_, T> {
     fn clone(&self) -> Self {
-        // SAFETY: shared references can be had twice.
+        // SAFETY: it yields only shared references, so two iterators may cover the same objects.
         unsafe { Self::new(self.scan.clone()) }
     }
 }

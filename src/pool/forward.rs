@@ -15,6 +15,11 @@ impl<T, E> Pool<T, E> {
     /// Takes an idle object, as a lease that gives it back when dropped.
     ///
     /// [`Spawner::acquire`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Exhausted`] if no object is idle and the pool may not grow, [`Error::OutOfMemory`],
+    /// or [`Error::ByValue`] if the pool is [by value](Self::by_value).
     #[inline]
     pub fn acquire(&self) -> Result<Lease<'_, T, E>, Error> {
         self.spawner.acquire()
@@ -23,6 +28,10 @@ impl<T, E> Pool<T, E> {
     /// Takes an idle object, as a lease that borrows nothing.
     ///
     /// [`Spawner::acquire_owned`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`acquire`](Self::acquire).
     #[inline]
     pub fn acquire_owned(&self) -> Result<OwnedLease<T, E>, Error> {
         self.spawner.acquire_owned()
@@ -31,6 +40,16 @@ impl<T, E> Pool<T, E> {
     /// Takes an idle object, and blocks for up to `timeout` if there is none.
     ///
     /// [`Spawner::acquire_timeout`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotWaitable`] unless the pool is [`waitable`](crate::Builder::waitable), and
+    /// otherwise as for [`acquire`](Self::acquire), with [`Error::Exhausted`] once the time is up.
+    ///
+    /// # Panics
+    ///
+    /// If it has to wait on a target that cannot block, or for a limited time on one without a
+    /// clock.
     #[inline]
     pub fn acquire_timeout(&self, timeout: Duration) -> Result<Lease<'_, T, E>, Error> {
         self.spawner.acquire_timeout(timeout)
@@ -39,6 +58,10 @@ impl<T, E> Pool<T, E> {
     /// Takes an idle object, and waits for one if there is none.
     ///
     /// [`Spawner::acquire_async`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`acquire_timeout`](Self::acquire_timeout), with no limit on the time.
     #[inline]
     pub fn acquire_async(&self) -> impl Future<Output = Result<OwnedLease<T, E>, Error>> {
         self.spawner.acquire_async()
@@ -47,6 +70,10 @@ impl<T, E> Pool<T, E> {
     /// Makes `value` a live object.
     ///
     /// [`Spawner::insert`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Exhausted`] or [`Error::OutOfMemory`], in an error that gives the value back.
     #[inline(always)]
     pub fn insert(&self, value: T) -> Result<Handle<T>, InsertError<T>> {
         self.spawner.insert(value)
@@ -55,6 +82,10 @@ impl<T, E> Pool<T, E> {
     /// Makes `value` a live object that is released once `lifespan` has passed.
     ///
     /// [`Spawner::insert_for`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`insert`](Self::insert).
     #[inline(always)]
     pub fn insert_for(&self, lifespan: Duration, value: T) -> Result<Handle<T>, InsertError<T>> {
         self.spawner.insert_for(lifespan, value)
@@ -77,6 +108,10 @@ impl<T, E> Pool<T, E> {
     /// Acquires an object, lets `init` set it up, and makes it live.
     ///
     /// [`Spawner::spawn`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`acquire`](Self::acquire).
     #[inline]
     pub fn spawn(&self, init: impl FnOnce(&mut T)) -> Result<Handle<T>, Error> {
         self.spawner.spawn(init)
@@ -85,6 +120,10 @@ impl<T, E> Pool<T, E> {
     /// Spawns an object that is released once `lifespan` has passed.
     ///
     /// [`Spawner::spawn_for`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`acquire`](Self::acquire).
     #[inline]
     pub fn spawn_for(
         &self,
@@ -97,6 +136,11 @@ impl<T, E> Pool<T, E> {
     /// Spawns `count` objects, and lets `init` set each up.
     ///
     /// [`Spawner::spawn_batch`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// It stops at the first object that [`acquire`](Self::acquire) would fail on. Those before it
+    /// stay live.
     #[inline]
     pub fn spawn_batch(
         &self,
@@ -109,6 +153,10 @@ impl<T, E> Pool<T, E> {
     /// Spawns `count` objects, each with the lifespan that `init` returns for it.
     ///
     /// [`Spawner::spawn_batch_for`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`spawn_batch`](Self::spawn_batch).
     #[inline]
     pub fn spawn_batch_for(
         &self,
@@ -135,8 +183,6 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Whether the object is published and has not ended.
-    ///
-    /// [`Spawner::is_live`] has the details.
     #[inline]
     #[must_use]
     pub fn is_live(&self, handle: Handle<T>) -> bool {
@@ -144,8 +190,6 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Where the object is in its life.
-    ///
-    /// [`Spawner::state`] has the details.
     #[inline]
     #[must_use]
     pub fn state(&self, handle: Handle<T>) -> State {
@@ -155,6 +199,10 @@ impl<T, E> Pool<T, E> {
     /// Prepares this thread to use the pool, which its first call would otherwise do.
     ///
     /// [`Spawner::register_thread`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if there was no room for this thread's part of the pool.
     #[inline]
     pub fn register_thread(&self) -> Result<(), Error> {
         self.spawner.register_thread()
@@ -172,6 +220,10 @@ impl<T, E> Pool<T, E> {
     /// Changes how the pool grows from now on.
     ///
     /// [`Spawner::set_growth`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// An impossible setting gives the [`Error`] that names it, and changes nothing.
     #[inline]
     pub fn set_growth(&self, growth: Growth) -> Result<(), Error> {
         self.spawner.set_growth(growth)
@@ -212,8 +264,6 @@ impl<T, E> Pool<T, E> {
     }
 
     /// The rest of the object's lifespan, or `None` if it has none or is not live.
-    ///
-    /// [`Spawner::lifespan_left`] has the details.
     #[inline]
     #[must_use]
     pub fn lifespan_left(&self, handle: Handle<T>) -> Option<Duration> {
@@ -223,6 +273,10 @@ impl<T, E> Pool<T, E> {
     /// Sets a timer that passes the object and `event` to a handler once, after `delay`.
     ///
     /// [`Spawner::invoke`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if the object is not live, or [`Error::OutOfMemory`].
     #[inline]
     pub fn invoke(&self, handle: Handle<T>, delay: Duration, event: E) -> Result<TimerId, Error> {
         self.spawner.invoke(handle, delay, event)
@@ -231,6 +285,11 @@ impl<T, E> Pool<T, E> {
     /// Sets a timer that fires after `first`, and then once for every `period`.
     ///
     /// [`Spawner::invoke_repeating`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::PeriodTooShort`] if `period` is under [`MIN_PERIOD`](crate::MIN_PERIOD), and
+    /// otherwise as for [`invoke`](Self::invoke).
     #[inline]
     pub fn invoke_repeating(
         &self,
@@ -245,6 +304,10 @@ impl<T, E> Pool<T, E> {
     /// Sets a repeating timer that fires at most once in an advance.
     ///
     /// [`Spawner::invoke_coalescing`] has the details.
+    ///
+    /// # Errors
+    ///
+    /// As for [`invoke_repeating`](Self::invoke_repeating).
     #[inline]
     pub fn invoke_coalescing(
         &self,
@@ -273,8 +336,6 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Cancels the object's invokes whose event equals `event`, and returns how many.
-    ///
-    /// [`Spawner::cancel_invoke_of`] has the details.
     #[inline]
     pub fn cancel_invoke_of(&self, handle: Handle<T>, event: &E) -> usize
     where
@@ -293,8 +354,6 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Whether the object has an invoke whose event equals `event`.
-    ///
-    /// [`Spawner::is_invoking_of`] has the details.
     #[inline]
     #[must_use]
     pub fn is_invoking_of(&self, handle: Handle<T>, event: &E) -> bool
@@ -338,8 +397,6 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Whether an invoke is paused.
-    ///
-    /// [`Spawner::is_paused`] has the details.
     #[inline]
     #[must_use]
     pub fn is_paused(&self, timer: TimerId) -> bool {

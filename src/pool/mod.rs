@@ -94,6 +94,10 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Opens a view for reading. Take one for a job or a frame, not for each object.
+    ///
+    /// # Panics
+    ///
+    /// It may panic if 2³¹ views are open or were forgotten.
     #[inline]
     pub fn pin(&self) -> View<'_, T, E> {
         // SAFETY: writing takes `&mut self`, and `self` is shared between threads only if `T` is.
@@ -101,6 +105,10 @@ impl<T, E> Pool<T, E> {
     }
 
     /// Opens a view for writing. Spawners go on working meanwhile.
+    ///
+    /// # Panics
+    ///
+    /// As for [`pin`](Self::pin).
     #[inline]
     pub fn pin_mut(&mut self) -> ViewMut<'_, T, E> {
         // SAFETY: every other way to a live object borrows `self`.
@@ -207,9 +215,9 @@ impl<T, E> Pool<T, E> {
 
     /// Makes released objects idle again, running their hooks on this thread. Returns how many.
     ///
-    /// With no view open and no other call in progress, that is every ready object that was released
-    /// before, on whichever thread. It never waits: an object that an open view may be reading is
-    /// left for a later call. From inside `on_release` or `ready` it does nothing.
+    /// With no view open and no other call in progress, that is every ready object that was
+    /// released before, on whichever thread. It never waits for a view: an object that one may be
+    /// reading is left for a later call. From inside `on_release` or `ready` it does nothing.
     ///
     /// # Panics
     ///
@@ -247,9 +255,9 @@ impl<T, E> Pool<T, E> {
 
     /// Drops idle objects until `keep` are left, and returns how many it dropped.
     ///
-    /// That frees what the objects own, and the storage of every page of up to 1,024 slots that has no
-    /// object left, and spare timer memory that no advance is using. The objects that would be reused
-    /// last go first. It never waits, and old handles stay stale.
+    /// That frees what the objects own, the storage of every page of up to 1,024 slots that has no
+    /// object left, and spare timer memory that no advance is using. The objects that would be
+    /// reused last go first. It waits for no view or advance, and old handles stay stale.
     /// [`allocated_bytes`](Self::allocated_bytes) shows what remains.
     ///
     /// Pending objects are not idle, so [`collect`](Self::collect) first. In a pool without `max`, the
@@ -278,8 +286,9 @@ impl<T, E> Pool<T, E> {
     /// So assigning the copy over the original [closes](Self#closing) that, and its spawners with
     /// it: take new ones after a rollback.
     ///
-    /// What a racing call does to an object or a timer is in the copy or is not. If not, the copy may
-    /// later give out the same handle or timer id for something else.
+    /// What a racing call does to an object or a timer may or may not be in the copy. If it is not,
+    /// the copy may later give out the same handle or timer id for something else. It waits for a
+    /// timeline that is advancing the pool.
     ///
     /// ```
     /// # use bandolier::Pool;
@@ -296,6 +305,11 @@ impl<T, E> Pool<T, E> {
     /// # Errors
     ///
     /// [`Error::OutOfMemory`] if there was no room for the copy.
+    ///
+    /// # Panics
+    ///
+    /// If it is called inside a step of a [`Timeline`](crate::Timeline) that the pool is on, or
+    /// from inside a hook of a deterministic pool.
     pub fn duplicate(&mut self) -> Result<Self, Error>
     where
         T: Clone,

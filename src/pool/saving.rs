@@ -8,8 +8,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// Saves the live objects with their handles, the clock and the timers. The pool is not changed.
     ///
     /// What is leased is idle in the snapshot, and what is pending is gone, unless the pool is
-    /// [deterministic](crate::Builder::deterministic). What a racing call does is in the snapshot or is not.
-    /// It waits for a timeline that is advancing the pool.
+    /// [deterministic](crate::Builder::deterministic). What a racing call does may or may not be in
+    /// the snapshot. It waits for a timeline that is advancing the pool.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -37,8 +37,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
         self.snapshot_into(&mut snapshot).map(|()| snapshot)
     }
 
-    /// As [`snapshot`](Self::snapshot), over an earlier one of any pool. It reuses that one's memory, and
-    /// its objects through `clone_from`.
+    /// As [`snapshot`](Self::snapshot), but overwrites an earlier snapshot, which may be of another
+    /// pool. It reuses that one's memory, and its objects through `clone_from`.
     ///
     /// # Errors
     ///
@@ -56,10 +56,11 @@ impl<T: Clone, E: Clone> Pool<T, E> {
 
     /// Takes a [deterministic](crate::Builder::deterministic) pool back to a snapshot, in place.
     ///
-    /// The same calls then do exactly what they did, or would have done, after that was taken. So handles and
-    /// timer ids that were issued since may be issued again. Spawners and timelines go on working, and no hook
-    /// runs. An object that was in use and is not in the snapshot is replaced by a new one. The growth setting
-    /// and the `peak` and `exhausted` statistics stay as they are.
+    /// The same calls then do exactly what they did, or would have done, after that was taken. So
+    /// handles and timer ids that were issued since may be issued again. Spawners and timelines go
+    /// on working, and no hook runs. An object that was in use and is not in the snapshot is
+    /// dropped, and the pool gets a new idle one in its place. The growth setting and the `peak`
+    /// and `exhausted` statistics stay as they are.
     ///
     /// ```
     /// # use bandolier::Pool;

@@ -35,16 +35,16 @@ impl<T: Send + 'static> Pool<T> {
 impl<T, E> Pool<T, E> {
     /// Ends a live object, cancels its timers, and returns its value. No hook runs for it.
     ///
-    /// Of this, any releases and an expiry that race, exactly one succeeds. The slot is free at once,
-    /// unless a view was forgotten or another thread is setting a lifespan: then it is pending until
-    /// it is reclaimed. A pool that reuses objects creates another in its place when it needs one, even
-    /// if growth is off.
+    /// If it races with releases or an expiry, exactly one of them all succeeds. The slot is free
+    /// at once, unless a view was forgotten or another thread is setting a lifespan: then it is
+    /// pending until it is reclaimed. A pool that reuses objects creates another in its place when
+    /// it needs one, even if growth is off.
     pub fn remove(&mut self, handle: Handle<T>) -> Option<T> {
         // SAFETY: views, holds and handlers all borrow the pool.
         unsafe { self.spawner.core().remove(handle.key) }
     }
 
-    /// Releases each live object for which `keep` returns false, and returns how many that ended.
+    /// Releases each live object for which `keep` returns false, and returns how many it released.
     ///
     /// It visits them as [`iter_mut`](crate::ViewMut::iter_mut) does. If `keep` panics, those that it
     /// has turned down stay released.

@@ -1,6 +1,7 @@
 //! Turning a stored form, of which nothing is trusted, into valid images.
 //!
-//! Memory is taken only in proportion to lists that have been read already.
+//! It allocates only in proportion to lists that have been read already, so a small file cannot ask
+//! for much memory.
 
 use std::time::Duration;
 

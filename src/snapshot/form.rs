@@ -11,7 +11,8 @@ pub(super) const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Snapshot")]
 pub(super) struct Form<T, E> {
-    /// It comes first, so that a later form is named as such before any of it is misread.
+    /// It comes first, so that a newer version is reported as such before any other field is
+    /// misread.
     #[serde(deserialize_with = "known_version")]
     pub(super) version: u32,
     pub(super) salt: u32,
@@ -23,7 +24,8 @@ pub(super) struct Form<T, E> {
     pub(super) generations: Vec<u32>,
     pub(super) vacant: Vec<u32>,
     pub(super) worn_out: Vec<u32>,
-    /// With its slot, each takes at least a byte even if `T` takes none.
+    /// Each object with its slot's index. The index also makes each element take at least a byte,
+    /// even if `T` takes none, so a forged length cannot outrun the input.
     pub(super) objects: Vec<(u32, T)>,
     pub(super) pending: Vec<(u32, Owed)>,
     pub(super) record_uses: Vec<u32>,

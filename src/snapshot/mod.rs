@@ -69,7 +69,7 @@ impl<S, E: Clone> Snapshot<S, E> {
     ///
     /// # Safety
     ///
-    /// The two must be of one pool, whose live objects this thread may read.
+    /// `store` and `timers` must be of one pool, whose live objects this thread may read.
     pub(crate) unsafe fn take<T>(
         &mut self,
         store: &Store<T>,
@@ -91,12 +91,13 @@ impl<S, E: Clone> Snapshot<S, E> {
         Ok(())
     }
 
-    /// Makes a pool what this says. An error leaves it as it was, unless it comes from the factory.
+    /// Loads this into a pool. An error leaves the pool as it was, unless the error comes from the
+    /// factory.
     ///
     /// # Safety
     ///
-    /// The two must be of one pool, which must be deterministic, or new and unshared. No view, hold or handler
-    /// may be using it.
+    /// `store` and `timers` must be of one pool, which must be deterministic, or new and unshared.
+    /// No view or hold may be using it.
     pub(crate) unsafe fn load<T>(
         &self,
         store: &Store<T>,
@@ -115,7 +116,8 @@ impl<S, E: Clone> Snapshot<S, E> {
             let _frozen = store.freeze();
             let plan = store.plan_load(&self.store)?;
             timers.plan_load(store, driver, &self.timers, self.store.slots.len() as u32)?;
-            // SAFETY: the images are valid and planned for, and the rest is passed on to the caller.
+            // SAFETY: the images are valid and planned for, the store is frozen or unshared, and
+            // being the driver keeps handlers away. The rest is passed on to the caller.
             unsafe {
                 let result = store.load(&plan, hooks, loader, &mut panic);
                 timers.load(store, driver, &self.timers, &mut panic);

@@ -54,7 +54,8 @@ impl<T, E> Core<T, E> {
     #[inline]
     pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
         if self.store.is_deterministic() {
-            // The iterator is the user's code, and must run outside the turn.
+            // One at a time, because the iterator is user code and must not run under the pool's
+            // lock.
             return keys.filter(|&key| self.release_slowly(key, ending)).count();
         }
         let local = self.store.local();
@@ -89,7 +90,7 @@ impl<T, E> Core<T, E> {
 }
 
 impl<T: Clone, E: Clone> Core<T, E> {
-    /// Fills this pool. After an error or a panic it is fit only to be swept.
+    /// Fills this pool. After an error or a panic it may only be dropped.
     ///
     /// # Safety
     ///
@@ -108,7 +109,9 @@ impl<T: Clone, E: Clone> Core<T, E> {
         self.timers
             .copy_from(&self.store, (&original.timers, &original.store), &driver)?;
 
-        // A release that raced with us may have taken an object's invokes and left the object.
+        // A release may have come between copying an object and copying its invokes, and cancelled
+        // those. Release the object in the copy too, so that the copy does not have half of that
+        // release.
         for (key, _) in self.store.scan() {
             let has_invokes = self.store.live_word(key).is_some_and(Word::has_invokes);
             if has_invokes && original.store.live_word(key).is_none() {

@@ -10,7 +10,7 @@ type Prefetch = dyn Fn(&[u32]) + Send + Sync;
 pub(crate) struct Create<T> {
     /// It writes to the slot, so that a large object is on the stack at most once.
     fill: Box<Fill<T>>,
-    /// For values that only point to their objects.
+    /// Only the C library has one, since its values only point to the real objects.
     prefetch: Option<Box<Prefetch>>,
 }
 
@@ -26,7 +26,8 @@ impl<T> Create<T> {
         }
     }
 
-    /// See [`host::builder`](crate::host::builder).
+    /// The factory of [`host::builder`](crate::host::builder), which is told the slot's index and
+    /// may fail.
     pub(crate) fn by_index(
         create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
         prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
@@ -45,7 +46,7 @@ impl<T> Create<T> {
         (self.fill)(index, place)
     }
 
-    /// Asks for the cache lines of these slots' objects, and returns true, if they are not in the slots.
+    /// Prefetches these slots' objects if they live outside the slots, and returns whether they do.
     #[inline]
     pub(crate) fn prefetch(&self, indices: &[u32]) -> bool {
         self.prefetch.as_ref().map(|it| it(indices)).is_some()

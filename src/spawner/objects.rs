@@ -71,7 +71,8 @@ impl<T, E> Spawner<T, E> {
         lease.try_publish_for(lifespan)
     }
 
-    /// Spawns `count` objects. It costs the same as that many calls of [`spawn`](Self::spawn).
+    /// Spawns `count` objects. It costs about the same as that many calls of
+    /// [`spawn`](Self::spawn).
     ///
     /// `init` gets each object with its number in the batch and its handle, and the object is live
     /// when `init` returns.
@@ -141,7 +142,7 @@ impl<T, E> Spawner<T, E> {
 
     /// Ends a live object and cancels its timers. Returns false if it was not live.
     ///
-    /// Of any releases and an expiry that race, exactly one succeeds. From then on the object is
+    /// If several releases and an expiry race, exactly one succeeds. From then on the object is
     /// PendingKill: views no longer find it, but references that they have given out stay valid. No
     /// hook runs here.
     #[inline(always)]
@@ -149,7 +150,8 @@ impl<T, E> Spawner<T, E> {
         self.core().release(handle.key)
     }
 
-    /// Releases many objects, and returns how many of them were live.
+    /// Releases many objects as [`release`](Self::release) does, at about the same cost for each,
+    /// and returns how many of them were live.
     #[inline]
     pub fn release_batch(&self, handles: impl IntoIterator<Item = Handle<T>>) -> usize {
         let keys = handles.into_iter().map(|handle| handle.key);

@@ -116,7 +116,8 @@ impl<T, E> Spawner<T, E> {
     }
 
     /// As [`invoke_repeating`](Self::invoke_repeating), but it fires at most once in an advance.
-    /// Further beats in that advance are skipped, and the later ones stay in phase.
+    /// Any further periods that end in that advance are skipped, and later firings stay on the
+    /// original schedule.
     ///
     /// # Errors
     ///
@@ -133,8 +134,8 @@ impl<T, E> Spawner<T, E> {
 
     /// Cancels one invoke. Returns false if it had fired for the last time or been cancelled.
     ///
-    /// No firing is claimed after this returns, but the handler of one that another thread has
-    /// claimed may still run. A one-shot is either cancelled or fires, never both. The event is
+    /// No firing begins after this returns, but if an advance on another thread has just begun one,
+    /// its handler may still run. A one-shot is either cancelled or fires, never both. The event is
     /// dropped by a later advance.
     pub fn cancel_timer(&self, timer: TimerId) -> bool {
         let Core { store, timers } = self.core();
@@ -182,8 +183,8 @@ impl<T, E> Spawner<T, E> {
 
     /// Stops an invoke's countdown. Returns false if it is over or paused already.
     ///
-    /// A coalescing invoke keeps the time to its very next beat, even if the advance in progress
-    /// would have skipped that one.
+    /// A coalescing invoke keeps the time to the end of its present period, even if the advance in
+    /// progress would have skipped that firing.
     pub fn pause_timer(&self, timer: TimerId) -> bool {
         let Core { store, timers } = self.core();
         timers.pause_timer(store, timer.0)

@@ -51,7 +51,7 @@ impl<T, E> Spawner<T, E> {
     /// be [`waitable`](crate::Builder::waitable).
     ///
     /// The future is `Send`, and works on any executor. Dropping it gives up the wait, and loses
-    /// neither an object nor another waiter's turn.
+    /// neither an object nor a wake-up that another waiter could use.
     ///
     /// ```
     /// # use bandolier::{Error, Pool};
