@@ -78,6 +78,11 @@ impl FreeSet {
     }
 
     #[inline]
+    pub(crate) fn contains<T>(&self, slot: Slot<'_, T>) -> bool {
+        self.peek(slot) & slot.bit() != 0
+    }
+
+    #[inline]
     pub(crate) fn insert<T>(&self, group: Group<'_, T>) {
         // Release pairs with the Acquire in `take_bits`, and hands the slots over.
         (group.first.free_bits(self.kind)).fetch_or(group.bits, Release);
@@ -185,10 +190,7 @@ impl FreeSet {
         &'a self,
         slots: &'a Slots<T>,
     ) -> impl Iterator<Item = Slot<'a, T>> {
-        let pages = (0..slots.pages())
-            .rev()
-            .filter_map(|number| slots.page(number));
-        let groups = pages.flat_map(|page| page.groups().rev());
+        let groups = slots.each_page().rev().flat_map(|page| page.groups().rev());
         groups.flat_map(move |first| {
             let highest = move || self.take(slots, first, |free| 1 << free.ilog2());
             // Others may keep putting slots back, and must not keep this going for ever.

@@ -140,6 +140,11 @@ impl<T> Slots<T> {
         self.get(number * Self::LEN as u32)
     }
 
+    /// The first slot of each page.
+    pub(crate) fn each_page(&self) -> impl DoubleEndedIterator<Item = Slot<'_, T>> {
+        (0..self.pages()).filter_map(|number| self.page(number))
+    }
+
     /// Looks up any index, forged or not.
     #[inline]
     pub(crate) fn get(&self, index: u32) -> Option<Slot<'_, T>> {
@@ -264,7 +269,7 @@ impl<T> Slots<T> {
     /// addresses, so it is safe to give it a stale one.
     pub(crate) fn locator(&self) -> Result<impl Fn(*mut u8) -> Option<u32>, Error> {
         let mut starts = Vec::new();
-        for first in (0..self.pages()).filter_map(|number| self.page(number)) {
+        for first in self.each_page() {
             try_push(&mut starts, (first.object().addr().get(), first.index))?;
         }
         starts.sort_unstable();
@@ -287,7 +292,7 @@ impl<T> Links for Slots<T> {
 
 impl<T> Drop for Slots<T> {
     fn drop(&mut self) {
-        for first in (0..self.pages()).filter_map(|number| self.page(number)) {
+        for first in self.each_page() {
             // SAFETY: nobody else can reach a slot any more, and the page has this layout.
             unsafe {
                 self.free_storage(first);

@@ -107,6 +107,13 @@ impl<T, X: Default> Store<T, X> {
         Ok(entry)
     }
 
+    /// Whether an acquire on this thread may reclaim. One from inside `on_release` or `ready` may
+    /// not, so that a cascade of releases does not recurse.
+    #[inline]
+    pub(super) fn may_reclaim(&self, local: &Local<X>) -> bool {
+        self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim)
+    }
+
     /// Takes an idle object from wherever there is one, or makes one.
     #[inline(never)]
     fn search(
@@ -116,8 +123,7 @@ impl<T, X: Default> Store<T, X> {
         effort: Effort,
         hooks: &dyn Hooks<T>,
     ) -> Result<Entry, Error> {
-        let reclaims =
-            self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim);
+        let reclaims = self.may_reclaim(local);
         let _watch = self.watch_collections();
         // A hook that reclaims nothing may still have dropped a lease into the cache.
         let found = |reclaimed| reclaimed > 0 || own.cache.len() > 0;

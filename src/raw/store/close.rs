@@ -16,7 +16,7 @@ impl<T, X: Default> Store<T, X> {
     /// Makes `acquire` fail from now on.
     pub(crate) fn shut(&self) {
         self.shards.close();
-        self.wake(|| usize::MAX);
+        self.wake_all();
     }
 
     /// Drops every pending or idle object within reach, without waiting for a grace period.

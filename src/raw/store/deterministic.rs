@@ -183,8 +183,7 @@ impl<T, X: Default> Store<T, X> {
         local: &Local<X>,
         hooks: &dyn Hooks<T>,
     ) -> Result<Slot<'_, T>, Error> {
-        let reclaims =
-            self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim);
+        let reclaims = self.may_reclaim(local);
         let limit = |count: usize| if reclaims { count } else { 0 };
         let take_free = || {
             let ripe = self

@@ -169,7 +169,7 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
             copy.limbo.defer(&copy.slots, 0, &[index]);
         } else if let Some(slot) = self.take(index, Phase::Idle) {
             // If it was leased, the handle that the original gives it must name nothing here.
-            if original.idle.peek(source) & source.bit() != 0 || slot.renew(first_generation) {
+            if original.idle.contains(source) || slot.renew(first_generation) {
                 copy.idle.insert(Group::of(slot));
             } else {
                 // SAFETY: we own every slot that has no place, and this one holds an object.
@@ -181,7 +181,7 @@ impl<'a, T, X: Default> Copier<'a, T, X> {
                 .load(Relaxed)
                 .next_generation(first_generation)
                 .is_none();
-            if !is_last || original.population.vacant.peek(source) & source.bit() != 0 {
+            if !is_last || original.population.vacant.contains(source) {
                 copy.population.vacant.insert(Group::of(slot));
             }
         }

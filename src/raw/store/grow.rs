@@ -21,7 +21,7 @@ impl<T, X: Default> Store<T, X> {
     pub(crate) fn set_growth(&self, growth: Growth) -> Result<(), Error> {
         let bits = growth.to_bits(self.is_capped())?;
         self.population.set_growth(bits);
-        self.wake(|| usize::MAX);
+        self.wake_all();
         Ok(())
     }
 

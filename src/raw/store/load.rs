@@ -54,7 +54,7 @@ impl<T, X: Default> Store<T, X> {
             matches!(
                 slot.load(Acquire).phase(),
                 Some(Phase::Idle | Phase::Reserved)
-            ) && self.idle.peek(slot) & slot.bit() == 0
+            ) && !self.idle.contains(slot)
         };
         if self
             .order
@@ -339,11 +339,6 @@ impl<T, X: Default> Store<T, X> {
         counters.exhausted.set(from.exhausted);
         self.shards.spare.add(0, lacking);
         (self.population.highest).raise_shared(original.population.highest.get());
-    }
-
-    /// For the end of a restore, once the store is no longer frozen.
-    pub(crate) fn wake_all(&self) {
-        self.wake(|| usize::MAX);
     }
 }
 

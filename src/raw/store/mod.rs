@@ -61,6 +61,7 @@ use super::slot::pages::{Free, Lookups, Slots};
 use super::slot::scan::Scan;
 use super::slot::word::Word;
 use super::util::counted::Home;
+use super::util::counter::at_least_zero;
 use super::util::memory::{prefetch, try_box};
 use super::util::waiters::Waiters;
 use crate::error::Error;
@@ -335,9 +336,4 @@ impl<T, X: Default> Store<T, X> {
             held_back: pending_kill > 0 && old_views > 0,
         }
     }
-}
-
-/// Reads a wrapping sum that calls in progress may have left just below zero.
-fn at_least_zero(sum: usize) -> usize {
-    sum.cast_signed().max(0).cast_unsigned()
 }

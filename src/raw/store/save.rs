@@ -8,7 +8,6 @@ use std::ptr::NonNull;
 
 use super::{Saver, Store};
 use crate::error::Error;
-use crate::raw::free::set::FreeSet;
 use crate::raw::slot::image::{Image, SavedSlot, Status};
 use crate::raw::slot::pages::{MAX_GROUP, Slot};
 use crate::raw::slot::word::{Phase, Word};
@@ -142,13 +141,12 @@ impl<T, X: Default> Store<T, X> {
         replaceable: &mut u32,
     ) -> SavedSlot {
         let next = word.next_generation(self.slots.first_generation);
-        let is_in = |set: &FreeSet| set.peek(slot) & slot.bit() != 0;
         let (generation, status) = match (word.phase(), next) {
-            (Some(Phase::Vacant), None) if !is_in(&self.population.vacant) => {
+            (Some(Phase::Vacant), None) if !self.population.vacant.contains(slot) => {
                 (None, Status::WornOut)
             }
             (Some(Phase::Vacant), _) => (None, Status::Vacant),
-            (Some(Phase::Idle), _) if purpose == Purpose::Snapshot || is_in(&self.idle) => {
+            (Some(Phase::Idle), _) if purpose == Purpose::Snapshot || self.idle.contains(slot) => {
                 (None, Status::Idle)
             }
             // Its handle may be known, and must stay stale.

@@ -27,7 +27,7 @@ impl<T, X: Default> Store<T, X> {
             }
         }
         self.empty_reserves();
-        for page in (0..self.slots.pages()).filter_map(|number| self.slots.page(number)) {
+        for page in self.slots.each_page() {
             self.trim_page(page, &mut emptied);
         }
         dropped

@@ -42,6 +42,11 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
+    /// Notifies every waiter.
+    pub(crate) fn wake_all(&self) {
+        self.wake(|| usize::MAX);
+    }
+
     /// As [`wake`](Self::wake), for objects that the waiters would have to reclaim. It does nothing
     /// if only `collect` may reclaim.
     #[inline]

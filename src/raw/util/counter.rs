@@ -42,3 +42,9 @@ impl Counter {
         self.0.fetch_max(value, Relaxed);
     }
 }
+
+/// Reads a wrapping count that calls in progress may have left just below zero.
+#[inline]
+pub(crate) fn at_least_zero(count: usize) -> usize {
+    count.cast_signed().max(0).cast_unsigned()
+}

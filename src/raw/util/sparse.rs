@@ -2,7 +2,7 @@
 
 use std::ptr::{self, NonNull};
 
-use super::counter::Counter;
+use super::counter::{Counter, at_least_zero};
 use super::memory::prefetch;
 use super::table::Table;
 use crate::error::Error;
@@ -143,7 +143,7 @@ impl SparseTable {
 
     /// How many pages it has, give or take calls in progress.
     pub(crate) fn page_count(&self) -> usize {
-        self.allocated.get().cast_signed().max(0).cast_unsigned()
+        at_least_zero(self.allocated.get())
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
