@@ -12,8 +12,8 @@ use crate::{End, Error, Growth, MAX_OBJECTS, NoEvent, Pool, Reclaim, Snapshot, S
 /// invokes carry events of type `E`.
 ///
 /// The closures may run on any thread that uses the pool, and on several at once. They may call
-/// back into the pool, except to advance it. If one panics, the panic reaches the caller, the object
-/// that it was given is dropped, and the pool may create another in its place.
+/// back into the pool, except to advance it. If one panics, the panic reaches the caller, the
+/// object that it was given is dropped, and the pool may create another in its place.
 ///
 /// ```
 /// use bandolier::{Growth, Pool};
@@ -51,8 +51,8 @@ where
 
     /// Starts a pool of values that are not reused, as in [`Pool::by_value`].
     ///
-    /// Its idle slots are empty, so prewarming and growth only reserve slots. A value is dropped when it
-    /// is reclaimed, right after `on_release` and `ready`. The acquires and the spawns give
+    /// Its idle slots are empty, so prewarming and growth only reserve slots. A value is dropped
+    /// when it is reclaimed, right after `on_release` and `ready`. The acquires and the spawns give
     /// [`Error::ByValue`], and everything else works as in any pool.
     pub fn by_value() -> Self {
         Self {
@@ -122,10 +122,10 @@ impl<T, E> Builder<T, E> {
 
     /// Keeps an object from being reused until `gate` returns true, say for a GPU fence.
     ///
-    /// It is asked right after `on_release`, and then by each collection. An acquire that would grow
-    /// the pool first asks about the object that has waited longest and up to 16 others, in rotation.
-    /// One that would fail asks about them all. Until then the object counts as PendingKill, and holds
-    /// up no other. Closing the pool does not ask.
+    /// It is asked right after `on_release`, and then by each collection. An acquire that would
+    /// grow the pool first asks about the object that has waited longest and up to 16 others, in
+    /// rotation. One that would fail asks about them all. Until then the object counts as
+    /// PendingKill, and holds up no other. Closing the pool does not ask.
     pub fn ready(mut self, gate: impl Fn(&mut T) -> bool + Send + Sync + 'static) -> Self {
         self.closures.ready = Some(Box::new(gate));
         self
@@ -137,8 +137,9 @@ impl<T, E> Builder<T, E> {
         self
     }
 
-    /// Lets [`acquire_timeout`](Spawner::acquire_timeout) and [`acquire_async`](Spawner::acquire_async)
-    /// wait while a pool with a [`max`](Self::max) is exhausted.
+    /// Lets [`acquire_timeout`](Spawner::acquire_timeout) and
+    /// [`acquire_async`](Spawner::acquire_async) wait while a pool with a [`max`](Self::max) is
+    /// exhausted.
     ///
     /// Whatever frees an object wakes a waiter, the longest waiting first. A call that does not
     /// wait can still take the object before that waiter does. An object that waits for
@@ -162,10 +163,12 @@ impl<T, E> Builder<T, E> {
         self
     }
 
-    /// Makes handles, timer ids, iteration, handlers and hooks depend on the order of the calls alone, and not
-    /// on the threads that make them. It also lets the pool be [restored](Pool::restore).
+    /// Makes handles, timer ids, iteration, handlers and hooks depend on the order of the calls
+    /// alone, and not on the threads that make them. It also lets the pool be
+    /// [restored](Pool::restore).
     ///
-    /// `salt` is as for [`salt`](Self::salt). Give each pool its own, and the same one on every machine.
+    /// `salt` is as for [`salt`](Self::salt). Give each pool its own, and the same one on every
+    /// machine.
     ///
     /// Such a pool is not lock-free. Calls that overlap are safe, but their order is not defined,
     /// and they may wait for each other, though never for a hook. They also wait throughout a
@@ -190,8 +193,8 @@ impl<T, E> Builder<T, E> {
         Ok(Pool::from_spawner(spawner))
     }
 
-    /// Builds a pool with these settings, and with the objects, handles, clock, timers and salt of a
-    /// [snapshot](Pool::snapshot). No hook runs.
+    /// Builds a pool with these settings, and with the objects, handles, clock, timers and salt of
+    /// a [snapshot](Pool::snapshot). No hook runs.
     ///
     /// It gets as many idle objects as the saved pool had, as far as `max` allows, and then more if
     /// `prewarm` asks for that. If both pools are [deterministic](Self::deterministic), `prewarm`
@@ -199,7 +202,8 @@ impl<T, E> Builder<T, E> {
     ///
     /// # Errors
     ///
-    /// As for [`build`](Self::build), and [`Error::SnapshotOverMax`] or [`Error::SnapshotIncomplete`].
+    /// As for [`build`](Self::build), and [`Error::SnapshotOverMax`] or
+    /// [`Error::SnapshotIncomplete`].
     pub fn build_from(self, snapshot: &Snapshot<T, E>) -> Result<Pool<T, E>, Error>
     where
         T: Clone,

@@ -91,7 +91,8 @@ impl<T, E> Pool<T, E> {
     }
 }
 
-// SAFETY: a hold is a `&T`. All else that it touches is atomic or behind a lock, and it runs no hook.
+// SAFETY: a hold is a `&T`. All else that it touches is atomic or behind a lock, and it runs no
+// hook.
 unsafe impl<T: Sync, E> Send for Hold<'_, T, E> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Sync, E> Sync for Hold<'_, T, E> {}

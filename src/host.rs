@@ -19,8 +19,8 @@ pub use crate::raw::{GENERATION_SHIFT, NOT_LIVE};
 
 /// As [`Builder::new`], with a factory that is told the slot's index and may fail.
 ///
-/// No two values that exist at the same time were made for one index. The error goes to the call that needed
-/// the value, and is [`Error::OutOfMemory`] or [`Error::CreateFailed`].
+/// No two values that exist at the same time were made for one index. The error goes to the call
+/// that needed the value, and is [`Error::OutOfMemory`] or [`Error::CreateFailed`].
 ///
 /// `prefetch` is given the indices of slots that this thread will soon acquire, and that are
 /// probably not in the processor's cache. It must not use the pool.
@@ -41,7 +41,8 @@ pub fn prefetch<X>(address: *const X) {
     raw::prefetch(address);
 }
 
-/// The index of a lease's slot. Unlike asking for its handle, this does not make returning it slower.
+/// The index of a lease's slot. Unlike asking for its handle, this does not make returning it
+/// slower.
 #[inline]
 #[must_use]
 pub fn index_of<T, E>(lease: &Lease<'_, T, E>) -> u32 {
@@ -99,7 +100,8 @@ pub struct Run {
     pub first: u32,
     /// How many there are.
     pub len: u32,
-    /// Their state words, which are atomics that stay as long as the pool. Those of a page lie side by side.
+    /// Their state words, which are atomics that stay as long as the pool. Those of a page lie side
+    /// by side.
     pub words: *const u32,
 }
 
@@ -126,7 +128,8 @@ impl<T, F: FnMut(&[T]) -> Result<(), Error>> Saver<T, ()> for Outside<F> {
     }
 }
 
-// SAFETY: `load_new` succeeds only if `create` has. If the closure unwinds, that value is dropped on the way.
+// SAFETY: `load_new` succeeds only if `create` has. If the closure unwinds, that value is dropped
+// on the way.
 unsafe impl<T, F: FnMut(Option<&mut T>)> Loader<T, ()> for Outside<F> {
     #[inline]
     fn load_over(&mut self, object: &mut T, (): &()) {
@@ -174,7 +177,8 @@ pub fn is_vacant<E>(snapshot: &Snapshot<(), E>, index: u32) -> bool {
     snapshot.slots().is_vacant(index)
 }
 
-/// As [`Pool::snapshot_into`]. `save` is shown the objects in the order of their slots, neighbours together.
+/// As [`Pool::snapshot_into`]. `save` is shown the objects in the order of their slots, neighbours
+/// together.
 pub fn snapshot_into<T, E: Clone>(
     pool: &Pool<T, E>,
     snapshot: &mut Snapshot<(), E>,
@@ -185,7 +189,8 @@ pub fn snapshot_into<T, E: Clone>(
     unsafe { snapshot.take(store, timers, Purpose::Snapshot, Outside(save)) }
 }
 
-/// As [`Pool::restore`]. `load` is shown a value for each saved object, in the order of their slots.
+/// As [`Pool::restore`]. `load` is shown a value for each saved object, in the order of their
+/// slots.
 ///
 /// If the factory fails, it is shown `None`. That slot is left vacant, and the rest is restored.
 ///

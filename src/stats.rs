@@ -25,8 +25,8 @@ pub struct Stats {
     pub pending_kill: usize,
     /// Lifespans and invokes that are set, paused ones included.
     pub timers: usize,
-    /// The most objects that were leased or live at once. Prewarm that many, and more for those that
-    /// stay pending: under an open view, at the `ready` gate, or until a manual `collect`.
+    /// The most objects that were leased or live at once. Prewarm that many, and more for those
+    /// that stay pending: under an open view, at the `ready` gate, or until a manual `collect`.
     ///
     /// It is exact on one thread. With several it is an upper bound, at most 64 too high for each
     /// further thread, and never more than the highest capacity.

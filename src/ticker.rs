@@ -11,8 +11,9 @@ use crate::{Due, Pool, Spawner};
 
 /// A thread that advances and collects a pool in real time, for a server with no game loop.
 ///
-/// Dropping it stops the thread, after the handler that it may be in. If the handler or a hook panics
-/// on that thread, the ticking ends and the panic is raised again in whoever stops or drops this.
+/// Dropping it stops the thread, after the handler that it may be in. If the handler or a hook
+/// panics on that thread, the ticking ends and the panic is raised again in whoever stops or drops
+/// this.
 ///
 /// ```
 /// use std::sync::{Arc, mpsc};
@@ -39,7 +40,8 @@ pub struct Ticker {
 
 #[derive(Debug, Default)]
 struct Switch {
-    /// It orders nothing. A sleeper cannot miss it, because `stop` takes the lock before it notifies.
+    /// It orders nothing. A sleeper cannot miss it, because `stop` takes the lock before it
+    /// notifies.
     stopped: AtomicBool,
     lock: Mutex<()>,
     changed: Condvar,
@@ -69,14 +71,14 @@ impl Switch {
 }
 
 impl Ticker {
-    /// Starts a thread that every `interval` calls [`advance_with`](Pool::advance_with) with the real
-    /// time that has passed, and then [`collect`](Pool::collect).
+    /// Starts a thread that every `interval` calls [`advance_with`](Pool::advance_with) with the
+    /// real time that has passed, and then [`collect`](Pool::collect).
     ///
     /// Delays count from the pool's clock, which is up to an `interval` behind real time. In real
     /// time a timer can therefore fire that much early or late.
     ///
-    /// If slow handlers hold the clock further back, timers fire later, but no earlier: a delay that
-    /// is set outside a handler then counts from an `interval` before the real time.
+    /// If slow handlers hold the clock further back, timers fire later, but no earlier: a delay
+    /// that is set outside a handler then counts from an `interval` before the real time.
     ///
     /// # Errors
     ///

@@ -107,7 +107,8 @@ impl Timeline {
         }
     }
 
-    /// Moves every pool's clock on by `dt`, and calls `each` at each instant at which a timer is due.
+    /// Moves every pool's clock on by `dt`, and calls `each` at each instant at which a timer is
+    /// due.
     ///
     /// All the pools have reached that instant by then, and `each` must [fire](Step::fire) them.
     /// Timers of different pools with one deadline therefore go in the order in which it fires the

@@ -13,7 +13,8 @@ use crate::{Handle, NoEvent};
 /// A view is not a snapshot: it finds objects that are spawned after it was opened, and stops
 /// finding those that end. But a reference that it has given out stays valid as long as the view,
 /// because no object that it could have seen is reclaimed until then. So keep it for a job or a
-/// frame and no longer. [`Stats::held_back`](crate::Stats::held_back) shows one that stays too long.
+/// frame and no longer. [`Stats::held_back`](crate::Stats::held_back) shows one that stays too
+/// long.
 ///
 /// ```
 /// use bandolier::Pool;
@@ -293,7 +294,8 @@ impl<T, E> ViewMut<'_, T, E> {
         unsafe { IterMut::new(self.store.scan()) }
     }
 
-    /// As [`runs`](Self::runs), for writing. A loop over a slice is one that the compiler can vectorise.
+    /// As [`runs`](Self::runs), for writing. A loop over a slice is one that the compiler can
+    /// vectorise.
     ///
     /// ```
     /// # let mut pool = bandolier::Pool::new(|| 0.0_f32);

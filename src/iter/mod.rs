@@ -37,8 +37,8 @@ macro_rules! iterators {
         impl<'a, T> $iter<'a, T> {
             /// # Safety
             ///
-            /// For `'a`, the store must be pinned and the caller must be entitled to such references
-            /// to the live objects that `scan` covers.
+            /// For `'a`, the store must be pinned and the caller must be entitled to such
+            /// references to the live objects that `scan` covers.
             #[inline]
             pub(crate) unsafe fn new(scan: Scan<'a, T>) -> Self {
                 let objects = PhantomData;

@@ -56,8 +56,8 @@ macro_rules! splittable {
         impl<'a, T> $runs<'a, T> {
             /// # Safety
             ///
-            /// For `'a`, the store must be pinned and the caller must be entitled to such references
-            /// to the live objects that `scan` covers.
+            /// For `'a`, the store must be pinned and the caller must be entitled to such
+            /// references to the live objects that `scan` covers.
             #[inline]
             pub(crate) unsafe fn new(scan: Scan<'a, T>) -> Self {
                 let objects = PhantomData;

@@ -39,8 +39,8 @@ use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
 ///
 /// Dropping the pool ends its live objects with [`EndReason::Closed`](crate::EndReason::Closed),
 /// runs the `on_release` hooks that are owed, and drops the objects without asking `ready`. Those
-/// that are leased, or idle in another thread's cache, are dropped no later than the last spawner or
-/// owned lease.
+/// that are leased, or idle in another thread's cache, are dropped no later than the last spawner
+/// or owned lease.
 pub struct Pool<T, E = NoEvent> {
     spawner: Spawner<T, E>,
     /// A shared pool gives out `&T`, so it is `Sync` only if `T` is.
@@ -67,10 +67,10 @@ impl<T: Send + 'static> Pool<T> {
 impl<T> Pool<T> {
     /// Moves the clock on by `step`, and releases the objects whose lifespan has run out.
     ///
-    /// Time is whatever is passed in here, so a pause or slow motion is just another `step`. This is
-    /// the fast way for a pool without invokes, and ends the objects in no particular order. To see
-    /// each as it expires, use [`advance_with`](Self::advance_with). It waits for any other advance
-    /// of this pool.
+    /// Time is whatever is passed in here, so a pause or slow motion is just another `step`. This
+    /// is the fast way for a pool without invokes, and ends the objects in no particular order. To
+    /// see each as it expires, use [`advance_with`](Self::advance_with). It waits for any other
+    /// advance of this pool.
     ///
     /// # Panics
     ///
@@ -260,8 +260,8 @@ impl<T, E> Pool<T, E> {
     /// reused last go first. It waits for no view or advance, and old handles stay stale.
     /// [`allocated_bytes`](Self::allocated_bytes) shows what remains.
     ///
-    /// Pending objects are not idle, so [`collect`](Self::collect) first. In a pool without `max`, the
-    /// up to 64 objects that each other running thread has cached are out of reach.
+    /// Pending objects are not idle, so [`collect`](Self::collect) first. In a pool without `max`,
+    /// the up to 64 objects that each other running thread has cached are out of reach.
     pub fn trim(&self, keep: usize) -> usize {
         let Core { store, timers } = self.spawner.core();
         // SAFETY: the store reports each empty page while it owns all of its slots.
@@ -269,7 +269,8 @@ impl<T, E> Pool<T, E> {
         store.apart_from_restore(trim)
     }
 
-    /// Copies the pool, as for playing in an editor. For rollback, [`restore`](Self::restore) is cheaper.
+    /// Copies the pool, as for playing in an editor. For rollback, [`restore`](Self::restore) is
+    /// cheaper.
     ///
     /// The copy has clones of the live objects under the same handles, and the same clock, timers,
     /// settings and hooks. The same calls from the same threads give the same handles in both. The
@@ -287,8 +288,8 @@ impl<T, E> Pool<T, E> {
     /// it: take new ones after a rollback.
     ///
     /// What a racing call does to an object or a timer may or may not be in the copy. If it is not,
-    /// the copy may later give out the same handle or timer id for something else. It waits for a
-    /// timeline that is advancing the pool.
+    /// the copy may later give out the same handle or timer id for something else. The call waits
+    /// for a timeline that is advancing the pool.
     ///
     /// ```
     /// # use bandolier::Pool;

@@ -5,7 +5,8 @@ use crate::spawner::Core;
 use crate::{Error, Pool, Snapshot, Spawner};
 
 impl<T: Clone, E: Clone> Pool<T, E> {
-    /// Saves the live objects with their handles, the clock and the timers. The pool is not changed.
+    /// Saves the live objects with their handles, the clock and the timers. The pool is not
+    /// changed.
     ///
     /// What is leased is idle in the snapshot, and what is pending is gone, unless the pool is
     /// [deterministic](crate::Builder::deterministic). What a racing call does may or may not be in
@@ -78,14 +79,15 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     ///
     /// Each leaves the pool as it was.
     ///
-    /// - [`Error::NotDeterministic`], or [`Error::SaltMismatch`] if the snapshot is of a pool with another salt.
+    /// - [`Error::NotDeterministic`], or [`Error::SaltMismatch`] if the snapshot is of a pool with
+    ///   another salt.
     /// - [`Error::LeaseOut`] if an object is leased, or in the hands of a call on another thread.
     /// - [`Error::SnapshotOverMax`], [`Error::SnapshotIncomplete`] or [`Error::OutOfMemory`].
     ///
     /// # Panics
     ///
-    /// As for [`snapshot`](Self::snapshot). If `Clone`, `Drop` or `create` panics, that object or timer is left
-    /// out and the rest is restored. The pool can then be restored again.
+    /// As for [`snapshot`](Self::snapshot). If `Clone`, `Drop` or `create` panics, that object or
+    /// timer is left out and the rest is restored. The pool can then be restored again.
     pub fn restore(&mut self, snapshot: &Snapshot<T, E>) -> Result<(), Error> {
         // SAFETY: views and holds borrow the pool.
         unsafe { self.restore_through(snapshot, Cloner) }
@@ -117,7 +119,8 @@ impl<T, E: Clone> Pool<T, E> {
         if !store.is_deterministic() {
             return Err(Error::NotDeterministic);
         }
-        // SAFETY: it is deterministic, loading waits for any handler, and the rest is passed on to the caller.
+        // SAFETY: it is deterministic, loading waits for any handler, and the rest is passed on to
+        // the caller.
         unsafe { snapshot.load(store, timers, &self.spawner, loader) }
     }
 }

@@ -5,8 +5,8 @@ use crate::{Builder, Handle, Pool};
 impl<T: Send + 'static> Pool<T> {
     /// An empty pool of values that are not reused, for a type with no blank state.
     ///
-    /// Objects come in by [`insert`](Self::insert), and each is dropped when it is reclaimed. For other
-    /// settings, or for invokes, use [`Builder::by_value`].
+    /// Objects come in by [`insert`](Self::insert), and each is dropped when it is reclaimed. For
+    /// other settings, or for invokes, use [`Builder::by_value`].
     ///
     /// ```
     /// use bandolier::Pool;
@@ -46,8 +46,8 @@ impl<T, E> Pool<T, E> {
 
     /// Releases each live object for which `keep` returns false, and returns how many it released.
     ///
-    /// It visits them as [`iter_mut`](crate::ViewMut::iter_mut) does. If `keep` panics, those that it
-    /// has turned down stay released.
+    /// It visits them as [`iter_mut`](crate::ViewMut::iter_mut) does. If `keep` panics, those that
+    /// it has turned down stay released.
     pub fn retain(&mut self, mut keep: impl FnMut(Handle<T>, &mut T) -> bool) -> usize {
         let spawner = self.spawner();
         let mut view = self.pin_mut();

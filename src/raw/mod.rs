@@ -29,9 +29,9 @@
 //! **Stable pages.** A page is initialised before it is published, never moves, and is freed only
 //! with the pool. A slot that has an owner is in a page that the owner can see.
 //!
-//! **Storage.** A page has storage while any of its slots holds an object. Only a call that owns all
-//! of them, vacant, frees it. So an address is dereferenced only if it was read after owning an object
-//! in the page, or after finding one live under a pin.
+//! **Storage.** A page has storage while any of its slots holds an object. Only a call that owns
+//! all of them, vacant, frees it. So an address is dereferenced only if it was read after owning an
+//! object in the page, or after finding one live under a pin.
 //!
 //! Shards belong to one thread each, but are made of atomics and never borrowed mutably. User code
 //! runs only between complete operations on them, so it may call back into the pool.

@@ -1,7 +1,7 @@
 //! The stored form of a snapshot, version 1. `docs/saving.md` describes it.
 //!
-//! Files that users have stored depend on every name here, and on the order of the fields and the variants.
-//! A change needs a new version, and this one must still be read.
+//! Files that users have stored depend on every name here, and on the order of the fields and the
+//! variants. A change needs a new version, and this one must still be read.
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 

@@ -14,13 +14,14 @@ use crate::raw::{self, FirstPanic, Hooks, Loader, Purpose, Saver};
 use crate::timer::{self, Store, Timers};
 use crate::{Error, NoEvent};
 
-/// A pool's live objects, handles, clock and timers, from [`Pool::snapshot`](crate::Pool::snapshot).
+/// A pool's live objects, handles, clock and timers, from
+/// [`Pool::snapshot`](crate::Pool::snapshot).
 ///
 /// [`Builder::build_from`](crate::Builder::build_from) makes a new pool of it, and
 /// [`Pool::restore`](crate::Pool::restore) takes a deterministic pool back to it.
 ///
-/// With the `serde` feature it can be stored, in a form that every later version of this crate reads on any
-/// platform. Deserialising checks everything, and its error names what is wrong.
+/// With the `serde` feature it can be stored, in a form that every later version of this crate
+/// reads on any platform. Deserialising checks everything, and its error names what is wrong.
 #[derive(Clone)]
 pub struct Snapshot<T, E = NoEvent> {
     pub(crate) salt: u32,
@@ -84,7 +85,8 @@ impl<S, E: Clone> Snapshot<S, E> {
             (store.options().salt, store.is_deterministic(), false);
         timers.start_saving(store, &mut driver, &mut self.timers)?;
         let visit = |first, words: &_| timers.save_group(store, first, words, &mut self.timers);
-        // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed on.
+        // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed
+        // on.
         unsafe { store.save(&mut self.store, purpose, saver, visit) }?;
         timers.finish_saving(store, &driver, &mut self.timers)?;
         self.is_whole = true;

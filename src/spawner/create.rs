@@ -18,7 +18,8 @@ impl<T> Create<T> {
     pub(crate) fn new(create: impl Fn() -> T + Send + Sync + 'static) -> Self {
         Self {
             fill: Box::new(move |_, place| {
-                // SAFETY: a `MaybeUninit` is valid for a write. Its own `write` would make a copy in a debug build.
+                // SAFETY: a `MaybeUninit` is valid for a write. Its own `write` would make a copy
+                // in a debug build.
                 unsafe { place.as_mut_ptr().write(create()) };
                 Ok(())
             }),

@@ -175,8 +175,8 @@ impl<T, E> Spawner<T, E> {
     /// Prepares this thread to use the pool, which its first call would otherwise do.
     ///
     /// That allocates, and the first time in a thread's life it registers a destructor with the C
-    /// library, which can wait for the dynamic loader's lock. Call this as a real-time thread starts,
-    /// or in any thread whose first call might come from a destructor of a `pthread_key_t`.
+    /// library, which can wait for the dynamic loader's lock. Call this as a real-time thread
+    /// starts, or in any thread whose first call might come from a destructor of a `pthread_key_t`.
     ///
     /// # Errors
     ///

@@ -53,7 +53,8 @@ impl<T, E> Spawner<T, E> {
         timers.lifespan_left(store, handle.key)
     }
 
-    /// Sets a timer that passes the object and `event` to an advance's handler, once, after `delay`.
+    /// Sets a timer that passes the object and `event` to an advance's handler, once, after
+    /// `delay`.
     ///
     /// An object can have any number of invokes, and they are cancelled when it ends.
     ///
@@ -157,7 +158,8 @@ impl<T, E> Spawner<T, E> {
         timers.cancel_invokes(store, handle.key, |other| other == event)
     }
 
-    /// Whether the object has an invoke, paused or not. A one-shot is gone by the time of its handler.
+    /// Whether the object has an invoke, paused or not. A one-shot is gone by the time of its
+    /// handler.
     #[must_use]
     pub fn is_invoking(&self, handle: Handle<T>) -> bool {
         let Core { store, timers } = self.core();
@@ -199,8 +201,8 @@ impl<T, E> Spawner<T, E> {
         timers.resume_timer(store, timer.0)
     }
 
-    /// Starts an invoke's countdown again, at `delay`. It keeps its id, its event and its period, and
-    /// a paused one stays paused. Among timers with the same deadline it counts as set now.
+    /// Starts an invoke's countdown again, at `delay`. It keeps its id, its event and its period,
+    /// and a paused one stays paused. Among timers with the same deadline it counts as set now.
     ///
     /// Returns false, and changes nothing, if it is over or there is no memory for the timer. A
     /// one-shot is over by the time of its handler.

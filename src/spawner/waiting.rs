@@ -30,11 +30,13 @@ impl<T, E> Spawner<T, E> {
     ///
     /// - [`Error::Exhausted`] once the time is up.
     /// - [`Error::NotWaitable`] if the pool is not waitable, whether or not an object is idle.
-    /// - The others of [`acquire`](Self::acquire). Dropping the pool ends a wait with [`Error::Closed`].
+    /// - The others of [`acquire`](Self::acquire). Dropping the pool ends a wait with
+    ///   [`Error::Closed`].
     ///
     /// # Panics
     ///
-    /// If it has to wait on a target that cannot block, or for a limited time on one without a clock.
+    /// If it has to wait on a target that cannot block, or for a limited time on one without a
+    /// clock.
     #[inline]
     pub fn acquire_timeout(&self, timeout: Duration) -> Result<Lease<'_, T, E>, Error> {
         (self.try_first()).unwrap_or_else(|| self.block_for(timeout))
@@ -47,8 +49,8 @@ impl<T, E> Spawner<T, E> {
         acquired.unwrap_or_else(|| self.acquire())
     }
 
-    /// As [`acquire_owned`](Self::acquire_owned), but waits while the pool is exhausted. The pool must
-    /// be [`waitable`](crate::Builder::waitable).
+    /// As [`acquire_owned`](Self::acquire_owned), but waits while the pool is exhausted. The pool
+    /// must be [`waitable`](crate::Builder::waitable).
     ///
     /// The future is `Send`, and works on any executor. Dropping it gives up the wait, and loses
     /// neither an object nor a wake-up that another waiter could use.

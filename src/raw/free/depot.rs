@@ -56,7 +56,8 @@ impl Depot {
         self.bag.push(slots, &self.magazines, indices);
     }
 
-    /// Replaces the contents of `batch` with up to `max` objects, and returns whether there are any.
+    /// Replaces the contents of `batch` with up to `max` objects, and returns whether there are
+    /// any.
     #[inline]
     pub(crate) fn pop<T>(&self, slots: &Slots<T>, max: usize, batch: &mut Batch) -> bool {
         self.bag.pop_if(slots, &self.magazines, max, batch, || true)

@@ -1,7 +1,7 @@
 //! The groups into which one thread's cache has lately overflowed.
 //!
-//! The thread refills from these before it looks for the lowest idle objects. So one that holds many
-//! leases gets its own objects back, and does not trade cache lines with the others.
+//! The thread refills from these before it looks for the lowest idle objects. So one that holds
+//! many leases gets its own objects back, and does not trade cache lines with the others.
 
 use std::array;
 

@@ -1,8 +1,8 @@
 //! A set of free slots: a bitmap in each page, under a [`Summary`] of the pages.
 //!
-//! A set bit stands for the slot. Setting it gives the slot up, and whoever clears it owns the slot,
-//! so there is no ABA problem, and one read-modify-write moves a whole group. Searches take the
-//! lowest slots first, which keeps the live objects together and lets the high pages run empty.
+//! A set bit stands for the slot. Setting it gives the slot up, and whoever clears it owns the
+//! slot, so there is no ABA problem, and one read-modify-write moves a whole group. Searches take
+//! the lowest slots first, which keeps the live objects together and lets the high pages run empty.
 
 use std::iter;
 use std::ops::ControlFlow;
@@ -149,8 +149,8 @@ impl FreeSet {
             if found {
                 note_in_use(slots, page);
             } else {
-                // Only a search that finds nothing removes the page, not the one that empties it. So
-                // a page that is emptied and refilled in every frame stays in the summary.
+                // Only a search that finds nothing removes the page, not the one that empties it.
+                // So a page that is emptied and refilled in every frame stays in the summary.
                 let is_empty = || words.iter().all(|word| word.load(Relaxed) == 0);
                 self.pages.remove_if(page.page_number(), is_empty);
             }

@@ -84,8 +84,8 @@ impl Domain {
                 before & TOO_MANY == 0,
                 "2³¹ views are open or were forgotten"
             );
-            // Pairs with the fences in `stamp`, `is_quiescent` and `try_advance`, and with those before
-            // `has_readers` in `Store::reclaim_single` and `Sequence::ripen_all`.
+            // Pairs with the fences in `stamp`, `is_quiescent` and `try_advance`, and with those
+            // before `has_readers` in `Store::reclaim_single` and `Sequence::ripen_all`.
             fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
             if self.epoch.load(Relaxed) == epoch {

@@ -23,7 +23,8 @@ pub(crate) const MAX_HOLDS: u32 = 1 << 30;
 pub(crate) struct HoldCount(AtomicU32);
 
 impl HoldCount {
-    /// Adds a hold, and returns false if that is one too many. The caller must remove it either way.
+    /// Adds a hold, and returns false if that is one too many. The caller must remove it either
+    /// way.
     #[inline]
     pub(crate) fn add(&self) -> bool {
         self.0.fetch_add(1, Relaxed) & !PARKED < MAX_HOLDS

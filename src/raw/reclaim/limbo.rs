@@ -6,8 +6,9 @@
 //! longer. A fourth bag, `ripe`, holds objects that are ripe whatever the epoch, because there has
 //! been a moment with no reader since they ended.
 //!
-//! Threads spread over several *stripes* of bags. They seldom push on the same one, and a thread that
-//! releases and spawns in bursts gets its own slots back, whose cache lines no other thread writes.
+//! Threads spread over several *stripes* of bags. They seldom push on the same one, and a thread
+//! that releases and spawns in bursts gets its own slots back, whose cache lines no other thread
+//! writes.
 
 use crossbeam_utils::CachePadded;
 
@@ -161,8 +162,8 @@ impl Limbo {
 
     /// Pops from any of a stripe's bags by epoch, if there is no reader at all.
     ///
-    /// It does not move the epoch on. Only one bag in three is ripe at each epoch, so that would make
-    /// the ripe objects of other stripes wait for another round.
+    /// It does not move the epoch on. Only one bag in three is ripe at each epoch, so that would
+    /// make the ripe objects of other stripes wait for another round.
     fn pop_unread<T>(
         &self,
         slots: &Slots<T>,

@@ -45,7 +45,8 @@ impl Ring {
         self.tail.load(Relaxed) <= self.head.load(Relaxed)
     }
 
-    /// For the owner: adds all of `indices`, which are at most a batch, or returns false if they do not fit.
+    /// For the owner: adds all of `indices`, which are at most a batch, or returns false if they do
+    /// not fit.
     #[inline]
     pub(crate) fn push(&self, indices: &[u32]) -> bool {
         let tail = self.tail.load(Relaxed);

@@ -1,7 +1,8 @@
 //! The pending objects of a deterministic pool, in one queue that all threads share.
 //!
-//! From front to back it has three parts: the objects that are ripe, those that wait for the grace period
-//! of one stamp, and those that have no stamp yet. Objects at the gate are in a second queue.
+//! From front to back it has three parts: the objects that are ripe, those that wait for the grace
+//! period of one stamp, and those that have no stamp yet. Objects at the gate are in a second
+//! queue.
 //!
 //! Its user keeps it behind a lock.
 

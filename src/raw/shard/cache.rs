@@ -9,9 +9,9 @@
 //!   middle would keep a whole batch from the others. Instead a shared cache is much deeper, which
 //!   does no harm as all of it can be stolen.
 //!
-//! A cell holds the same two words as a lease, so acquiring and returning are each a copy. Acquiring
-//! also spends a [credit](super::counters), and returning earns one. The credit shares a word with the
-//! length of the stack, so that one test and one store cover both.
+//! A cell holds the same two words as a lease, so acquiring and returning are each a copy.
+//! Acquiring also spends a [credit](super::counters), and returning earns one. The credit shares a
+//! word with the length of the stack, so that one test and one store cover both.
 
 use std::hint;
 use std::ptr::NonNull;
@@ -193,8 +193,8 @@ impl Cache {
 
     #[inline]
     fn set_state(&self, state: State) {
-        // Release pairs with the Acquire in `steal` and the fence in `Shards::version`: whoever sees a
-        // put counted also finds its object.
+        // Release pairs with the Acquire in `steal` and the fence in `Shards::version`: whoever
+        // sees a put counted also finds its object.
         self.state.store(state.0, Release);
     }
 
@@ -203,7 +203,8 @@ impl Cache {
     #[inline]
     pub(crate) fn pop(&self, credit: usize) -> Option<Entry> {
         let state = State(self.state().0.wrapping_sub(State::of(1, credit)));
-        // SAFETY: it is used only if the length has not gone below zero, and so is below the capacity.
+        // SAFETY: it is used only if the length has not gone below zero, and so is below the
+        // capacity.
         let cell = || unsafe { self.cells.get_unchecked(state.len()) };
         if state.0 & (State::BELOW_ZERO | State::SHARED) != 0 {
             hint::cold_path();
@@ -229,8 +230,8 @@ impl Cache {
         None
     }
 
-    /// Pushes an object and earns `credit`, which is 0 or 1. If there is no room for either, it does
-    /// neither and returns false.
+    /// Pushes an object and earns `credit`, which is 0 or 1. If there is no room for either, it
+    /// does neither and returns false.
     #[inline]
     pub(crate) fn push(&self, entry: Entry, credit: usize) -> bool {
         let state = self.state();
@@ -270,7 +271,8 @@ impl Cache {
         }
     }
 
-    /// For a private cache: pops up to `count` objects. The caller must read them before the next push.
+    /// For a private cache: pops up to `count` objects. The caller must read them before the next
+    /// push.
     #[inline]
     pub(crate) fn drain(&self, count: usize) -> impl Iterator<Item = Entry> {
         let state = self.state();
@@ -306,8 +308,8 @@ impl Cache {
         has_room
     }
 
-    /// After a [`pop`](Self::pop) has failed: if there is credit, spends one on the object that `find` gets elsewhere, if any.
-    /// `find` must not use this cache.
+    /// After a [`pop`](Self::pop) has failed: if there is credit, spends one on the object that
+    /// `find` gets elsewhere, if any. `find` must not use this cache.
     #[inline]
     pub(crate) fn spend_on(&self, find: impl FnOnce() -> Option<Entry>) -> Option<Entry> {
         let state = self.state();
@@ -353,7 +355,8 @@ impl Cache {
     /// Takes an object from a shared cache, most often the one that has been there longest. The
     /// entry's tag still names this shard, not the thief's.
     pub(crate) fn steal(&self) -> Option<Entry> {
-        // Acquire pairs with the Release in `set_state`: the cells are at least as new as the state.
+        // Acquire pairs with the Release in `set_state`: the cells are at least as new as the
+        // state.
         let state =
             Some(State(self.state.load(Acquire))).filter(|&it| self.is_worth_robbing_in(it))?;
         let start = self.next_theft.get().min(state.len());

@@ -1,8 +1,8 @@
 //! The part of a pool that belongs to one thread.
 //!
 //! A shard's *owner* is whichever thread holds the id that it is filed under. Anyone may steal from
-//! a shared cache, claim from its ring, empty its reserve, and read its counters and what never changes. All else is for the
-//! owner, who proves that with an [`Own`].
+//! a shared cache, claim from its ring, empty its reserve, and read its counters and what never
+//! changes. All else is for the owner, who proves that with an [`Own`].
 
 use std::marker::PhantomData;
 use std::ops::Deref;

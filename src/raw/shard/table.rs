@@ -280,9 +280,9 @@ impl<X> Shards<X> {
         fence(Acquire);
         let share = |it: &Shard<X>| scramble(it.number as u64 + 1).wrapping_add(it.cache.puts());
         let sum = self.active().map(share).fold(0, u64::wrapping_add);
-        // Pairs with the Release in `Cache::set_state`: the next search sees what those puts put. It
-        // also pairs with the fence in `Summary::remove_if`: if a shard was found inactive, the put
-        // that `try_deactivate` counts for it is seen below.
+        // Pairs with the Release in `Cache::set_state`: the next search sees what those puts put.
+        // It also pairs with the fence in `Summary::remove_if`: if a shard was found inactive, the
+        // put that `try_deactivate` counts for it is seen below.
         fence(Acquire);
         // Acquire pairs with the Release in `count_put`.
         sum.wrapping_add(self.puts.load(Acquire))

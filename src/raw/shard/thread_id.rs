@@ -13,8 +13,8 @@ use crate::raw::util::memory::boxed;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 
-/// The number of buckets that ids are hashed into. An id modulo this is never 0, and differs between
-/// the first `SPREAD - 1` ids.
+/// The number of buckets that ids are hashed into. An id modulo this is never 0, and differs
+/// between the first `SPREAD - 1` ids.
 pub(crate) const SPREAD: usize = shrunk(align_of::<Record>(), 4);
 
 /// A value that [`current`] never gives, and so matches no thread.

@@ -9,8 +9,8 @@
 //!
 //! A page stays as long as the pool, so any handle can be checked against its word without a pin.
 //! Its storage comes with its first object, and `trim` frees it when the last has gone. The objects
-//! are contiguous, so a pass over them runs as it would over a `Vec`. This module only finds them: it
-//! neither initialises nor drops one.
+//! are contiguous, so a pass over them runs as it would over a `Vec`. This module only finds them:
+//! it neither initialises nor drops one.
 
 use std::alloc::{self, Layout};
 use std::hint;
@@ -228,7 +228,8 @@ impl<T> Slots<T> {
         let layout = Self::storage_layout()?;
         let storage = allocate(layout)?;
         let (page, first) = (slot.page, slot.index - slot.offset() as u32);
-        // SAFETY: the objects start `OBJECTS` bytes into the fresh allocation, which fits a back link.
+        // SAFETY: the objects start `OBJECTS` bytes into the fresh allocation, which fits a back
+        // link.
         let objects = unsafe {
             let objects = storage.add(Self::OBJECTS);
             objects.cast::<BackLink>().sub(1).write(BackLink {
@@ -356,8 +357,8 @@ impl<'a, T> Slot<'a, T> {
     ///
     /// # Safety
     ///
-    /// `object` and `offset` must be those of a slot that the caller owns, that holds an object, and
-    /// whose pool lives for `'a`.
+    /// `object` and `offset` must be those of a slot that the caller owns, that holds an object,
+    /// and whose pool lives for `'a`.
     #[inline]
     pub(crate) unsafe fn of_object(object: NonNull<T>, offset: usize) -> Self {
         // SAFETY: the storage stays while it holds an object, and `object` may reach all of it.

@@ -2,8 +2,8 @@
 //!
 //! The range is taken in *blocks* of up to 64 slots. Pages that are not in use are skipped, and a
 //! block's free bits give a mask of the slots that are worth trying, so gaps cost no mispredicted
-//! branch. Each slot is still checked at the moment it is yielded, so an object that ends during the
-//! walk is skipped.
+//! branch. Each slot is still checked at the moment it is yielded, so an object that ends during
+//! the walk is skipped.
 //!
 //! Finding the next block is not inlined, and takes no reference to the scan. That keeps `next`
 //! small enough to be inlined into every loop, and lets the scan's fields stay in registers.

@@ -142,7 +142,8 @@ impl<T, X: Default> Store<T, X> {
             if let Some(entry) = self.take_idle(own, hooks) {
                 return Ok(entry);
             }
-            // Limbo goes first, so that the ring fills up and can be reclaimed as a batch next time.
+            // Limbo goes first, so that the ring fills up and can be reclaimed as a batch next
+            // time.
             if reclaims
                 && (found(self.reclaim_stripe(local, hooks))
                     || found(self.reclaim_ring(local, hooks)))

@@ -71,8 +71,8 @@ impl<T, X: Default> Store<T, X> {
             if word.phase() == Some(Phase::Vacant) {
                 continue;
             }
-            // A spawner that a hook has cloned may end it first. We drop the object all the same: that
-            // thread only queues its index, and nobody reads the queues any more.
+            // A spawner that a hook has cloned may end it first. We drop the object all the same:
+            // that thread only queues its index, and nobody reads the queues any more.
             let key = word.key(slot.index());
             let _ = self.end_if(key, Ending::Closed, |_| true);
             let local = local.get_or_insert_with(|| self.local());

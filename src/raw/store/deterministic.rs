@@ -1,14 +1,16 @@
-//! A deterministic store, in which what happens depends on the order of the calls and not on their threads.
+//! A deterministic store, in which what happens depends on the order of the calls and not on their
+//! threads.
 //!
 //! It keeps nothing in a shard but counters, and its methods have `in_order` in their names. Every
 //! choice follows from what a snapshot records:
 //!
-//! - An acquire reuses the oldest ripe object if it may reclaim, and else takes the lowest idle one.
+//! - An acquire reuses the oldest ripe object if it may reclaim, and else takes the lowest idle
+//!   one.
 //! - Pending objects wait in one queue, and the gate is polled in plain rotation.
 //!
-//! One lock, the *turn*, guards that queue and the one inbox of timer notices. No hook runs under it.
-//! A snapshot or a restore *freezes* the store: it keeps the turn throughout, so other threads' calls wait,
-//! and calls from the user's code that it runs are refused.
+//! One lock, the *turn*, guards that queue and the one inbox of timer notices. No hook runs under
+//! it. A snapshot or a restore *freezes* the store: it keeps the turn throughout, so other threads'
+//! calls wait, and calls from the user's code that it runs are refused.
 
 use std::iter;
 use std::mem::ManuallyDrop;

@@ -63,8 +63,8 @@ impl<T, X: Default> Store<T, X> {
                 continue;
             }
             self.slots.provide_storage(slot)?;
-            // SAFETY: the slot is vacant, has storage, and is known to nobody else. If the source is
-            // live, we are pinned and the caller may read it.
+            // SAFETY: the slot is vacant, has storage, and is known to nobody else. If the source
+            // is live, we are pinned and the caller may read it.
             unsafe {
                 match word.is_live() {
                     true => slot.object().write(source.object().as_ref().clone()),

@@ -73,7 +73,8 @@ impl<T, X: Default> Store<T, X> {
     }
 
     /// Creates as many objects as the growth setting asks for, and returns one of them. While
-    /// another thread is doing that, it creates only the one, which counts toward that thread's goal.
+    /// another thread is doing that, it creates only the one, which counts toward that thread's
+    /// goal.
     ///
     /// Each object is made available before the next is created, and the caller gets the last. So a
     /// slow `create` never keeps a finished object from other threads.
@@ -162,7 +163,8 @@ impl<T, X: Default> Store<T, X> {
         1
     }
 
-    /// Takes the lowest slot that holds no object, and up to `len` in all that follow it in its page.
+    /// Takes the lowest slot that holds no object, and up to `len` in all that follow it in its
+    /// page.
     fn take_vacant_stretch(&self, len: usize) -> Result<Range<u32>, Error> {
         let Population { fresh, vacant, .. } = &*self.population;
         let pick = if len > 1 {

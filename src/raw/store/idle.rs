@@ -16,8 +16,8 @@ use crate::raw::slot::pages::{MAX_GROUP, Slot, Slots};
 use crate::raw::util::stack::{BATCH, Batch};
 
 impl<T, X: Default> Store<T, X> {
-    /// Takes an object from the depot or the idle set. Without `max` it refills the cache, which must
-    /// be empty.
+    /// Takes an object from the depot or the idle set. Without `max` it refills the cache, which
+    /// must be empty.
     #[inline]
     pub(super) fn take_idle(&self, own: Own<'_, X>, hooks: &dyn Hooks<T>) -> Option<Entry> {
         debug_assert_eq!(own.cache.len(), 0);
@@ -87,8 +87,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// Puts idle objects that a collection has reclaimed in the depot if they are below `bound`, and
-    /// otherwise in the idle set.
+    /// Puts idle objects that a collection has reclaimed in the depot if they are below `bound`,
+    /// and otherwise in the idle set.
     #[inline]
     pub(super) fn store_collected(&self, local: &Local<X>, indices: &[u32], bound: u32) {
         if indices.iter().all(|&index| index < bound) {
@@ -197,7 +197,8 @@ impl<T, X: Default> Store<T, X> {
         own.hand_in_credit(MAX_CREDIT / 2 + 1, &self.shards.spare);
     }
 
-    /// Puts idle objects in this thread's cache, and those for which there is no room in the idle set.
+    /// Puts idle objects in this thread's cache, and those for which there is no room in the idle
+    /// set.
     #[inline]
     pub(super) fn keep_idle(&self, local: &Local<X>, indices: &[u32]) {
         let push = |own: Own<'_, X>, slot| own.cache.push(own.entry(slot), 0);

@@ -1,7 +1,8 @@
 //! Loading an image into a store, in place.
 //!
-//! Everything that can fail comes first, and changes nothing that can be seen. After that only the user's
-//! code can go wrong. A slot in which it panics or fails is left vacant, and the rest are still loaded.
+//! Everything that can fail comes first, and changes nothing that can be seen. After that only the
+//! user's code can go wrong. A slot in which it panics or fails is left vacant, and the rest are
+//! still loaded.
 
 use std::{iter, mem};
 
@@ -50,7 +51,8 @@ impl<T, X: Default> Store<T, X> {
             .as_ref()
             .map_or(0, |order| order.touched.get() as u32);
         let is_leased = |slot: Slot<'_, T>| {
-            // Acquire pairs with the Release in `RawLease::publish`: that lease is done with its object.
+            // Acquire pairs with the Release in `RawLease::publish`: that lease is done with its
+            // object.
             matches!(
                 slot.load(Acquire).phase(),
                 Some(Phase::Idle | Phase::Reserved)
@@ -89,8 +91,9 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// The plan must be this store's, and the store must have stayed frozen or unshared since. The image must
-    /// be valid and have the store's first generation. No view, hold or handler may be using the store.
+    /// The plan must be this store's, and the store must have stayed frozen or unshared since. The
+    /// image must be valid and have the store's first generation. No view, hold or handler may be
+    /// using the store.
     pub(crate) unsafe fn load<S>(
         &self,
         plan: &Plan<'_, S>,
@@ -116,7 +119,8 @@ impl<T, X: Default> Store<T, X> {
             let (mut idle_bits, mut vacant_bits) = (0, 0);
             for slot in (0..len).map(|offset| first.plus(offset)) {
                 let mut saved = image.slot(slot.index());
-                // SAFETY: nobody has the slot in hand or can take it, and `plan_load` has given it storage.
+                // SAFETY: nobody has the slot in hand or can take it, and `plan_load` has given it
+                // storage.
                 let status = unsafe {
                     // The two calls are inlined apart, so the one for a live object, the common
                     // case, folds down to a few instructions.
@@ -186,7 +190,8 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// The caller must own the slot, which must have storage unless it is to be vacant, and must then set its word.
+    /// The caller must own the slot, which must have storage unless it is to be vacant, and must
+    /// then set its word.
     #[inline(always)]
     unsafe fn load_value<S>(
         &self,
@@ -205,7 +210,8 @@ impl<T, X: Default> Store<T, X> {
         let needs_blank = !self.options.by_value && matches!(status, Status::Idle | Status::Spent);
         let is_blank = matches!(word.phase(), Some(Phase::Idle | Phase::Spent));
         let (mut has_value, mut is_done) = (self.has_value(word), false);
-        // SAFETY: the place is ours, and `has_value` says at each step whether there is a `T` in it.
+        // SAFETY: the place is ours, and `has_value` says at each step whether there is a `T` in
+        // it.
         unsafe {
             let create = || hooks.create(slot.index(), &mut *place.cast());
             panic.catch(|| {
@@ -331,7 +337,8 @@ impl<T, X: Default> Store<T, X> {
         Ok(())
     }
 
-    /// For a duplicate that has just been loaded: takes over the statistics that an image leaves out.
+    /// For a duplicate that has just been loaded: takes over the statistics that an image leaves
+    /// out.
     pub(crate) fn inherit_statistics(&self, original: &Self) {
         let (from, counters) = (original.stats(), &self.shards.counters);
         let lacking = from.peak.saturating_sub(counters.minted.get());

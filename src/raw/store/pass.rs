@@ -171,7 +171,8 @@ impl<'a, T, X: Default> Pass<'a, T, X> {
                 self.count(self.started);
             }
             _ => {
-                // A collection's objects are often too many to have stayed in the processor's cache.
+                // A collection's objects are often too many to have stayed in the processor's
+                // cache.
                 store.prefetch(self.ripe.iter().copied());
                 self.idle.extend(renewed.map(Slot::index));
                 self.started = self.idle.len();

@@ -104,7 +104,8 @@ impl<T, X: Default> Store<T, X> {
                 own.counters.recycled.add(1);
                 return Some(own.entry(slot));
             }
-            // It goes back for the general search. Only this thread adds to the ring, so there is room.
+            // It goes back for the general search. Only this thread adds to the ring, so there is
+            // room.
             own.ring.push(&[index]);
             None
         })
@@ -122,8 +123,8 @@ impl<T, X: Default> Store<T, X> {
         pass.reclaimed
     }
 
-    /// Reclaims this thread's ring into its cache. With no view open, that writes nothing that other
-    /// threads use.
+    /// Reclaims this thread's ring into its cache. With no view open, that writes nothing that
+    /// other threads use.
     pub(super) fn reclaim_ring(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
         let Some(own) = local.own.filter(|own| !own.ring.is_empty()) else {
             return 0;

@@ -1,7 +1,7 @@
 //! Making an image of a store while spawners go on using it.
 //!
-//! Each word is read once, and decides what its slot is in the image. Only a deterministic store, which is
-//! frozen meanwhile, has pending objects that can be read.
+//! Each word is read once, and decides what its slot is in the image. Only a deterministic store,
+//! which is frozen meanwhile, has pending objects that can be read.
 
 use std::iter;
 use std::ptr::NonNull;
@@ -23,7 +23,8 @@ pub(crate) enum Purpose {
 }
 
 impl<T, X: Default> Store<T, X> {
-    /// Overwrites `image`, and reuses its memory and its objects. It is valid only if this succeeds.
+    /// Overwrites `image`, and reuses its memory and its objects. It is valid only if this
+    /// succeeds.
     ///
     /// `visit` is called for each group, with its first index and its words, before its objects are
     /// copied. It returns a mask of the slots that are live in those words but have ended since,
@@ -31,8 +32,8 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// This thread must have [frozen](Self::freeze) the store, must be allowed to read its live objects, and
-    /// must keep handlers away.
+    /// This thread must have [frozen](Self::freeze) the store, must be allowed to read its live
+    /// objects, and must keep handlers away.
     pub(crate) unsafe fn save<S>(
         &self,
         image: &mut Image<S>,
@@ -77,8 +78,8 @@ impl<T, X: Default> Store<T, X> {
                 }
             }
             let mut copy_run = |offset, len| {
-                // SAFETY: each is live and we are pinned, or is in the queue of a frozen store. The objects
-                // of a group are contiguous, or have no size.
+                // SAFETY: each is live and we are pinned, or is in the queue of a frozen store. The
+                // objects of a group are contiguous, or have no size.
                 let run = unsafe {
                     NonNull::slice_from_raw_parts(first.plus(offset).object(), len).as_ref()
                 };

@@ -55,8 +55,8 @@ impl<T, X: Default> Store<T, X> {
                 }
             }
         };
-        // SAFETY: we own the slot, which was idle, and the shard in its tag is one of ours. If it is
-        // empty there is nothing to overwrite.
+        // SAFETY: we own the slot, which was idle, and the shard in its tag is one of ours. If it
+        // is empty there is nothing to overwrite.
         unsafe {
             let lease = RawLease::new(entry);
             if self.options.by_value && !self.options.has_on_acquire {
@@ -68,7 +68,8 @@ impl<T, X: Default> Store<T, X> {
         }
     }
 
-    /// As [`reclaim_single`](Self::reclaim_single), and drops the value that a by-value slot still has.
+    /// As [`reclaim_single`](Self::reclaim_single), and drops the value that a by-value slot still
+    /// has.
     #[inline]
     fn reuse(&self, own: Own<'_, X>) -> Option<Entry> {
         hint::cold_path();
@@ -105,7 +106,8 @@ impl<T, X: Default> Store<T, X> {
     #[inline(never)]
     unsafe fn fill_with_hooks(&self, lease: &RawLease<T, X>, value: T, hooks: &impl Hooks<T>) {
         let (slot, local) = (lease.slot(), self.local());
-        // SAFETY: passed on to the caller. The word says that there is a value before a hook can panic.
+        // SAFETY: passed on to the caller. The word says that there is a value before a hook can
+        // panic.
         unsafe {
             let replacement = if self.options.by_value {
                 slot.object().write(value);
@@ -182,7 +184,8 @@ impl<T, X: Default> Store<T, X> {
     ///
     /// # Safety
     ///
-    /// The caller must own `slot`, must have taken its value, and gives it up. Its grace period must be over.
+    /// The caller must own `slot`, must have taken its value, and gives it up. Its grace period
+    /// must be over.
     unsafe fn free_emptied(&self, slot: Slot<'_, T>, local: &Local<X>) {
         if self.options.by_value && slot.renew(self.slots.first_generation) {
             return self.put_idle(local, slot);

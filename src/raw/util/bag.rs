@@ -1,8 +1,8 @@
 //! A lock-free bag of indices that stays fast when their links are scattered and cold.
 //!
 //! Following a [`Stack`]'s links costs one cache miss after another. So a bag packs whole batches
-//! into *magazines*, after Bonwick's, which are read in one go, and links only what is left over. If
-//! no magazine is free, the indices are linked instead, so a push neither fails nor allocates.
+//! into *magazines*, after Bonwick's, which are read in one go, and links only what is left over.
+//! If no magazine is free, the indices are linked instead, so a push neither fails nor allocates.
 //!
 //! The magazines form a second stack, whose top is a *position*: a magazine's number, and how much
 //! of it has been taken. So part of a magazine is popped with one compare-and-swap, and a thread

@@ -82,7 +82,8 @@ impl Directory {
     /// The number of pages. They are all visible to this thread from now on.
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        // Acquire pairs with the Release in `try_push`: the pages and their entries are initialised.
+        // Acquire pairs with the Release in `try_push`: the pages and their entries are
+        // initialised.
         self.len.load(Acquire)
     }
 

@@ -1,4 +1,5 @@
-//! Allocation that reports failure where the standard library would abort, prefetching, and stack frames.
+//! Allocation that reports failure where the standard library would abort, prefetching, and stack
+//! frames.
 
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};

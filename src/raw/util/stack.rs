@@ -124,8 +124,8 @@ impl Stack {
     /// of its last.
     #[inline]
     pub(crate) fn push_linked(&self, first: u32, last: &Link) {
-        // Release pairs with the Acquire in `head`. Every change of the head is a read-modify-write,
-        // so whoever pops also acquires the pushes below this one.
+        // Release pairs with the Acquire in `head`. Every change of the head is a
+        // read-modify-write, so whoever pops also acquires the pushes below this one.
         self.0.update(Release, Relaxed, |head| {
             last.set(Head(head).top());
             Head::new(first, Head(head).pushes().wrapping_add(1)).0
@@ -183,8 +183,8 @@ impl Stack {
             let head = self.head();
             let top = Some(head.top()).filter(|&top| top != NIL)?;
             let cut = Head::new(below(top)?, head.pushes());
-            // Release pairs with the Acquire in `head`: our reads are over before anyone reuses what
-            // we have read.
+            // Release pairs with the Acquire in `head`: our reads are over before anyone reuses
+            // what we have read.
             if self
                 .0
                 .compare_exchange(head.0, cut.0, Release, Relaxed)

@@ -1,7 +1,7 @@
 //! A lock-free set that says which of many containers *may* hold something.
 //!
-//! It lets a search skip empty containers. It may name one that is empty, but it never leaves out one
-//! that was filled before the search began, wherever other threads have stopped.
+//! It lets a search skip empty containers. It may name one that is empty, but it never leaves out
+//! one that was filled before the search began, wherever other threads have stopped.
 //!
 //! Whoever fills a container [inserts](Summary::insert) its number afterwards, which is only a load
 //! if the number is there already. Taking a number out is the hard part, since the container may be
@@ -138,8 +138,8 @@ impl Summary {
         })
     }
 
-    /// The members below `end`, for a search that empties each container that it goes past. It starts
-    /// where the last one stopped, or at the lowest number inserted since, and wraps round.
+    /// The members below `end`, for a search that empties each container that it goes past. It
+    /// starts where the last one stopped, or at the lowest number inserted since, and wraps round.
     #[inline]
     pub(crate) fn ascending(&self, end: u32) -> impl Iterator<Item = u32> {
         let start = end.min(self.lowest.get() as u32);

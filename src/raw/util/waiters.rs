@@ -5,8 +5,9 @@
 //! and the queue's lock is not taken while it is empty. To *notify* a waiter is to take it out of
 //! the queue and run its waker.
 //!
-//! event-listener does not fit here, because it runs wakers under its lock: one that drops its task, or
-//! anything else that wakes a waiter, would deadlock. No waker is run, cloned or dropped under this one.
+//! event-listener does not fit here, because it runs wakers under its lock: one that drops its
+//! task, or anything else that wakes a waiter, would deadlock. No waker is run, cloned or dropped
+//! under this one.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
