@@ -40,17 +40,28 @@
 //!     .update();
 //! assert_eq!(app.world().resource::<ObjectPool<Bullet>>().stats().live, 1);
 //! ```
+//!
+//! One pool can be [paused](ObjectPool::paused) or [gated](PoolPlugin::run_if) without the others,
+//! and a [`TimelinePlugin`] advances several as one.
+//!
+//! This version is for Bevy 0.20.
 
 #![forbid(unsafe_code)]
 
+mod advance;
 mod messages;
 mod plugin;
 mod resources;
+mod retention;
+mod sets;
+mod timeline;
 
 pub use bandolier;
 pub use messages::{Expired, Invoked};
-pub use plugin::{PoolPlugin, PoolSystems};
+pub use plugin::PoolPlugin;
 pub use resources::{ObjectPool, PoolSpawner};
+pub use sets::PoolSystems;
+pub use timeline::TimelinePlugin;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

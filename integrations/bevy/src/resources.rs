@@ -13,14 +13,23 @@ use bevy_ecs::resource::Resource;
 #[derive(Resource)]
 pub struct ObjectPool<T: Send + Sync + 'static, E: Send + Sync + 'static = NoEvent> {
     pool: Pool<T, E>,
-    /// How much [`PoolSystems::Collect`](crate::PoolSystems::Collect) may do in a frame.
+    /// How much [`PoolSystems::Collect`](crate::PoolSystems::Collect) may do each time it runs.
     pub budget: Budget,
+    /// Stops this pool's clock, and no other's. It starts as `false`.
+    ///
+    /// The pool is still advanced, by zero, so cancelled timers are freed and a timer with no delay
+    /// fires. Its unread messages are kept until it runs again.
+    pub paused: bool,
 }
 
 impl<T: Send + Sync, E: Send + Sync> ObjectPool<T, E> {
     /// Wraps a pool. [`PoolPlugin`](crate::PoolPlugin) does this for the first one.
     pub fn new(pool: Pool<T, E>, budget: Budget) -> Self {
-        Self { pool, budget }
+        Self {
+            pool,
+            budget,
+            paused: false,
+        }
     }
 }
 
@@ -43,6 +52,7 @@ impl<T: Send + Sync, E: Send + Sync> fmt::Debug for ObjectPool<T, E> {
         f.debug_struct("ObjectPool")
             .field("pool", &self.pool)
             .field("budget", &self.budget)
+            .field("paused", &self.paused)
             .finish()
     }
 }
