@@ -42,7 +42,8 @@
 //! ```
 //!
 //! One pool can be [paused](ObjectPool::paused) or [gated](PoolPlugin::run_if) without the others,
-//! and a [`TimelinePlugin`] advances several as one.
+//! and a [`TimelinePlugin`] advances several as one. The `bevy_reflect` feature adds `PoolHandle` and
+//! `PoolTimerId`, for fields of reflected types.
 //!
 //! This version is for Bevy 0.20.
 
@@ -51,6 +52,8 @@
 mod advance;
 mod messages;
 mod plugin;
+#[cfg(feature = "bevy_reflect")]
+mod reflect;
 mod resources;
 mod retention;
 mod sets;
@@ -59,6 +62,8 @@ mod timeline;
 pub use bandolier;
 pub use messages::{Expired, Invoked};
 pub use plugin::PoolPlugin;
+#[cfg(feature = "bevy_reflect")]
+pub use reflect::{PoolHandle, PoolTimerId};
 pub use resources::{ObjectPool, PoolSpawner};
 pub use sets::PoolSystems;
 pub use timeline::TimelinePlugin;
