@@ -68,6 +68,12 @@ pub use resources::{ObjectPool, PoolSpawner};
 pub use sets::PoolSystems;
 pub use timeline::TimelinePlugin;
 
+/// Compiles and runs the code in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/embedding.md")]
-struct Manual;
+mod manual {
+    #[cfg(feature = "bevy_reflect")]
+    #[doc = include_str!("../../../docs/bevy.md")]
+    struct Bevy;
+    #[doc = include_str!("../../../docs/embedding.md")]
+    struct Embedding;
+}
