@@ -15,7 +15,11 @@ debian_packages() {
     [ "$(id -u)" = 0 ] || as_root=(sudo)
 
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get update -qq &&
-        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-            apt-get install --yes -qq --no-install-recommends "${missing[@]}" >/dev/null
+    # Checks run side by side, and apt-get fails rather than wait for another.
+    (
+        flock 9
+        "${as_root[@]}" apt-get update -qq &&
+            "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+                apt-get install --yes -qq --no-install-recommends "${missing[@]}" >/dev/null
+    ) 9</etc/apt
 }

@@ -102,7 +102,7 @@ pub use timeline::{Step, Timeline};
 pub use timer::MIN_PERIOD;
 pub use view::{View, ViewMut};
 
-/// Compiles and runs the code in the manual. The Bevy crate does that for the page on embedding.
+/// Compiles and runs the code in the manual. The Bevy crate does that for its own page.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../README.md")]
@@ -110,6 +110,12 @@ mod manual {
     #[cfg(feature = "rayon")]
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../docs/hooks.md")]
+    struct Hooks;
+    #[doc = include_str!("../docs/sizing.md")]
+    struct Sizing;
+    #[doc = include_str!("../docs/embedding.md")]
+    struct Embedding;
     #[doc = include_str!("../docs/time.md")]
     struct Time;
     #[doc = include_str!("../docs/values.md")]

@@ -74,6 +74,4 @@ mod manual {
     #[cfg(feature = "bevy_reflect")]
     #[doc = include_str!("../../../docs/bevy.md")]
     struct Bevy;
-    #[doc = include_str!("../../../docs/embedding.md")]
-    struct Embedding;
 }
