@@ -70,4 +70,5 @@ pub(crate) use util::sparse::{Page, SparseTable};
 pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL, Stack};
 pub(crate) use util::table::Table;
 pub(crate) use util::thread::mark as thread_mark;
+pub(crate) use util::try_arc::TryArc;
 pub(crate) use util::unwind::FirstPanic;

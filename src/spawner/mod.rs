@@ -8,11 +8,10 @@ mod waiting;
 use std::fmt;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 
 pub(crate) use self::core::Core;
 pub(crate) use self::create::Create;
-use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options};
+use crate::raw::{Counted, FirstPanic, Home, Hooks, Key, Options, TryArc};
 use crate::timer::{Ordered, RawLease, Store};
 use crate::{End, EndReason, Error, Growth, Handle, NoEvent};
 
@@ -29,7 +28,7 @@ pub(crate) struct Closures<T, E> {
 
 struct Shared<T, E> {
     core: Core<T, E>,
-    closures: Arc<Closures<T, E>>,
+    closures: TryArc<Closures<T, E>>,
 }
 
 /// Creates objects, releases them and sets their timers, from any thread and at any time.
@@ -74,7 +73,7 @@ impl<T, E> Spawner<T, E> {
     /// `store` must give its store the home that it is given.
     fn with_store(
         store: impl FnOnce(Home) -> Result<Store<T>, Error>,
-        closures: Arc<Closures<T, E>>,
+        closures: TryArc<Closures<T, E>>,
         is_deterministic: bool,
     ) -> Result<Self, Error> {
         let ordered = is_deterministic.then(Ordered::new).transpose()?;
@@ -91,7 +90,7 @@ impl<T, E> Spawner<T, E> {
         closures: Closures<T, E>,
     ) -> Result<Self, Error> {
         let store = |home| Store::new(options, growth, home);
-        Self::with_store(store, Arc::new(closures), options.deterministic)
+        Self::with_store(store, TryArc::new(closures)?, options.deterministic)
     }
 
     /// The spawner of a new pool with the same settings and closures, and nothing in it.

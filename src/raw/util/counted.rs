@@ -17,29 +17,36 @@ use crate::error::Error;
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::{AcqRel, Relaxed};
 
-struct Inner<X> {
+struct Inner<X, Pad> {
     value: X,
-    users: CachePadded<AtomicUsize>,
+    users: Users<Pad>,
 }
+
+/// The count, padded to the alignment of `Pad`.
+struct Users<Pad>(AtomicUsize, [Pad; 0]);
 
 /// The address of a [`Counted`], for the things inside it that must find their way back.
 #[derive(Clone, Copy)]
 pub(crate) struct Home(NonNull<u8>);
 
-/// It has no destructor: its holder calls [`leave`](Self::leave).
-pub(crate) struct Counted<X>(NonNull<Inner<X>>, PhantomData<Inner<X>>);
+/// It has no destructor: its holder calls [`leave`](Self::leave). By default the count has a cache line
+/// to itself.
+pub(crate) struct Counted<X, Pad = CachePadded<()>>(
+    NonNull<Inner<X, Pad>>,
+    PhantomData<Inner<X, Pad>>,
+);
 
-impl<X> Counted<X> {
+impl<X, Pad> Counted<X, Pad> {
     /// The size of its allocation.
-    pub(crate) const BYTES: usize = size_of::<Inner<X>>();
+    pub(crate) const BYTES: usize = size_of::<Inner<X, Pad>>();
 
     pub(crate) fn new(make: impl FnOnce(Home) -> Result<X, Error>) -> Result<Self, Error> {
-        let place = allocate(Layout::new::<Inner<X>>())?;
-        let guard = scopeguard::guard(place.cast::<MaybeUninit<Inner<X>>>(), |place| {
+        let place = allocate(Layout::new::<Inner<X, Pad>>())?;
+        let guard = scopeguard::guard(place.cast::<MaybeUninit<Inner<X, Pad>>>(), |place| {
             // SAFETY: the allocation is ours, has this layout, and holds nothing.
             drop(unsafe { Box::from_raw(place.as_ptr()) });
         });
-        let inner = place.cast::<Inner<X>>();
+        let inner = place.cast::<Inner<X, Pad>>();
         // The value is some KiB, and each move of it takes stack, of which a fiber or a loom thread
         // has little. So it goes straight to its field.
         match make(Home(place)) {
@@ -47,7 +54,7 @@ impl<X> Counted<X> {
             Ok(value) => unsafe { (&raw mut (*inner.as_ptr()).value).write(value) },
             Err(error) => return Err(error),
         }
-        let users = CachePadded::new(AtomicUsize::new(1));
+        let users = Users(AtomicUsize::new(1), []);
         // SAFETY: as above.
         unsafe { (&raw mut (*inner.as_ptr()).users).write(users) };
         scopeguard::ScopeGuard::into_inner(guard);
@@ -58,7 +65,7 @@ impl<X> Counted<X> {
     ///
     /// # Safety
     ///
-    /// `home` must be that of a `Counted<X>`, whose user must stay as long as this is used.
+    /// `home` must be that of a `Counted<X, Pad>`, whose user must stay as long as this is used.
     #[inline]
     pub(crate) unsafe fn at(home: Home) -> Self {
         Self(home.0.cast(), PhantomData)
@@ -67,7 +74,7 @@ impl<X> Counted<X> {
     #[inline]
     fn users(&self) -> &AtomicUsize {
         // SAFETY: this is a user, so the allocation is there.
-        unsafe { &(*self.0.as_ptr()).users }
+        unsafe { &(*self.0.as_ptr()).users.0 }
     }
 
     /// Stops being a user and returns false, unless this is the last one: then it stays a user, and
@@ -97,7 +104,7 @@ impl<X> Counted<X> {
     }
 }
 
-impl<X> Clone for Counted<X> {
+impl<X, Pad> Clone for Counted<X, Pad> {
     #[inline]
     fn clone(&self) -> Self {
         // Only forgotten clones can get this far, and wrapping round would free a value in use.
@@ -108,7 +115,7 @@ impl<X> Clone for Counted<X> {
     }
 }
 
-impl<X> Deref for Counted<X> {
+impl<X, Pad> Deref for Counted<X, Pad> {
     type Target = X;
 
     #[inline]

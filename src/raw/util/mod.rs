@@ -14,6 +14,7 @@ pub(super) mod stack;
 pub(super) mod summary;
 pub(super) mod table;
 pub(super) mod thread;
+pub(super) mod try_arc;
 pub(super) mod unwind;
 pub(super) mod waiters;
 
