@@ -127,4 +127,7 @@ mod manual {
     struct Engines;
     #[doc = include_str!("../docs/world.md")]
     struct World;
+    #[cfg(feature = "serde")]
+    #[doc = include_str!("../docs/saving-worlds.md")]
+    struct SavingWorlds;
 }

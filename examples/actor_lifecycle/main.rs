@@ -3,6 +3,7 @@
 //! Each hook prints its name as it runs. Lines that start with `#` say what the game is doing.
 
 mod level_file;
+mod part;
 mod thing;
 
 use std::error::Error;
@@ -12,9 +13,10 @@ use std::thread;
 use std::time::Duration;
 
 use bandolier::Budget;
-use bandolier::world::World;
+use bandolier::world::{LevelState, World};
 use clap::Parser;
 
+use crate::part::Part;
 use crate::thing::{Kind, Thing};
 
 const FRAME: Duration = Duration::from_millis(20);
@@ -62,6 +64,13 @@ fn play(first_map: &Path) -> Result<(), Box<dyn Error>> {
     println!("# Spawn the player.");
     let player = world.spawn(Thing::new("player", Kind::Player))?;
 
+    println!("# Spawn a camera that the player owns. It ticks in a later group, after all others.");
+    world.spawn_owned(player, Thing::new("camera", Kind::Camera))?;
+
+    println!("# Give the player a shield, which catches up with it. Then take that away.");
+    let shield = world.call(player, |player, _| player.parts.add(Part::Shield));
+    world.call(player, |player, _| shield.map(|it| player.parts.remove(it)));
+
     println!("# Spawn a chest, and fill it before it is constructed.");
     let chest = world.spawn_deferred(Thing::new("chest", Kind::Chest { gold: 0 }))?;
     world[chest.handle()].kind = Kind::Chest { gold: 40 };
@@ -96,6 +105,13 @@ fn play(first_map: &Path) -> Result<(), Box<dyn Error>> {
     world.tick(FRAME);
     let cellar = world.stream_in(loading.join().expect("the loader panicked")?)?;
 
+    println!("# Hide it for a frame, and show the same actors again.");
+    println!("hide_level cellar");
+    world.hide_level(cellar)?;
+    world.tick(FRAME);
+    println!("show_level cellar");
+    world.show_level(cellar)?;
+
     println!("# Stream it out.");
     world.stream_out(cellar);
 
@@ -104,11 +120,25 @@ fn play(first_map: &Path) -> Result<(), Box<dyn Error>> {
     println!("# Collect again.");
     world.collect();
 
-    println!("# Travel seamlessly, with the player, to a map that was saved in an older version.");
+    println!("# Stream it in and out again without a hitch: one actor's hooks in each frame.");
+    let (cellar, budget) = (bundled("cellar.json"), Budget::objects(1));
+    let cellar = world.stream_in_within(level_file::load(&cellar, &spawner)?, budget)?;
+    while world.level_state(cellar) == Some(LevelState::Showing) {
+        world.tick(FRAME);
+    }
+    world.stream_out_within(cellar, budget);
+    while world.level_state(cellar).is_some() {
+        world.tick(FRAME);
+    }
+
+    println!("# Save the game, load it into a second world, and quit that.");
+    drop(World::builder().build_from(&world.snapshot()?)?);
+
+    println!("# Travel seamlessly, with the player and its camera, to a map in an older version.");
     let old_keep = level_file::load(&bundled("keep_v1.json"), &spawner)?;
     world.seamless_travel(old_keep, &[player])?;
 
-    println!("# Destroy the player.");
+    println!("# Destroy the player. The camera ends with it.");
     world.destroy(player);
 
     println!("# Travel, with nobody.");

@@ -4,8 +4,12 @@ use std::error::Error;
 use std::time::Duration;
 
 use bandolier::Handle;
-use bandolier::world::{Actor, Directory, EndPlayReason, LoadError, World};
+use bandolier::world::{
+    Actor, Attached, Components, Directory, EndPlayReason, LoadError, TickGroup, World,
+};
 use serde::Deserialize;
+
+use crate::part::Part;
 
 /// The version of the level format that the game writes today.
 pub const VERSION: u32 = 2;
@@ -21,6 +25,8 @@ pub struct Thing {
     /// The version of the file that it was read from.
     #[serde(skip)]
     pub version: u32,
+    #[serde(skip)]
+    pub parts: Components<Part>,
 }
 
 /// One world holds every kind of actor.
@@ -28,6 +34,8 @@ pub struct Thing {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Kind {
     Player,
+    /// Follows the player, and so ticks late.
+    Camera,
     /// Crumbles, and takes its lever with it, when the lever is pulled.
     Door {
         lever: Link,
@@ -49,6 +57,18 @@ pub enum Kind {
     /// A statue whose mesh the renderer has let go.
     #[serde(skip)]
     Rubble,
+}
+
+impl Kind {
+    /// The component that an actor of this kind starts with.
+    fn part(&self) -> Option<Part> {
+        match self {
+            Self::Player => Some(Part::Legs),
+            Self::Torch { .. } => Some(Part::Flame),
+            Self::Chest { .. } => Some(Part::Lock),
+            _ => None,
+        }
+    }
 }
 
 /// A reference to another actor: a name in the file, and a handle after `post_load`.
@@ -81,6 +101,7 @@ impl Thing {
     pub fn new(name: &str, kind: Kind) -> Self {
         Self {
             name: name.to_owned(),
+            parts: kind.part().into_iter().collect(),
             kind,
             version: VERSION,
         }
@@ -104,6 +125,22 @@ macro_rules! announce {
 impl Actor for Thing {
     type Event = Pull;
 
+    fn attached_components(&mut self) -> Option<Attached<'_, Self>> {
+        Some(self.parts.attached())
+    }
+
+    fn tick_group(&self) -> TickGroup {
+        match self.kind {
+            Kind::Camera => TickGroup::PostPhysics,
+            _ => TickGroup::PrePhysics,
+        }
+    }
+
+    fn initialize_actors_for_play(world: &mut World<Self>) {
+        let actors = world.iter().count();
+        println!("initialize_actors_for_play world ({actors} actors)");
+    }
+
     fn post_load(
         &mut self,
         _me: Handle<Self>,
@@ -124,6 +161,10 @@ impl Actor for Thing {
                 *seconds = Some(burns);
             }
             _ => {}
+        }
+        // A level file has no components. A saved game has them already.
+        if self.parts.iter().next().is_none() {
+            self.parts.extend(self.kind.part());
         }
         self.version = VERSION;
         Ok(())
@@ -147,6 +188,10 @@ impl Actor for Thing {
     fn begin_play(&mut self, me: Handle<Self>, world: &mut World<Self>) {
         self.say("begin_play");
         let timers = world.timers();
+        // An actor that is shown again, or comes from a saved game, still has its timers.
+        if timers.is_invoking(me) || timers.lifespan_left(me).is_some() {
+            return;
+        }
         match self.kind {
             Kind::Lever { .. } => {
                 let pull = timers.invoke(me, Duration::from_secs(1), Pull);

@@ -1,12 +1,12 @@
-//! Workers against the world's thread: spawning and destroying while levels come and go.
+//! Workers against the world's thread: spawning, destroying and setting timers while levels come and go.
 
 #![cfg(loom)]
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bandolier::world::{Actor, EndPlayReason, Level, World};
-use bandolier::{Error, Handle, NoEvent};
+use bandolier::world::{Actor, EndPlayReason, Level, LevelId, World};
+use bandolier::{Error, Handle};
 use bandolier_loom::{Probe, cold, model, race};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +40,7 @@ impl Log {
 struct Pawn(Probe, Log);
 
 impl Actor for Pawn {
-    type Event = NoEvent;
+    type Event = ();
 
     fn begin_play(&mut self, _: Handle<Self>, _: &mut World<Self>) {
         self.1.push(Begin(self.0.get()));
@@ -185,5 +185,74 @@ fn two_spawns_against_a_tick_enter_in_order() {
         );
         world.tick(Duration::ZERO);
         assert_eq!(log.hooks(), [Begin(1), Begin(2)]);
+    });
+}
+
+#[test]
+fn destroy_against_tick() {
+    model(4, || {
+        let (mut world, log) = playing();
+        let (pawn, spawner) = (world.spawn(log.pawn(1)).unwrap(), world.spawner());
+        race(
+            cold,
+            || world.tick(Duration::ZERO),
+            || assert!(spawner.destroy(pawn)),
+        );
+        world.tick(Duration::ZERO);
+        assert_eq!(log.hooks(), [Begin(1), End(Destroyed)]);
+    });
+}
+
+const DELAY: Duration = Duration::from_millis(5);
+
+/// A world with one pawn, which is in a streamed level and has a lifespan of [`DELAY`].
+fn with_cave() -> (World<Pawn>, LevelId, Handle<Pawn>) {
+    let (mut world, log) = playing();
+    let cave = world.stream_in(empty_level(&world)).unwrap();
+    let pawn = world.spawn_in(cave, log.pawn(1)).unwrap();
+    assert!(world.timers().set_lifespan(pawn, DELAY));
+    (world, cave, pawn)
+}
+
+#[test]
+fn invoke_against_hide() {
+    model(2, || {
+        let (mut world, cave, pawn) = with_cave();
+        let spawner = world.spawner();
+        let ((), timer) = race(
+            cold,
+            || world.hide_level(cave).unwrap(),
+            || spawner.timers().invoke(pawn, DELAY, ()).unwrap(),
+        );
+        world.tick(DELAY / 2);
+        assert_eq!(world.timers().time_left(timer), Some(DELAY));
+    });
+}
+
+#[test]
+fn cancel_lifespan_against_hide() {
+    model(3, || {
+        let (mut world, cave, pawn) = with_cave();
+        let spawner = world.spawner();
+        race(
+            cold,
+            || world.hide_level(cave).unwrap(),
+            || assert!(spawner.timers().cancel_lifespan(pawn)),
+        );
+        assert_eq!(world.timers().lifespan_left(pawn), None);
+    });
+}
+
+#[test]
+fn lifespan_left_against_show() {
+    model(3, || {
+        let (mut world, cave, pawn) = with_cave();
+        world.hide_level(cave).unwrap();
+        let spawner = world.spawner();
+        race(
+            cold,
+            || world.show_level(cave).unwrap(),
+            || assert_eq!(spawner.timers().lifespan_left(pawn), Some(DELAY)),
+        );
     });
 }

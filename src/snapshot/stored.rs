@@ -7,8 +7,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use super::form::{self, Form, Owed, Timer, VERSION};
 use super::{Snapshot, check};
 use crate::NoEvent;
-use crate::raw::Status;
+use crate::raw::{Key, Status};
 use crate::timer::{self, NEVER, Place, RecordState, SavedInvoke, When};
+
+impl<T, E> Snapshot<T, E> {
+    /// Whether `key` names a live object, for the checks of a form that contains this one.
+    pub(crate) fn has_live(&self, key: Key) -> bool {
+        let slot = self.store.slot(key.index());
+        slot.status == Status::Live && slot.generation == key.generation()
+    }
+}
 
 /// Equal states give equal output. It fails for a snapshot that `snapshot_into` has left incomplete.
 impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {

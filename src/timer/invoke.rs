@@ -89,6 +89,20 @@ impl<E> Timers<E> {
         found
     }
 
+    /// Shows `visit` the id of each invoke of an object, the newest first.
+    pub(crate) fn each_invoke_of(&self, owner: Key, mut visit: impl FnMut(Key)) {
+        let pin = self.invokes.domain.pin();
+        self.invokes.walk(owner, &pin, |index, record| {
+            visit(self.invokes.id(index, record.state()));
+            true
+        });
+    }
+
+    /// The object of an invoke that is not over.
+    pub(crate) fn owner_of<T>(&self, store: &Store<T>, id: Key) -> Option<Key> {
+        self.with_record(store, id, |record, _| record.owner())?
+    }
+
     /// Runs `action` on the record of `id` under a pin, if it is set and its object is live.
     fn with_record<T, R>(
         &self,

@@ -2,8 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::body::Body;
-use super::{Actor, EndPlayReason, World, cast};
+#[cfg(feature = "rayon")]
+use rayon::iter::{self, ParallelIterator};
+
+use super::{Actor, EndPlayReason, World};
 use crate::Handle;
 
 impl<A: Actor> World<A> {
@@ -14,16 +16,13 @@ impl<A: Actor> World<A> {
 
     /// Returns the actor, unless it is dead, busy, or a worker's spawn that has yet to enter.
     pub fn get(&self, actor: Handle<A>) -> Option<&A> {
-        self.roster[self.find(actor)?]
-            .body
-            .as_ref()
-            .map(Body::actor)
+        self.roster.bodies.get(self.find(actor)?)
     }
 
     /// Like [`get`](Self::get), for writing.
     pub fn get_mut(&mut self, actor: Handle<A>) -> Option<&mut A> {
         let position = self.find(actor)?;
-        self.roster[position].body.as_mut().map(Body::actor_mut)
+        self.roster.bodies.get_mut(position)
     }
 
     /// Runs `method` on an actor as if it were a hook, so that it can use the actor and the world at
@@ -55,31 +54,84 @@ impl<A: Actor> World<A> {
         outcome
     }
 
-    /// Every actor that [`get`](Self::get) would return, in the order in which they entered.
+    /// Every actor that [`get`](Self::get) would return and that is not [hidden](Self::hide_level), in
+    /// the order in which they entered.
     pub fn iter(&self) -> impl Iterator<Item = (Handle<A>, &A)> {
-        self.roster
-            .entries()
-            .iter()
-            .filter_map(|entry| Some((entry.handle, entry.body.as_ref()?.actor())))
-            .filter(|&(handle, _)| self.is_live(handle))
+        self.roster.positions().filter_map(|position| {
+            let (seat, actor) = (&self.roster[position], self.roster.bodies.get(position)?);
+            (seat.is_shown() && self.is_live(seat.handle)).then_some((seat.handle, actor))
+        })
     }
 
     /// Like [`iter`](Self::iter), for writing.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (Handle<A>, &mut A)> {
-        self.roster
-            .entries_mut()
-            .iter_mut()
-            .filter_map(|entry| Some((entry.handle, entry.body.as_mut()?.actor_mut())))
-            .filter(|&(handle, _)| self.spawner.is_live(handle))
+        (self.roster.all_mut()).filter(|&(handle, _)| self.spawner.is_live(handle))
+    }
+
+    /// Cuts [`iter_mut`](Self::iter_mut) into `parts` iterators of about equal length, which can be
+    /// sent to different threads.
+    ///
+    /// The jobs may spawn, destroy and set timers through a [`WorldSpawner`](super::WorldSpawner). An
+    /// actor that is destroyed before its turn is skipped, and those that are spawned enter at the
+    /// next tick.
+    ///
+    /// ```
+    /// # use bandolier::world::{Actor, World};
+    /// struct Ember { heat: u32 }
+    /// # impl Actor for Ember { type Event = bandolier::NoEvent; }
+    /// # let mut world = World::new();
+    /// # for heat in 1..=100 { world.spawn(Ember { heat })?; }
+    ///
+    /// let spawner = &world.spawner();
+    /// std::thread::scope(|scope| {
+    ///     for part in world.split_mut(4) {
+    ///         scope.spawn(move || {
+    ///             for (me, ember) in part {
+    ///                 ember.heat -= 1;
+    ///                 if ember.heat == 0 {
+    ///                     spawner.destroy(me);
+    ///                 }
+    ///             }
+    ///         });
+    ///     }
+    /// });
+    /// assert_eq!(world.iter().count(), 99);
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `parts` is 0.
+    pub fn split_mut(
+        &mut self,
+        parts: usize,
+    ) -> impl ExactSizeIterator<Item = impl Iterator<Item = (Handle<A>, &mut A)> + Send> + Send
+    {
+        assert!(parts > 0, "a world cannot be split into 0 parts");
+        let (mut rest, spawner) = (self.roster.all_mut(), &self.spawner);
+        (0..parts).map(move |done| {
+            let part = rest.split_off(rest.len().div_ceil(parts - done));
+            part.filter(|&(handle, _)| spawner.is_live(handle))
+        })
+    }
+
+    /// As [`iter_mut`](Self::iter_mut), on rayon's threads. See [`split_mut`](Self::split_mut).
+    #[cfg(feature = "rayon")]
+    pub fn par_iter_mut(&mut self) -> impl ParallelIterator<Item = (Handle<A>, &mut A)> {
+        let parts = iter::split(self.roster.all_mut(), |mut rest| match rest.len() / 2 {
+            0 => (rest, None),
+            half => (rest.split_off(half), Some(rest)),
+        });
+        (parts.flatten_iter()).filter(|&(handle, _)| self.spawner.is_live(handle))
     }
 
     /// Destroys an actor: its handle and timers die, and its `end_play` runs before this returns.
-    /// Returns false if it was dead already.
+    /// The actors that it [owns](Self::set_owner) follow. Returns false if it was dead already.
     ///
     /// Two cases put `end_play` off a little. A busy actor gets it when its hook returns. And where
     /// 64 `end_play` calls are already nested, the next waits for the innermost to return.
     pub fn destroy(&mut self, actor: Handle<A>) -> bool {
-        let won = self.names.release(cast(actor));
+        let won = self.spawner.kill(actor);
         if won && let Some(position) = self.roster.find(actor) {
             self.see_out(position, EndPlayReason::Destroyed);
             self.resume_panic();

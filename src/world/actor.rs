@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use super::{Directory, World};
+use super::{Attached, Directory, World};
 use crate::Handle;
 
 /// Something that lives in a [`World`]. Every hook has a default that does nothing.
@@ -11,12 +11,15 @@ use crate::Handle;
 /// | Way in | Hooks, in order |
 /// |---|---|
 /// | [`load_level`](World::load_level), then [`open_map`](World::open_map) or [`stream_in`](World::stream_in) | `post_load` on all, *initialise* all, `begin_play` on all |
+/// | [`build_from`](super::WorldBuilder::build_from) | the same |
+/// | [`show_level`](World::show_level) | *initialise* all, `begin_play` on all |
 /// | [`play_in_editor`](World::play_in_editor) | `post_duplicate` on all, *initialise* all, `begin_play` on all |
 /// | [`spawn`](World::spawn) | `post_actor_created`, `on_construction`, *initialise*, the listeners, `begin_play` |
 /// | [`spawn_deferred`](World::spawn_deferred) | the same, with a pause after `post_actor_created` |
 ///
 /// *Initialise* is `pre_initialize_components`, `initialize_components` and
-/// `post_initialize_components`. An actor that is destroyed on its way in skips the rest.
+/// `post_initialize_components`. An actor that is destroyed on its way in skips the rest. Its
+/// [components](super::Component) have hooks of their own, which run between these.
 ///
 /// The way out is `end_play`, if `begin_play` ran, and at a later [collection](World::collect)
 /// `begin_destroy`, `is_ready_for_finish_destroy` and `finish_destroy`. The actor is then dropped,
@@ -28,10 +31,28 @@ pub trait Actor: Send + Sized + 'static {
     /// What an invoke delivers to [`on_invoke`](Self::on_invoke), or [`NoEvent`](crate::NoEvent).
     type Event: Clone + PartialEq + Send + Sync + 'static;
 
-    /// The actor was loaded as part of a level. Upgrade old data here, and turn the names of the
-    /// level's other actors into handles with [`Directory::resolve`].
+    /// The actor's components, if it has any. See [`Components`](super::Components).
+    //
+    // It is not called `components`: that would shadow an actor's own `components(&self)` in its hooks.
+    fn attached_components(&mut self) -> Option<Attached<'_, Self>> {
+        None
+    }
+
+    /// When in a frame the actor and its components tick. It is asked once in each frame.
+    fn tick_group(&self) -> TickGroup {
+        TickGroup::PrePhysics
+    }
+
+    /// The world has a new map, and none of its actors has been initialised yet. Their handles are
+    /// live. This hook is the world's own, and runs once for each map that is opened, copied by
+    /// [`World::play_in_editor`] or [loaded](super::WorldBuilder::build_from) from a snapshot.
+    fn initialize_actors_for_play(world: &mut World<Self>) {}
+
+    /// The actor was loaded as part of a level or a snapshot. Upgrade old data here, and turn the
+    /// names of the level's other actors into handles with [`Directory::resolve`].
     ///
-    /// It runs on the thread that loads the level, before any of those handles is live.
+    /// It runs on the thread that loads, before the actor can be reached by its handle. From a
+    /// snapshot, `level` is that of the level which the actor was first loaded with or spawned in.
     ///
     /// # Errors
     ///
@@ -71,8 +92,9 @@ pub trait Actor: Send + Sized + 'static {
     /// One of the actor's [invokes](super::Timers::invoke) is due. The clock stands at its deadline.
     fn on_invoke(&mut self, me: Handle<Self>, world: &mut World<Self>, event: &Self::Event) {}
 
-    /// Play has ended for this actor, and `me` is already dead. It runs exactly once if
-    /// `begin_play` ran, and otherwise never.
+    /// Play has ended for this actor. It runs exactly once for each `begin_play`.
+    ///
+    /// `me` is already dead, unless the actor's level is only being [hidden](World::hide_level).
     fn end_play(&mut self, me: Handle<Self>, world: &mut World<Self>, reason: EndPlayReason) {}
 
     /// A collection has reached the actor. Start freeing what takes time to free.
@@ -92,11 +114,12 @@ pub trait Actor: Send + Sized + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EndPlayReason {
-    /// It was destroyed, on any thread.
+    /// It was destroyed, on any thread, or its owner was destroyed or expired. For a component, it
+    /// may also have been removed.
     Destroyed,
     /// Its lifespan ran out. Unreal reports this as `Destroyed`.
     Expired,
-    /// Its level was streamed out.
+    /// Its level was streamed out or hidden.
     RemovedFromWorld,
     /// The world travelled to another map without it.
     LevelTransition,
@@ -104,4 +127,21 @@ pub enum EndPlayReason {
     EndPlayInEditor,
     /// Its world was dropped.
     Quit,
+}
+
+/// A part of a frame. Every actor of one group ticks before any of the next.
+///
+/// The world has no physics of its own: step yours in the `tick` of an actor in `DuringPhysics`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum TickGroup {
+    /// First, for what moves by itself.
+    #[default]
+    PrePhysics,
+    /// Second.
+    DuringPhysics,
+    /// Third, for what follows others, such as a camera.
+    PostPhysics,
+    /// Last, for what follows the camera.
+    PostUpdateWork,
 }

@@ -1,6 +1,6 @@
 //! Where an actor is stored, and how it is collected.
 //!
-//! An actor spends its life in a lease, which can be lent to a hook without moving the actor.
+//! An actor has a lease for all its life, though the roster moves a small one out of it for a time.
 //! Retiring it makes the slot PendingKill, and the pool's own hooks then run the three destroy hooks.
 //! A body that is merely dropped never entered the world: its slot is free at once, with no hook.
 
@@ -31,6 +31,11 @@ impl<A: Actor> Body<A> {
         let mut lease = bodies.acquire_owned()?;
         *lease = Some(actor);
         Ok(Self(lease))
+    }
+
+    /// The slot must be full again before any other call.
+    pub(super) fn slot(&mut self) -> &mut Option<A> {
+        &mut self.0
     }
 
     #[inline]

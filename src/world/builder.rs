@@ -1,22 +1,23 @@
 //! The settings of a world.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+
+use arrayvec::ArrayVec;
 
 use super::body::Body;
+use super::levels::Levels;
 use super::mailbox::Mailbox;
 use super::roster::Roster;
 use super::spawn::Listeners;
-use super::{Actor, EndPlayReason, LevelId, World, WorldSpawner};
+use super::{Actor, EndPlayReason, LevelId, LevelState, World, WorldSpawner};
 use crate::{Builder, Error, Pool};
 
 /// The settings of a [`World`], from [`World::builder`]. All are optional.
 #[must_use]
 pub struct WorldBuilder<A> {
-    prewarm: usize,
-    max: Option<usize>,
+    pub(super) prewarm: usize,
+    pub(super) max: Option<usize>,
     salt: Option<u32>,
     actor: PhantomData<fn() -> A>,
 }
@@ -54,9 +55,12 @@ impl<A: Actor> WorldBuilder<A> {
         }
         let bodies = self.bodies()?;
         let names = names.prewarm(self.prewarm).build()?;
-        let levels = levels.build()?;
-        let map = LevelId(levels.spawn(|_| ())?);
-        Ok(self.assemble(names, bodies, levels, map))
+        let level_ids = levels.build()?;
+        let map = LevelId(level_ids.spawn(|_| ())?);
+        let mut world = self.assemble(names, bodies, level_ids, map)?;
+        world.levels.reserve()?;
+        world.levels.insert(map, LevelState::Shown);
+        Ok(world)
     }
 
     /// Builds the pool that actors are stored in.
@@ -68,32 +72,34 @@ impl<A: Actor> WorldBuilder<A> {
         }
     }
 
-    /// Makes a world with an empty roster out of its pools.
+    /// Makes a world out of its pools. It has no actor, and no record of any level.
     pub(super) fn assemble(
         &self,
         names: Pool<(), A::Event>,
         bodies: Pool<Option<A>>,
-        levels: Pool<()>,
+        level_ids: Pool<()>,
         map: LevelId,
-    ) -> World<A> {
-        let mailbox = Mailbox::new();
-        World {
-            spawner: WorldSpawner::new(&names, &bodies, &levels, mailbox.sender(), map, self.max),
-            roster: Roster::with_capacity(self.prewarm),
-            names: Arc::new(names),
+    ) -> Result<World<A>, Error> {
+        let (mailbox, sender) = Mailbox::new()?;
+        Ok(World {
+            spawner: WorldSpawner::new(&names, &bodies, &level_ids, sender, map, self.max)?,
+            roster: Roster::with_capacity(self.prewarm)?,
+            levels: Levels::new(),
+            names: Some(names),
             bodies,
-            levels,
+            level_ids,
             mailbox,
             listeners: Listeners::new(),
             settings: self.clone(),
             playing: false,
             quit_reason: EndPlayReason::Quit,
             deferring: false,
+            accounted: 0,
             depth: 0,
-            ending: 0,
-            overdue: VecDeque::new(),
+            behind: 0,
+            ending: ArrayVec::new(),
             panic: None.into(),
-        }
+        })
     }
 }
 

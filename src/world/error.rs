@@ -1,10 +1,10 @@
-//! Why a level did not get into a world.
+//! Why a call on a world failed, where the pool's own errors do not say it.
 
 use std::{error, fmt};
 
 use crate::Error;
 
-/// Why a level could not be loaded or added to a world. The world is as it was.
+/// Why a level or a snapshot could not be loaded, or a level added to a world. The world is as it was.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum LoadError {
@@ -23,7 +23,7 @@ pub enum LoadError {
     /// An actor's [`post_load`](super::Actor::post_load) failed.
     #[non_exhaustive]
     PostLoad {
-        /// The name of the actor.
+        /// The name of the actor, or its handle if it is from a snapshot and has none.
         actor: String,
         /// What it returned.
         cause: Box<dyn error::Error + Send + Sync>,
@@ -70,3 +70,50 @@ impl From<Error> for LoadError {
         Self::Pool(error)
     }
 }
+
+/// Why a level could not be hidden or shown.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LevelError {
+    /// The level has been unloaded, or is being.
+    NotLoaded,
+    /// The level is the map, which cannot be hidden.
+    IsMap,
+    /// Memory ran out half-way. Each [`tick`](super::World::tick) tries to do the rest.
+    OutOfMemory,
+}
+
+impl fmt::Display for LevelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotLoaded => "the level is not loaded",
+            Self::IsMap => "the map cannot be hidden, only a streamed level",
+            Self::OutOfMemory => {
+                "out of memory: later ticks will finish hiding or showing the level"
+            }
+        })
+    }
+}
+
+impl error::Error for LevelError {}
+
+/// Why an actor could not be given an owner. It keeps the one that it had.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OwnerError {
+    /// One of the two actors is dead, or is a worker's spawn that has yet to enter.
+    Stale,
+    /// The actor would own itself, directly or through others.
+    Cycle,
+}
+
+impl fmt::Display for OwnerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stale => "the actor or its owner is dead, or has yet to enter the world",
+            Self::Cycle => "that would be a cycle: the actor would own itself",
+        })
+    }
+}
+
+impl error::Error for OwnerError {}

@@ -1,12 +1,11 @@
 //! What the game loop calls: beginning play, ticking, collecting and quitting.
 
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use super::roster::Phase;
 use super::{Actor, EndPlayReason, World, cast};
-use crate::{Budget, Handle, Stats};
+use crate::{Budget, Due, Stats};
 
 impl<A: Actor> World<A> {
     /// Begins play: the clock starts, and every initialised actor gets `begin_play`. From now on an
@@ -30,10 +29,12 @@ impl<A: Actor> World<A> {
     /// Runs one frame of length `dt`:
     ///
     /// 1. The actors that workers have spawned enter, each thread's in the order it spawned them.
-    /// 2. The clock moves on by `dt`. Invokes and lifespans come due in the order of their
+    /// 2. Each level that is streaming, hiding or showing under a budget spends that.
+    /// 3. The clock moves on by `dt`. Invokes and lifespans come due in the order of their
     ///    deadlines, as exactly as a pool's do.
-    /// 3. Every actor that is here by now gets its `tick`, in the order in which they entered. One
-    ///    that a worker has destroyed gets its `end_play` instead.
+    /// 4. Every actor that is playing by now gets its `tick`, by [group](Actor::tick_group) and then
+    ///    in the order in which they entered. One that a worker has destroyed gets its `end_play`
+    ///    instead.
     ///
     /// Before play has begun the clock stands still and no actor ticks. A tick never collects.
     ///
@@ -42,40 +43,45 @@ impl<A: Actor> World<A> {
     /// If called from inside a hook.
     pub fn tick(&mut self, dt: Duration) {
         self.assert_outermost("tick");
-        self.admit();
+        // Without memory, the mail waits for the next tick.
+        let _ = self.admit();
+        self.spend_budgets();
+
+        let names = self.names.take().expect("ticks do not nest");
         if self.playing {
-            Arc::clone(&self.names).advance_with(dt, |_, due| {
-                self.deliver(cast(due.handle()), due.event());
-            });
+            // Hooks have shields of their own. This one is for the destructors of events.
+            self.shield(|world| names.advance_with(dt, |(), due| world.deliver(due)));
         }
-        for position in self.roster.positions() {
-            match self.roster[position].phase {
-                Phase::Buried => {}
-                _ if !self.is_live_at(position) => self.see_out(position, EndPlayReason::Destroyed),
-                Phase::Playing => {
-                    self.run(position, |actor, me, world| actor.tick(me, world, dt));
-                }
-                _ => {}
-            }
-        }
-        self.roster.compact();
+        self.names = Some(names);
+
+        self.tick_actors(dt);
+        self.compact();
         self.resume_panic();
     }
 
     /// Hands an actor its invoke or, without an event, ends it because its lifespan has run out.
-    fn deliver(&mut self, actor: Handle<A>, event: Option<&A::Event>) {
+    fn deliver(&mut self, due: Due<'_, (), A::Event>) {
+        let actor = cast(due.handle());
         if self.roster.find(actor).is_none() {
             // A worker spawned it and set the timer after this tick had read the mailbox.
-            self.admit();
+            let _ = self.admit();
         }
-        if let Some(event) = event {
-            if let Some(position) = self.find(actor) {
-                self.run(position, |actor, me, world| {
-                    actor.on_invoke(me, world, event)
-                });
+        let (Some(event), Some(timer)) = (due.event(), due.timer()) else {
+            if let Some(position) = self.roster.find(actor) {
+                self.see_out(position, EndPlayReason::Expired);
             }
-        } else if let Some(position) = self.roster.find(actor) {
-            self.see_out(position, EndPlayReason::Expired);
+            return;
+        };
+        if let Some(position) = self.find(actor)
+            && !self.roster[position].is_suspended
+        {
+            self.run(position, |actor, me, world| {
+                actor.on_invoke(me, world, event);
+            });
+        } else if !self.timers().restart_timer(timer, Duration::ZERO) {
+            // That spawn was for a hidden level, or is still in the mail. So the invoke is set again,
+            // for when the actor can take it. That fails if the actor is dead.
+            let _ = self.timers().invoke(actor, Duration::ZERO, event.clone());
         }
     }
 
@@ -104,7 +110,7 @@ impl<A: Actor> World<A> {
     fn tidy(&mut self) {
         if std::mem::take(&mut self.deferring) {
             for position in self.roster.positions() {
-                match self.roster[position].phase {
+                match self.roster.phases[position] {
                     Phase::Deferred if self.is_live_at(position) => self.deferring = true,
                     Phase::Deferred => self.see_out(position, EndPlayReason::Destroyed),
                     _ => {}
@@ -112,18 +118,22 @@ impl<A: Actor> World<A> {
             }
         }
         if self.depth == 0 {
-            self.roster.compact();
+            self.compact();
         }
+    }
+
+    fn compact(&mut self) {
+        self.roster.compact(self.levels.all_members());
     }
 
     /// Counts the world's slots. `live` actors are in the world, `leased` ones are on their way in,
     /// from a worker or in a [`Level`](super::Level), and `pending_kill` ones wait for collection.
-    /// One that a worker has destroyed counts as live until the next tick.
+    /// One that a worker has destroyed counts as live until the next tick. Hidden ones count as live.
     pub fn stats(&self) -> Stats {
         let mut stats = self.bodies.stats();
         stats.live = self.roster.len();
         stats.leased = stats.leased.saturating_sub(stats.live);
-        stats.timers = self.names.stats().timers;
+        stats.timers = self.timers().names.stats().timers;
         stats
     }
 }

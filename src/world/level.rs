@@ -1,14 +1,25 @@
 //! Loading a level. Whatever is wrong with one is found here, before the world is touched.
 
 use std::collections::HashMap;
-use std::fmt;
+use std::fmt::{self, Write};
+
+use arrayvec::ArrayString;
 
 use super::body::Body;
+use super::fallible::{copy_of, room_for};
 use super::{Actor, LoadError, WorldSpawner, cast};
+use crate::raw::try_push;
 use crate::{Error, Handle, OwnedLease};
 
 /// Names one loading of a level. Once that is unloaded, the id never names another.
+///
+/// With the `serde` feature it is written as a handle is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(transparent)
+)]
 pub struct LevelId(pub(super) Handle<()>);
 
 /// A level that is loaded and has not entered its world, from
@@ -25,11 +36,12 @@ pub struct Level<A: Actor> {
     /// Publishing this makes `id` loaded.
     pub(super) lease: OwnedLease<()>,
     pub(super) actors: Vec<Loaded<A>>,
-    directory: Directory<A>,
+    pub(super) directory: Directory<A>,
 }
 
 /// An actor whose handle is reserved, and not yet live.
 pub(super) struct Loaded<A: Actor> {
+    pub(super) handle: Handle<A>,
     pub(super) name: OwnedLease<(), A::Event>,
     pub(super) body: Body<A>,
 }
@@ -51,7 +63,7 @@ impl<A: Actor> fmt::Debug for Level<A> {
 }
 
 /// The handles of one level's actors, by name.
-pub struct Directory<A>(HashMap<String, Handle<A>>);
+pub struct Directory<A>(pub(super) HashMap<String, Handle<A>>);
 
 impl<A> Directory<A> {
     /// Returns the handle of the level's actor with this name.
@@ -60,8 +72,35 @@ impl<A> Directory<A> {
     ///
     /// [`LoadError::UnknownName`] if there is none.
     pub fn resolve(&self, name: &str) -> Result<Handle<A>, LoadError> {
-        let handle = self.0.get(name).copied();
-        handle.ok_or_else(|| LoadError::UnknownName(name.to_owned()))
+        match self.0.get(name) {
+            Some(&handle) => Ok(handle),
+            None => Err(LoadError::UnknownName(copy_of(name)?)),
+        }
+    }
+
+    pub(super) fn with_room_for(names: usize) -> Result<Self, Error> {
+        let mut map = HashMap::new();
+        map.try_reserve(names).map_err(Error::out_of_memory)?;
+        Ok(Self(map))
+    }
+
+    /// Runs an actor's `post_load`, and puts its name in the error.
+    pub(super) fn post_load(&self, me: Handle<A>, actor: &mut A) -> Result<(), LoadError>
+    where
+        A: Actor,
+    {
+        let Err(cause) = actor.post_load(me, self) else {
+            return Ok(());
+        };
+        let actor = match self.0.iter().find(|&(_, &handle)| handle == me) {
+            Some((name, _)) => copy_of(name)?,
+            None => {
+                let mut text = ArrayString::<32>::new();
+                write!(text, "{me:?}").expect("a handle takes at most 27 characters");
+                copy_of(&text)?
+            }
+        };
+        Err(LoadError::PostLoad { actor, cause })
     }
 }
 
@@ -86,28 +125,28 @@ impl<A: Actor> WorldSpawner<A> {
     /// # Errors
     ///
     /// If the level does not fit, a name is used twice, a `post_load` fails, the world is gone or
-    /// memory runs out. The actors are then dropped, and the world is as it was.
+    /// memory runs out. The actors are then dropped, and the world is as it was. A name that is not a
+    /// `String` yet is converted by `Into`, which cannot report a lack of memory.
     pub fn load_level<N: Into<String>>(
         &self,
         actors: impl IntoIterator<Item = (N, A)>,
     ) -> Result<Level<A>, LoadError> {
-        let (names, actors): (Vec<String>, Vec<A>) = actors
-            .into_iter()
-            .map(|(name, actor)| (name.into(), actor))
-            .unzip();
-        let mut actors = self.reserve(actors)?;
-
-        let mut directory = Directory(HashMap::with_capacity(names.len()));
-        for (name, actor) in names.iter().zip(&mut actors) {
-            let handle = cast(actor.name.handle());
-            if directory.0.insert(name.clone(), handle).is_some() {
-                return Err(LoadError::DuplicateName(name.clone()));
-            }
+        let (mut names, mut unplaced) = (Vec::<String>::new(), Vec::new());
+        for (name, actor) in actors {
+            try_push(&mut names, name.into())?;
+            try_push(&mut unplaced, actor)?;
         }
-        for (name, actor) in names.into_iter().zip(&mut actors) {
-            let me = cast(actor.name.handle());
-            let loaded = actor.body.actor_mut().post_load(me, &directory);
-            loaded.map_err(|cause| LoadError::PostLoad { actor: name, cause })?;
+        let mut actors = self.reserve(unplaced)?;
+
+        let mut directory = Directory::with_room_for(names.len())?;
+        for (name, actor) in names.into_iter().zip(&actors) {
+            if directory.0.contains_key(&name) {
+                return Err(LoadError::DuplicateName(name));
+            }
+            directory.0.insert(name, actor.handle);
+        }
+        for actor in &mut actors {
+            directory.post_load(actor.handle, actor.body.actor_mut())?;
         }
 
         let mut lease = self.0.levels.acquire_owned()?;
@@ -135,14 +174,15 @@ impl<A: Actor> WorldSpawner<A> {
                 return Err(does_not_fit(room));
             }
         }
-        let mut loaded = Vec::with_capacity(count);
+        let mut loaded = room_for(count)?;
         for actor in actors {
             let body = Body::new(&self.0.bodies, actor).map_err(|error| match error {
                 Error::Exhausted => does_not_fit(loaded.len()),
                 error => error.into(),
             })?;
-            let name = self.0.timers.names.acquire_owned()?;
-            loaded.push(Loaded { name, body });
+            let mut name = self.0.timers.names.acquire_owned()?;
+            let handle = cast(name.handle());
+            loaded.push(Loaded { handle, name, body });
         }
         Ok(loaded)
     }

@@ -4,7 +4,6 @@
 //! waits for the other: a message that is numbered and not yet published is found by a later scan.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::body::Body;
 use super::{Actor, LevelId};
@@ -22,8 +21,6 @@ type Message<A> = (u64, Arrival<A>);
 
 pub(super) struct Mailbox<A: Actor> {
     messages: Pool<Option<Message<A>>>,
-    /// How many numbers senders have taken.
-    numbered: Arc<AtomicU64>,
     /// How many messages have been fetched.
     fetched: u64,
     /// Fetched messages wait here, not in a caller's local, since a hook may read the mail too.
@@ -31,41 +28,52 @@ pub(super) struct Mailbox<A: Actor> {
 }
 
 impl<A: Actor> Mailbox<A> {
-    pub(super) fn new() -> Self {
-        Self {
-            messages: Pool::new(|| None),
-            numbered: Arc::new(AtomicU64::new(0)),
+    pub(super) fn new() -> Result<(Self, Sender<A>), Error> {
+        let messages = Pool::builder(|| None).build()?;
+        let sender = Sender {
+            messages: messages.spawner(),
+            numbered: AtomicU64::new(0),
+        };
+        let mailbox = Self {
+            messages,
             fetched: 0,
             queue: VecDeque::new(),
-        }
+        };
+        Ok((mailbox, sender))
     }
 
-    pub(super) fn sender(&self) -> Sender<A> {
-        Sender {
-            messages: self.messages.spawner(),
-            numbered: Arc::clone(&self.numbered),
-        }
-    }
-
-    /// Queues every message sent before this call, in order.
-    pub(super) fn fetch(&mut self) {
+    /// Queues every message sent before this call, in order. Without memory it queues none.
+    pub(super) fn fetch(&mut self, sender: &Sender<A>) -> Result<(), Error> {
         // Acquire pairs with the increment in `send`: if a message's number is below the limit, the
         // scan sees all the earlier messages of its thread. Later messages have no such guarantee, and
         // are left for next time.
-        let limit = self.numbered.load(Ordering::Acquire);
+        let limit = sender.numbered.load(Ordering::Acquire);
         if limit == self.fetched {
-            return;
+            return Ok(());
         }
-        let messages = self.messages.spawner();
+        let most = (limit - self.fetched) as usize;
+        self.queue.try_reserve(most).map_err(Error::out_of_memory)?;
         for (handle, slot) in self.messages.pin_mut().iter_mut() {
             if let Some(message) = slot.take_if(|(number, _)| *number < limit) {
                 self.queue.push_back(message);
                 self.fetched += 1;
-                messages.release(handle);
+                sender.messages.release(handle);
             }
         }
         let queue = self.queue.make_contiguous();
         queue.sort_unstable_by_key(|&(number, _)| number);
+        Ok(())
+    }
+
+    /// Shows `visit` every message, fetched or not, in no order. It allocates nothing.
+    pub(super) fn inspect(&mut self, mut visit: impl FnMut(&Arrival<A>)) {
+        let mut unfetched = self.messages.pin_mut();
+        let unfetched = unfetched.iter_mut().filter_map(|(_, slot)| slot.as_ref());
+        (self.queue.iter().chain(unfetched)).for_each(|(_, arrival)| visit(arrival));
+    }
+
+    pub(super) fn peek(&self) -> Option<&Arrival<A>> {
+        self.queue.front().map(|(_, arrival)| arrival)
     }
 
     pub(super) fn pop(&mut self) -> Option<Arrival<A>> {
@@ -75,7 +83,8 @@ impl<A: Actor> Mailbox<A> {
 
 pub(super) struct Sender<A: Actor> {
     messages: Spawner<Option<Message<A>>>,
-    numbered: Arc<AtomicU64>,
+    /// How many numbers senders have taken.
+    numbered: AtomicU64,
 }
 
 impl<A: Actor> Sender<A> {

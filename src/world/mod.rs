@@ -3,7 +3,7 @@
 //! Implement [`Actor`] for one type, usually an enum of every kind of actor in the game, and a
 //! [`World`] runs its hooks in Unreal's order. Every hook runs on the thread that owns the world,
 //! except [`post_load`](Actor::post_load), and most are given the world to work with. Other threads
-//! spawn, destroy, set timers and load levels through a [`WorldSpawner`], without a lock.
+//! spawn, destroy, set timers and load levels through a [`WorldSpawner`].
 //!
 //! ```
 //! use std::time::Duration;
@@ -57,51 +57,72 @@
 // An actor outlives its handle: a worker kills the handle at once, and `end_play` and the destroy
 // hooks still need the actor afterwards. So the two come from different pools.
 //
-// | Pool      | One object is                    | Why a pool                                       |
-// |-----------|----------------------------------|--------------------------------------------------|
-// | `names`   | an actor's handle and its timers | any thread can end it, and exactly one wins      |
-// | `bodies`  | the actor itself                 | `max`, reuse, and collection under a budget      |
-// | `levels`  | the fact that a level is loaded  | any thread can ask, and stale ids stay stale     |
-// | `mailbox` | a worker's spawn on its way in   | a lock-free queue that stops allocating          |
+// | Pool        | One object is                    | Why a pool                                     |
+// |-------------|----------------------------------|------------------------------------------------|
+// | `names`     | an actor's handle and its timers | any thread can end it, and exactly one wins    |
+// | `bodies`    | the actor itself                 | `max`, reuse, and collection under a budget    |
+// | `level_ids` | the fact that a level is loaded  | any thread can ask, and stale ids stay stale   |
+// | `mailbox`   | a worker's spawn on its way in   | a lock-free queue that stops allocating        |
 //
-// The roster joins names to bodies, and only the world's thread touches it.
+// The roster joins names to bodies, and `levels` has what is known of each level. Only the world's
+// thread touches those two.
+//
+// A call that can fail allocates what it needs before it changes anything. Ending an actor cannot
+// fail, so the lists that it uses are linked through the roster and allocate nothing.
 
 #![forbid(unsafe_code)]
 
 mod actor;
 mod body;
 mod builder;
+mod components;
+mod destroys;
 mod error;
-mod hooks;
+mod fallible;
 mod level;
+mod levels;
 mod mailbox;
 mod roster;
+mod snapshot;
 mod spawner;
+mod suspension;
 mod timers;
 
 // The methods of `World`, by subject.
 mod access;
-mod editor;
 mod frame;
+mod hooks;
+mod owners;
+mod phases;
 mod spawn;
+mod streaming;
+mod ticking;
 mod travel;
 
 use std::any::Any;
-use std::collections::VecDeque;
 use std::fmt;
-use std::sync::Arc;
 
-pub use self::actor::{Actor, EndPlayReason};
+use arrayvec::ArrayVec;
+
+pub use self::actor::{Actor, EndPlayReason, TickGroup};
 pub use self::builder::WorldBuilder;
-pub use self::error::LoadError;
+pub use self::components::{Attached, Component, ComponentId, Components, Host};
+pub use self::error::{LevelError, LoadError, OwnerError};
 pub use self::level::{Directory, Level, LevelId};
+pub use self::levels::LevelState;
+use self::levels::Levels;
 use self::mailbox::Mailbox;
 use self::roster::Roster;
+pub use self::snapshot::WorldSnapshot;
 use self::spawn::Listeners;
 pub use self::spawn::{DeferredSpawn, ListenerId};
 pub use self::spawner::WorldSpawner;
 pub use self::timers::Timers;
 use crate::{Handle, Pool};
+
+/// How deep `end_play` calls nest. Beyond it they queue, so that a rope of actors, each of which
+/// destroys the next, cannot overflow the stack.
+const MAX_NESTED_ENDS: usize = 64;
 
 /// Owns actors and levels, and runs the hooks of [`Actor`].
 ///
@@ -110,8 +131,9 @@ use crate::{Handle, Pool};
 /// # Calls from inside a hook
 ///
 /// A hook may call anything on the world except [`tick`](Self::tick),
-/// [`begin_play`](Self::begin_play) and [`play_in_editor`](Self::play_in_editor). While one of its
-/// hooks runs an actor is *busy*: the hook has the only reference to it, so [`get`](Self::get),
+/// [`begin_play`](Self::begin_play), [`play_in_editor`](Self::play_in_editor) and
+/// [`snapshot`](Self::snapshot). While one of its own or its components' hooks runs, an
+/// actor is *busy*: the hook has the only reference to it, so [`get`](Self::get),
 /// [`iter`](Self::iter) and [`call`](Self::call) pass it by. A busy actor can be destroyed like any
 /// other. Its handle dies at once, and its `end_play` runs as soon as the hook returns.
 ///
@@ -129,10 +151,11 @@ use crate::{Handle, Pool};
 /// is already panicking: then an actor that is not ready is only dropped.
 pub struct World<A: Actor> {
     roster: Roster<A>,
-    /// In an `Arc` so that it can be advanced while its handler lends the world to a hook.
-    names: Arc<Pool<(), A::Event>>,
+    levels: Levels<A>,
+    /// A tick takes it out to advance it, since its handler lends the world to a hook.
+    names: Option<Pool<(), A::Event>>,
     bodies: Pool<Option<A>>,
-    levels: Pool<()>,
+    level_ids: Pool<()>,
     mailbox: Mailbox<A>,
     spawner: WorldSpawner<A>,
     listeners: Listeners<A>,
@@ -142,12 +165,14 @@ pub struct World<A: Actor> {
     quit_reason: EndPlayReason,
     /// Whether a deferred spawn may be unfinished.
     deferring: bool,
+    /// How many of the workers' destroys the ticks so far have accounted for.
+    accounted: u64,
     /// How many hooks and listeners are on the stack.
     depth: usize,
-    /// How many of those are `end_play`.
-    ending: usize,
-    /// Roster positions of actors that were destroyed too far down a chain of `end_play` calls.
-    overdue: VecDeque<usize>,
+    /// How many seats have `is_behind` set, so that a tick need not read that flag in each.
+    behind: usize,
+    /// The roster positions of the dead actors whose last hooks are on the stack.
+    ending: ArrayVec<usize, MAX_NESTED_ENDS>,
     /// The first panic caught since the outermost call began. It is never locked: the mutex only
     /// lets the world be `Sync`.
     panic: parking_lot::Mutex<Option<Box<dyn Any + Send>>>,
@@ -176,6 +201,11 @@ impl<A: Actor> World<A> {
     /// The world's clock, lifespans and invokes.
     pub fn timers(&self) -> &Timers<A> {
         self.spawner.timers()
+    }
+
+    /// For a call that has checked that it is not inside a hook.
+    fn names(&mut self) -> &mut Pool<(), A::Event> {
+        self.names.as_mut().expect("only a tick takes the names")
     }
 }
 

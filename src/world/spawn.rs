@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::levels::LevelState;
 use super::mailbox::Arrival;
-use super::roster::Phase;
-use super::{Actor, LevelId, World, WorldSpawner};
+use super::roster::{Goal, Phase};
+use super::{Actor, LevelId, World, WorldSpawner, cast};
 use crate::{Error, Handle};
 
 impl<A: Actor> World<A> {
@@ -19,19 +20,30 @@ impl<A: Actor> World<A> {
         self.spawn_in(self.map(), actor)
     }
 
-    /// Like [`spawn`](Self::spawn), but the actor belongs to `level` and ends with it.
+    /// Like [`spawn`](Self::spawn), but the actor belongs to `level` and ends with it. In a hidden
+    /// level it stops after `on_construction`, until the level is shown.
     ///
     /// # Errors
     ///
     /// [`Error::Exhausted`] if the world is at its `max`, [`Error::Stale`] if the level is not
     /// loaded or is being unloaded, and [`Error::OutOfMemory`]. The actor is dropped with no hook.
     pub fn spawn_in(&mut self, level: LevelId, actor: A) -> Result<Handle<A>, Error> {
-        let arrival = self.spawner.create(level, actor)?;
-        let handle = arrival.handle;
-        let position = self.receive(arrival);
-        self.construct(position);
-        self.resume_panic();
-        Ok(handle)
+        let position = self.place(level, actor)?;
+        Ok(self.bring_in(position))
+    }
+
+    /// Like [`spawn`](Self::spawn), but the actor joins the level of `owner`, and is
+    /// [owned](Self::set_owner) by it from its first hook on.
+    ///
+    /// # Errors
+    ///
+    /// As for [`spawn_in`](Self::spawn_in). It is [`Error::Stale`] too if `owner` is dead or has yet
+    /// to enter.
+    pub fn spawn_owned(&mut self, owner: Handle<A>, actor: A) -> Result<Handle<A>, Error> {
+        let owner = self.find(owner).ok_or(Error::Stale)?;
+        let position = self.place(self.roster.links.level(owner), actor)?;
+        self.roster.links.set_owner(position, Some(owner));
+        Ok(self.bring_in(position))
     }
 
     /// Spawns an actor in the map, but stops after `post_actor_created`, so that the caller can
@@ -69,12 +81,12 @@ impl<A: Actor> World<A> {
         level: LevelId,
         actor: A,
     ) -> Result<DeferredSpawn<A>, Error> {
-        let arrival = self.spawner.create(level, actor)?;
+        let position = self.place(level, actor)?;
         let deferred = DeferredSpawn {
-            handle: arrival.handle,
+            handle: self.roster[position].handle,
             world: Some(self.spawner()),
         };
-        let position = self.receive(arrival);
+        self.enter(position, A::post_actor_created);
         self.deferring |= self.step(position, Phase::Entering, Phase::Deferred);
         self.resume_panic();
         Ok(deferred)
@@ -91,8 +103,8 @@ impl<A: Actor> World<A> {
         let ours = |world: &mut WorldSpawner<A>| world.same_world(&self.spawner);
         deferred.world.take_if(ours).ok_or(Error::Stale)?;
         let position = self.find(deferred.handle).ok_or(Error::Stale)?;
-        self.roster[position].phase = Phase::Finishing;
-        if self.roster[position].body.is_some() {
+        self.roster.phases[position] = Phase::Finishing;
+        if self.is_free(position) {
             self.construct(position);
         }
         self.resume_panic();
@@ -119,27 +131,59 @@ impl<A: Actor> World<A> {
         found.map(|index| list.remove(index)).is_ok()
     }
 
-    /// Lets in the actors that workers have spawned, and buries those that are too late.
-    pub(super) fn admit(&mut self) {
-        self.mailbox.fetch();
-        while let Some(arrival) = self.mailbox.pop() {
-            if self.is_loaded(arrival.level) && self.is_live(arrival.handle) {
-                let position = self.receive(arrival);
+    /// Lets in the actors that workers have spawned, and buries those that are too late. Without
+    /// memory for them, they stay in the mail.
+    pub(super) fn admit(&mut self) -> Result<(), Error> {
+        self.mailbox.fetch(&self.spawner.0.mailbox)?;
+        while let Some(&Arrival { handle, level, .. }) = self.mailbox.peek() {
+            let is_in_time = self.is_loaded(level) && self.is_live(handle);
+            let goal = (is_in_time.then(|| self.make_room(handle, level))).transpose()?;
+            let arrival = self.mailbox.pop().expect("it has just been seen");
+            if let Some(goal) = goal {
+                let position = self.seat(arrival, Phase::Entering, goal);
+                self.enter(position, A::post_actor_created);
                 self.construct(position);
             } else {
-                self.spawner.destroy(arrival.handle);
+                self.spawner.kill(handle);
                 arrival.body.retire(&self.bodies);
             }
         }
+        Ok(())
     }
 
-    /// Puts a spawned actor on the roster and runs its first hook.
-    fn receive(&mut self, arrival: Arrival<A>) -> usize {
-        let position = self
-            .roster
-            .push(arrival.handle, arrival.level, arrival.body);
+    /// Gives a new actor a slot, a handle and a seat. It runs no hook.
+    fn place(&mut self, level: LevelId, actor: A) -> Result<usize, Error> {
+        let arrival = self.spawner.create(level, actor)?;
+        let goal = self.make_room(arrival.handle, level).inspect_err(|_| {
+            self.spawner.kill(arrival.handle);
+        })?;
+        Ok(self.seat(arrival, Phase::Entering, goal))
+    }
+
+    /// Does the part of seating a spawn that can fail, and returns the goal that its level gives it.
+    fn make_room(&mut self, handle: Handle<A>, level: LevelId) -> Result<Goal, Error> {
+        self.roster.reserve([handle])?;
+        if let Some(LevelState::Hiding | LevelState::Hidden) = self.level_state(level) {
+            self.timers().suspensions.suspend(cast(handle))?;
+            return Ok(Goal::Hidden);
+        }
+        Ok(Goal::Playing)
+    }
+
+    /// Puts an actor on the roster, which has room for it. If it is hidden, the caller has suspended
+    /// its timers.
+    pub(super) fn seat(&mut self, arrival: Arrival<A>, phase: Phase, goal: Goal) -> usize {
+        let record = self.levels.get_mut(arrival.level);
+        let members = &mut record.expect("a loaded level has a record").members;
+        self.roster.push(arrival, members, phase, goal)
+    }
+
+    /// Runs all the hooks of a spawn.
+    fn bring_in(&mut self, position: usize) -> Handle<A> {
         self.enter(position, A::post_actor_created);
-        position
+        self.construct(position);
+        self.resume_panic();
+        self.roster[position].handle
     }
 
     /// Tells the present listeners of an actor, for as long as it lives.

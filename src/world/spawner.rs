@@ -1,15 +1,19 @@
 //! What any thread may do to a world.
 
 use std::fmt;
-use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
 
 use super::body::Body;
+use super::destroys::Destroys;
 use super::mailbox::{Arrival, Sender};
 use super::{Actor, LevelId, Timers, cast};
+use crate::raw::TryArc;
 use crate::sync::{AtomicU64, Ordering, fence};
 use crate::{Error, Handle, Pool, Spawner};
 
-/// Spawns, destroys, sets timers and loads levels from any thread, without a lock.
+/// Spawns, destroys, sets timers and loads levels from any thread. It takes no lock, except for the
+/// [timers](Timers) of a hidden actor.
 ///
 /// It comes from [`World::spawner`](super::World::spawner), is cheap to clone, and may outlive the
 /// world. Handles come alive and die at once; the hooks follow on the world's thread, at its next
@@ -29,14 +33,15 @@ use crate::{Error, Handle, Pool, Spawner};
 /// assert!(world.get(spark).is_some());
 /// # Ok::<(), bandolier::Error>(())
 /// ```
-pub struct WorldSpawner<A: Actor>(pub(super) Arc<Shared<A>>);
+pub struct WorldSpawner<A: Actor>(pub(super) TryArc<Shared<A>>);
 
 pub(super) struct Shared<A: Actor> {
     pub(super) timers: Timers<A>,
     pub(super) bodies: Spawner<Option<A>>,
     pub(super) levels: Spawner<()>,
+    pub(super) destroys: CachePadded<Destroys>,
     pub(super) max: Option<usize>,
-    mailbox: Sender<A>,
+    pub(super) mailbox: Sender<A>,
     /// The bits of the map's id. Only the world's thread writes them.
     map: AtomicU64,
 }
@@ -49,17 +54,17 @@ impl<A: Actor> WorldSpawner<A> {
         mailbox: Sender<A>,
         map: LevelId,
         max: Option<usize>,
-    ) -> Self {
-        Self(Arc::new(Shared {
-            timers: Timers {
-                names: names.spawner(),
-            },
+    ) -> Result<Self, Error> {
+        let shared = Shared {
+            timers: Timers::new(names.spawner()),
             bodies: bodies.spawner(),
             levels: levels.spawner(),
+            destroys: CachePadded::default(),
             max,
             mailbox,
             map: AtomicU64::new(map.0.to_bits()),
-        }))
+        };
+        TryArc::new(shared).map(Self)
     }
 
     /// Spawns an actor in the map. See [`spawn_in`](Self::spawn_in).
@@ -87,10 +92,10 @@ impl<A: Actor> WorldSpawner<A> {
         let arrival = self.create(level, actor)?;
         let handle = arrival.handle;
         if let Err(error) = self.0.mailbox.send(arrival) {
-            self.destroy(handle);
+            self.kill(handle);
             return Err(error);
         }
-        // Pairs with the fence in `World::clear_out`. We send and then look at the level; the world
+        // Pairs with the fence in `World::close_mail`. We send and then look at the level; the world
         // unloads the level and then reads the mail. So at least one of us sees the other, and the
         // handle is dead by the time both calls have returned.
         fence(Ordering::SeqCst);
@@ -101,9 +106,9 @@ impl<A: Actor> WorldSpawner<A> {
     }
 
     /// Destroys an actor. Its handle and timers die at once, and its `end_play` runs at the world's
-    /// next tick. Returns false if it was dead already.
+    /// next tick. What it owns lives until then. Returns false if it was dead already.
     pub fn destroy(&self, actor: Handle<A>) -> bool {
-        self.0.timers.names.release(cast(actor))
+        self.is_live(actor) && self.0.destroys.count(|| self.kill(actor))
     }
 
     /// Whether the actor exists and has not been destroyed.
@@ -118,7 +123,7 @@ impl<A: Actor> WorldSpawner<A> {
         LevelId(Handle::from_bits(bits).expect("these bits came from a handle"))
     }
 
-    /// Whether the level is the map or is streamed in, and has not begun to unload.
+    /// Whether the level is the map or is streamed in, hidden or not, and has not begun to unload.
     pub fn is_loaded(&self, level: LevelId) -> bool {
         self.0.levels.is_live(level.0)
     }
@@ -128,13 +133,18 @@ impl<A: Actor> WorldSpawner<A> {
         &self.0.timers
     }
 
+    /// Kills the handle of an actor that is not on the roster, or that the caller will see out.
+    pub(super) fn kill(&self, actor: Handle<A>) -> bool {
+        self.0.timers.names.release(cast(actor))
+    }
+
     pub(super) fn set_map(&self, map: LevelId) {
         // Release pairs with the load in `map`.
         self.0.map.store(map.0.to_bits(), Ordering::Release);
     }
 
     pub(super) fn same_world(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        TryArc::ptr_eq(&self.0, &other.0)
     }
 
     /// Gives an actor a slot and a live handle.
@@ -155,7 +165,7 @@ impl<A: Actor> WorldSpawner<A> {
 
 impl<A: Actor> Clone for WorldSpawner<A> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        Self(self.0.clone())
     }
 }
 

@@ -3,19 +3,31 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::suspension::Suspensions;
 use super::{Actor, cast};
 use crate::{Error, Handle, Spawner, TimerId};
 
 /// A world's clock, lifespans and invokes: Unreal's timer manager.
 ///
 /// It comes from [`World::timers`](super::World::timers) or
-/// [`WorldSpawner::timers`](super::WorldSpawner::timers). Every call is lock-free, and behaves as on
-/// a [`Spawner`]. Timers die with their actor.
+/// [`WorldSpawner::timers`](super::WorldSpawner::timers). Every call behaves as on a [`Spawner`].
+/// Timers die with their actor.
+///
+/// The timers of a [hidden](super::World::hide_level) actor wait, and so do those that it is given
+/// meanwhile. They can be read, changed and cancelled as usual, and do not count as paused. Calls
+/// are lock-free, except that those on a hidden actor take a lock. [`World::snapshot`](super::World::snapshot)
+/// holds that lock while it clones the events, so an event's `clone` must not make such a call.
 pub struct Timers<A: Actor> {
     pub(super) names: Spawner<(), A::Event>,
+    pub(super) suspensions: Suspensions<A::Event>,
 }
 
 impl<A: Actor> Timers<A> {
+    pub(super) fn new(names: Spawner<(), A::Event>) -> Self {
+        let suspensions = Suspensions::new(names.clone());
+        Self { names, suspensions }
+    }
+
     /// How long the world has been playing. Delays count from here.
     pub fn now(&self) -> Duration {
         self.names.now()
@@ -26,17 +38,29 @@ impl<A: Actor> Timers<A> {
     ///
     /// Zero means the next tick, not "for ever" as in Unreal.
     pub fn set_lifespan(&self, actor: Handle<A>, lifespan: Duration) -> bool {
-        self.names.release_after(cast(actor), lifespan)
+        self.suspensions.with(
+            cast(actor),
+            |name| self.names.release_after(name, lifespan),
+            |table, name| table.set_lifespan(name, lifespan),
+        ) == Some(true)
     }
 
     /// Removes the actor's lifespan. Returns false if it had none.
     pub fn cancel_lifespan(&self, actor: Handle<A>) -> bool {
-        self.names.cancel_release(cast(actor))
+        self.suspensions.with(
+            cast(actor),
+            |name| self.names.cancel_release(name),
+            |table, name| table.cancel_lifespan(name),
+        ) == Some(true)
     }
 
     /// What is left of the actor's lifespan, if it has one.
     pub fn lifespan_left(&self, actor: Handle<A>) -> Option<Duration> {
-        self.names.lifespan_left(cast(actor))
+        self.suspensions.with(
+            cast(actor),
+            |name| self.names.lifespan_left(name),
+            |table, name| table.lifespan(name),
+        )?
     }
 
     /// Delivers `event` to the actor's [`on_invoke`](Actor::on_invoke) after `delay`.
@@ -50,7 +74,9 @@ impl<A: Actor> Timers<A> {
         delay: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        self.names.invoke(cast(actor), delay, event)
+        let name = cast(actor);
+        let set = |delay, event| self.names.invoke(name, delay, event);
+        self.suspensions.set_invoke(name, delay, event, set)
     }
 
     /// Delivers `event` after `first` and then every `period`, catching up after a long frame.
@@ -65,8 +91,9 @@ impl<A: Actor> Timers<A> {
         period: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        self.names
-            .invoke_repeating(cast(actor), first, period, event)
+        let name = cast(actor);
+        let set = |first, event| self.names.invoke_repeating(name, first, period, event);
+        self.suspensions.set_invoke(name, first, event, set)
     }
 
     /// Like [`invoke_repeating`](Self::invoke_repeating), but at most once in a tick.
@@ -81,8 +108,9 @@ impl<A: Actor> Timers<A> {
         period: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        self.names
-            .invoke_coalescing(cast(actor), first, period, event)
+        let name = cast(actor);
+        let set = |first, event| self.names.invoke_coalescing(name, first, period, event);
+        self.suspensions.set_invoke(name, first, event, set)
     }
 
     /// Cancels all the actor's invokes, and returns how many there were. Its lifespan stays.
@@ -112,17 +140,31 @@ impl<A: Actor> Timers<A> {
 
     /// Stops an invoke's countdown. See [`Spawner::pause_timer`].
     pub fn pause_timer(&self, timer: TimerId) -> bool {
-        self.names.pause_timer(timer)
+        self.suspensions
+            .with_timer(timer, Spawner::pause_timer, |table, name| {
+                table.pause(name, timer)
+            })
     }
 
     /// Lets a paused invoke count down again. See [`Spawner::resume_timer`].
     pub fn resume_timer(&self, timer: TimerId) -> bool {
-        self.names.resume_timer(timer)
+        self.suspensions
+            .with_timer(timer, Spawner::resume_timer, |table, name| {
+                table.resume(name, timer)
+            })
+    }
+
+    /// Starts an invoke's countdown again. See [`Spawner::restart_timer`].
+    pub fn restart_timer(&self, timer: TimerId, delay: Duration) -> bool {
+        self.names.restart_timer(timer, delay)
     }
 
     /// Whether the invoke is pending and paused.
     pub fn is_paused(&self, timer: TimerId) -> bool {
-        self.names.is_paused(timer)
+        self.suspensions
+            .with_timer(timer, Spawner::is_paused, |table, name| {
+                table.is_paused(name, timer)
+            })
     }
 
     /// The time until the invoke next fires, if it is pending.

@@ -1,8 +1,13 @@
-//! Adding levels to a world and taking them out.
+//! Loading levels, and travelling from one map to the next.
 
-use super::{Actor, EndPlayReason, Level, LevelId, LoadError, World, cast};
-use crate::Handle;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::mailbox::Arrival;
+use super::roster::{Goal, Phase};
+use super::{Actor, EndPlayReason, Level, LevelId, LevelState, LoadError, World};
 use crate::sync::{Ordering, fence};
+use crate::{Error, Handle};
 
 impl<A: Actor> World<A> {
     /// Makes a level out of named actors. To do it on a loader thread, call
@@ -31,8 +36,12 @@ impl<A: Actor> World<A> {
         self.seamless_travel(map, &[])
     }
 
-    /// Like [`open_map`](Self::open_map), but the actors in `keep` move to the new map with their
-    /// handles and timers, and get no hook. Dead handles in it are ignored.
+    /// Like [`open_map`](Self::open_map), but the actors in `keep`, and all that they
+    /// [own](Self::set_owner), move to the new map with their handles and timers. Dead handles in it
+    /// are ignored.
+    ///
+    /// They get no hook, except that hidden ones are shown once the new map has entered. One whose
+    /// owner stays behind is set free.
     ///
     /// # Errors
     ///
@@ -43,37 +52,29 @@ impl<A: Actor> World<A> {
         keep: &[Handle<A>],
     ) -> Result<LevelId, LoadError> {
         self.check(&map)?;
-        self.admit();
-        for &actor in keep {
-            if let Some(position) = self.find(actor) {
-                self.roster[position].level = map.id;
-            }
+        // Room is made last, since the hooks of those that are admitted could take it.
+        let prepared = self.admit().and_then(|()| self.make_room_for(&map));
+        if let Err(error) = prepared {
+            self.resume_panic();
+            return Err(error.into());
         }
-        self.leave_map(Some(map.id), EndPlayReason::LevelTransition);
-        Ok(self.add(map, true))
-    }
+        let id = map.id;
+        self.pack(keep, id);
+        self.leave_map(Some(id), EndPlayReason::LevelTransition);
+        self.forget_unused_directories();
 
-    /// Adds a level beside the map. All its actors are initialised, and then all begin play.
-    ///
-    /// # Errors
-    ///
-    /// [`LoadError::WrongWorld`] or [`LoadError::LeavingMap`]. The level is dropped.
-    pub fn stream_in(&mut self, level: Level<A>) -> Result<LevelId, LoadError> {
-        self.check(&level)?;
-        Ok(self.add(level, false))
-    }
-
-    /// Unloads a streamed level. Its actors end with [`EndPlayReason::RemovedFromWorld`], in the
-    /// order in which they entered. Returns false if the level is not loaded, or is the map.
-    pub fn stream_out(&mut self, level: LevelId) -> bool {
-        if level == self.map() || !self.is_loaded(level) {
-            return false;
+        let has_hidden = self.unpack(id);
+        let positions = self.add(map);
+        self.spawner.set_map(id);
+        self.shield(A::initialize_actors_for_play);
+        self.bring_up(positions);
+        if has_hidden && let Some(record) = self.levels.get_mut(id) {
+            record.state = LevelState::Hidden;
+            // Without memory, the following ticks show them.
+            let _ = self.set_off(id, LevelState::Showing, None);
         }
-        self.admit();
-        let unloaded = self.levels.release(level.0);
-        self.clear_out(|of| of == level, EndPlayReason::RemovedFromWorld);
         self.resume_panic();
-        unloaded
+        Ok(id)
     }
 
     /// The level that was last opened as the map: Unreal's persistent level.
@@ -81,17 +82,17 @@ impl<A: Actor> World<A> {
         self.spawner.map()
     }
 
-    /// Whether the level is the map or is streamed in, and has not begun to unload.
+    /// Whether the level is the map or is streamed in, hidden or not, and has not begun to unload.
     pub fn is_loaded(&self, level: LevelId) -> bool {
         self.spawner.is_loaded(level)
     }
 
     /// The level of an actor, busy or not, unless it is dead or has yet to enter.
     pub fn level_of(&self, actor: Handle<A>) -> Option<LevelId> {
-        Some(self.roster[self.find(actor)?].level)
+        Some(self.roster.links.level(self.find(actor)?))
     }
 
-    fn check(&self, level: &Level<A>) -> Result<(), LoadError> {
+    pub(super) fn check(&self, level: &Level<A>) -> Result<(), LoadError> {
         if !level.world.same_world(&self.spawner) {
             Err(LoadError::WrongWorld)
         } else if !self.is_loaded(self.map()) {
@@ -101,39 +102,108 @@ impl<A: Actor> World<A> {
         }
     }
 
-    /// Makes a level and all its handles live, and only then runs the first hook.
-    fn add(&mut self, level: Level<A>, as_map: bool) -> LevelId {
+    pub(super) fn make_room_for(&mut self, level: &Level<A>) -> Result<(), Error> {
+        self.levels.reserve()?;
+        (self.roster).reserve(level.actors.iter().map(|actor| actor.handle))
+    }
+
+    /// Makes a level and all its handles live, and returns the positions of its actors. It runs no
+    /// hook, and there must be room.
+    pub(super) fn add(&mut self, level: Level<A>) -> Range<usize> {
         level.lease.publish();
-        if as_map {
-            self.spawner.set_map(level.id);
-        }
+        self.levels.keep_directory(level.id, level.directory);
+        let members = &mut self.levels.insert(level.id, LevelState::Shown).members;
         let first = self.roster.positions().end;
-        for actor in level.actors {
-            self.roster
-                .push(cast(actor.name.publish()), level.id, actor.body);
+        for loaded in level.actors {
+            loaded.name.publish();
+            let arrival = Arrival {
+                handle: loaded.handle,
+                level: level.id,
+                body: loaded.body,
+            };
+            (self.roster).push(arrival, members, Phase::Dormant, Goal::Playing);
         }
-        self.bring_up(first..self.roster.positions().end);
-        self.resume_panic();
-        level.id
+        first..self.roster.positions().end
     }
 
-    /// Unloads every level, and ends every actor that has not been moved to the `next` map.
+    /// Moves the actors to `keep`, and all that they own, to the `next` map.
+    fn pack(&mut self, keep: &[Handle<A>], next: LevelId) {
+        for &actor in keep {
+            let Some(root) = self.find(actor) else {
+                continue;
+            };
+            let mut walk = Some(root);
+            while let Some(position) = walk {
+                let is_new = self.roster.links.level(position) != next;
+                self.roster.links.set_level(position, next);
+                walk = self.roster.links.next_under(root, position, is_new);
+            }
+        }
+        for &actor in keep {
+            if let Some(position) = self.find(actor)
+                && let Some(owner) = self.roster.links.owner(position)
+                && self.roster.links.level(owner) != next
+            {
+                self.roster.links.set_owner(position, None);
+            }
+        }
+    }
+
+    /// Makes the actors that were kept the first members of the new map. Returns whether any of them
+    /// has yet to be shown.
+    fn unpack(&mut self, map: LevelId) -> bool {
+        let record = self.levels.insert(map, LevelState::Shown);
+        let mut has_hidden = false;
+        for position in self.roster.positions() {
+            if self.roster.links.level(position) == map && !self.roster.is_buried(position) {
+                self.roster.links.join(position, &mut record.members);
+                has_hidden |= self.roster[position].goal != Goal::Playing;
+            }
+        }
+        has_hidden
+    }
+
+    /// Unloads every level, and ends every actor that has not been moved to the `next` map. No hook
+    /// can add to those levels, so one pass is enough.
     pub(super) fn leave_map(&mut self, next: Option<LevelId>, reason: EndPlayReason) {
-        self.levels.release_all();
-        self.clear_out(|of| Some(of) != next, reason);
+        self.level_ids.release_all();
+        self.shield(|world| world.levels.clear());
+        self.close_mail();
+        for position in self.roster.positions() {
+            if Some(self.roster.links.level(position)) != next {
+                self.end(position, reason);
+            }
+        }
     }
 
-    /// Ends the actors of levels that have just been unloaded. No hook can add to those levels, so
-    /// one pass is enough.
-    fn clear_out(&mut self, doomed: impl Fn(LevelId) -> bool, reason: EndPlayReason) {
+    /// After travel, keeps only the directories of the actors that came along. Without memory to work
+    /// out which those are, it keeps all until the next travel.
+    fn forget_unused_directories(&mut self) {
+        let all = &mut self.levels.directories;
+        let mut used = HashMap::new();
+        if used.try_reserve(all.len() + 1).is_ok() {
+            let kept = (self.roster.positions()).filter(|&at| !self.roster.is_buried(at));
+            for origin in kept.map(|position| self.roster.links.origin(position)) {
+                if let Some(directory) = all.remove(&origin) {
+                    used.insert(origin, directory);
+                }
+            }
+            *all = used;
+        }
+    }
+
+    /// Kills the workers' spawns for levels that have just been unloaded.
+    pub(super) fn close_mail(&mut self) {
         // Pairs with the fence in `WorldSpawner::spawn_in`: a spawn that is not in the mail we read
         // now will find its level unloaded, and kill its own handle.
         fence(Ordering::SeqCst);
-        self.admit();
-        for position in self.roster.positions() {
-            if doomed(self.roster[position].level) {
-                self.end(position, reason);
-            }
+        if self.admit().is_err() {
+            let spawner = &self.spawner;
+            self.mailbox.inspect(|arrival| {
+                if !spawner.is_loaded(arrival.level) {
+                    spawner.kill(arrival.handle);
+                }
+            });
         }
     }
 }

@@ -3,19 +3,32 @@
 #![cfg(not(loom))]
 
 #[path = "../allocation/meter.rs"]
-#[expect(dead_code, reason = "no allocation is refused here")]
+#[expect(dead_code, reason = "other tests measure more")]
 mod meter;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod allocation;
+mod budgets;
+mod components;
 mod editor;
 mod garbage;
+mod groups;
+mod hidden_timers;
+mod hiding;
 mod levels;
+mod lives;
+mod ops;
+mod out_of_memory;
+mod owners;
 mod panics;
+mod parallel;
+mod part;
 mod probe;
 mod random;
 mod reentrancy;
+mod saving;
+mod sizes;
 mod spawning;
 mod ticking;
 mod workers;

@@ -7,8 +7,11 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use bandolier::Handle;
-use bandolier::world::{Actor, Directory, EndPlayReason, Level, World};
+use bandolier::world::{
+    Actor, Attached, Components, Directory, EndPlayReason, Level, LevelId, TickGroup, World,
+};
 
+pub use crate::part::Part;
 pub use crate::support::panic_of;
 
 pub type Id = Handle<Probe>;
@@ -19,6 +22,7 @@ pub const INITIALISE: &str =
     "pre_initialize_components initialize_components post_initialize_components";
 pub const SPAWN: &str = "post_actor_created on_construction \
     pre_initialize_components initialize_components post_initialize_components begin_play";
+pub const PREPARE: &str = "initialize_actors_for_play";
 pub const COLLECT: &str = "begin_destroy is_ready_for_finish_destroy finish_destroy";
 
 pub const fn ms(millis: u64) -> Duration {
@@ -51,6 +55,19 @@ pub fn level(world: &Stage, probes: impl IntoIterator<Item = Probe>) -> Level<Pr
     world.load_level(named).unwrap()
 }
 
+/// Streams in a level of probes, and empties the log.
+pub fn streamed<const N: usize>(world: &mut Stage, probes: [Probe; N]) -> (LevelId, [Id; N]) {
+    let (log, names) = (
+        probes[0].log.clone(),
+        probes.each_ref().map(|it| it.name.clone()),
+    );
+    let loaded = level(world, probes);
+    let handles = names.map(|name| loaded.directory().resolve(&name).unwrap());
+    let id = world.stream_in(loaded).unwrap();
+    log.take();
+    (id, handles)
+}
+
 /// The names of a world's actors, in order.
 pub fn names(world: &Stage) -> Vec<&str> {
     world.iter().map(|(_, probe)| &*probe.name).collect()
@@ -70,6 +87,9 @@ impl Log {
             link: None,
             unready_polls: 0,
             value: 0,
+            parts: Box::default(),
+            group: TickGroup::default(),
+            was_spawned: false,
         }
     }
 
@@ -107,7 +127,13 @@ pub struct Probe {
     pub link: Option<Id>,
     unready_polls: usize,
     pub value: u32,
+    pub parts: Box<Components<Part>>,
+    pub group: TickGroup,
+    was_spawned: bool,
 }
+
+// The world stores small actors in one way and large ones in another. `sizes` tests both.
+const _: () = assert!(size_of::<Probe>() <= 128);
 
 impl Probe {
     /// Runs `script` in `hook`, after the hook is logged.
@@ -128,6 +154,21 @@ impl Probe {
     /// Makes `post_load` set `link` to the level's actor of this name.
     pub fn links_to(mut self, name: &'static str) -> Self {
         self.links_to = Some(name);
+        self
+    }
+
+    /// Adds a plain component for each of these names.
+    pub fn with(self, names: &str) -> Self {
+        names.split(' ').map(Part::new).fold(self, Self::with_part)
+    }
+
+    pub fn with_part(mut self, part: Part) -> Self {
+        self.parts.add(part);
+        self
+    }
+
+    pub fn in_group(mut self, group: TickGroup) -> Self {
+        self.group = group;
         self
     }
 
@@ -171,14 +212,36 @@ impl Actor for Probe {
         level: &Directory<Self>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         self.note("post_load");
-        assert_eq!(level.resolve(&self.name)?, me);
+        let named = (!self.was_spawned).then_some(me);
+        assert_eq!(level.resolve(&self.name).ok(), named);
         self.link = self.links_to.map(|name| level.resolve(name)).transpose()?;
         Ok(())
     }
 
+    fn attached_components(&mut self) -> Option<Attached<'_, Self>> {
+        Some(self.parts.attached())
+    }
+
+    fn tick_group(&self) -> TickGroup {
+        self.group
+    }
+
+    /// It is logged by the probes that have a script for it.
+    fn initialize_actors_for_play(world: &mut Stage) {
+        let listens = |probe: &Probe| probe.scripts.iter().any(|&(hook, _)| hook == PREPARE);
+        let listeners = world.iter().filter(|(_, probe)| listens(probe));
+        for me in listeners.map(|(me, _)| me).collect::<Vec<_>>() {
+            world.call(me, |probe, world| probe.run(PREPARE, me, world));
+        }
+    }
+
+    fn post_actor_created(&mut self, me: Id, world: &mut Stage) {
+        self.was_spawned = true;
+        self.run("post_actor_created", me, world);
+    }
+
     plain_hooks!(
         post_duplicate,
-        post_actor_created,
         on_construction,
         pre_initialize_components,
         initialize_components,
@@ -196,7 +259,7 @@ impl Actor for Probe {
     }
 
     fn end_play(&mut self, me: Id, world: &mut Stage, reason: EndPlayReason) {
-        assert!(!world.is_live(me));
+        assert!(!world.is_live(me) || reason == EndPlayReason::RemovedFromWorld);
         self.run(&format!("end_play({reason:?})"), me, world);
     }
 
@@ -214,4 +277,12 @@ impl Actor for Probe {
     fn finish_destroy(&mut self) {
         self.note("finish_destroy");
     }
+}
+
+/// An actor with no size and no hooks, for tests that need very many.
+#[derive(Clone)]
+pub struct Rock;
+
+impl Actor for Rock {
+    type Event = bandolier::NoEvent;
 }

@@ -1,126 +1,29 @@
 //! Random operations, from outside and from inside hooks, must leave every life well formed.
 
-use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::{iter, mem};
 
 use bandolier::Budget;
-use bandolier::world::{DeferredSpawn, LevelId, World};
+use bandolier::world::{DeferredSpawn, LevelId, LevelState, OwnerError, World};
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
+use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
+use crate::lives::check_lives;
+use crate::ops::{Op, Plan, Scripts, op};
 use crate::probe::*;
-
-/// Checks that the actors that entered, and no others, went through a whole life, in order.
-pub fn check_lives(log: &[String], entered: impl IntoIterator<Item = String>) {
-    let mut lives: BTreeMap<_, _> = entered.into_iter().map(|name| (name, vec![])).collect();
-    for line in log {
-        let (name, hook) = line.split_once('.').unwrap();
-        match lives.get_mut(name) {
-            Some(life) => life.push(hook.split('(').next().unwrap()),
-            None => assert_eq!(hook, "post_load", "{name} never entered"),
-        }
-    }
-    for (name, life) in lives {
-        let way_in = match life.first() {
-            Some(&"post_load") => format!("post_load {INITIALISE} begin_play"),
-            _ => SPAWN.to_owned(),
-        };
-        // A deferred spawn, or a level's actor that waits its turn, can be invoked before it begins.
-        let mut hooks = life
-            .iter()
-            .copied()
-            .filter(|&h| h != "on_invoke")
-            .peekable();
-        let began = way_in
-            .split(' ')
-            .all(|hook| hooks.next_if_eq(&hook).is_some());
-        if began {
-            while hooks.next_if_eq(&"tick").is_some() {}
-            assert_eq!(hooks.next(), Some("end_play"), "{name}: {life:?}");
-        }
-        let mut rest: Vec<_> = hooks.collect();
-        rest.dedup_by(|a, b| a == b && *a == "is_ready_for_finish_destroy");
-        assert_eq!(rest.join(" "), COLLECT, "{name}: {life:?}");
-        let mut after_end = life
-            .iter()
-            .skip_while(|&&h| h != "end_play" && h != "begin_destroy");
-        assert!(!after_end.any(|&h| h == "on_invoke"), "{name}: {life:?}");
-    }
-}
-
-#[derive(Clone, Debug)]
-enum Op {
-    Spawn(Index, Plan),
-    WorkerSpawn(Index, Plan),
-    Defer(Index, Plan),
-    Finish,
-    Abandon,
-    Destroy(Index),
-    DestroyLatest,
-    WorkerDestroy(Index),
-    Lifespan(Index, u64),
-    Invoke(Index, u64),
-    Call(Index, Box<Op>),
-    StreamIn(Vec<Plan>),
-    StreamOut(Index),
-    Travel(Vec<Plan>, Vec<Index>),
-    Collect(usize),
-    Panic,
-    Tick(u64),
-    BeginPlay,
-}
-
-/// What an actor does in its hooks, and for how many polls it is not ready.
-#[derive(Clone, Debug)]
-struct Plan(Vec<(&'static str, Op)>, usize);
-
-/// Operations that a hook may make. Their actors make others, `depth` generations down.
-fn op(depth: u32) -> BoxedStrategy<Op> {
-    let pick = any::<Index>;
-    let simple = prop_oneof![
-        3 => Just(Op::Finish),
-        1 => Just(Op::Abandon),
-        3 => pick().prop_map(Op::Destroy),
-        2 => Just(Op::DestroyLatest),
-        2 => pick().prop_map(Op::WorkerDestroy),
-        3 => (pick(), 0..20u64).prop_map(|(at, t)| Op::Lifespan(at, t)),
-        3 => (pick(), 0..20u64).prop_map(|(at, t)| Op::Invoke(at, t)),
-        2 => pick().prop_map(Op::StreamOut),
-        2 => (0..4usize).prop_map(Op::Collect),
-        1 => Just(Op::Panic),
-    ];
-    if depth == 0 {
-        return simple.boxed();
-    }
-    let inner = op(depth - 1);
-    let hooks = SPAWN
-        .split(' ')
-        .chain(["tick", "on_invoke", "end_play", "end_play"]);
-    let scripts = prop::collection::vec((select(hooks.collect::<Vec<_>>()), inner.clone()), 0..3);
-    let plan = (scripts, 0..3usize)
-        .prop_map(|(scripts, polls)| Plan(scripts, polls))
-        .boxed();
-    let plans = || prop::collection::vec(plan.clone(), 0..4);
-    let keep = prop::collection::vec(pick(), 0..3);
-    prop_oneof![
-        12 => simple,
-        5 => (pick(), plan.clone()).prop_map(|(at, plan)| Op::Spawn(at, plan)),
-        3 => (pick(), plan.clone()).prop_map(|(at, plan)| Op::WorkerSpawn(at, plan)),
-        2 => (pick(), plan.clone()).prop_map(|(at, plan)| Op::Defer(at, plan)),
-        2 => (pick(), inner).prop_map(|(at, op)| Op::Call(at, Box::new(op))),
-        2 => plans().prop_map(Op::StreamIn),
-        1 => (plans(), keep).prop_map(|(plans, keep)| Op::Travel(plans, keep)),
-    ]
-    .boxed()
-}
+use crate::support::setting;
 
 #[derive(Default)]
 struct Known {
     made: usize,
     /// Written before the call that may panic, and taken back if that call refuses.
     entered: Vec<String>,
+    /// Those of levels that streamed in under a budget, which can go before they have arrived.
+    may_vanish: Vec<String>,
+    /// How many more operations hooks may make. Two of them could hide and show a level for ever.
+    fuel: usize,
     actors: Vec<Id>,
     levels: Vec<LevelId>,
     deferred: Vec<DeferredSpawn<Probe>>,
@@ -140,19 +43,41 @@ impl Game {
         self.known.lock().unwrap()
     }
 
-    fn probe(&self, Plan(scripts, polls): &Plan) -> Probe {
-        let mut known = self.known();
-        known.made += 1;
-        let mut probe = self.log.probe(known.made).unready_for(*polls);
-        known.entered.push(probe.name.clone());
+    fn probe(&self, plan: &Plan) -> Probe {
+        let name = self.new_name();
+        self.known().entered.push(name.to_string());
+        let mut probe = self
+            .log
+            .probe(name)
+            .unready_for(plan.unready_polls)
+            .in_group(plan.group);
+        probe
+            .parts
+            .extend(plan.parts.iter().map(|it| self.part(it)));
         for hook in ["post_actor_created", "pre_initialize_components"] {
             let game = self.clone();
             probe = probe.on(hook, move |_, me, _| game.known().actors.push(me));
         }
-        scripts.iter().cloned().fold(probe, |probe, (hook, op)| {
+        plan.scripts
+            .iter()
+            .cloned()
+            .fold(probe, |probe, (hook, op)| {
+                let game = self.clone();
+                probe.on(hook, move |_, _, world| game.apply(&op, world))
+            })
+    }
+
+    fn part(&self, scripts: &Scripts) -> Part {
+        (scripts.iter().cloned()).fold(Part::new(self.new_name()), |part, (hook, op)| {
             let game = self.clone();
-            probe.on(hook, move |_, _, world| game.apply(&op, world))
+            part.on(hook, move |host| game.apply(&op, host.world))
         })
+    }
+
+    fn new_name(&self) -> usize {
+        let mut known = self.known();
+        known.made += 1;
+        known.made
     }
 
     /// Makes actors and hands them to `enter`, which runs no hook of the world if it fails.
@@ -170,6 +95,10 @@ impl Game {
     }
 
     fn apply(&self, op: &Op, world: &mut Stage) {
+        let Some(fuel) = self.known().fuel.checked_sub(1) else {
+            return;
+        };
+        self.known().fuel = fuel;
         let spawner = world.spawner();
         let actor = |at: &Index| {
             let known = self.known();
@@ -177,8 +106,8 @@ impl Game {
             Some(*at.get(recent))
         };
         let level = |at: &Index| {
-            let levels = [&self.known().levels[..], &[spawner.map(); 8]].concat();
-            *at.get(levels.rchunks(11).next().unwrap())
+            let levels = [&self.known().levels[..], &[spawner.map()]].concat();
+            *at.get(levels.rchunks(4).next().unwrap())
         };
         let load = |probes: Vec<Probe>| {
             let named = probes.into_iter().map(|probe| (probe.name.clone(), probe));
@@ -223,11 +152,48 @@ impl Game {
             Op::Call(at, op) => {
                 actor(at).map(|actor| world.call(actor, |_, world| self.apply(op, world)));
             }
-            Op::StreamIn(plans) => {
+            Op::SpawnOwned(at, plan) => {
+                self.offer([plan], |mut p| {
+                    world.spawn_owned(actor(at)?, p.remove(0)).ok()
+                });
+            }
+            Op::Own(at, by) => {
+                if let Some(owned) = actor(at) {
+                    own(world, owned, by.as_ref().and_then(actor));
+                }
+            }
+            Op::AddPart(at, scripts) => {
+                let part = self.part(scripts);
+                actor(at).map(|it| world.get_mut(it).map(|probe| probe.parts.add(part)));
+            }
+            Op::RemovePart(at, pick) => {
+                let remove = |probe: &mut Probe, _: &mut Stage| {
+                    let ids: Vec<_> = probe.parts.iter().map(|(id, _)| id).collect();
+                    assert!(ids.is_empty() || probe.parts.remove(*pick.get(&ids)));
+                };
+                actor(at).map(|it| world.call(it, remove));
+            }
+            Op::StreamIn(plans, None) => {
                 let level = self.offer(plans, |probes| world.stream_in(load(probes)?).ok());
                 self.known().levels.extend(level);
             }
-            Op::StreamOut(at) => drop(world.stream_out(level(at))),
+            Op::StreamIn(plans, Some(n)) => {
+                let level = self.offer(plans, |probes| {
+                    (self.known().may_vanish).extend(probes.iter().map(|it| it.name.clone()));
+                    world
+                        .stream_in_within(load(probes)?, Budget::objects(*n))
+                        .ok()
+                });
+                self.known().levels.extend(level);
+            }
+            Op::StreamOut(at, None) => _ = world.stream_out(level(at)),
+            Op::StreamOut(at, Some(n)) => {
+                _ = world.stream_out_within(level(at), Budget::objects(*n))
+            }
+            Op::Hide(at, None) => _ = world.hide_level(level(at)),
+            Op::Hide(at, Some(n)) => _ = world.hide_level_within(level(at), Budget::objects(*n)),
+            Op::Show(at, None) => _ = world.show_level(level(at)),
+            Op::Show(at, Some(n)) => _ = world.show_level_within(level(at), Budget::objects(*n)),
             Op::Travel(plans, keep) => {
                 let keep: Vec<_> = keep.iter().filter_map(actor).collect();
                 self.offer(plans, |probes| {
@@ -238,8 +204,78 @@ impl Game {
             Op::Panic => panic::resume_unwind(Box::new(Planned)),
             Op::Tick(t) => world.tick(ms(*t)),
             Op::BeginPlay => world.begin_play(),
+            Op::Save => self.save(world),
         }
     }
+
+    /// Loads a snapshot beside the game, and compares the two. The copy's hooks make no operation.
+    fn save(&self, world: &mut Stage) {
+        let saved = world.snapshot().unwrap();
+        let (history, actors) = (self.log.take(), self.known().actors.clone());
+        self.known().fuel = 0;
+        let loaded = World::builder().build_from(&saved).unwrap();
+        self.check(&loaded);
+        for &actor in &actors {
+            let is_doomed = |it| {
+                let is_deferred = self.known().deferred.iter().any(|d| d.handle() == it);
+                is_deferred || !world.level_of(it).is_some_and(|it| world.is_loaded(it))
+            };
+            let is_kept = !iter::successors(Some(actor), |&it| world.owner_of(it)).any(is_doomed);
+            assert_eq!(loaded.is_live(actor), is_kept);
+            let facts = |world: &Stage| {
+                let parts: Vec<_> = world[actor].parts.iter().map(|(id, _)| id).collect();
+                let timers = (
+                    world.timers().lifespan_left(actor),
+                    world.timers().is_invoking(actor),
+                );
+                (world.level_of(actor), world.owner_of(actor), timers, parts)
+            };
+            assert!(!is_kept || facts(&loaded) == facts(world));
+        }
+        drop(loaded);
+        self.log.take();
+        history.into_iter().for_each(|line| self.log.push(line));
+        self.known().actors = actors;
+    }
+
+    /// What holds whenever no hook is running.
+    fn check(&self, world: &Stage) {
+        let shown: Vec<_> = world.iter().map(|(actor, _)| actor).collect();
+        let actors = self.known().actors.clone();
+        for &actor in actors.iter().rev().take(24).chain(&shown) {
+            let Some(level) = world.level_of(actor) else {
+                continue;
+            };
+            match world.level_state(level).unwrap() {
+                LevelState::Shown => assert!(shown.contains(&actor)),
+                LevelState::Hidden => assert!(!shown.contains(&actor)),
+                state => assert_eq!(world.is_loaded(level), state != LevelState::Unloading),
+            }
+            assert!(
+                world
+                    .owned_by(actor)
+                    .all(|it| world.owner_of(it) == Some(actor))
+            );
+            let owner = world.owner_of(actor).filter(|&it| world.is_live(it));
+            assert!(owner.is_none_or(|owner| world.owned_by(owner).any(|it| it == actor)));
+        }
+    }
+}
+
+/// Sets an owner, and checks the answer against a plain walk.
+fn own(world: &mut Stage, actor: Id, owner: Option<Id>) {
+    let has_entered = |&it: &Id| world.level_of(it).is_some();
+    let above: Vec<_> = iter::successors(owner, |&it| world.owner_of(it)).collect();
+    let expected = if !(has_entered(&actor) && owner.iter().all(has_entered)) {
+        Err(OwnerError::Stale)
+    } else if above.contains(&actor) {
+        Err(OwnerError::Cycle)
+    } else {
+        Ok(())
+    };
+    // The walk cannot go past an owner that is dead and has yet to be seen out.
+    let is_known = expected.is_err() || above.iter().all(has_entered);
+    assert!(world.set_owner(actor, owner) == expected || !is_known);
 }
 
 fn allowing_planned_panics(code: impl FnOnce()) {
@@ -252,7 +288,8 @@ fn allowing_planned_panics(code: impl FnOnce()) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(5),
+        rng_seed: RngSeed::Fixed(setting("BANDOLIER_SEED", 5)),
+        cases: setting("BANDOLIER_CASES", 256) as u32,
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
@@ -261,20 +298,19 @@ proptest! {
     fn begin_and_end_pair_and_every_actor_is_finish_destroyed_once(
         max in 4..80usize,
         ops in prop::collection::vec(
-            prop_oneof![15 => op(2), 4 => (0..15u64).prop_map(Op::Tick), 1 => Just(Op::BeginPlay)],
+            prop_oneof![15 => op(2), 4 => (0..15u64).prop_map(Op::Tick), 1 => Just(Op::BeginPlay), 1 => Just(Op::Save)],
             0..120,
         ),
     ) {
         let game = Game::default();
         let mut world = World::builder().max(max).salt(1).build().unwrap();
         for op in &ops {
+            game.known().fuel = 60;
             allowing_planned_panics(|| game.apply(op, &mut world));
-            for (actor, _) in world.iter() {
-                prop_assert!(world.is_loaded(world.level_of(actor).unwrap()));
-            }
+            game.check(&world);
         }
         allowing_planned_panics(|| drop(world));
-        let entered = std::mem::take(&mut game.known().entered);
-        check_lives(&game.log.take(), entered);
+        let known = mem::take(&mut *game.known());
+        check_lives(&game.log.take(), known.entered, &known.may_vanish);
     }
 }

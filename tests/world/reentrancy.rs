@@ -191,9 +191,10 @@ fn a_listener_can_spawn_and_destroy() {
 
 #[test]
 fn the_calls_of_the_game_loop_refuse_to_run_inside_a_hook() {
-    let calls: [(_, fn(&mut Stage)); 3] = [
+    let calls: [(_, fn(&mut Stage)); 4] = [
         ("tick", |world| world.tick(ms(1))),
         ("begin_play", World::begin_play),
+        ("snapshot", |world| drop(world.snapshot())),
         ("play_in_editor", |world| drop(world.play_in_editor())),
     ];
     let (mut world, log) = playing();

@@ -6,8 +6,8 @@ use std::thread;
 use bandolier::Error;
 use bandolier::world::WorldSpawner;
 
+use crate::lives::check_lives;
 use crate::probe::*;
-use crate::random::check_lives;
 
 fn on_worker<R: Send>(world: &Stage, job: impl FnOnce(WorldSpawner<Probe>) -> R + Send) -> R {
     let spawner = world.spawner();
@@ -178,5 +178,5 @@ fn workers_race_with_streaming_and_travel_and_every_life_is_whole() {
         assert!(world.is_loaded(level) || !world.is_live(actor));
     }
     drop(world);
-    check_lives(&log.take(), spawned.into_iter().map(|(name, ..)| name));
+    check_lives(&log.take(), spawned.into_iter().map(|(name, ..)| name), &[]);
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::ptr;
 
 use super::counted::Counted;
 use crate::error::Error;
@@ -20,6 +21,10 @@ impl<X> Unpin for TryArc<X> {}
 impl<X> TryArc<X> {
     pub(crate) fn new(value: X) -> Result<Self, Error> {
         Counted::new(|_| Ok(value)).map(Self)
+    }
+
+    pub(crate) fn ptr_eq(this: &Self, other: &Self) -> bool {
+        ptr::eq::<X>(&**this, &**other)
     }
 }
 

@@ -1,0 +1,374 @@
+//! Streaming levels in and out, and hiding and showing them, at once or under a budget.
+//!
+//! Each is one or two [passes](Pass) over the members of the level. The level's record says how far
+//! the pass has come, and is read afresh for each actor. So a later tick can go on with it, and so
+//! can a hook, which may also turn the level round.
+
+use std::time::Instant;
+
+use super::levels::Pass;
+use super::mailbox::Arrival;
+use super::roster::{Goal, Phase};
+use super::{Actor, EndPlayReason, Level, LevelError, LevelId, LevelState, LoadError, World, cast};
+use crate::{Budget, Error};
+
+impl<A: Actor> World<A> {
+    /// Adds a level beside the map. All its actors are initialised, and then all begin play.
+    ///
+    /// # Errors
+    ///
+    /// [`LoadError::WrongWorld`], [`LoadError::LeavingMap`] or no memory. The level is dropped.
+    pub fn stream_in(&mut self, level: Level<A>) -> Result<LevelId, LoadError> {
+        self.check(&level)?;
+        self.make_room_for(&level)?;
+        let id = level.id;
+        let positions = self.add(level);
+        self.bring_up(positions);
+        self.resume_panic();
+        Ok(id)
+    }
+
+    /// Like [`stream_in`](Self::stream_in), but leaves the work to the following ticks, each of which
+    /// spends `budget` on it. The level is loaded at once, and [`Showing`](LevelState::Showing) until
+    /// the work is done.
+    ///
+    /// First its handles come alive, as those of hidden actors. Then the actors are initialised, and
+    /// then they begin play and tick. For [`Budget::objects`], initialising one actor counts as one,
+    /// and so does beginning or ending its play. A tick always makes progress, and overruns a
+    /// [`Budget::time`] by at most the hooks of one actor and of those that it owns.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use bandolier::Budget;
+    /// # use bandolier::world::{Actor, LevelState, World};
+    /// # struct Tree;
+    /// # impl Actor for Tree { type Event = bandolier::NoEvent; }
+    /// # let mut world = World::new();
+    /// let forest = world.load_level((0..2000).map(|n| (format!("tree {n}"), Tree)))?;
+    /// let forest = world.stream_in_within(forest, Budget::time(Duration::from_millis(1)))?;
+    /// while world.level_state(forest) == Some(LevelState::Showing) {
+    ///     world.tick(Duration::from_millis(16));
+    /// }
+    /// assert_eq!(world.iter().count(), 2000);
+    /// # Ok::<(), bandolier::world::LoadError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`stream_in`](Self::stream_in).
+    pub fn stream_in_within(
+        &mut self,
+        level: Level<A>,
+        budget: Budget,
+    ) -> Result<LevelId, LoadError> {
+        self.check(&level)?;
+        self.levels.reserve()?;
+        level.lease.publish();
+        self.levels.keep_directory(level.id, level.directory);
+        self.levels.insert(level.id, LevelState::Hidden).arriving = level.actors.into_iter();
+        self.levels
+            .request(level.id, LevelState::Showing, Some(budget));
+        Ok(level.id)
+    }
+
+    /// Unloads a streamed level, hidden or not. Its actors end with
+    /// [`EndPlayReason::RemovedFromWorld`], in the order in which they entered. If it is being
+    /// unloaded under a budget, this does the rest.
+    ///
+    /// Returns false if there is no such level, or it is the map.
+    pub fn stream_out(&mut self, level: LevelId) -> bool {
+        self.unload(level, None)
+    }
+
+    /// Like [`stream_out`](Self::stream_out), but leaves the work to the following ticks, as
+    /// [`stream_in_within`](Self::stream_in_within) does.
+    ///
+    /// The level stops being loaded at once, so nothing more can be spawned in it. It is
+    /// [`Unloading`](LevelState::Unloading) until its last actor has ended, and each plays on until
+    /// its turn.
+    pub fn stream_out_within(&mut self, level: LevelId, budget: Budget) -> bool {
+        self.unload(level, Some(budget))
+    }
+
+    /// Takes a streamed level out of play, and keeps its actors under their handles.
+    ///
+    /// Each gets `end_play` with [`EndPlayReason::RemovedFromWorld`], and its components are
+    /// uninitialised. While it is hidden it does not tick, its timers wait, and [`iter`](Self::iter)
+    /// passes it by. It can still be reached by its handle, and destroyed. A busy actor is hidden when
+    /// its hook returns.
+    ///
+    /// This overrules any showing or hiding of the level that is in progress.
+    ///
+    /// # Errors
+    ///
+    /// Any [`LevelError`].
+    #[doc(alias = "RemoveFromWorld")]
+    pub fn hide_level(&mut self, level: LevelId) -> Result<(), LevelError> {
+        self.turn_level(level, LevelState::Hiding, None)
+    }
+
+    /// Like [`hide_level`](Self::hide_level), but leaves the work to the following ticks, as
+    /// [`stream_in_within`](Self::stream_in_within) does. Each actor plays on until its turn.
+    ///
+    /// # Errors
+    ///
+    /// [`LevelError::NotLoaded`] or [`LevelError::IsMap`].
+    pub fn hide_level_within(&mut self, level: LevelId, budget: Budget) -> Result<(), LevelError> {
+        self.turn_level(level, LevelState::Hiding, Some(budget))
+    }
+
+    /// Brings a hidden level back. All its actors are initialised again, and then all begin play
+    /// again. Each one's timers go on, with the time that they had left, just before its `begin_play`.
+    ///
+    /// This overrules any hiding of the level that is in progress, and does the rest of any showing or
+    /// streaming in.
+    ///
+    /// # Errors
+    ///
+    /// [`LevelError::NotLoaded`] or [`LevelError::OutOfMemory`].
+    #[doc(alias = "AddToWorld")]
+    pub fn show_level(&mut self, level: LevelId) -> Result<(), LevelError> {
+        self.turn_level(level, LevelState::Showing, None)
+    }
+
+    /// Like [`show_level`](Self::show_level), but leaves the work to the following ticks, as
+    /// [`stream_in_within`](Self::stream_in_within) does.
+    ///
+    /// # Errors
+    ///
+    /// [`LevelError::NotLoaded`].
+    pub fn show_level_within(&mut self, level: LevelId, budget: Budget) -> Result<(), LevelError> {
+        self.turn_level(level, LevelState::Showing, Some(budget))
+    }
+
+    /// Where a level stands, or `None` if it is gone or has yet to be added.
+    pub fn level_state(&self, level: LevelId) -> Option<LevelState> {
+        Some(self.levels.get(level)?.state)
+    }
+
+    fn turn_level(
+        &mut self,
+        level: LevelId,
+        way: LevelState,
+        budget: Option<Budget>,
+    ) -> Result<(), LevelError> {
+        if !self.is_loaded(level) {
+            return Err(LevelError::NotLoaded);
+        }
+        if level == self.map() && way == LevelState::Hiding {
+            return Err(LevelError::IsMap);
+        }
+        let outcome = self.set_off(level, way, budget);
+        self.resume_panic();
+        outcome.map_err(|_| LevelError::OutOfMemory)
+    }
+
+    fn unload(&mut self, level: LevelId, budget: Option<Budget>) -> bool {
+        let is_spread_out = (self.levels.get(level))
+            .is_some_and(|it| it.state == LevelState::Unloading && it.budget.is_some());
+        let may_go = is_spread_out
+            || (level != self.map() && self.is_loaded(level) && {
+                // Without memory, `close_mail` kills the level's spawns where they are.
+                let _ = self.admit();
+                self.level_ids.release(level.0)
+            });
+        if may_go {
+            self.levels.request(level, LevelState::Unloading, budget);
+            self.close_mail();
+            if budget.is_none() {
+                let ended = self.work_on(level, Budget::UNLIMITED);
+                ended.expect("ending actors needs no memory");
+            }
+        }
+        self.resume_panic();
+        may_go
+    }
+
+    /// Sets a level on its way. Without a budget it goes all the way now.
+    pub(super) fn set_off(
+        &mut self,
+        level: LevelId,
+        way: LevelState,
+        budget: Option<Budget>,
+    ) -> Result<(), Error> {
+        self.levels.request(level, way, budget);
+        match budget {
+            Some(_) => Ok(()),
+            None => self.work_on(level, Budget::UNLIMITED),
+        }
+    }
+
+    /// A tick's work on the levels.
+    pub(super) fn spend_budgets(&mut self) {
+        self.levels.start_turns();
+        while let Some(level) = self.levels.next_turn() {
+            let budget = self.levels.get(level).and_then(|record| record.budget);
+            // Without memory, the level waits for the next tick.
+            let _ = self.work_on(level, budget.unwrap_or(Budget::UNLIMITED));
+        }
+    }
+
+    /// Goes on with a level until it is done, the budget is spent, or a hook asks for something else.
+    fn work_on(&mut self, level: LevelId, budget: Budget) -> Result<(), Error> {
+        let request = self.levels.get(level).map(|record| record.requests);
+        let mut meter = Meter::new(budget);
+        while let Some(record) = self.levels.get_mut(level)
+            && Some(record.requests) == request
+            && let Some(pass) = record.pass
+        {
+            let is_arriving = record.arriving.len() > 0;
+            let member = record.members.current();
+            // Finishing is free, so that a level is done in the tick that does its last actor.
+            let is_finishing = !is_arriving && member.is_none() && record.leftover_names.len() == 0;
+            if meter.is_spent && !is_finishing {
+                break;
+            }
+            let cost = if is_arriving && pass == Pass::End {
+                let unwanted = record.arriving.next();
+                self.shield(|_| drop(unwanted));
+                Cost::Bookkeeping
+            } else if is_arriving {
+                self.seat_next_arrival(level)?;
+                Cost::Bookkeeping
+            } else if let Some(position) = member {
+                self.take_turn(level, position, pass)?
+            } else if record.leftover_names.next().is_some() {
+                Cost::Bookkeeping
+            } else {
+                self.end_pass(level, pass);
+                continue;
+            };
+            meter.charge(cost);
+        }
+        Ok(())
+    }
+
+    /// Puts one more actor of a level that is streaming in on the roster, hidden. Returns false if
+    /// there was none.
+    pub(super) fn seat_next_arrival(&mut self, level: LevelId) -> Result<bool, Error> {
+        let Some(record) = self.levels.get_mut(level) else {
+            return Ok(false);
+        };
+        let Some(handle) = record.arriving.as_slice().first().map(|next| next.handle) else {
+            return Ok(false);
+        };
+        self.roster.reserve([handle])?;
+        self.spawner.timers().suspensions.suspend(cast(handle))?;
+        let loaded = record.arriving.next().expect("it has just been seen");
+        loaded.name.publish();
+        let arrival = Arrival {
+            handle,
+            level,
+            body: loaded.body,
+        };
+        (self.roster).push(arrival, &mut record.members, Phase::Dormant, Goal::Hidden);
+        record.members.rewind();
+        Ok(true)
+    }
+
+    /// Does a pass's work on the member at the level's cursor, and moves that on.
+    fn take_turn(&mut self, level: LevelId, position: usize, pass: Pass) -> Result<Cost, Error> {
+        let seat = &self.roster[position];
+        let goal = match pass {
+            Pass::Initialize => seat.goal.max(Goal::Initialized),
+            Pass::Begin => Goal::Playing,
+            Pass::Hide => Goal::Hidden,
+            Pass::End => seat.goal,
+        };
+        let (is_live, is_buried) = (self.is_live_at(position), self.roster.is_buried(position));
+        let has_new_goal = goal != seat.goal;
+        if is_live {
+            // This can fail, so it comes before anything that could not be tried again.
+            match pass {
+                Pass::Hide => self.set_suspended(position, true)?,
+                Pass::Begin => self.set_suspended(position, false)?,
+                Pass::Initialize | Pass::End => {}
+            }
+        }
+        if let Some(record) = self.levels.get_mut(level) {
+            self.roster.links.step_past(&mut record.members);
+        }
+
+        if is_buried || (is_live && pass != Pass::End && !has_new_goal) {
+            return Ok(Cost::Bookkeeping);
+        }
+        if is_live && pass != Pass::End {
+            self.roster[position].goal = goal;
+            self.settle(position);
+        } else {
+            self.end(position, EndPlayReason::RemovedFromWorld);
+        }
+        Ok(Cost::Hooks)
+    }
+
+    fn set_suspended(&mut self, position: usize, is_suspended: bool) -> Result<(), Error> {
+        let (seat, timers) = (&mut self.roster[position], self.spawner.timers());
+        match (seat.is_suspended, is_suspended) {
+            (false, true) => timers.suspensions.suspend(cast(seat.handle))?,
+            (true, false) => timers.suspensions.wake(cast(seat.handle))?,
+            _ => {}
+        }
+        seat.is_suspended = is_suspended;
+        Ok(())
+    }
+
+    /// Starts what follows a pass that has been over every member.
+    fn end_pass(&mut self, level: LevelId, pass: Pass) {
+        let directory = (pass == Pass::End).then(|| self.levels.directories.remove(&level));
+        match (self.levels.get_mut(level), directory.flatten()) {
+            (Some(record), _) if pass == Pass::Initialize => {
+                record.pass = Some(Pass::Begin);
+                record.members.rewind();
+            }
+            (Some(record), Some(names)) if names.0.len() as u64 > Meter::STEPS_PER_OBJECT => {
+                record.leftover_names = names.0.into_iter();
+            }
+            _ => self.levels.finish(level),
+        }
+    }
+}
+
+/// What one step of a pass has done.
+#[derive(Clone, Copy)]
+enum Cost {
+    /// It ran the hooks of one actor.
+    Hooks,
+    /// It ran none.
+    Bookkeeping,
+}
+
+/// How much of a budget has been spent.
+struct Meter {
+    budget: Budget,
+    start: Option<Instant>,
+    /// In steps of bookkeeping.
+    spent: u64,
+    is_spent: bool,
+}
+
+impl Meter {
+    /// How many steps of bookkeeping count as one object, and share one reading of the clock.
+    const STEPS_PER_OBJECT: u64 = 64;
+
+    fn new(budget: Budget) -> Self {
+        Self {
+            budget,
+            start: budget.time.map(|_| Instant::now()),
+            spent: 0,
+            is_spent: false,
+        }
+    }
+
+    fn charge(&mut self, cost: Cost) {
+        let objects_before = self.spent / Self::STEPS_PER_OBJECT;
+        self.spent += match cost {
+            Cost::Hooks => Self::STEPS_PER_OBJECT,
+            Cost::Bookkeeping => 1,
+        };
+        let objects = self.spent / Self::STEPS_PER_OBJECT;
+        let is_late = |(start, limit): (Instant, _)| start.elapsed() >= limit;
+        self.is_spent = objects > objects_before
+            && (objects >= self.budget.objects as u64
+                || self.start.zip(self.budget.time).is_some_and(is_late));
+    }
+}
