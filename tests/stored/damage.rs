@@ -1,5 +1,8 @@
 //! Loading trusts nothing: damage is an error that names its cause, or gives a pool that works.
 
+use std::fmt::Debug;
+
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::Format;
@@ -7,8 +10,21 @@ use crate::exercise::exercise;
 use crate::snapshots::Saved;
 use crate::support::setting;
 
-fn sample() -> Value {
-    Format::Json.read(&Format::Json.sample("snapshot-1/scene"))
+fn scene(folder: &str) -> Value {
+    Format::Json.read(&Format::Json.sample(&format!("{folder}/scene")))
+}
+
+/// Each case is a place in the scene, what to put there, and words that the error must have.
+pub fn assert_named<'a, S: DeserializeOwned + Debug>(
+    folder: &str,
+    cases: impl IntoIterator<Item = (&'a str, Value, &'a str)>,
+) {
+    for (pointer, value, cause) in cases {
+        let mut damaged = scene(folder);
+        *damaged.pointer_mut(pointer).unwrap() = value;
+        let error = serde_json::from_value::<S>(damaged).expect_err(pointer);
+        assert!(error.to_string().contains(cause), "{pointer}: {error}");
+    }
 }
 
 #[test]
@@ -67,14 +83,7 @@ fn each_kind_of_damage_is_named() {
             "two lifespans",
         ),
     ];
-    for (pointer, value, cause) in cases {
-        let mut damaged = sample();
-        *damaged.pointer_mut(pointer).unwrap() = value;
-        let error = serde_json::from_value::<Saved>(damaged)
-            .expect_err(pointer)
-            .to_string();
-        assert!(error.contains(cause), "{pointer}: {error}");
-    }
+    assert_named::<Saved>("snapshot-1", cases);
 }
 
 #[test]
@@ -89,7 +98,7 @@ fn a_length_that_lies_asks_for_no_memory_to_match() {
     assert!(rmp_serde::from_slice::<Saved>(&bytes).is_err());
 }
 
-/// Changes one number, or one list, somewhere in `value`.
+/// Changes one number, flag or list somewhere in `value`.
 fn damage(value: &mut Value, rng: &mut fastrand::Rng) {
     match value {
         Value::Number(number) => {
@@ -98,6 +107,7 @@ fn damage(value: &mut Value, rng: &mut fastrand::Rng) {
             let choices = [edge, near, (1 << 63) - rng.u64(..6), rng.u64(..10)];
             *value = json!(rng.choice(choices));
         }
+        Value::Bool(flag) => *flag = !*flag,
         Value::Array(items) if items.is_empty() => items.push(json!(rng.u8(..10))),
         Value::Array(items) => match (rng.u8(..6), rng.usize(..items.len())) {
             (0, position) => _ = items.remove(position),
@@ -110,14 +120,19 @@ fn damage(value: &mut Value, rng: &mut fastrand::Rng) {
     }
 }
 
-#[test]
-fn random_damage_is_refused_or_harmless() {
+/// Damages the samples of a format, and gives those that still load to `exercise`. Returns how many
+/// did, and the number of cases, each of which damages two.
+pub fn survivors_of_random_damage<S: DeserializeOwned>(
+    folder: &str,
+    cases: u64,
+    exercise: fn(&S),
+) -> (u64, u64) {
     let mut rng = fastrand::Rng::with_seed(setting("BANDOLIER_SEED", 1));
     let (tree, bytes) = (
-        sample(),
-        Format::MessagePack.sample("snapshot-1/positional"),
+        scene(folder),
+        Format::MessagePack.sample(&format!("{folder}/positional")),
     );
-    let (cases, mut loaded) = (setting("BANDOLIER_CASES", 4_000), 0);
+    let (cases, mut loaded) = (setting("BANDOLIER_CASES", cases), 0);
     for _ in 0..cases {
         let (mut tree, mut bytes) = (tree.clone(), bytes.clone());
         for _ in 0..rng.u8(1..4) {
@@ -134,5 +149,11 @@ fn random_damage_is_refused_or_harmless() {
             .inspect(|saved| exercise(saved))
             .count() as u64;
     }
+    (loaded, cases)
+}
+
+#[test]
+fn random_damage_is_refused_or_harmless() {
+    let (loaded, cases) = survivors_of_random_damage("snapshot-1", 4_000, exercise);
     assert!((cases / 10..cases * 3 / 2).contains(&loaded), "{loaded}");
 }

@@ -11,9 +11,10 @@ mod support;
 mod damage;
 mod exercise;
 mod snapshots;
+mod world;
 
-use std::fs;
 use std::path::Path;
+use std::{env, fs};
 
 use bandolier::{Handle, Stats, TimerId};
 use serde::Serialize;
@@ -50,6 +51,25 @@ impl Format {
             Self::Json => serde_json::to_vec(&value).unwrap(),
             Self::MessagePack => rmp_serde::to_vec_named(&value).unwrap(),
         }
+    }
+}
+
+/// The three samples of a format: its scene with field names, twice, and without.
+fn samples(folder: &str) -> [(Format, Vec<u8>); 3] {
+    let [json, msgpack] = FORMATS;
+    [(json, "scene"), (msgpack, "scene"), (msgpack, "positional")]
+        .map(|(format, name)| (format, format.sample(&format!("{folder}/{name}"))))
+}
+
+/// Writes those to the folder that `BANDOLIER_SAMPLES` names.
+fn write_samples(scene: impl Serialize) {
+    let folder = env::var("BANDOLIER_SAMPLES").unwrap();
+    for (name, bytes) in [
+        ("scene.json", Format::Json.write(&scene)),
+        ("scene.msgpack", Format::MessagePack.write(&scene)),
+        ("positional.msgpack", rmp_serde::to_vec(&scene).unwrap()),
+    ] {
+        fs::write(format!("{folder}/{name}"), bytes).unwrap();
     }
 }
 

@@ -46,31 +46,12 @@ fn scene() -> Pool<String, String> {
 #[test]
 #[ignore = "it writes files"]
 fn write_samples() {
-    let (saved, folder) = (
-        scene().snapshot().unwrap(),
-        env::var("BANDOLIER_SAMPLES").unwrap(),
-    );
-    fs::write(format!("{folder}/scene.json"), Format::Json.write(&saved)).unwrap();
-    fs::write(
-        format!("{folder}/scene.msgpack"),
-        Format::MessagePack.write(&saved),
-    )
-    .unwrap();
-    fs::write(
-        format!("{folder}/positional.msgpack"),
-        rmp_serde::to_vec(&saved).unwrap(),
-    )
-    .unwrap();
+    crate::write_samples(scene().snapshot().unwrap());
 }
 
 #[test]
 fn the_samples_load_and_mean_what_they_meant() {
-    let named = FORMATS.map(|format| (format, format.sample("snapshot-1/scene")));
-    let positional = (
-        Format::MessagePack,
-        Format::MessagePack.sample("snapshot-1/positional"),
-    );
-    for (format, sample) in named.into_iter().chain([positional]) {
+    for (format, sample) in crate::samples("snapshot-1") {
         let (saved, log): (Saved, _) = (format.read(&sample), Log::default());
         let hooks = log.clone();
         let builder = Builder::new(String::new).deterministic(0);
