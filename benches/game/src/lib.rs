@@ -11,6 +11,7 @@
 
 #![forbid(unsafe_code)]
 
+mod actors;
 mod bullets;
 mod churn;
 mod cooldowns;
@@ -75,5 +76,6 @@ pub fn set_up(job: Job) -> Trial {
         Job::Turnover { volley } => bullets::turnover(volley),
         Job::Frame { volley, threads } => bullets::frame(volley, threads),
         Job::Rollback { live, prewarmed } => rollback::rollback(live, prewarmed),
+        Job::Tick { actors, replaced } => actors::tick(actors, replaced),
     }
 }

@@ -51,6 +51,8 @@ pub enum Job {
     Frame { volley: usize, threads: usize },
     /// A save and a load of `live` objects with lifespans, in a container with room for `prewarmed`.
     Rollback { live: usize, prewarmed: usize },
+    /// A tick of `actors` actors, after `replaced` times a random one has made way for a new one.
+    Tick { actors: usize, replaced: usize },
 }
 
 /// The room that a container of the `churn` workloads starts with.
@@ -93,6 +95,7 @@ impl Job {
             Self::Get | Self::Hold => get::STEP,
             Self::Cooldowns { .. } => cooldowns::STEP,
             Self::Turnover { volley } => volley,
+            Self::Tick { actors, .. } => actors,
             Self::Frame { .. } | Self::Rollback { .. } => 1,
         }
     }
@@ -227,6 +230,11 @@ pub fn workloads(size: Size) -> Vec<Workload> {
     list.add("rollback", Some(0.2), rollback(10_000, 0));
     list.add("rollback-few", Some(0.1), rollback(100, size.of(100_000)));
     list.add("deterministic", Some(0.6), churn(Room::Deterministic, 1));
+
+    let actors = size.of(100_000);
+    let tick = |replaced| Job::Tick { actors, replaced };
+    list.add("tick", Some(0.5), tick(0));
+    list.add("tick-churned", None, tick(3 * actors));
     list.0
 }
 

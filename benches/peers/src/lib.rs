@@ -38,5 +38,6 @@ pub fn contenders(job: Job) -> Vec<Contender> {
         Job::Turnover { volley } => scenes::turnover(volley),
         Job::Frame { volley, .. } => scenes::frame(volley),
         Job::Rollback { live, prewarmed } => rollback::copies(live, prewarmed),
+        Job::Tick { actors, .. } => maps::actors(actors),
     }
 }

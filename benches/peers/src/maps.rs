@@ -56,7 +56,27 @@ pub(crate) fn copies(count: usize) -> Vec<Contender> {
     })]
 }
 
+/// The peer of `tick`. Swap-removal keeps a `Vec` dense, so it is the same after any churn.
+pub(crate) fn actors(count: usize) -> Vec<Contender> {
+    vec![Contender::new("Vec", move || {
+        let objects = (0..count as u32).map(Object::new).collect();
+        iterate::pass_trial(Box::new(Array(objects)), count)
+    })]
+}
+
 struct Array(Vec<Object>);
+
+impl Field for Array {
+    fn fly_all(&mut self) {
+        for object in &mut self.0 {
+            object.fly();
+        }
+    }
+
+    fn total_moves(&self) -> u64 {
+        self.0.iter().map(Object::moves).sum()
+    }
+}
 
 impl Export for Array {
     fn export(&self, out: &mut Vec<Object>) {

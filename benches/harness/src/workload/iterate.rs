@@ -1,4 +1,4 @@
-//! `systems` and `after-burst`: loops over every live object.
+//! `systems`, `after-burst` and `tick`: loops over every live object.
 
 use std::hint::black_box;
 use std::time::Duration;
