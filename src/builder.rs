@@ -220,7 +220,7 @@ impl<T, E> Builder<T, E> {
     where
         E: Clone,
     {
-        let prewarm = if self.deterministic && snapshot.is_exact {
+        let prewarm = if self.deterministic && snapshot.is_deterministic {
             0
         } else {
             self.prewarm

@@ -3,8 +3,9 @@
 //! Any thread can spawn an object, release it and set timers on it, without a lock. A released
 //! object is *PendingKill* until the last reader that could see it has left, and is then reused.
 //!
-//! - **No call on a pool waits for another thread**, except that one `advance` waits for another, and
-//!   those that you choose to [wait](Builder::waitable) with.
+//! - **No call on a pool waits for another thread**, except that calls which advance or save it
+//!   wait for each other, and unless you choose to [wait](Builder::waitable) for an object or to
+//!   make the pool [deterministic](Builder::deterministic).
 //! - **Nothing is allocated** until the number of objects, threads or timers reaches a new peak.
 //! - **A stale handle never names another object**, and of racing releases exactly one wins.
 //! - **Timers are exact** to the nanosecond, however time is cut into frames.
@@ -50,7 +51,8 @@
 //! # Features
 //!
 //! - `rayon`: parallel iterators over a view.
-//! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`], [`Stats`] and [`Snapshot`].
+//! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`], [`Stats`] and
+//!   [`Snapshot`].
 //! - `std` (default): required.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]

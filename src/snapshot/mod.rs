@@ -26,7 +26,7 @@ use crate::{Error, NoEvent};
 pub struct Snapshot<T, E = NoEvent> {
     pub(crate) salt: u32,
     /// Whether it is of a deterministic pool.
-    pub(crate) is_exact: bool,
+    pub(crate) is_deterministic: bool,
     /// Whether both images are valid. They are not while they are being written.
     is_whole: bool,
     store: raw::Image<T>,
@@ -38,7 +38,7 @@ impl<T, E> Snapshot<T, E> {
     pub(crate) fn blank() -> Self {
         Self {
             salt: 0,
-            is_exact: false,
+            is_deterministic: false,
             is_whole: false,
             store: raw::Image::empty(1),
             timers: timer::Image::default(),
@@ -81,7 +81,7 @@ impl<S, E: Clone> Snapshot<S, E> {
         timers.assert_can_advance(store);
         let mut driver = timers.drive(store);
         let _frozen = store.freeze();
-        (self.salt, self.is_exact, self.is_whole) =
+        (self.salt, self.is_deterministic, self.is_whole) =
             (store.options().salt, store.is_deterministic(), false);
         timers.start_saving(store, &mut driver, &mut self.timers)?;
         let visit = |first, words: &_| timers.save_group(store, first, words, &mut self.timers);

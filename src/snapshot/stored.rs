@@ -18,7 +18,8 @@ impl<T, E> Snapshot<T, E> {
     }
 }
 
-/// Equal states give equal output. It fails for a snapshot that `snapshot_into` has left incomplete.
+/// Equal states give equal output. It fails for a snapshot that `snapshot_into` has left
+/// incomplete.
 impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.check_whole().map_err(ser::Error::custom)?;
@@ -42,7 +43,7 @@ impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
             version: VERSION,
             salt: self.salt,
             first_generation: store.first_generation,
-            deterministic: self.is_exact,
+            deterministic: self.is_deterministic,
             now: timers.now,
             advance_from: timers.target,
             replaceable: store.replaceable,
@@ -63,7 +64,8 @@ impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
     }
 }
 
-/// Those that never fire come last: lifespans by slot, and then invokes by record.
+/// The saved timers, by deadline and then in the order of their ties. Those that never fire come
+/// last: lifespans by slot, and then invokes by record.
 fn in_firing_order<E>(image: &timer::Image<E>) -> impl Iterator<Item = Place> {
     let never = |&place: &Place| image.deadline(place).is_none_or(|it| it >= NEVER);
     let mut places: Vec<Place> = (image.in_order().chain(image.places().filter(never))).collect();
@@ -115,12 +117,12 @@ fn timer_at<E>(image: &timer::Image<E>, place: Place) -> Timer<&E> {
 impl<'de, T: Deserialize<'de>, E: Deserialize<'de>> Deserialize<'de> for Snapshot<T, E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let form = Form::<T, E>::deserialize(deserializer)?;
-        let (salt, is_exact) = (form.salt, form.deterministic);
+        let (salt, is_deterministic) = (form.salt, form.deterministic);
         let damaged = |damage| de::Error::custom(format_args!("the snapshot is damaged: {damage}"));
         let (store, timers) = check::images(form).map_err(damaged)?;
         Ok(Self {
             salt,
-            is_exact,
+            is_deterministic,
             is_whole: true,
             store,
             timers,

@@ -35,7 +35,9 @@ struct Shared<T, E> {
 ///
 /// It comes from [`Pool::spawner`](crate::Pool::spawner), is cheap to clone, and borrows nothing.
 /// It never sees a published object, and so it can go on working while another thread holds the
-/// pool mutably. No method waits for another thread.
+/// pool mutably. No method waits for another thread, except
+/// [`acquire_timeout`](Self::acquire_timeout) and [`acquire_async`](Self::acquire_async), or in a
+/// [deterministic](crate::Builder::deterministic) pool.
 ///
 /// It may outlive its pool, and then fails with [`Error::Closed`]. The pool's memory is freed with
 /// the last spawner, so one that is kept inside an object can form a cycle, as an `Arc` can.
@@ -61,7 +63,7 @@ pub struct Spawner<T, E = NoEvent> {
 // between threads but never shares them. Events are both moved and shared. All else that it reaches
 // is atomic, behind a lock, or a closure that is `Send + Sync`.
 unsafe impl<T: Send, E: Send + Sync> Send for Spawner<T, E> {}
-// SAFETY: as for `Send`, which it could be cloned for anyway.
+// SAFETY: the same bounds as for `Send`, since a thread with a reference can clone it.
 unsafe impl<T: Send, E: Send + Sync> Sync for Spawner<T, E> {}
 
 // A pool is consistent after any panic, and drops an object that a hook has left half done.
@@ -70,7 +72,8 @@ impl<T, E> RefUnwindSafe for Spawner<T, E> {}
 impl<T, E> Unpin for Spawner<T, E> {}
 
 impl<T, E> Spawner<T, E> {
-    /// `store` must give its store the home that it is given.
+    /// Allocates a pool around the store that `store` makes. The closure is given the pool's
+    /// address, and must pass that to the store, so that a lease can find its way back.
     fn with_store(
         store: impl FnOnce(Home) -> Result<Store<T>, Error>,
         closures: TryArc<Closures<T, E>>,
@@ -110,7 +113,8 @@ impl<T, E> Spawner<T, E> {
     /// It must have come from a `Spawner<T, E>`, and the pool must have a user meanwhile.
     #[inline]
     pub(crate) unsafe fn of(lease: &RawLease<T>) -> ManuallyDrop<Self> {
-        // SAFETY: the home of a spawner's store is its `shared`.
+        // SAFETY: `with_store` gave the store the address of `shared` as its home, and the caller
+        // vouches for a user.
         let shared = unsafe { Counted::at(lease.home()) };
         ManuallyDrop::new(Self { shared })
     }
@@ -140,7 +144,7 @@ impl<T, E> Spawner<T, E> {
     unsafe fn close(&self) {
         let mut panic = FirstPanic::default();
         // SAFETY: we are the only user at the start, and again whenever `leave` says so. A sweep
-        // that finds nothing runs no user code, so that no other user can have come from it.
+        // that finds nothing runs no user code, so nothing can have cloned a spawner since.
         unsafe {
             while self.core().store.sweep(self, &mut panic) {
                 if !self.shared.leave() {

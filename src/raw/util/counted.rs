@@ -25,12 +25,13 @@ struct Inner<X, Pad> {
 /// The count, padded to the alignment of `Pad`.
 struct Users<Pad>(AtomicUsize, [Pad; 0]);
 
-/// The address of a [`Counted`], for the things inside it that must find their way back.
+/// The address of a [`Counted`], with its type erased. A store keeps its pool's in each shard, so
+/// that a lease can find the pool.
 #[derive(Clone, Copy)]
 pub(crate) struct Home(NonNull<u8>);
 
-/// It has no destructor: its holder calls [`leave`](Self::leave). By default the count has a cache line
-/// to itself.
+/// A pointer to a shared value, as `Arc` is. Each clone is a *user*. It has no destructor: its
+/// holder calls [`leave`](Self::leave). By default the count has a cache line to itself.
 pub(crate) struct Counted<X, Pad = CachePadded<()>>(
     NonNull<Inner<X, Pad>>,
     PhantomData<Inner<X, Pad>>,
@@ -61,7 +62,7 @@ impl<X, Pad> Counted<X, Pad> {
         Ok(Self(inner, PhantomData))
     }
 
-    /// Stands in for a user, without being counted as one.
+    /// A pointer to the value at `home`, which does not add to the count.
     ///
     /// # Safety
     ///
@@ -107,7 +108,8 @@ impl<X, Pad> Counted<X, Pad> {
 impl<X, Pad> Clone for Counted<X, Pad> {
     #[inline]
     fn clone(&self) -> Self {
-        // Only forgotten clones can get this far, and wrapping round would free a value in use.
+        // As in `Arc`: only leaked clones can raise the count this high, and an overflow would free
+        // a value that is in use.
         if self.users().fetch_add(1, Relaxed) > isize::MAX as usize {
             process::abort();
         }

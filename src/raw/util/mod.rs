@@ -18,7 +18,7 @@ pub(super) mod try_arc;
 pub(super) mod unwind;
 pub(super) mod waiters;
 
-/// Spreads close numbers over all 64 bits, and not in proportion.
+/// A cheap non-linear hash: neighbouring numbers give unrelated results, in all 64 bits.
 pub(super) const fn scramble(number: u64) -> u64 {
     let mixed = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed ^ mixed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
