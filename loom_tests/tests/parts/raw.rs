@@ -155,7 +155,7 @@ fn with_cache(body: impl FnOnce(&Shards<()>, &Cache)) {
         returns_plainly,
         has_reclaim_hooks,
     };
-    let shards = Counted::new(|home| Ok(Shards::new(home, settings))).unwrap();
+    let shards = Counted::<_>::new(|home| Ok(Shards::new(home, settings))).unwrap();
     let local = shards.local();
     let cache = &local.own().unwrap().shard().cache;
     put(cache);
