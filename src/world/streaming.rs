@@ -164,24 +164,25 @@ impl<A: Actor> World<A> {
     }
 
     fn unload(&mut self, level: LevelId, budget: Option<Budget>) -> bool {
-        let is_spread_out = (self.levels.get(level))
+        let is_under_way = (self.levels.get(level))
             .is_some_and(|it| it.state == LevelState::Unloading && it.budget.is_some());
-        let may_go = is_spread_out
-            || (level != self.map() && self.is_loaded(level) && {
-                // Without memory, `close_mail` kills the level's spawns where they are.
-                let _ = self.admit();
-                self.level_ids.release(level.0)
-            });
-        if may_go {
+        if !is_under_way && (level == self.map() || !self.is_loaded(level)) {
+            return false;
+        }
+        // Without memory, `close_mail` kills the level's spawns where they are.
+        let _ = self.admit();
+        // A hook of one of those spawns may have unloaded the level first.
+        let is_ours = is_under_way || self.level_ids.release(level.0);
+        if is_ours {
             self.levels.request(level, LevelState::Unloading, budget);
-            self.close_mail();
-            if budget.is_none() {
-                let ended = self.work_on(level, Budget::UNLIMITED);
-                ended.expect("ending actors needs no memory");
-            }
+        }
+        self.close_mail();
+        if is_ours && budget.is_none() {
+            let ended = self.work_on(level, Budget::UNLIMITED);
+            ended.expect("ending actors needs no memory");
         }
         self.resume_panic();
-        may_go
+        is_ours
     }
 
     /// Sets a level on its way. Without a budget it goes all the way now.

@@ -180,3 +180,17 @@ fn workers_race_with_streaming_and_travel_and_every_life_is_whole() {
     drop(world);
     check_lives(&log.take(), spawned.into_iter().map(|(name, ..)| name), &[]);
 }
+
+#[test]
+fn a_stream_out_that_a_hook_forestalls_still_lets_that_hook_s_mail_in() {
+    let (mut world, log) = playing();
+    let (cave, _) = streamed(&mut world, [log.probe("bat")]);
+    let first = log.probe("first").on("begin_play", move |me, _, world| {
+        assert!(world.stream_out(cave));
+        world.spawner().spawn(me.log.probe("second")).unwrap();
+    });
+    world.spawner().spawn(first).unwrap();
+    assert!(!world.stream_out(cave));
+    let ended = ("bat", "end_play(RemovedFromWorld)");
+    log.expect(&[("first", SPAWN), ended, ("second", SPAWN)]);
+}
