@@ -88,6 +88,15 @@ fn threads_that_grow_a_pool_in_turns_get_slots_apart() {
 }
 
 #[test]
+fn a_second_thread_starts_a_new_group_and_the_first_finishes_its_own() {
+    for kind in Kind::BOTH {
+        let pool = kind.of(numbers()).build().unwrap();
+        let spawn = || pool.spawn(|_| {}).unwrap().index();
+        assert_eq!([spawn(), elsewhere(spawn), spawn()], [0, 32, 1]);
+    }
+}
+
+#[test]
 fn slots_that_other_threads_set_aside_keep_no_index_above_max() {
     let pool = numbers().max(500).build().unwrap();
     let spawn = |_| pool.spawn(|_| {}).unwrap();

@@ -177,13 +177,17 @@ impl<T, X: Default> Store<T, X> {
                 let start = group.lowest().index();
                 return Ok(start..start + group.bits.count_ones());
             }
-            let start = fresh.load(Relaxed);
+            // A reserve starts and ends on a group boundary, so that no two threads share a group's
+            // cache lines. The slots that this skips are left for the next thread that grows.
+            let (unused, step) = (fresh.load(Relaxed), len.min(Slots::<T>::GROUP) as u32);
+            let start = unused.next_multiple_of(step);
             let slot = self.cover(start)?;
-            // End the reserve on a group boundary, so that no two threads share a group's cache
-            // lines.
-            let step = len.min(Slots::<T>::GROUP) as u32;
             let end = ((start + len as u32) / step * step).min(slot.page_indices().end);
-            if fresh.compare_exchange(start, end, Relaxed, Relaxed).is_ok() {
+            if fresh
+                .compare_exchange(unused, end, Relaxed, Relaxed)
+                .is_ok()
+            {
+                vacant.insert_each((unused..start).filter_map(self.slots.finder()));
                 // This needs no fence. A scan removes a page from `in_use` only if all of its slots
                 // have their free bit set, and an unused slot has none.
                 self.slots.in_use.insert(slot.page_number());
