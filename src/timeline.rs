@@ -1,6 +1,6 @@
 use std::marker::PhantomData;
 use std::time::Duration;
-use std::{fmt, ptr};
+use std::{any, fmt, ptr};
 
 use crate::spawner::Core;
 use crate::timer::{Driver, Firing};
@@ -10,7 +10,8 @@ use crate::{Due, Pool, Spawner};
 ///
 /// It has no clock: each pool keeps its own, and all move by the same step. They stop together at
 /// each instant at which a timer of any of them is due. So a handler of one pool can set timers in
-/// another, and what happens still does not depend on how time is cut into frames.
+/// another, and what happens still does not depend on how time is cut into frames. As within one
+/// pool, that takes a delay of at least [`MIN_PERIOD`](crate::MIN_PERIOD).
 ///
 /// It borrows nothing. Like a [`Spawner`], it keeps the memory of a dropped pool, until its next
 /// advance. A pool can be on several timelines, and can still be advanced by itself.
@@ -127,12 +128,14 @@ impl Timeline {
     /// - If it is called from inside a handler or a hook of one of the pools.
     ///
     /// After a panic in `each`, the next advance also covers the rest of this one.
+    #[track_caller]
     pub fn advance(&mut self, dt: Duration, mut each: impl FnMut(&mut Step<'_>)) {
         self.remove_closed();
         self.run(dt, &mut each);
         self.remove_closed();
     }
 
+    #[track_caller]
     fn run(&mut self, dt: Duration, each: &mut dyn FnMut(&mut Step<'_>)) {
         // All are checked first, so that a call which must panic does not wait before it does.
         for member in &self.members {
@@ -151,7 +154,11 @@ impl Timeline {
             });
             for (pool, driver) in timeline.open() {
                 let is_done = pool.expire_now(driver);
-                assert!(is_done, "a step of a timeline left a due invoke unfired");
+                assert!(
+                    is_done,
+                    "a step of a timeline left a due invoke unfired: call `step.fire` for the `{}`",
+                    pool.type_name()
+                );
             }
         }
         (timeline.open()).for_each(|(pool, driver)| pool.move_to_target(driver));
@@ -232,6 +239,7 @@ impl Step<'_> {
     /// # Panics
     ///
     /// If the pool is not on this timeline.
+    #[track_caller]
     pub fn fire<T, E>(&mut self, pool: &Pool<T, E>, mut handler: impl FnMut(&T, Due<'_, T, E>)) {
         self.fire_raw(pool.as_ref(), |firing| {
             // SAFETY: the driver keeps the object for the handler, and `&Pool` lets us read it.
@@ -245,6 +253,7 @@ impl Step<'_> {
     /// # Panics
     ///
     /// If the pool is not on this timeline.
+    #[track_caller]
     pub fn fire_mut<T, E>(
         &mut self,
         pool: &mut Pool<T, E>,
@@ -259,12 +268,18 @@ impl Step<'_> {
         });
     }
 
+    #[track_caller]
     fn fire_raw<T, E>(&mut self, pool: &Spawner<T, E>, handler: impl FnMut(Firing<'_, T, E>)) {
         let timeline = &mut *self.timeline;
         let place = timeline.search(rank_of(pool)).ok();
         let member = place.map(|place| &mut timeline.members[timeline.lock_order[place]]);
         let driver = member.and_then(|member| member.driver.as_mut());
-        let driver = driver.expect("a step can fire only the pools that are on its timeline");
+        let Some(driver) = driver else {
+            panic!(
+                "a step can fire only the pools that are on its timeline: `add` the `{}`",
+                any::type_name::<Pool<T, E>>()
+            );
+        };
         let Core { store, timers } = pool.core();
         // SAFETY: a member keeps its pool's address from being reused, so this is that pool's
         // driver. A handler borrows the step, so no other one is running.
@@ -281,6 +296,8 @@ impl fmt::Debug for Step<'_> {
 /// A pool with its types erased. Each method forwards to the one of the same name on the pool's
 /// timers or store.
 trait AnyPool: Send + Sync {
+    /// For messages. This one is not forwarded.
+    fn type_name(&self) -> &'static str;
     fn is_closed(&self) -> bool;
     fn assert_can_advance(&self);
     fn try_start_driving(&self) -> Option<Driver>;
@@ -299,6 +316,10 @@ trait AnyPool: Send + Sync {
 }
 
 impl<T: Send, E: Send + Sync> AnyPool for Spawner<T, E> {
+    fn type_name(&self) -> &'static str {
+        any::type_name::<Pool<T, E>>()
+    }
+
     fn is_closed(&self) -> bool {
         self.core().store.is_closed()
     }

@@ -1,9 +1,9 @@
 //! The live objects as slices.
 
-use std::fmt;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::{fmt, slice};
 
 use crate::Handle;
 use crate::raw::{Keys, RawRun, Scan};
@@ -189,6 +189,26 @@ impl<T> DerefMut for RunMut<'_, T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         self.objects
+    }
+}
+
+impl<'a, T> IntoIterator for Run<'a, T> {
+    type Item = &'a T;
+    type IntoIter = slice::Iter<'a, T>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.objects.iter()
+    }
+}
+
+impl<'a, T> IntoIterator for RunMut<'a, T> {
+    type Item = &'a mut T;
+    type IntoIter = slice::IterMut<'a, T>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.objects.iter_mut()
     }
 }
 

@@ -56,6 +56,15 @@ fn runs_cover_what_iter_does_in_its_order() {
 }
 
 #[test]
+fn a_run_is_iterable() {
+    let mut pool = thinned(200, 70, 1);
+    let doubled: Vec<_> = items(&pool).iter().map(|&(_, n)| 2 * n).collect();
+    let mut view = pool.pin_mut();
+    view.runs_mut().flatten().for_each(|n| *n *= 2);
+    assert!(view.runs().flatten().eq(&doubled));
+}
+
+#[test]
 fn a_run_ends_only_at_a_gap_or_a_multiple_of_64_even_when_split() {
     for pool in shapes() {
         let view = pool.pin();

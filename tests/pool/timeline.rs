@@ -155,6 +155,7 @@ fn a_due_invoke_left_unfired_panics_and_is_not_lost() {
     b.invoke(y, 2 * MS, 2).unwrap();
     let message = panic_of(|| fired_on(&mut timeline, &[&b], 5 * MS));
     assert!(message.contains("unfired"), "{message}");
+    assert!(message.contains("Pool<"), "{message}");
     let log = fired_on(&mut timeline, &[&b, &a], MS);
     assert_eq!(
         (log, a.now(), b.now()),

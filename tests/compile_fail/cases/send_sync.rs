@@ -61,6 +61,9 @@ fn rules() {
 
     send::<Iter<'_, Object>>(); //~ E0277 cannot be shared
     sync::<Iter<'_, Object>>(); //~ E0277 cannot be shared
+
+    send::<bandolier::Timeline>();
+    send::<bandolier::Step<'_>>(); //~ E0277 cannot be sent
 }
 
 fn ticker(pool: Arc<Pool<Object>>) {
