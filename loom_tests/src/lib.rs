@@ -9,8 +9,6 @@
 //! scripts/mutate-orderings                   checks that the models can fail
 //! ```
 //!
-//! Give the deeper run `-- --skip spawn_against_quit`, which otherwise takes very long.
-//!
 //! `tests/models` uses the public API alone, and `tests/parts` takes one container at a time. Under `--cfg loom` the crate takes its atomics from loom,
 //! and its pages, batches, rings and chunks hold two items, so small models reach the slow paths.
 //! `tests/your_own_code.rs` shows the same from a user's side, without this harness.

@@ -124,7 +124,9 @@ fn spawn_against_travel() {
 
 #[test]
 fn spawn_against_quit() {
-    // One preemption takes minutes here. `closing` in the models of the pool goes deeper.
+    // One preemption takes over a minute, so that is left to the deeper run. The schedules are few.
+    // But closing reads each counter and flag of four pools, loom tries every one of those loads both
+    // stale and fresh, and no bound on preemptions limits that product.
     model(0, || {
         let (world, log) = playing();
         let spawner = world.spawner();

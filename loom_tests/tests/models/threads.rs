@@ -131,3 +131,15 @@ fn two_threads_add_shards_to_one_bucket() {
         assert_eq!(pool.stats().idle, probes_alive());
     });
 }
+
+/// Both threads try to put their shard at the front of that bucket. The loser must not take the
+/// winner's for its own, or the two would write one ring.
+#[test]
+fn two_threads_of_one_bucket_spawn_and_release() {
+    model(1, || {
+        let (other, pool) = (build(uncapped(0)), build(manual(2)));
+        let churn = || assert!(pool.release(spawn(&pool, 7)));
+        race3(warm(&other), churn, || (), churn);
+        assert_eq!(pool.collect(), 2);
+    });
+}

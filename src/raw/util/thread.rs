@@ -9,9 +9,10 @@ per_thread! {
     static MARK: u8 = 0;
 }
 
-/// A number that no other running thread has, and that is not 0: the address of a thread-local. On
-/// targets that build thread-locals from OS keys, such as `pthread_key_t`, threads that are exiting
-/// may all get `usize::MAX`.
+/// A number that no other running thread has, and that is not 0: the address of a thread-local.
+///
+/// Only loom's exiting threads get the fallback, `usize::MAX`. The standard library refuses access
+/// to a thread-local only while it destroys that very one, and destroying a `u8` runs no other code.
 #[inline]
 pub(crate) fn mark() -> usize {
     let address = MARK.try_with(|mark| ptr::from_ref(mark).addr());
