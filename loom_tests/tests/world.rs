@@ -124,7 +124,7 @@ fn spawn_against_travel() {
 
 #[test]
 fn spawn_against_quit() {
-    // One preemption takes over a minute, so that is left to the deeper run. The schedules are few.
+    // One preemption takes 80,000 executions, so it is left to the deeper run. The schedules are few.
     // But closing reads each counter and flag of four pools, loom tries every one of those loads both
     // stale and fresh, and no bound on preemptions limits that product.
     model(0, || {
