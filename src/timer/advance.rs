@@ -17,7 +17,7 @@ use super::wheel::CHUNK;
 use super::{Store, Timers, probe};
 use crate::raw::{Ended, Key, Lifespan, RetireBatch, prefetch};
 
-/// A timer that has been claimed, for its handler.
+/// What a handler is told about a timer that is firing.
 pub(crate) struct Firing<'a, T, E> {
     pub(crate) key: Key,
     /// It is initialised, and is not reclaimed before the handler returns.
@@ -34,8 +34,9 @@ impl<E> Timers<E> {
         self.assert_can_advance(store);
         let (local, mut driver) = (store.local(), self.drive(store));
         self.begin(store, &mut driver, step);
-        // In a deterministic pool, the order in which objects end decides the order in which they are reused.
-        // A record is counted before its notice is sent, so no entry is of an invoke if there is none.
+        // In a deterministic pool, the order in which objects end decides the order in which they
+        // are reused. Invokes need the ordered path too. An invoke's record is allocated before its
+        // notice is sent, so if there are no records, every entry is a lifespan's.
         if store.is_deterministic() || self.invokes.records.len() > 0 {
             // SAFETY: it is this pool's driver, and no handler is running.
             return unsafe { self.fire_all(store, &mut driver, |_| ControlFlow::Continue(())) };
@@ -47,8 +48,8 @@ impl<E> Timers<E> {
         };
 
         let mut ended = RetireBatch::new(store, &local);
-        // A compare-and-swap waits for its cache line before the next can start, so the lines of
-        // some entries are fetched while those before them are worked on.
+        // Each expiry is a compare-and-swap, which stalls on its cache miss before the next can
+        // start. So one batch of entries is prefetched while the previous batch is expired.
         let mut fetched = ArrayVec::<Entry, CHUNK>::new();
         let mut step = |next: &[Entry], serials: &Serials| {
             store.prefetch(next.iter().map(|entry| entry.timer.index()));
@@ -81,7 +82,8 @@ impl<E> Timers<E> {
         unsafe { self.fire_all(store, driver, handler) };
     }
 
-    /// All of [`advance_with`](Self::advance_with) that follows [`begin`](Self::begin).
+    /// The rest of an advance after [`begin`](Self::begin): fires what is due, moves the clock to
+    /// the target unless `handler` breaks, and frees dead records.
     ///
     /// # Safety
     ///
@@ -104,8 +106,8 @@ impl<E> Timers<E> {
         }
     }
 
-    /// As [`advance_with`](Self::advance_with), but a handler that breaks only pauses the advance. A `step` of zero
-    /// goes on with it.
+    /// As [`advance_with`](Self::advance_with), but a handler that breaks only pauses the advance.
+    /// A `step` of zero resumes it.
     pub(crate) fn advance_in_parts<T>(
         &self,
         store: &Store<T>,
@@ -117,7 +119,8 @@ impl<E> Timers<E> {
         if !(driver.is_paused && step.is_zero()) {
             self.begin(store, driver, step);
         } else if let Ok(own) = store.local().own() {
-            // The caller has stood in for the handler.
+            // Timers that this thread has set during the pause are treated as if the handler had
+            // set them, so they may still fire in this advance.
             let inbox = self.inbox_chunks.inbox_of(own);
             self.receive(store, inbox, driver, Some(self.clock.nanos()));
         }
@@ -277,7 +280,7 @@ impl<E> Timers<E> {
         let (id, key) = (self.invokes.id(index, record.state()), record.owner()?);
         let _protection = store.protect(key.index());
         let object = store.get(key)?;
-        // It arrives while the claim waits for its compare-and-swaps.
+        // Fetch the object for the handler while `claim` does its compare-and-swaps.
         prefetch(object.as_ptr());
 
         match record.claim(entry.deadline, driver.target)? {

@@ -10,20 +10,23 @@ use crate::sync::{AtomicU32, AtomicU64};
 /// The driver removes nothing. It remembers how many it has seen, and follows only the newer ones.
 #[derive(Default)]
 pub(super) struct Cancellations {
-    /// How many there have been, in the high half, and the newest.
+    /// The number of records ever added in the high half, and the index of the newest in the low
+    /// half.
     added: AtomicU64,
-    /// Only the driver touches it, and its lock orders that.
+    /// How many of them the driver has seen. Only the driver uses it, and the driver's lock orders
+    /// those uses.
     seen: AtomicU32,
 }
 
 impl Cancellations {
-    /// For the shard's owner: adds a record, with its link.
+    /// For the shard's owner: adds record `index`. `link` is that record's link field.
     #[inline]
     pub(super) fn add(&self, index: u32, link: &Link) {
         let added = self.added.load(Relaxed);
         link.set(added as u32);
         let count = ((added >> 32) as u32).wrapping_add(1);
-        // Release pairs with the Acquire in `unseen`, for the links.
+        // Release pairs with the Acquire in `unseen`: the driver sees the links of the records that
+        // it counts.
         (self.added).store(u64::from(count) << 32 | u64::from(index), Release);
     }
 

@@ -12,12 +12,15 @@ use crate::sync::{AtomicU64, Statistic};
 const NO_TICKER: i64 = i64::MIN;
 
 pub(crate) struct Clock {
-    /// In nanoseconds. Only the driver writes it, and it only grows, so it needs no ordering.
+    /// The time, in nanoseconds. Only the driver writes it, and except in a restore it only grows,
+    /// so it needs no ordering.
     nanos: AtomicU64,
-    /// The mark of the thread that is the driver, or 0. A thread only ever looks for its own.
+    /// The [`thread_mark`] of the driver, or 0. A thread only compares it with its own mark, so it
+    /// needs no ordering.
     driver: Statistic,
-    /// Turns real time into this clock's, for a pool with a ticker: one that keeps up has advanced the
-    /// clock to at least `epoch.elapsed() + ticker_offset`. It is an estimate, and orders nothing.
+    /// Converts real time to this clock's time, or is [`NO_TICKER`]. A ticker that keeps up has
+    /// advanced the clock to at least `epoch.elapsed() + ticker_offset`. It is an estimate, and
+    /// orders nothing.
     ticker_offset: AtomicI64,
     epoch: OnceLock<Instant>,
 }
@@ -72,8 +75,9 @@ impl Clock {
         time::delay(self.origin(), deadline)
     }
 
-    /// The time that delays count from. That is the clock, unless a ticker has fallen behind: the
-    /// clock is then about to leap, and would take a new timer's delay with it.
+    /// The time that delays count from. That is the clock, unless a ticker has fallen behind. The
+    /// clock will then jump forward to catch up, and a delay that was counted from the old time
+    /// would end too soon.
     #[inline]
     fn origin(&self) -> u64 {
         match self.ticker_offset.load(Relaxed) {

@@ -13,7 +13,8 @@ impl<E> Timers<E> {
         !store.local().is_in_hook() && !self.clock.is_driven_by_this_thread()
     }
 
-    /// Panics if becoming the driver could wait for this very thread, or upset a hook.
+    /// Panics if this thread is inside one of the pool's hooks, or is the driver already and so
+    /// would wait for itself.
     pub(crate) fn assert_can_advance<T>(&self, store: &Store<T>) {
         assert!(
             !store.local().is_in_hook(),
@@ -36,12 +37,14 @@ impl<E> Timers<E> {
         Some(self.equip(store, self.driver.try_take()?))
     }
 
-    /// Returns once there has been a moment with no driver.
+    /// Waits until nobody is the driver, without becoming it. Another thread may have become it by
+    /// the time this returns.
     pub(crate) fn wait_for_driver(&self) {
         self.driver.wait();
     }
 
-    /// Marks this thread as the driver, and checks the agenda out.
+    /// Marks this thread as the driver, and moves the agenda into `driver`. If `trim` is reading
+    /// the agenda, the driver gets a copy instead.
     fn equip<T>(&self, store: &Store<T>, mut driver: Driver) -> Driver {
         self.clock.set_driven_by_this_thread(true);
         driver.agenda = self.agenda.take(|agenda| {
@@ -82,8 +85,8 @@ impl<E> Timers<E> {
 
     /// For a pool that is being dropped: drops the events of its invokes, which are all cancelled.
     ///
-    /// Only a timeline can be driving it. This does not wait then, and the events go at the end of
-    /// that advance or with the last spawner.
+    /// Only a timeline can be advancing the pool at this point. If one is, this does not wait, and
+    /// the events are dropped at the end of that advance or with the last spawner.
     pub(crate) fn drop_events<T>(&self, store: &Store<T>, panic: &mut FirstPanic) {
         self.driver.try_lend(|driver| {
             self.clock.set_driven_by_this_thread(true);
@@ -99,7 +102,8 @@ impl<E> Timers<E> {
         });
     }
 
-    /// Frees the records of the invokes that are over, as far as nobody can be reading them.
+    /// Frees the records of the invokes that are over, except those that a thread may still be
+    /// reading.
     ///
     /// # Safety
     ///

@@ -26,7 +26,7 @@ fn twins<'a, T>(
 
 impl<E: Clone> Timers<E> {
     /// Copies the timers of `original`, whose store has been copied to `store`. The caller must be
-    /// its driver, with `source`.
+    /// the driver of `original`, and `source` its `Driver`.
     pub(crate) fn copy_from<T>(
         &self,
         store: &Store<T>,
@@ -76,7 +76,8 @@ impl<E: Clone> Timers<E> {
             Some(Lifespan::Original) => Kind::Original,
             Some(_) => Kind::Reset,
         };
-        // The word was read before, so the deadline is there.
+        // A deadline is written before the word that announces it, and copying the store has read
+        // that word, so we see the deadline.
         let deadline = original.deadline_in(key.index()).unwrap_or(CANCELLED);
         (self.deadline_cell(store, key.index())?).store(deadline, Relaxed);
         if deadline == CANCELLED {
@@ -102,7 +103,8 @@ impl<E: Clone> Timers<E> {
         for entry in driver.agenda.iter().flat_map(|agenda| agenda.entries()) {
             known[position(entry.timer)] = true;
             if entry.timer.kind() == Kind::Original {
-                // A racing `release_after` may have written its deadline and not yet its word.
+                // A racing `release_after` may have written its deadline and not yet its word. The
+                // word still says `Original`, so the entry's deadline is the right one.
                 (self.deadline_cell(store, entry.timer.index())?).store(entry.deadline, Relaxed);
             }
         }
@@ -111,8 +113,9 @@ impl<E: Clone> Timers<E> {
             if self.deadline_of(store, notice).is_some() {
                 known[position(notice)] = true;
             } else if notice.kind() == Kind::Original {
-                // It may be from a racing spawn, whose key the copy has yet to give out. It gets a
-                // generation that no object has.
+                // It may be from a racing spawn that the copy does not have. The copy could give
+                // that key to another object later, so the notice gets generation 0, which no
+                // object has.
                 return notice.with_stamp(0).0;
             }
             bits

@@ -14,8 +14,9 @@ pub(super) enum Kind {
 
 /// Names one timer: a kind, an index and a stamp.
 ///
-/// In a notice the stamp is the generation. A timer that can be set again may have several entries,
-/// even with one deadline, so in those the stamp is a serial number and only the latest counts.
+/// In a notice, and in an `Original` entry, the stamp is the generation of the object or of the
+/// invoke's id. The other kinds can be set again, and so may have several entries, even with one
+/// deadline. In those the stamp is a serial number, and only the latest can fire.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Timer(pub(super) u64);
 

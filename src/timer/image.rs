@@ -13,12 +13,12 @@ pub(super) const UNRANKED: u32 = u32::MAX;
 pub(crate) struct SavedLifespan {
     pub(crate) deadline: u64,
     pub(super) generation: u32,
-    /// Where it is in the order. Only saving uses it.
+    /// Its position in [`Image::order`]. Only saving uses it.
     pub(super) rank: u32,
 }
 
 impl SavedLifespan {
-    /// What a slot without one has.
+    /// Saved for a slot that has no lifespan.
     pub(crate) const NONE: Self = Self::new(CANCELLED, 0);
 
     #[inline]
@@ -52,29 +52,35 @@ pub(crate) struct SavedInvoke<E> {
 /// One of an image's timers.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
-    /// That of this slot.
+    /// The lifespan of this slot.
     Lifespan(u32),
-    /// The one at this position.
+    /// The invoke at this position in [`Image::invokes`].
     Invoke(u32),
 }
 
-/// An image is *valid* if each timer is of a live slot, a lifespan has its slot's generation, the records that
-/// are set are those of the invokes, one each, and no time is beyond its limit.
+/// A pool's clock and timers, as a snapshot keeps them.
+///
+/// An image is *valid* if each timer belongs to a live slot, each lifespan has its slot's
+/// generation, the records that are set match the invokes one to one, and no time is beyond its
+/// limit.
 #[derive(Clone)]
 pub(crate) struct Image<E> {
     pub(crate) now: u64,
-    /// What the next advance counts from. It is after `now` only if the last one ended in a panic.
+    /// What the next advance counts from. It is after `now` only if the last one was paused, or
+    /// ended in a panic.
     pub(crate) target: u64,
     pub(crate) records: Vec<SavedRecord>,
-    /// By slot. It may stop at the last that has one.
+    /// Indexed by slot. It may end at the last slot that has a lifespan.
     pub(crate) lifespans: Vec<SavedLifespan>,
     pub(crate) invokes: Vec<SavedInvoke<E>>,
-    /// Each timer that can come due, once, and gaps, whose deadline is [`NEVER`] or later. Of those with one
-    /// deadline, the first here fires first. A lifespan's entry is ready for the agenda, and an invoke's has its
-    /// position.
+    /// One entry for each timer that can come due. Of those with equal deadlines, the first here
+    /// fires first. An entry whose deadline is [`NEVER`] or later is a *gap*, and is skipped.
+    ///
+    /// A lifespan's entry can go in the agenda as it is. The index in an invoke's entry is its
+    /// position in `invokes`, and not its record.
     pub(super) order: Vec<Entry>,
-    /// For each record, the position of its invoke and the rank of that. This and the rest serve only ranking,
-    /// and are kept so that the next snapshot need not allocate.
+    /// For each record, its invoke's position in `invokes` and in `order`. This field and those
+    /// below are scratch space for ranking, kept so that the next snapshot need not allocate.
     pub(super) by_record: Vec<(u32, u32)>,
     /// The address of each inbox, and how many notices it had when saving began.
     pub(super) notices: Vec<(usize, usize)>,

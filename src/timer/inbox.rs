@@ -5,9 +5,9 @@
 //! whole pool however it moves between threads. Sending takes no read-modify-write, except to fetch
 //! a chunk.
 //!
-//! A chunk's number leads to two things: a page of messages, and a link to the next chunk. `trim`
-//! frees the pages of unused chunks. It keeps the links, since a stalled pop of the free list may
-//! still read one.
+//! A chunk is an index into two tables, which hold its page of messages and its link to the next
+//! chunk. `trim` frees the pages of unused chunks. It keeps the links, since a stalled pop of the
+//! free list may still read one.
 
 use std::sync::atomic::AtomicPtr;
 
@@ -19,8 +19,8 @@ use crate::sync::{AtomicU64, shrunk};
 /// Messages in a chunk, which makes a chunk 1 KiB.
 const LEN: usize = shrunk(128, 2);
 
-/// The chunks that each queue needs beyond what its messages fill: its first and its last may be partly
-/// used. Loom does without them, to keep its models small.
+/// The chunks that each queue needs beyond what its messages fill: its first and its last may be
+/// partly used. Loom does without them, to keep its models small.
 const PARTLY_USED: usize = shrunk(2, 0);
 
 /// The next chunk of a queue or a free list.
@@ -58,7 +58,8 @@ pub(super) struct Inbox {
     write: AtomicU64,
     /// The page of the chunk that `write` is in. Only the shard's owner uses it.
     page: AtomicPtr<AtomicU64>,
-    /// Only the driver touches it, and its lock orders that.
+    /// The position of the next message to read. Only the driver uses it, and the driver's lock
+    /// orders those uses.
     read: AtomicU64,
     first: Link,
 }
@@ -84,12 +85,13 @@ impl Inbox {
 
 /// The chunks of a pool's queues.
 pub(super) struct InboxChunks {
-    /// Its own free list has the chunks that have no page.
+    /// The link of each chunk. The arena's free list holds the chunks that have no page.
     links: Arena<Next>,
     messages: SparseTable,
     /// The chunks that have a page and are in no queue.
     free: Stack,
-    /// The one inbox of a deterministic pool. Its writer is whoever has the turn.
+    /// The one inbox of a deterministic pool. Its writer is whichever thread holds the pool's lock
+    /// (see `Store::turn`).
     common: Option<Box<Inbox>>,
 }
 
@@ -120,8 +122,8 @@ impl InboxChunks {
         own.into_iter().flatten().chain(self.common.as_deref())
     }
 
-    /// Makes room for one message in this thread's inbox. No user code may run before it is sent, and the
-    /// caller must have the turn.
+    /// Makes room for one message in this thread's inbox. No user code may run before it is sent,
+    /// and in a deterministic pool the caller must hold the pool's lock.
     #[inline(always)]
     pub(super) fn reserve<'a, X: AsRef<Inbox>>(
         &'a self,
@@ -153,7 +155,10 @@ impl InboxChunks {
         page.expect("a chunk in a queue has a page")
     }
 
-    /// A shard's inbox in a deterministic pool has no room and never gets any, so only this need know.
+    /// The slow path of `reserve_in`: returns the inbox to write to, and a position with room.
+    ///
+    /// In a deterministic pool a shard's own inbox always looks full, so every sender comes here
+    /// and is sent to the common one. That saves the fast path a test.
     #[cold]
     fn find_room<'a>(&'a self, inbox: &'a Inbox) -> Result<(&'a Inbox, Position), Error> {
         let inbox = self.common.as_deref().unwrap_or(inbox);
@@ -171,7 +176,7 @@ impl InboxChunks {
         self.link_after(inbox, full).set(chunk);
         (inbox.page).store(self.page(chunk).as_ptr().cast_mut(), Relaxed);
         let position = Position::new(chunk, 0);
-        // Release pairs with the Acquire in `read`, for the link.
+        // Release pairs with the Acquire in `read`: the driver sees the link to the new chunk.
         inbox.write.store(position.0, Release);
         Ok(position)
     }
@@ -190,8 +195,8 @@ impl InboxChunks {
         }
     }
 
-    /// Makes sure that `messages` at a time never need more memory, however they are spread over
-    /// the chunks of `queues`. If there is none now, a sender will try again.
+    /// Allocates enough chunks for `messages` unread messages, however they are spread over
+    /// `queues` queues. A failure is ignored: a sender that needs a chunk will try again.
     pub(super) fn provide(&self, messages: usize, queues: usize) {
         if messages > 0 {
             let needed = messages / LEN + PARTLY_USED * queues;
@@ -218,9 +223,9 @@ impl InboxChunks {
         common + self.links.allocated_bytes() + self.messages.allocated_bytes()
     }
 
-    /// For the driver: hands `receive` what has been sent so far, in order and a run at a time. That
-    /// returns how many it has dealt with, and if it is not all, the rest stay in the queue.
-    /// Returns their sum.
+    /// For the driver: passes the unread messages to `receive`, in order and a slice at a time.
+    /// `receive` returns how many of the slice it has dealt with. If that is not all, the rest stay
+    /// in the queue. Returns the total that it has dealt with.
     #[inline]
     pub(super) fn drain(
         &self,
@@ -238,8 +243,8 @@ impl InboxChunks {
         total
     }
 
-    /// For the driver of `original`: repeats the unread messages of `source` in an inbox that is
-    /// not shared yet, as `translate` has them.
+    /// For the driver of `original`: copies the unread messages of `source`, each through
+    /// `translate`, to an inbox that is not shared yet.
     pub(super) fn copy_from(
         &self,
         inbox: &Inbox,
@@ -274,7 +279,9 @@ impl InboxChunks {
         self.read(inbox, visit_all, drop);
     }
 
-    /// Returns how far it got, and tells `finished` of each chunk that it has left behind.
+    /// Passes the unread messages to `receive`, as in [`drain`](Self::drain), and returns the
+    /// position reached without storing it. It calls `finished` with each chunk that it has moved
+    /// past.
     #[inline]
     fn read(
         &self,

@@ -1,7 +1,8 @@
 //! Advancing one instant at a time, so that a timeline can interleave several pools.
 //!
 //! The pools' clocks may differ, so an instant is named by its *offset*: the nanoseconds since the
-//! start of the advance. A negative one is in what a panic left over of the advance before.
+//! start of the advance. It is negative for a time that the previous advance did not reach, because
+//! of a panic.
 
 use std::ops::ControlFlow;
 
@@ -45,7 +46,7 @@ impl<E> Timers<E> {
         self.clock.set(self.time_at(driver, offset));
     }
 
-    /// Reads what this thread has set since the last look, as after a handler.
+    /// Reads this thread's inbox, and treats the timers in it as if a handler had just set them.
     pub(crate) fn receive_own<T>(&self, store: &Store<T>, driver: &mut Driver) {
         if let Ok(own) = store.local().own() {
             self.receive(

@@ -45,8 +45,9 @@ impl<E> Timers<E> {
             record.next.set(newest);
             index
         });
-        // Pairs with the fence of the pin in `cancel_all_of`: if the object is ending, either the
-        // thread that ends it sees this record or we see it dead.
+        // Pairs with the fence in `Domain::pin_with`, which a thread that ends the object runs in
+        // `cancel_matching`: either that thread sees this record, or we see below that the object
+        // has ended.
         fence_after_rmw();
         notice.send(Timer::new(Kind::Invoke, id).0);
         if store.live_word(owner).is_none() {
@@ -125,7 +126,8 @@ impl<E> Timers<E> {
         let Some((record, state)) = self.invokes.find(id) else {
             return false;
         };
-        // With no pin, the owner may be that of a later invoke. The swap then fails.
+        // The fast path takes no pin, so the record may have been reused, and `owner` be a later
+        // invoke's. The state has then changed too, and `leave_fixed` fails.
         let is_live = |owner| store.live_word(owner).is_some();
         let cancelled = state.is(Phase::Fixed)
             && record.owner().is_some_and(is_live)
@@ -172,7 +174,8 @@ impl<E> Timers<E> {
             let When::Paused(delay) = when else {
                 return None;
             };
-            // The pause has taken the skipped beats off already.
+            // `left_in_pause` has taken the skipped periods off the delay, and a later pause must
+            // not do that again.
             record.set_hint(Hint::None);
             Some(When::At(self.clock.deadline_after(delay)))
         })
@@ -181,7 +184,8 @@ impl<E> Timers<E> {
     pub(crate) fn restart_timer<T>(&self, store: &Store<T>, id: Key, delay: Duration) -> bool {
         let delay = time::nanos(delay);
         self.reschedule(store, id, |record, when| {
-            // The new deadline may equal the old one, and is no beat.
+            // The new deadline may equal the one in a `Hint::Beat`, and a pause would then shorten
+            // it as if the driver had chosen it.
             record.set_hint(Hint::None);
             Some(match when {
                 When::Paused(_) => When::Paused(delay),

@@ -1,27 +1,29 @@
 //! Lifespans: two bits in the slot's word, and a deadline beside it.
 //!
 //! A lifespan that is set before publishing is [`Original`](Lifespan::Original). Its entry carries
-//! the generation, and expiring it is the one compare-and-swap that any release is.
+//! the generation, and expiring it takes one compare-and-swap, as any release does.
 //!
 //! Setting one on a live object takes two writes: the deadline, and then the word, to
-//! [`Reset`](Lifespan::Reset). The setter holds a pin, so however long it stalls, the deadline that
-//! it writes is not a later occupant's. To expire such a lifespan the driver marks the word
-//! [`Expiring`](Lifespan::Expiring), reads the deadline, and ends the object if the mark is still
-//! there. A setter's word therefore lands before the mark, and its deadline is read; or after it,
-//! and wipes it out; or after the end, and the setter reports failure unless its own deadline has
-//! come too.
+//! [`Reset`](Lifespan::Reset). The setter holds a pin, so however long it stalls, the slot is not
+//! reused and it cannot overwrite a later object's deadline.
+//!
+//! To expire such a lifespan the driver marks the word [`Expiring`](Lifespan::Expiring), reads the
+//! deadline, and ends the object if the mark is still there. A racing setter writes the word at one
+//! of three times. Before the mark, the driver reads the new deadline. After the mark, the write
+//! removes it, and the object stays live. After the object has ended, the write fails, and the
+//! setter reports failure unless its own deadline has passed too.
 //!
 //! A cancel makes the same two writes. If it left the deadline alone, a stalled setter's word could
 //! bring a cancelled one back.
 //!
 //! # Who may use a deadline
 //!
-//! It means something only while the word says that there is a lifespan. `trim` detaches a page of
-//! deadlines while it owns all of those slots, and frees it once no reader can be left:
+//! A deadline means something only while the word says that there is a lifespan. `trim` detaches a
+//! page of deadlines while it owns all of those slots, and frees it once no reader can be left:
 //!
 //! | Who | What keeps the page |
 //! |---|---|
-//! | the owner of the slot, or a thread that has found it live under a pin of the store | it is not detached |
+//! | the slot's owner, or a thread that found it live under a store pin | it is not detached |
 //! | `lifespan_left` | a pin of the timers' epoch domain, which holds no object back |
 //! | the driver | pages are freed only between advances |
 //! | the thread that is trimming | only that thread frees them |
@@ -40,7 +42,8 @@ use crate::state::State;
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 
-/// In place of a deadline. It is later than any that can come due.
+/// Stored in place of the deadline of a lifespan that was cancelled. It is later than any that can
+/// come due.
 pub(super) const CANCELLED: u64 = u64::MAX;
 
 /// A deadline that has been written, and room for the notice of it.
@@ -86,8 +89,8 @@ impl<E> Timers<E> {
         }
     }
 
-    /// Adds the page of `index`. It also adds those of all `slots` that have never had one, so that
-    /// a steady frame never has to.
+    /// Allocates the page of deadlines for slot `index`. It also allocates every page for the first
+    /// `slots` slots that has never been allocated, so that none is needed in steady state.
     #[cold]
     fn add_deadlines(&self, index: u32, slots: u32) -> Result<&AtomicU64, Error> {
         let last = self.deadlines.page_of(slots.saturating_sub(1).max(index));
@@ -99,7 +102,8 @@ impl<E> Timers<E> {
         self.deadlines.get(index).ok_or(Error::OutOfMemory)
     }
 
-    /// For the driver: whatever deadline a slot has, be it that of an object long gone.
+    /// For the driver: the deadline that is stored for a slot. It may be left over from an object
+    /// that has ended.
     #[inline]
     pub(super) fn deadline_in(&self, index: u32) -> Option<u64> {
         Some(self.deadlines.get(index)?.load(Relaxed))
@@ -156,14 +160,16 @@ impl<E> Timers<E> {
             .ok()?;
         let reset = |word: Word| Some(word.with_lifespan(Lifespan::Reset));
         let Some(before) = store.retime(key, reset) else {
-            // The driver may have read our deadline on an earlier notice, and acted on it already.
-            // Reading the state brings the clock of that advance into view.
+            // The object has ended. That counts as success if our deadline has passed: the driver
+            // may have read it while handling an earlier notice, and expired the object for it.
+            // `state` acquires the word, so we see the clock of that advance.
             let ended = store.state(key) == State::PendingKill;
             return (ended && prepared.deadline <= self.clock.nanos()).then_some(());
         };
         if before.lifespan() == Lifespan::None {
             local.count_timers(1);
-            // A cancel may have come between our two writes. Release is as in `write_deadline`.
+            // A cancel may have come between our two writes and overwritten the deadline, so put
+            // that back. Release pairs with the Acquire in `lifespan_left`.
             let _ = prepared
                 .cell
                 .compare_exchange(CANCELLED, prepared.deadline, Release, Relaxed);
@@ -182,7 +188,8 @@ impl<E> Timers<E> {
         if !store.live_word(key).is_some_and(has_lifespan) {
             return false;
         }
-        // It needs no Release: `lifespan_left` says `None` to this, whichever occupant's it is.
+        // This needs no Release: `lifespan_left` returns `None` for `CANCELLED`, whichever object
+        // it was stored for.
         if let Some(cell) = self.deadlines.get(key.index()) {
             cell.store(CANCELLED, Relaxed);
         }
@@ -199,8 +206,8 @@ impl<E> Timers<E> {
             return None;
         }
         let _pin = self.invokes.domain.pin();
-        // Acquire pairs with the Release in `write_deadline`: if this is a later occupant's
-        // deadline, the second look at the word finds our object gone.
+        // Acquire pairs with the Release in `write_deadline`: if this deadline is that of a later
+        // object in the slot, the second load of the word finds that ours has ended.
         let deadline = self.deadlines.get(key.index())?.load(Acquire);
         store.live_word(key)?;
         (deadline != CANCELLED).then(|| time::duration(self.clock.delay_until(deadline)))

@@ -1,4 +1,4 @@
-//! Making a pool's timers what an image says, in place.
+//! Replacing a pool's timers with those of an image, in place.
 
 use std::iter;
 
@@ -15,7 +15,8 @@ use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
 impl<E: Clone> Timers<E> {
-    /// For the driver: gets all the memory that [`load`](Self::load) needs, for a store with this many slots.
+    /// For the driver: gets all the memory that [`load`](Self::load) needs, for a store with this
+    /// many slots.
     pub(crate) fn plan_load<T>(
         &self,
         store: &Store<T>,
@@ -45,13 +46,13 @@ impl<E: Clone> Timers<E> {
         Ok(())
     }
 
-    /// Replaces the clock and every timer. One whose object is not live, or whose event's `clone` panics, is
-    /// left out.
+    /// Replaces the clock and every timer. One whose object is not live, or whose event's `clone`
+    /// panics, is left out.
     ///
     /// # Safety
     ///
-    /// `driver` must be this pool's, `image` must be valid, and the memory must have been planned. The store
-    /// must be frozen or unshared, and its live objects must have no timer bits.
+    /// `driver` must be this pool's, `image` must be valid, and the memory must have been planned.
+    /// The store must be frozen or unshared, and its live objects must have no timer bits.
     pub(crate) unsafe fn load<T>(
         &self,
         store: &Store<T>,
@@ -69,7 +70,8 @@ impl<E: Clone> Timers<E> {
         unsafe { (self.invokes).reset(&image.records, (queues, &mut driver.retired), panic) };
 
         let mut count = 0_isize;
-        // A list is read from its newest invoke on, and is built from its oldest.
+        // The image has each object's invokes newest first. Each is pushed on the front of its
+        // list, so going in reverse restores that order.
         for invoke in image.invokes.iter().rev() {
             let hint = match invoke.when {
                 When::At(deadline) if invoke.is_on_beat => Hint::Beat(deadline),
@@ -124,7 +126,7 @@ impl<E: Clone> Timers<E> {
     }
 }
 
-/// An image's lifespans for each page of slots, after the index of its first.
+/// An image's lifespans a page of slots at a time, each with the index of that page's first slot.
 fn pages<T, E>(image: &Image<E>) -> impl Iterator<Item = (u32, &[SavedLifespan])> {
     let firsts = (0..).step_by(Store::<T>::PAGE);
     firsts.zip(image.lifespans.chunks(Store::<T>::PAGE))

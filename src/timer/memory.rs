@@ -1,7 +1,8 @@
 //! How much memory the timers hold, and giving back what is spare.
 //!
-//! Trimming never becomes the driver: if it stopped there, every advance would wait for it. It
-//! builds a smaller agenda on the side, and frees pages of deadlines only between two advances.
+//! Trimming never becomes the driver: if a trimming thread stalled as the driver, every advance
+//! would wait for it. It builds a smaller agenda on the side, and frees pages of deadlines only
+//! between two advances.
 
 use std::ops::Range;
 use std::sync::TryLockError;

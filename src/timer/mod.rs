@@ -1,14 +1,18 @@
-//! Lifespans and invokes.
+//! A pool's timers. A *lifespan* releases its object at a deadline. An *invoke* delivers an event
+//! for an object to the handler of an advance, once or repeatedly.
 //!
 //! # Ground rules
 //!
 //! The state of a timer is in atomics that any thread may change: the slot's word and deadline for
-//! a [`lifespan`], one of the [`records`] for an [`invoke`]. Whoever sets one then sends a *notice* through its
-//! shard's [`inbox`].
+//! a [`lifespan`], one of the [`records`] for an [`invoke`]. Whoever sets one then sends a *notice*
+//! through its shard's [`inbox`].
 //!
 //! The thread that advances the pool is the [`driver`], and has the [`agenda`] to itself. It turns
 //! notices into *entries*, which are only reminders: when one comes due, a compare-and-swap on the
 //! timer's state decides whether it fires. So a cancel never needs to reach the agenda.
+//!
+//! An entry is *current* if it would fire were it due now, and *stale* if its timer has ended or
+//! changed since.
 
 mod advance;
 mod agenda;
@@ -66,25 +70,31 @@ use crate::sync::Mutex;
 /// The timers of one pool. Every method that takes a store must be given that pool's.
 pub(crate) struct Timers<E> {
     pub(crate) clock: CachePadded<Clock>,
-    /// For each slot, in pages like the store's. [`lifespan`] says who may read one.
+    /// The deadline of each slot's lifespan, in pages that match the store's. [`lifespan`] says who
+    /// may read one.
     deadlines: SparseTable,
-    /// The pages of deadlines below this number have all been allocated once.
+    /// Every page of deadlines below this number has been allocated at some time. `trim` may have
+    /// freed it since.
     deadline_pages: Counter,
     inbox_chunks: InboxChunks,
     invokes: Invokes<E>,
     driver: DriverLock,
-    /// The driver checks it out. Between advances, `trim` may replace it with a smaller one.
+    /// The driver takes it out of this cell for the length of an advance. Between advances, `trim`
+    /// may replace it with a smaller one.
     agenda: Replaceable<Agenda>,
     agenda_bytes: Counter,
     /// Pages of deadlines that `trim` has detached, and the driver may still be reading. Its lock
     /// admits one trimming thread, and nobody waits for it.
     detached: Mutex<Vec<Page>>,
-    /// What that list itself takes.
+    /// The heap memory of the `detached` vector, not counting the pages.
     detached_bytes: Counter,
 }
 
-/// What only a deterministic pool has. It is allocated first, so that making the timers cannot fail: a
-/// `Result` would be one more copy of the whole pool on the stack.
+/// The parts that only a deterministic pool has: one inbox for all threads, and a free list that
+/// gives the lowest record first.
+///
+/// They are allocated beforehand so that [`Timers::new`] cannot fail: returning a `Result` would
+/// put one more copy of the whole pool on the stack.
 pub(crate) struct Ordered(Box<Inbox>, Box<LowestFirst>);
 
 impl Ordered {
@@ -111,7 +121,8 @@ impl<E> Timers<E> {
         }
     }
 
-    /// Stops the timers of an object that the caller has ended. `word` is its last live one.
+    /// Stops the timers of an object that the caller has ended. `word` is what the slot's word was
+    /// just before that.
     #[inline]
     pub(crate) fn stop(&self, key: Key, word: Word, local: &Local) {
         if word.lifespan() != Lifespan::None {

@@ -16,8 +16,9 @@ impl<E> Timers<E> {
         (self.inbox_chunks).inboxes(store.shards().map(|shard| &shard.extension.inbox))
     }
 
-    /// Reads one inbox, and counts its notices. `set_at` is the clock if they come from a handler.
-    /// Out of memory, notices stay in the inbox for another try.
+    /// Turns the notices in one inbox into entries, and returns how many it has read. If they were
+    /// sent by a handler, `set_at` is the time at which that ran. Without memory, notices stay in
+    /// the inbox for another try.
     #[inline]
     pub(super) fn receive<T>(
         &self,
@@ -29,7 +30,8 @@ impl<E> Timers<E> {
         if inbox.is_empty() {
             return 0;
         }
-        // A handler's timer that is due before this waits, so that an advance always ends.
+        // A timer that a handler has set for earlier than this is postponed to the next advance.
+        // Otherwise a handler that keeps re-arming itself could keep this one from ending.
         let too_soon = set_at.map_or(0, |now| (now + MIN_NANOS).min(driver.target + 1));
         let Ok(agenda) = self.agenda_of(store, driver) else {
             return 0;
@@ -38,8 +40,8 @@ impl<E> Timers<E> {
         self.inbox_chunks.drain(inbox, admit)
     }
 
-    /// For the driver: the earliest deadline of the notices that are left in the inboxes, as they are
-    /// when the agenda has no memory for them.
+    /// For the driver: the earliest deadline among the unread notices. Notices stay unread when the
+    /// agenda has no memory for them, for example.
     pub(super) fn earliest_unread<T>(&self, store: &Store<T>) -> Option<u64> {
         let mut earliest = NEVER;
         for inbox in self.inboxes(store) {
@@ -71,7 +73,8 @@ impl<E> Timers<E> {
         Ok(agenda)
     }
 
-    /// Returns how many of the notices it has dealt with.
+    /// Turns notices into entries, in order, until memory runs out. Returns how many it has dealt
+    /// with.
     #[inline(never)]
     fn admit_all<T>(
         &self,
@@ -81,7 +84,8 @@ impl<E> Timers<E> {
         too_soon: u64,
     ) -> usize {
         let (mut room, soonest) = (agenda.room(), agenda.cursor().max(too_soon));
-        // The deadlines of a frame's spawns lie far apart. Asking for all first lets the misses overlap.
+        // The deadlines of objects that were spawned in one frame are scattered in memory.
+        // Prefetching them all first lets the cache misses overlap.
         for notice in notices.iter().map(|notice| Timer(notice.load(Relaxed))) {
             if notice.kind() == Kind::Original {
                 self.deadlines.prefetch(notice.index());
@@ -104,14 +108,16 @@ impl<E> Timers<E> {
         notices.len()
     }
 
-    /// The entry for a notice of the usual kind: a new lifespan or a running invoke, which is not
-    /// due before `soonest`. The invoke's earlier entries become stale.
+    /// The fast path of [`admit`](Self::admit): the entry for a new object's lifespan or for a
+    /// running invoke, unless it is due before `soonest` or never. The invoke's earlier entries
+    /// become stale.
     #[inline(always)]
     fn usual_entry(&self, notice: Timer, soonest: u64) -> Option<Entry> {
         let is_usual = |deadline: &u64| (soonest..NEVER).contains(deadline);
         let (deadline, timer) = match notice.kind() {
-            // The word, a cache miss, need not be read: the entry has the generation, and if that
-            // is not live now it never will be.
+            // This does not check that the object is still live, since reading the slot's word
+            // would be a cache miss. The entry carries the generation, so if the object has ended,
+            // the entry is stale for good.
             Kind::Original => (self.deadline_in(notice.index()).filter(is_usual)?, notice),
             Kind::Reset => return None,
             Kind::Invoke => {

@@ -1,8 +1,9 @@
-//! Putting the timers of an image in the order in which ties would fire.
+//! Putting the timers of an image in the order in which those with equal deadlines would fire. A
+//! timer's *rank* is its position in that order.
 //!
-//! The agenda's entries come first, and then the unread notices, each of which moves its timer to the end. Both are
-//! compared with the image and not with the pool, which a racing call may have changed since. A timer that has
-//! neither, because its notice is still on its way, goes last.
+//! The agenda's entries come first, and then the unread notices, each of which moves its timer to
+//! the end. Both are compared with the image and not with the pool, which a racing call may have
+//! changed since. A timer that has neither, because its notice is still on its way, goes last.
 
 use std::{mem, ptr};
 
@@ -15,11 +16,13 @@ use super::{Store, Timers};
 use crate::error::Error;
 use crate::raw::{NIL, try_push};
 
-/// As [`UNRANKED`], for a lifespan that is [`Original`](Kind::Original).
+/// Takes the place of [`UNRANKED`] for a lifespan that is [`Original`](Kind::Original), so that
+/// ranking can tell the two kinds apart.
 pub(super) const ORIGINAL: u32 = UNRANKED - 1;
 
 impl<E> Timers<E> {
-    /// For the driver, before it reads any timer: counts the notices whose calls are sure to be in the image.
+    /// For the driver, before it saves any timer: counts the unread notices in each inbox. The
+    /// calls that sent those have made their changes already, so the image is sure to include them.
     pub(super) fn count_notices<T>(
         &self,
         store: &Store<T>,
@@ -32,7 +35,7 @@ impl<E> Timers<E> {
         })
     }
 
-    /// For the driver, once it has read every timer.
+    /// For the driver, once it has saved every timer: builds the image's order.
     pub(super) fn rank_all<T>(
         &self,
         store: &Store<T>,
@@ -58,7 +61,9 @@ impl<E> Timers<E> {
     }
 
     fn rank_entries(&self, agenda: &Agenda, image: &mut Image<E>) -> Result<(), Error> {
-        // No timer has two current entries. The agenda's own length creeps up with the stale ones.
+        // One rank for each timer is enough, since none has two current entries. The agenda's
+        // length would be a bound too, but stale entries make it creep up, and a snapshot would
+        // keep allocating.
         image.reserve_ranks(image.lifespans.len() + image.invokes.len())?;
         let is_latest = |timer: Timer| match timer.kind() {
             Kind::Invoke => self.invokes.records[timer.index()].serial() == timer.stamp(),
@@ -80,7 +85,10 @@ impl<E> Timers<E> {
         result
     }
 
-    /// A notice that was not counted is of a racing call, which is in the image only if its deadline is.
+    /// Moves the timer of an unread notice to the end of the order, if the image includes the call
+    /// that sent it. `is_earlier` says that `count_notices` counted it. Otherwise it is from a
+    /// racing call, which is taken to be included only if the saved deadline is the timer's present
+    /// one.
     fn rank_notice<T>(
         &self,
         store: &Store<T>,
@@ -120,7 +128,7 @@ impl<E> Image<E> {
         Ok(())
     }
 
-    /// What was saved for a timer's slot or record, whatever its stamp, and the rank of that.
+    /// The saved timer that has this one's slot or record, and its rank. The stamp is not compared.
     #[inline]
     fn find(&mut self, timer: Timer) -> Option<(Place, &mut u32)> {
         let index = timer.index();
@@ -136,8 +144,8 @@ impl<E> Image<E> {
         }
     }
 
-    /// Ranks the lifespans of the `Original` entries at the start that are current, and returns the entries after
-    /// those. The order must have room.
+    /// The fast path of ranking: goes through the leading `Original` entries, ranks those that are
+    /// current, and returns the rest of the slice. The order must have room.
     #[inline]
     fn rank_originals<'a>(&mut self, mut entries: &'a [Entry]) -> &'a [Entry] {
         let (lifespans, order) = (&mut *self.lifespans, &mut self.order);
@@ -173,7 +181,7 @@ impl<E> Image<E> {
         self.order.try_reserve(count).map_err(Error::out_of_memory)
     }
 
-    /// Ranks the timers that no entry or notice has.
+    /// Puts the timers that had neither an entry nor a notice last in the order.
     fn rank_the_rest(&mut self) -> Result<(), Error> {
         let is_left = |saved: &SavedLifespan| saved.rank >= ORIGINAL && saved.deadline < NEVER;
         let mut from = 0;

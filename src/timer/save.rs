@@ -1,6 +1,7 @@
 //! Making an image of a pool's timers.
 //!
-//! What a timer is comes from its object. The agenda and the inboxes only [rank](super::rank) the timers.
+//! The timers are found through the live objects, and read from their deadlines and records. The
+//! agenda and the inboxes are used only to [rank](super::rank) them.
 
 use std::iter;
 
@@ -15,8 +16,8 @@ use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
 impl<E: Clone> Timers<E> {
-    /// For the driver: starts `image` afresh. Each group of slots is then to be given to `save_group`, in their
-    /// order, and `finish_saving` makes the image valid.
+    /// For the driver: starts `image` afresh. Each group of slots is then to be given to
+    /// `save_group`, in their order, and `finish_saving` makes the image valid.
     pub(crate) fn start_saving<T>(
         &self,
         store: &Store<T>,
@@ -33,8 +34,9 @@ impl<E: Clone> Timers<E> {
         self.count_notices(store, image)
     }
 
-    /// Adds the timers of the live objects of a group, whose words the caller has read under a pin. It adds none for
-    /// an object that has ended and may have lost some, and returns a bit for each of those.
+    /// Saves the timers of the live objects of a group, whose words the caller has read under a
+    /// pin. An object with invokes that has ended since may have lost some of them, so none of its
+    /// timers is saved. Returns a mask of those objects.
     #[inline(never)]
     pub(crate) fn save_group<T>(
         &self,
@@ -66,7 +68,8 @@ impl<E: Clone> Timers<E> {
         Ok(ended)
     }
 
-    /// One of the words must have a lifespan, which keeps the page of deadlines.
+    /// One of the words must have a lifespan. That and the caller's pin keep `trim` from detaching
+    /// the page of deadlines.
     #[inline]
     fn save_lifespans(
         &self,

@@ -1,10 +1,10 @@
 //! What belongs to the driver, and the lock that admits one at a time.
 //!
-//! It is moved out of the pool for the length of an advance. A timeline can therefore keep the
-//! drivers of any number of pools without borrowing one.
+//! The [`Driver`] is moved out of the pool for the length of an advance. A timeline can therefore
+//! keep the drivers of any number of pools without borrowing one.
 //!
-//! The lock is the standard library's, whose whole state is in the pool. So two copies of the crate
-//! can wake each other, and it works wherever threads do.
+//! The lock is the standard library's, whose whole state is in the pool. So it works between two
+//! copies of the crate in one process, as after a hot reload, and on any target that has threads.
 
 use std::sync::PoisonError;
 
@@ -18,10 +18,10 @@ use crate::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) struct Driver {
     /// There is none until the first notice is read.
     pub(super) agenda: Option<Owned<Agenda>>,
-    /// The share of `Timers::agenda_bytes` that stands for it.
+    /// How many bytes of `Timers::agenda_bytes` were counted for the agenda when it was taken out.
     pub(super) counted_bytes: usize,
-    /// Where the last advance was to end, and this one counts from. The clock is behind it only if
-    /// that advance ended in a panic, or is paused.
+    /// The time that this advance counts from, which is the previous one's target. The clock is
+    /// behind it only if that advance ended in a panic, or was paused.
     pub(super) start: u64,
     /// Where this advance ends.
     pub(super) target: u64,
@@ -59,7 +59,7 @@ impl Default for DriverLock {
 }
 
 impl DriverLock {
-    /// No panic unwinds past the mutex.
+    /// Poisoning is ignored, since no panic unwinds while the mutex is held.
     fn seat(&self) -> MutexGuard<'_, Seat> {
         self.seat.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -81,17 +81,19 @@ impl DriverLock {
         driver.expect("the seat is vacant")
     }
 
-    /// It may fail although nobody is the driver, while another thread has the mutex.
+    /// As [`take`](Self::take), but returns `None` rather than wait. It may fail although nobody is
+    /// the driver, while another thread has the mutex.
     pub(super) fn try_take(&self) -> Option<Driver> {
         self.seat.try_lock().ok()?.driver.take()
     }
 
-    /// Returns once there has been a moment with no driver.
+    /// Waits until nobody is the driver, without becoming it.
     pub(super) fn wait(&self) {
         drop(self.vacant_seat());
     }
 
-    /// Lends what belongs to the driver to `work`, which must not panic, unless that means waiting.
+    /// Runs `work` on the [`Driver`], or does nothing if another thread has that or the mutex.
+    /// `work` must not panic.
     pub(super) fn try_lend(&self, work: impl FnOnce(&mut Driver)) {
         // The mutex is kept throughout, since locking it a second time could wait.
         if let Ok(mut seat) = self.seat.try_lock() {

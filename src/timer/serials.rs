@@ -1,4 +1,7 @@
-//! For each slot, the serial number of the one entry of a reset lifespan that counts.
+//! For each slot, the serial number of the latest entry for its lifespan.
+//!
+//! Each time a lifespan is set on a live object it gets a new entry, and the old ones stay in the
+//! agenda. Only the one whose stamp is this number can fire.
 
 use crate::error::Error;
 use crate::raw::filled_vec;
@@ -27,7 +30,8 @@ impl Serials {
         Some(page[index as usize % PAGE])
     }
 
-    /// A table that has to grow covers all `slots` at once, so that a steady frame never has to.
+    /// The serial number of slot `index`. A table that has to grow covers all `slots` at once, so
+    /// that it does not allocate again in steady state.
     #[inline]
     pub(super) fn get_or_grow(&mut self, index: u32, slots: u32) -> Result<&mut u32, Error> {
         let number = index as usize / PAGE;

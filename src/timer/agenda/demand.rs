@@ -12,9 +12,9 @@ pub(in crate::timer) struct Demand {
 }
 
 impl Demand {
-    /// The room for stale entries, which trades memory against sweeping: one for each timer in a
-    /// small pool, and one for eight in a large one. Each invoke adds two, since invokes are often
-    /// cancelled and an entry is a quarter of the size of a record.
+    /// How many stale entries to leave room for. More room costs memory and saves sweeping. It is
+    /// one for each timer in a small pool, and one for every eight in a large one. Each invoke adds
+    /// two, since invokes are often cancelled and an entry is a quarter of the size of a record.
     pub(super) fn slack(self) -> usize {
         let for_any = self.timers.min(1 << 15).max(self.timers / 8);
         for_any + 2 * self.invokes.min(self.timers) + 3 * CHUNK

@@ -76,15 +76,16 @@ impl Heap {
 
 pub(super) struct Agenda {
     wheel: Wheel,
-    /// Sorted so that the next to fire is the last. It has room for a chunk, and for one earlier entry
-    /// that a handler has set since.
+    /// Sorted so that the next to fire is the last. It has room for a chunk, and for one earlier
+    /// entry that a handler has set since.
     run: ArrayVec<Entry, { CHUNK + 1 }>,
     heap: Heap,
     postponed: Vec<Entry>,
     pub(super) serials: Serials,
-    /// From this many entries on, each insertion sweeps a little.
+    /// With at least this many entries the agenda is *crowded*: each insertion first sweeps the
+    /// stale entries out of one chunk of the wheel.
     crowded: usize,
-    /// How many insertions have done that.
+    /// How many such sweeps there have been.
     sweeps: usize,
     /// Whether the heap or the postponed list has failed to grow in this advance.
     starved: bool,
@@ -126,7 +127,7 @@ impl Agenda {
         }
     }
 
-    /// Adds an entry, for which room has been made or an earlier one has just been popped.
+    /// Adds an entry. The caller must have made room for it, or have just popped another.
     #[inline(always)]
     pub(super) fn insert(&mut self, entry: Entry) {
         if entry.deadline >= self.wheel.cursor() {
@@ -141,7 +142,7 @@ impl Agenda {
         self.postponed.push(entry);
     }
 
-    /// The first entry that is out of the wheel, and whether it is the heap's.
+    /// The earliest entry in the heap or the run, and whether it is in the heap.
     #[inline]
     fn front(&self) -> Option<(Entry, bool)> {
         match (self.heap.first(), self.run.last()) {
@@ -180,7 +181,8 @@ impl Agenda {
             serials,
             ..
         } = self;
-        // Nothing later than the target is taken, so the run is empty when the advance ends.
+        // Several entries are taken at once only into an empty run, since it has room for just one
+        // chunk. None is later than the target, so the run is empty when the advance ends.
         let horizon = run.is_empty().then_some(target);
         let current = |entry| test(entry, serials);
         wheel.pull(limit, horizon, current, |entries| {
@@ -224,8 +226,9 @@ impl Agenda {
 
     /// The earliest deadline of a current entry.
     ///
-    /// The cursor must not get ahead of the clock, so the wheel's first buckets move to the heap.
-    /// An entry moves once, however often this is asked.
+    /// The wheel sorts entries by moving its cursor, which must not get ahead of the clock. So this
+    /// moves the entries of its first buckets to the heap instead. Each entry moves only once,
+    /// however often this is called.
     pub(super) fn earliest(&mut self, test: impl IsCurrent) -> Option<u64> {
         while self.postponed.is_empty() && self.reserve_in_heap(CHUNK + 1, test).is_ok() {
             let Self {
@@ -251,7 +254,7 @@ impl Agenda {
                 return first;
             }
         }
-        // There is no memory, so look at every entry.
+        // Some entries are postponed, or the heap cannot grow, so look at every entry.
         let current = self.entries().filter(|&entry| test(entry, &self.serials));
         current.map(|entry| entry.deadline).min()
     }
@@ -262,8 +265,8 @@ impl Agenda {
         self.wheel.entries().chain(queued).chain(listed)
     }
 
-    /// Shows `visit` every entry, a few at a time, so that those with one deadline come in the order in which
-    /// they would fire. `sorted` is scratch space.
+    /// Shows `visit` every entry, a few at a time, so that those with one deadline come in the
+    /// order in which they would fire. `sorted` is scratch space.
     #[inline]
     pub(super) fn for_each_in_order(
         &self,
@@ -281,7 +284,7 @@ impl Agenda {
         Ok(())
     }
 
-    /// Forgets every entry and keeps the room, at the time `now`.
+    /// Removes every entry but keeps the memory, and puts the cursor at `now`.
     pub(super) fn clear(&mut self, now: u64) {
         self.wheel.clear(now);
         self.run.clear();
@@ -290,7 +293,8 @@ impl Agenda {
     }
 
     /// A copy without the stale entries, which fires in the same order and has room for `demand`.
-    /// It keeps its serial numbers in `serials`, an empty table for so many slots.
+    /// `serials` is an empty table for the copy's serial numbers, and `slots` is the number of
+    /// slots in the pool.
     pub(super) fn copy(
         &self,
         demand: Demand,

@@ -14,7 +14,8 @@ use crate::timer::wheel::CHUNK;
 const RECOUNT_EVERY: usize = 16;
 
 impl Agenda {
-    /// Grows if the room for stale entries would be short.
+    /// Grows to hold the timers of `demand` and their [slack](Demand::slack), if there is room for
+    /// less than two thirds of that slack. It also sets the length at which sweeping starts.
     pub(in crate::timer) fn fit(&mut self, demand: Demand) -> Result<(), Error> {
         let (timers, slack) = (demand.timers, demand.slack());
         let mut result = Ok(());
@@ -29,7 +30,8 @@ impl Agenda {
         result
     }
 
-    /// Makes sure that once it is cleared it has room for `demand`, of which so many are `overdue`.
+    /// Makes sure that after a [`clear`](Self::clear) there is room for `demand`. Of those timers,
+    /// `overdue` are due before the cursor, and need room in the heap.
     pub(in crate::timer) fn reserve(
         &mut self,
         demand: Demand,
@@ -40,7 +42,7 @@ impl Agenda {
         self.fit(demand)
     }
 
-    /// For an agenda that has no stale entry.
+    /// Grows a crowded agenda, counting each entry as a timer. So it must have no stale entry.
     pub(super) fn grow_if_crowded(&mut self) -> Result<(), Error> {
         let timers = self.len();
         if timers >= self.crowded {
@@ -72,8 +74,9 @@ impl Agenda {
         Ok(())
     }
 
-    /// Sweeps one chunk, and now and then grows to fit the timers. If the agenda is full even so, the
-    /// slack is all stale entries, and sweeping everything frees enough to pay for itself.
+    /// Sweeps one chunk, and now and then grows to fit the timers. If the agenda is still full, the
+    /// slack must be all stale entries. It then sweeps everything, which frees enough room to
+    /// amortise the cost.
     #[cold]
     fn thin_out(&mut self, demand: impl Fn() -> Demand, test: impl IsCurrent) -> Result<(), Error> {
         let is_full = |agenda: &Self| agenda.len() >= agenda.wheel.capacity();
@@ -85,7 +88,8 @@ impl Agenda {
         let mut result = self.fit(demand());
         if is_full(self) && result.is_ok() {
             self.sweep_all(test);
-            // This grows only if they are nearly all current: racing calls made the count too low.
+            // This grows only if nearly all entries were current, which means that racing calls
+            // made `demand` count too few timers.
             result = self.grow_if_crowded();
         }
         if is_full(self) { result } else { Ok(()) }
@@ -122,7 +126,8 @@ impl Agenda {
         reserved.map_err(Error::out_of_memory)
     }
 
-    /// After [`make_room`](Self::make_room), makes room to postpone the entry, as for the heap.
+    /// After [`make_room`](Self::make_room), makes room to postpone the entry. A full list is
+    /// swept, and grows unless that has freed half of it.
     pub(in crate::timer) fn reserve_postponed(
         &mut self,
         test: impl IsCurrent,

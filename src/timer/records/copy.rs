@@ -1,7 +1,8 @@
 //! Copying the records of a pool, for a duplicate.
 //!
-//! A replay must get the same timer ids, so each record that is not set goes where the original has
-//! it. Other threads may be moving records meanwhile, so the original's lists are only hints.
+//! The same calls must get the same timer ids from the duplicate, so each record that is not set
+//! goes in the same list and position as in the original. Other threads may be moving records
+//! meanwhile, so the original's lists may miss a record or repeat one.
 
 use std::mem;
 
@@ -16,7 +17,7 @@ use crate::timer::shard::ShardTimers;
 pub(in crate::timer) struct Copier<'a, E> {
     copy: &'a Invokes<E>,
     original: &'a Invokes<E>,
-    /// Which records of the copy have been given a place.
+    /// Which records of the copy have been *placed*: set, or put in a list.
     placed: Vec<bool>,
 }
 
@@ -39,7 +40,8 @@ impl<E: Clone> Invokes<E> {
 }
 
 impl<E: Clone> Copier<'_, E> {
-    /// Returns false if there is no such record, or it has a place already.
+    /// Marks a record as placed. Returns false if there is no such record, or it was placed
+    /// already.
     fn place(&mut self, index: u32) -> bool {
         let placed = self.placed.get_mut(index as usize);
         placed.is_some_and(|placed| !mem::replace(placed, true))
@@ -55,7 +57,8 @@ impl<E: Clone> Copier<'_, E> {
         Ok(placed)
     }
 
-    /// Copies the invokes of one object in a pool of so many `slots`, and tells `copied` their ids.
+    /// Copies the invokes of one object, and calls `copied` with the id of each. `slots` is the
+    /// number of slots in the pool.
     pub(in crate::timer) fn copy_object(
         &mut self,
         owner: Key,
@@ -98,8 +101,8 @@ impl<E: Clone> Copier<'_, E> {
         head
     }
 
-    /// Copies the driver's lists of retired records. They are exact, so they go before the lists that
-    /// other threads may be changing.
+    /// Copies the driver's lists of retired records. No other thread changes those, so they must be
+    /// copied before the lists that may be changing, which could claim their records.
     pub(in crate::timer) fn copy_retired(&mut self, retired: Retired) -> Retired {
         let Self { copy, original, .. } = *self;
         for list in [retired.fresh, retired.waiting] {
@@ -108,7 +111,8 @@ impl<E: Clone> Copier<'_, E> {
                 (copy.records[first].link()).set(original.records[first].link().get());
             }
         }
-        // Nobody is reading the copy, whose epoch starts at 0, so this stamp will be outlasted.
+        // The copy has its own epoch, which starts at 0 and has no readers. So a grace period from
+        // stamp 0 is sure to end.
         Retired {
             stamp: 0,
             ..retired
@@ -145,7 +149,8 @@ impl<E: Clone> Copier<'_, E> {
         copy.records.free(&free);
         let cancelled = self.place_all(original.cancelled.peek(&original.records))?;
         copy.cancelled.push(&copy.records, &cancelled);
-        // The rest are worn out, or were in the hands of a racing call, whose id must miss here.
+        // The rest are worn out, or a racing call was using them. Counting one more use keeps that
+        // call's id from naming an invoke of the copy.
         for index in self.place_all(0..)? {
             let record = &copy.records[index];
             record.set_uses((record.state().uses() + 1).min(MAX_USES));

@@ -1,5 +1,5 @@
-//! The free records of a deterministic pool. It reuses the lowest first, so that which one comes next
-//! follows from which are free.
+//! The free records of a deterministic pool. The lowest index is reused first, so the next timer id
+//! depends only on which records are free, and not on the order in which they were freed.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,7 +12,7 @@ use crate::sync::{Mutex, MutexGuard};
 pub(in crate::timer) struct LowestFirst(Mutex<BinaryHeap<Reverse<u32>>>);
 
 impl LowestFirst {
-    /// Nothing that can panic runs under it.
+    /// Poisoning is ignored, since nothing that can panic runs under this lock.
     fn lock(&self) -> MutexGuard<'_, BinaryHeap<Reverse<u32>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -28,7 +28,7 @@ impl LowestFirst {
         free.try_reserve(more).map_err(Error::out_of_memory)
     }
 
-    /// There must be room.
+    /// It does not allocate: [`reserve`](Self::reserve) must have made room.
     pub(super) fn push(&self, index: u32) {
         self.lock().push(Reverse(index));
     }

@@ -1,8 +1,8 @@
 //! Invokes: their [`record`]s, and the list of them that each slot has.
 //!
-//! Any thread pushes on the front of a list, and only the driver unlinks, so a list may hold dead
-//! records, even those of an earlier occupant. Whoever cancels an invoke adds its record to a
-//! cancellation queue, where the driver finds it.
+//! Any thread pushes on the front of a list, and only the driver unlinks. So a list may hold dead
+//! records, even those of an earlier object in that slot. Whoever cancels an invoke adds its record
+//! to a cancellation queue, where the driver finds it.
 //!
 //! The records have an epoch domain of their own, so a view that is kept open does not keep their
 //! memory from being reused.
@@ -29,13 +29,16 @@ use crate::raw::{Arena, Domain, FirstPanic, Key, Link, NIL, Pin, Stack, Table};
 use crate::sync::Ordering::Acquire;
 
 pub(super) struct Invokes<E> {
-    /// Its free list has the first record of each free batch.
+    /// All records. They are freed in batches, and the arena's free list holds only the first
+    /// record of each.
     pub(super) records: Arena<Record<E>>,
     /// For each slot, its newest record.
     pub(super) heads: Table<Link>,
-    /// The cancellation queue for what cannot go in a shard's.
+    /// The shared cancellation queue. It serves deterministic pools, threads that have no shard,
+    /// and records that the driver has to retire later.
     cancelled: CachePadded<Stack>,
-    /// It also guards the pages of deadlines.
+    /// The epoch domain that keeps a record from being freed while a thread reads it.
+    /// `lifespan_left` pins it too, to keep a page of deadlines.
     pub(super) domain: Domain,
     /// The generation of a record's first use. It is below 2³⁰, and not 0.
     seed: u32,
@@ -69,7 +72,8 @@ impl<E> Invokes<E> {
         Key::new(index, self.seed + state.uses())
     }
 
-    /// The record that `id` names, and its state. It stays that invoke's for a guarded thread.
+    /// The record that `id` names, and its state. Unless the caller is the driver or has pinned
+    /// `domain`, the record may be reused for another invoke at any time.
     #[inline]
     pub(super) fn find(&self, id: Key) -> Option<(&Record<E>, State)> {
         let record = self.records.get(id.index())?;
@@ -95,11 +99,13 @@ impl<E> Invokes<E> {
         mut visit: impl FnMut(u32, &Record<E>) -> bool,
     ) {
         // Acquire pairs with the Release in `Timers::invoke`. A head changes only by
-        // read-modify-write, so every record behind it has been set.
+        // read-modify-write, which continues the release sequence, so we also see the fields of
+        // every older record in the list.
         let head = self.heads.get(owner.index());
         let mut index = head.map_or(NIL, |head| head.0.load(Acquire));
-        // Dead records stay in the list until the next advance. The first of each stretch gets a hint
-        // that skips the rest, or re-arming an invoke many times in one frame would be quadratic.
+        // Dead records stay in the list until the next advance. The first of each run of them gets
+        // a hint that skips the rest. Without that, re-arming an invoke many times in one frame
+        // would take quadratic time.
         let mut first_dead: Option<&Record<E>> = None;
         while let Some(record) = self.records.get(index) {
             probe::step();

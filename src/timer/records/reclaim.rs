@@ -1,12 +1,13 @@
-//! The way of a dead record back into use.
+//! Reclaiming dead records, so that later invokes can reuse them.
 //!
 //! ```text
 //! cancelled ─▶ cancellation queue ─▶ retired ─▶ grace period ─▶ free list ─▶ a shard's spares
 //!                           fired ─▶
 //! ```
 //!
-//! The driver *retires* a record: it unlinks it and makes its id miss. From there on records move in
-//! batches, so that one compare-and-swap on the free list serves many invokes.
+//! The driver *retires* a record: it unlinks it from its slot's list and counts the use, so that
+//! its id no longer finds it. From there on records move in batches, so that one compare-and-swap
+//! on the free list serves many invokes.
 
 use std::{iter, mem};
 
@@ -29,10 +30,10 @@ const MANY: u32 = shrunk(64, 2) as u32;
 /// The retired records, in two lists of batches that belong to the driver.
 #[derive(Clone, Copy)]
 pub(in crate::timer) struct Retired {
-    /// Those that have not been stamped yet. Only the first batch is still growing.
+    /// Those whose grace period has not started yet. Only the first batch is still growing.
     pub(super) fresh: u32,
     pub(super) fresh_count: u32,
-    /// Those that wait for the grace period of `stamp`.
+    /// Those whose grace period started at the epoch `stamp`.
     pub(super) waiting: u32,
     pub(super) stamp: u64,
 }
@@ -66,7 +67,8 @@ impl<E> Invokes<E> {
         }
     }
 
-    /// A record that has never been used is a batch of one.
+    /// Takes a batch of free records, and returns its first. If none is free, it adds a new record,
+    /// which is a batch of one.
     #[inline(never)]
     fn allocate_batch(&self) -> Result<u32, Error> {
         if let Some(free) = &self.lowest_first {
@@ -90,7 +92,8 @@ impl<E> Invokes<E> {
         }
     }
 
-    /// Counts an invoke that the caller has cancelled, and leaves its record for the driver.
+    /// Takes an invoke that the caller has cancelled off the count of timers, and queues its record
+    /// for the driver to retire.
     #[inline]
     pub(in crate::timer) fn queue_cancelled(&self, index: u32, record: &Record<E>, local: &Local) {
         local.count_timers(-1);
@@ -106,7 +109,8 @@ impl<E> Invokes<E> {
     #[inline]
     pub(in crate::timer) fn retire(&self, index: u32, record: &Record<E>, retired: &mut Retired) {
         if !self.unlink(index, record) {
-            // Somebody has guessed its id, and ended it before the setter could link it.
+            // It was cancelled through a forged id before its setter could link it. Queue it again,
+            // to be retired later.
             return self.cancelled.push(&self.records, &[index]);
         }
         record.set_uses(record.state().uses() + 1);
@@ -126,13 +130,15 @@ impl<E> Invokes<E> {
     /// Takes a record out of its slot's list. Returns false if it is not in there yet.
     #[inline]
     fn unlink(&self, index: u32, record: &Record<E>) -> bool {
-        // A dead record of a duplicate has no owner, and is in no list.
+        // A record that was already dead when it was duplicated or restored has no owner, and is in
+        // no list.
         let Some(owner) = record.owner() else {
             return true;
         };
         if record.previous.get() == NIL {
-            // Both Acquires pair with the Release in `Timers::invoke`: the records from that head
-            // on are linked. The swap passes those Releases on, and needs none of its own.
+            // Acquire pairs with the Release in `Timers::invoke`: we see the links of the records
+            // from that head on. The swap needs no Release of its own, since a read-modify-write
+            // continues the release sequence.
             let pop = |newest| (newest == index).then(|| record.next.get());
             let head = &self.heads[owner.index()].0;
             if let Err(newest) = head.try_update(Relaxed, Acquire, pop) {
@@ -174,18 +180,19 @@ impl<E> Invokes<E> {
                 break;
             };
             let index = mem::replace(&mut newest, record.link().get());
-            // Retiring waits for a compare-and-swap, which the next record's line need not.
+            // Fetch the next record while `retire` waits for its compare-and-swap.
             self.records.prefetch(newest);
             self.retire(index, record, retired);
         }
     }
 
-    /// As [`reclaim`](Self::reclaim) with one queue, if there is enough to make that worth while. A
-    /// deterministic pool waits for the end of the advance, since a snapshot records no count of them.
+    /// As [`reclaim`](Self::reclaim) with one queue, but only once there are [`MANY`] dead records.
+    /// A deterministic pool always waits for the end of the advance: a snapshot does not record
+    /// that count, so a replay could reach it at another point and give out other ids.
     ///
     /// # Safety
     ///
-    /// As for that.
+    /// As for `reclaim`.
     #[inline]
     pub(in crate::timer) unsafe fn reclaim_if_many(
         &self,

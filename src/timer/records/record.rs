@@ -6,13 +6,14 @@
 //! [`Fixed`](Phase::Fixed), and one compare-and-swap on the [`State`] ends them. That word also
 //! counts the record's uses, so the swap cannot hit a later invoke, and needs no pin.
 //!
-//! A deadline does not fit in that word. So before an invoke is paused, restarted or repeated, it is
-//! made [`Movable`](Phase::Movable) for good, and from then on swaps on its [`When`] decide.
+//! A deadline does not fit in that word. So before an invoke is paused, restarted or repeated, it
+//! is made [`Movable`](Phase::Movable) for good. From then on, races are decided by
+//! compare-and-swap on its [`When`].
 //!
 //! | Fields | Written by | Read by |
 //! |---|---|---|
 //! | `state` | the setter; by compare-and-swap while fixed; the driver, to retire it | any thread |
-//! | `when` | the setter; then a *guarded* thread, by compare-and-swap while movable | guarded; `trim` |
+//! | `when` | the setter; then *guarded*, by compare-and-swap while movable | guarded; `trim` |
 //! | `owner`, `repeat`, `event` | the setter, before the state | who finds it set |
 //! | `next` | the setter, before linking; then the driver | guarded |
 //! | `hint` | guarded | guarded |
@@ -43,7 +44,7 @@ pub(crate) const MAX_USES: u32 = u32::MAX >> 2;
 pub(in crate::timer) enum Phase {
     /// The invoke is over, or the record is free.
     Dead = 0,
-    /// The invoke is set, and its deadline is the first.
+    /// The invoke is set, and still has the deadline that it was set with.
     Fixed = 1,
     /// Its [`When`] says whether it is set.
     Movable = 2,
@@ -101,16 +102,18 @@ impl When {
     }
 }
 
-/// Something that is useful to know about a record, and harmless to forget.
+/// An extra fact about a record: a short cut past the dead records in its list, or where a
+/// coalescing invoke's deadline came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::timer) enum Hint {
     None,
-    /// Of a dead record: all are dead between it and the older one with this id. If that one has
-    /// been retired since, its id misses.
+    /// On a dead record: a walk can skip to the older record with this id, since all in between are
+    /// dead. If that one has been retired since, the id finds nothing and the hint is ignored.
     SkipTo(Key),
-    /// Of a dead record: all older ones are dead too.
+    /// On a dead record: all older ones are dead too.
     SkipAll,
-    /// Of a coalescing invoke: the driver chose this deadline, perhaps by skipping beats.
+    /// On a coalescing invoke: the driver chose this deadline, and may have skipped some *beats*,
+    /// the times one period apart at which it would otherwise fire.
     Beat(u64),
 }
 
@@ -165,7 +168,7 @@ impl Repeat {
 /// With an event of up to 8 bytes, tag included, it fills one cache line.
 pub(in crate::timer) struct Record<E> {
     state: AtomicU32,
-    /// The stamp of the one entry that counts.
+    /// The serial number of the invoke's latest entry. An entry with any other stamp is stale.
     serial: AtomicU32,
     when: AtomicU64,
     /// The key of the object.
@@ -176,8 +179,9 @@ pub(in crate::timer) struct Record<E> {
     round: AtomicU32,
     /// The next older record in the slot's list.
     pub(in crate::timer) next: Link,
-    /// The next newer one, if the driver has worked that out. Once the record is retired, and until
-    /// it is set again, this is the next record of its batch.
+    /// The next newer record in that list, or `NIL` if there is none or the driver has not filled
+    /// it in yet. From when the record is retired until it is reused, this is instead the next
+    /// record of its batch.
     pub(super) previous: Link,
     /// The next record of a cancellation queue, or the first record of the next batch.
     link: Link,
@@ -231,7 +235,8 @@ impl<E> Record<E> {
         // SAFETY: the record is free, so nobody reads the event, and it has none to drop.
         unsafe { self.event.get().write(Some(event)) };
         let state = State::new(State(self.state.load(Relaxed)).uses(), Phase::Fixed);
-        // Release pairs with the Acquire in `state`, for a caller who has guessed the id.
+        // Release pairs with the Acquire in `state`: a thread that finds the record by a forged id,
+        // before it is in a list, still sees the fields above.
         self.state.store(state.0, Release);
         state
     }
@@ -242,26 +247,28 @@ impl<E> Record<E> {
         State(self.state.load(Acquire))
     }
 
-    /// For the driver: makes the record dead, with this many uses behind it.
+    /// For the driver: makes the record dead, and sets the number of invokes that it has served.
     #[inline]
     pub(super) fn set_uses(&self, uses: u32) {
-        // Release is as in `leave_fixed`.
+        // Release pairs with the Acquire in `state`, for the same reason as in `leave_fixed`.
         self.state.store(State::new(uses, Phase::Dead).0, Release);
     }
 
-    /// Changes the phase, if the record is still in `state`, which is fixed.
+    /// Changes the phase from `Fixed` to `phase`, if the record is still in `state`. Returns
+    /// whether it did.
     #[inline]
     pub(in crate::timer) fn leave_fixed(&self, state: State, phase: Phase) -> bool {
         let new = State::new(state.uses(), phase);
-        // Release pairs with the Acquires here and in `state`: who finds that a timer has fired
-        // also sees the clock at its deadline.
+        // Release pairs with the Acquires here and in `state`: a thread that finds that a timer has
+        // fired also sees the clock at its deadline.
         (self
             .state
             .compare_exchange(state.0, new.0, Release, Acquire))
         .is_ok()
     }
 
-    /// For a guarded thread.
+    /// When the invoke fires. The caller must be guarded: it is the driver, or has pinned the
+    /// records' epoch domain.
     #[inline]
     pub(in crate::timer) fn when(&self) -> When {
         self.when_in(self.state())
@@ -290,8 +297,8 @@ impl<E> Record<E> {
             When::Over => None,
             when => change(when).map(When::to_bits),
         };
-        // Release pairs with the Acquires here and in `when_in`: who sees a new deadline also sees
-        // the clock that it was counted from.
+        // Release pairs with the Acquires here and in `when_in`: a thread that sees a new deadline
+        // also sees the clock that it was counted from.
         self.state().is(Phase::Movable) && self.when.try_update(Release, Acquire, change).is_ok()
     }
 
@@ -305,13 +312,13 @@ impl<E> Record<E> {
             || self.change(|when| accepted(when).then_some(When::Over))
     }
 
-    /// For the driver: the stamp of the entry that counts.
+    /// For the driver: the serial number of the invoke's latest entry.
     #[inline]
     pub(in crate::timer) fn serial(&self) -> u32 {
         self.serial.load(Relaxed)
     }
 
-    /// Whether `entry` is the one that counts, and has the invoke's deadline.
+    /// Whether the invoke is set, and `entry` is its latest entry and has its deadline.
     #[inline]
     pub(in crate::timer) fn is_due_at(&self, entry: Entry) -> bool {
         // Whether an invoke was cancelled is hard to predict, so this has no branch.
@@ -328,8 +335,9 @@ impl<E> Record<E> {
         serial
     }
 
-    /// For the driver: claims the firing at `deadline`, in an advance that ends at `target`, and
-    /// returns what follows it.
+    /// For the driver: claims the firing at `deadline`, in an advance that ends at `target`.
+    /// Returns when the invoke fires next, or `None` if a racing call has cancelled, paused or
+    /// moved it.
     #[inline]
     pub(in crate::timer) fn claim(&self, deadline: u64, target: u64) -> Option<When> {
         let (repeat, is_due) = (self.repeat(), |when| when == When::At(deadline));
@@ -346,8 +354,9 @@ impl<E> Record<E> {
         (self.change(|when| is_due(when).then_some(next))).then_some(next)
     }
 
-    /// For the driver: whether a firing that it has claimed in this advance is to run. One of a
-    /// coalescing invoke that has run already, and was resumed or restarted since, is not.
+    /// For the driver: whether to call the handler for a firing that it has claimed in advance
+    /// number `round`. A coalescing invoke runs at most once in an advance, even if it is resumed
+    /// or restarted and comes due again.
     #[inline]
     pub(in crate::timer) fn take_turn(&self, round: u32) -> bool {
         let has_run = self.repeat().coalesces() && self.round.load(Relaxed) == round;
@@ -355,8 +364,9 @@ impl<E> Record<E> {
         !has_run
     }
 
-    /// What a pause keeps of the time `left` until `deadline`. The beats that an advance skips are
-    /// no part of that: the invoke goes on from its very next beat.
+    /// The delay to store when pausing, given the time `left` until `deadline`. A coalescing
+    /// invoke's deadline may be several periods away, because the advance has skipped beats. It
+    /// then resumes with only the time to its very next beat.
     pub(in crate::timer) fn left_in_pause(&self, deadline: u64, left: u64) -> u64 {
         let may_have_skipped = self.hint() == Hint::Beat(deadline) && deadline < NEVER;
         match left.checked_sub(1).filter(|_| may_have_skipped) {
@@ -386,7 +396,8 @@ impl<E> Record<E> {
         Repeat(self.repeat.load(Relaxed))
     }
 
-    /// For a restore: makes it dead and in no list, with this many uses behind it.
+    /// For a restore: makes it dead and in no list, and sets the number of invokes that it has
+    /// served.
     pub(super) fn clear(&self, uses: u32) {
         self.set_uses(uses);
         self.owner.store(0, Relaxed);
@@ -394,7 +405,8 @@ impl<E> Record<E> {
         self.previous.set(NIL);
     }
 
-    /// For the driver of `source`: takes its counts, for a record that is not shared yet.
+    /// For the driver of `source`: copies its number of uses and its serial number. `self` must not
+    /// be shared yet.
     pub(super) fn copy_counts(&self, source: &Self) {
         self.set_uses(source.state().uses());
         self.serial.store(source.serial.load(Relaxed), Relaxed);

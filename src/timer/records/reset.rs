@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::raw::{FirstPanic, Key, Linked, NIL};
 use crate::timer::cancellations::Cancellations;
 
-/// What a record is.
+/// The state of a record in a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RecordState {
     Free,
@@ -31,14 +31,15 @@ impl SavedRecord {
 }
 
 impl<E> Invokes<E> {
-    /// For the driver: finishes `saved`, in which the records that are saved as set are marked so. Any
-    /// other is made to miss the ids that it has had.
+    /// For the driver: fills in the records that [`save_set`](Self::save_set) has not marked in
+    /// `saved`. Each is saved so that no id that it has had can name a later invoke.
     pub(in crate::timer) fn save_others(
         &self,
         saved: &mut Vec<SavedRecord>,
         retired: &Retired,
     ) -> Result<(), Error> {
-        // It may be counted before its page is visible to us, but then nobody has its id yet.
+        // A new record may be counted before its page is visible to this thread. Nobody has its id
+        // yet in that case, so it is taken to have no uses.
         let len = saved.len().max(self.records.len() as usize);
         (saved.try_reserve(len - saved.len())).map_err(Error::out_of_memory)?;
         saved.resize(len, SavedRecord::UNUSED);
@@ -63,7 +64,8 @@ impl<E> Invokes<E> {
         }
         if let Some(free) = &self.lowest_first {
             free.for_each(|index| saved[index as usize].state = RecordState::Free);
-            // A panic can leave records retired, which has counted their last use already.
+            // A panic can leave records retired but not freed. Retiring has counted their last use,
+            // and will count it again after a restore, so they are saved with one fewer.
             let batches = |first| self.chain(first, Record::link);
             let batches = batches(retired.fresh).chain(batches(retired.waiting));
             for index in batches.flat_map(|first| self.batch(first)) {
@@ -112,12 +114,13 @@ impl<E> Invokes<E> {
             .try_for_each(|free| free.reserve(records))
     }
 
-    /// Drops every event, and makes the records what `saved` says. Those that are to be set are left dead.
+    /// Drops every event, and puts the records in the states that `saved` gives. Those that are
+    /// saved as set are left dead, for [`load`](Self::load) to set.
     ///
     /// # Safety
     ///
-    /// The caller must be the driver, with `retired`, and must keep every other call away. There must be memory
-    /// for `saved`, and the pool must be deterministic or new.
+    /// The caller must be the driver, with `retired`, and must keep every other call away. There
+    /// must be memory for `saved`, and the pool must be deterministic or new.
     pub(in crate::timer) unsafe fn reset<'a>(
         &self,
         saved: &[SavedRecord],
@@ -150,7 +153,7 @@ impl<E> Invokes<E> {
     ///
     /// # Safety
     ///
-    /// As for that, and it must be the record's only setting since.
+    /// As for `reset`. The record must not have been set since.
     pub(in crate::timer) unsafe fn load(
         &self,
         index: u32,
@@ -166,7 +169,8 @@ impl<E> Invokes<E> {
         head.set(index);
     }
 
-    /// Gives up on a record that was to be set, so that its id misses.
+    /// Treats a record as cancelled, when its saved invoke cannot be loaded. The next advance
+    /// retires it, so the invoke's id never names a later one.
     pub(in crate::timer) fn abandon(&self, index: u32) {
         self.cancelled.push(&self.records, &[index]);
     }

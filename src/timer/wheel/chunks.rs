@@ -43,7 +43,8 @@ impl Deref for Entries {
 pub(super) struct Queue {
     head: u32,
     tail: u32,
-    /// The tail's `end`, so that a push need not wait to read that. [`LEN`] if there is no tail.
+    /// A copy of the tail chunk's `end`, so that a push need not wait for a cache miss on that
+    /// chunk. [`LEN`] if there is no tail.
     end: u16,
 }
 

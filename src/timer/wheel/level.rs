@@ -5,9 +5,10 @@
 //! | 0 to 3 | 1 ns, × 64 for each level | the rest of the current bucket of the level above |
 //! | 4 to 15 | 16.8 ms, × 8 for each level | the next 8 buckets of the level above |
 //!
-//! The low levels are a radix sort of the current frame. The high ones are windows that roll, so a
-//! bucket that cascades is at most a seventh as wide as its distance. With the usual aligned
-//! levels, every timer in the wheel would cascade in the same frame now and then.
+//! The low levels are a radix sort of the current 16.8 ms, about one frame. The high ones are
+//! *rolling*: each is a window that slides with the cursor, so a bucket that cascades is at most a
+//! seventh as wide as its distance from the cursor. With the usual aligned levels, now and then
+//! every timer in the wheel would cascade in the same frame.
 
 pub(super) const LEVELS: usize = 16;
 pub(super) const BUCKETS: usize = 64;
@@ -22,7 +23,8 @@ const fn shift(level: usize) -> u32 {
     (3 * level + 3 * if level < ROLLING { level } else { ROLLING }) as u32
 }
 
-/// At index `n`: the lowest level whose 64 buckets span more than 2ⁿ nanoseconds, and its [`shift`].
+/// At index `n`: the lowest level whose 64 buckets span more than 2ⁿ nanoseconds, and its
+/// [`shift`].
 const SPANNING: [(u8, u8); 64] = {
     let (mut table, mut bit, mut level) = ([(0, 0); 64], 0, 0);
     while bit < 64 {
@@ -35,7 +37,7 @@ const SPANNING: [(u8, u8); 64] = {
     table
 };
 
-/// One bucket.
+/// The position of a bucket: its level, and its number in that level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Place(usize);
 
@@ -53,8 +55,9 @@ impl Place {
         if differing >> ROLLING_SHIFT == 0 {
             (level, shift) = SPANNING[(differing | 1).ilog2() as usize];
         } else {
-            // The lowest window that is wider than the distance. It starts a little before the
-            // cursor, so the deadline may be just beyond its end.
+            // Take the lowest rolling level whose window is wider than the distance to the
+            // deadline. That window starts a little before the cursor, so the deadline may be just
+            // beyond its end, and then goes one level up.
             (level, shift) = SPANNING[((deadline - cursor) | 1 << ROLLING_SHIFT).ilog2() as usize];
             let beyond = ((deadline >> shift) - (cursor >> shift & !7) >= BUCKETS as u64) as u8;
             (level, shift) = (level + beyond, shift + 3 * beyond);

@@ -6,7 +6,8 @@
 //!
 //! Entries with one deadline therefore share a bucket at all times, and buckets are first in, first
 //! out, so ties keep their order without a sequence number. A due bucket that fits in one chunk is
-//! handed out whole for its taker to sort. Only a larger one cascades further, which is a radix sort.
+//! handed out whole, for the caller to sort. Only a larger one cascades further, which is a radix
+//! sort.
 
 mod chunks;
 mod level;
@@ -25,8 +26,8 @@ use crate::raw::filled_vec;
 
 const ALL_BUCKETS: usize = LEVELS * BUCKETS;
 
-/// Each bucket has one partly filled chunk, its last. A sweep, a cascade and the emptying of a bucket
-/// need up to this many more between them.
+/// Each bucket has one partly filled chunk, its last. A sweep, a cascade and the emptying of a
+/// bucket need up to this many more between them.
 const SPARE_CHUNKS: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -148,7 +149,7 @@ impl Wheel {
         self.chunks.push(&mut bucket.queue, entry);
     }
 
-    /// The bucket that holds the earliest entry, and its `earliest`.
+    /// The first bucket that is not empty, and the lower bound on its deadlines.
     #[inline]
     fn first(&self) -> Option<(Place, u64)> {
         let level = self.levels.trailing_zeros() as usize;
@@ -156,10 +157,10 @@ impl Wheel {
         Some((place, self.buckets[place.index()].earliest))
     }
 
-    /// Hands `take` the earliest entries, unless the floor turns out to be later than `limit`.
+    /// Removes the earliest entries and passes them to `take`, unless nothing is due by `limit`.
     ///
-    /// That is one entry, or with a `horizon` up to a chunk of them, unsorted and none later than
-    /// that. Entries that are not `current` may be dropped on the way.
+    /// Without a `horizon` it takes one entry. With one it may take up to a chunk, unsorted and
+    /// none later than the horizon. Entries that are not `current` may be dropped on the way.
     #[inline]
     pub(super) fn pull(
         &mut self,
@@ -237,8 +238,9 @@ impl Wheel {
         mem::replace(&mut self.buckets[place.index()], Bucket::EMPTY).queue
     }
 
-    /// Moves the cursor to `limit`, which is not before it, and hands `due` all that is due by then,
-    /// a few entries at a time. They come in no particular order, which saves most of the cascades.
+    /// Moves the cursor to `limit`, which is not before it, and hands `due` all that is due by
+    /// then, a few entries at a time. They come in no particular order, which saves most of the
+    /// cascades.
     #[inline]
     pub(super) fn drain(&mut self, limit: u64, mut due: impl FnMut(&[Entry])) {
         self.cascade(limit, u16::MAX, |wheel, _, entries| {
@@ -257,8 +259,9 @@ impl Wheel {
 
     /// Moves the cursor to a time that no deadline precedes, unless it is there or beyond.
     ///
-    /// Entries that are not `current` are dropped as they come within a frame of the cursor. Asking
-    /// also brings the timers of the others into the cache, just before they fire.
+    /// Entries that are not `current` are dropped as they cascade from the first rolling level,
+    /// within a frame of their deadline. Testing them also brings the state of the other timers
+    /// into the cache, just before they fire.
     pub(super) fn move_to(&mut self, time: u64, current: impl Fn(Entry) -> bool) {
         if time > self.cursor.time {
             // The lowest level's entries stay where they are.
@@ -278,7 +281,8 @@ impl Wheel {
         mut refile: impl FnMut(&mut Self, usize, &[Entry]),
     ) {
         let from = mem::replace(&mut self.cursor, Cursor::at(time)).time;
-        // The lower levels go first, to make room in their rings for what comes down.
+        // The lower levels go first. Each level reuses its buckets in a circle, so those that the
+        // cursor has passed must be emptied before entries cascade into them.
         let mut levels = levels & self.levels & level::moved(from, time);
         while levels != 0 {
             let level = levels.trailing_zeros() as usize;
@@ -305,7 +309,7 @@ impl Wheel {
         current: impl Fn(Entry) -> bool,
         keep: impl Fn(&mut Self, Entry),
     ) {
-        // Asking about all of them first lets the cache misses overlap.
+        // Testing all of them first lets the cache misses overlap.
         let verdict = |bits: u32, &entry| bits << 1 | u32::from(current(entry));
         let mut verdicts = entries.iter().rev().fold(0, verdict);
         self.len -= entries.len() - verdicts.count_ones() as usize;
@@ -349,7 +353,7 @@ impl Wheel {
         }
     }
 
-    /// Forgets every entry, and puts the cursor anywhere.
+    /// Removes every entry, and sets the cursor, which may move backwards.
     pub(super) fn clear(&mut self, cursor: u64) {
         self.rejoin(self.sweeping);
         for index in in_use(mem::take(&mut self.occupied)) {
