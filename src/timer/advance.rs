@@ -118,11 +118,10 @@ impl<E> Timers<E> {
         let driver = &mut *self.drive(store);
         if !(driver.is_paused && step.is_zero()) {
             self.begin(store, driver, step);
-        } else if let Ok(own) = store.local().own() {
+        } else {
             // Timers that this thread has set during the pause are treated as if the handler had
             // set them, so they may still fire in this advance.
-            let inbox = self.inbox_chunks.inbox_of(own);
-            self.receive(store, inbox, driver, Some(self.clock.nanos()));
+            self.receive_own(store, driver);
         }
         // SAFETY: it is this pool's driver, and no handler is running.
         unsafe {

@@ -202,6 +202,8 @@ impl<E> Timers<E> {
     }
 
     pub(crate) fn lifespan_left<T>(&self, store: &Store<T>, key: Key) -> Option<Duration> {
+        // A restore writes the words before it gives them their lifespans.
+        let _turn = store.turn()?;
         if store.live_word(key)?.lifespan() == Lifespan::None {
             return None;
         }

@@ -241,6 +241,23 @@ fn restores_that_race_with_every_call_leave_the_books_balanced() {
 }
 
 #[test]
+fn a_lifespan_that_a_restore_leaves_as_it_is_can_be_read_throughout() {
+    let mut pool = timed().deterministic(1).build().unwrap();
+    let spawner = pool.spawner();
+    let first = pool.spawn_for(HOUR, |_| {}).unwrap();
+    pool.spawn_batch_for(2000, |_, _, _| HOUR).unwrap();
+    let saved = pool.snapshot().unwrap();
+    let read = |_| {
+        assert!(spawner.is_live(first));
+        assert_eq!(spawner.lifespan_left(first), Some(HOUR));
+        thread::yield_now();
+    };
+    meanwhile(1, read, || {
+        (0..200).for_each(|_| pool.restore(&saved).unwrap());
+    });
+}
+
+#[test]
 fn a_restore_that_frees_an_object_wakes_a_waiter() {
     let mut pool = numbers()
         .deterministic(1)

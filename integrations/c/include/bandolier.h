@@ -4,7 +4,8 @@
 //   Any calls on one pool may overlap, from any threads, and callbacks may call the pool too. All
 //   of them are lock-free, time in callbacks and in the allocator aside. The exceptions:
 //   - bandolier_pool_destroy must not overlap another call on that pool, or be made from one of
-//     its callbacks. bandolier_restore must not overlap bandolier_pin.
+//     its callbacks. bandolier_restore must not overlap bandolier_pin, not even one that a
+//     handler makes while the restore waits for its advance.
 //   - The advances, bandolier_next_deadline, bandolier_save and bandolier_restore of one pool wait
 //     for each other. Do not make them from a callback of that pool: where one could wait for
 //     itself, it fails with BANDOLIER_PANIC.
@@ -484,7 +485,7 @@ bandolier_status bandolier_publish_for(struct bandolier_lease *lease,
                                        bandolier_handle *handle);
 
 // Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-// has been destructed. It makes three small allocations that abort if they fail.
+// has been destructed. It makes a few small allocations that abort if they fail.
 bandolier_status bandolier_pool_create(const struct bandolier_options *options,
                                        struct bandolier_pool **pool);
 
@@ -551,7 +552,7 @@ bandolier_status bandolier_save(const struct bandolier_pool *pool,
 // Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
 // exactly what they did, or would have done, after that was saved, so handles and timers that were
 // issued since may be issued again. Idle objects are not saved, so a spawn must set all that matters.
-// Of the callbacks only `construct` runs, and to that the pool is closed.
+// Of the callbacks only `construct` runs. Its calls can neither lease, end nor time an object.
 //
 // It gives `BANDOLIER_BUSY` with a lease or a view open, or while another thread is collecting, trimming
 // or releasing all. A failure changes nothing, except that with `BANDOLIER_CONSTRUCT_FAILED` all is

@@ -106,7 +106,7 @@ pub(crate) unsafe fn create(
 }
 
 /// Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-/// has been destructed. It makes three small allocations that abort if they fail.
+/// has been destructed. It makes a few small allocations that abort if they fail.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_pool_create(
     options: *const bandolier_options,

@@ -136,7 +136,7 @@ pub unsafe extern "C" fn bandolier_save(
 /// Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
 /// exactly what they did, or would have done, after that was saved, so handles and timers that were
 /// issued since may be issued again. Idle objects are not saved, so a spawn must set all that matters.
-/// Of the callbacks only `construct` runs, and to that the pool is closed.
+/// Of the callbacks only `construct` runs. Its calls can neither lease, end nor time an object.
 ///
 /// It gives `BANDOLIER_BUSY` with a lease or a view open, or while another thread is collecting, trimming
 /// or releasing all. A failure changes nothing, except that with `BANDOLIER_CONSTRUCT_FAILED` all is
@@ -152,8 +152,8 @@ pub unsafe extern "C" fn bandolier_restore(
             let (snapshot, class) = (required(snapshot)?.as_ref(), &whole.class);
             let mut objects = snapshot.objects_for(class)?;
             check_not_nested(pool)?;
-            ensure(whole.seats.are_empty(), BANDOLIER_BUSY)?;
             let _alone = whole.restoring.lock();
+            ensure(whole.seats.are_empty(), BANDOLIER_BUSY)?;
             let restore = || host::restore(pool, &snapshot.pool, |block| objects.load(block));
             with_room(class, &snapshot.pool, restore)?.map_err(status_of)
         })

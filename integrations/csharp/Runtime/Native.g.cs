@@ -352,7 +352,7 @@ namespace Bandolier
 
         /// <summary>
         ///  Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-        ///  has been destructed. It makes three small allocations that abort if they fail.
+        ///  has been destructed. It makes a few small allocations that abort if they fail.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_pool_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_pool_create(bandolier_options* options, bandolier_pool** pool);
@@ -447,7 +447,7 @@ namespace Bandolier
         ///  Takes a deterministic pool back to a snapshot of a pool with its salt. The same calls then do
         ///  exactly what they did, or would have done, after that was saved, so handles and timers that were
         ///  issued since may be issued again. Idle objects are not saved, so a spawn must set all that matters.
-        ///  Of the callbacks only `construct` runs, and to that the pool is closed.
+        ///  Of the callbacks only `construct` runs. Its calls can neither lease, end nor time an object.
         ///
         ///  It gives `BANDOLIER_BUSY` with a lease or a view open, or while another thread is collecting, trimming
         ///  or releasing all. A failure changes nothing, except that with `BANDOLIER_CONSTRUCT_FAILED` all is

@@ -85,7 +85,8 @@ impl Domain {
                 "2³¹ views are open or were forgotten"
             );
             // Pairs with the fences in `stamp`, `is_quiescent` and `try_advance`, and with those
-            // before `has_readers` in `Store::reclaim_single` and `Sequence::ripen_all`.
+            // before `has_readers` in `Store::reclaim_single` and `Sequence::ripen_all`. In the
+            // timers' domain it also pairs with the fence in `Timers::invoke`.
             fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
             if self.epoch.load(Relaxed) == epoch {
