@@ -10,9 +10,9 @@ use bandolier_harness::{Object, Trial};
 
 const FRAME: Duration = Duration::from_millis(16);
 
-pub fn tick(actors: usize, replaced: usize) -> Trial {
-    rehearse();
-    let mut world = World::new();
+pub fn tick<const IS_MORTAL: bool>(actors: usize, replaced: usize) -> Trial {
+    rehearse::<IS_MORTAL>();
+    let mut world = World::<Drone<IS_MORTAL>>::new();
     world.begin_play();
     let mut handles: Vec<_> = (0..actors as u32)
         .map(|id| world.spawn(Drone(Object::new(id))).unwrap())
@@ -30,19 +30,23 @@ pub fn tick(actors: usize, replaced: usize) -> Trial {
     iterate::pass_trial(Box::new(Game(world)), actors)
 }
 
-struct Drone(Object);
+/// A mortal one has a call on the world in its `tick`, so the compiler must really lend it the world.
+struct Drone<const IS_MORTAL: bool>(Object);
 
-impl Actor for Drone {
+impl<const IS_MORTAL: bool> Actor for Drone<IS_MORTAL> {
     type Event = NoEvent;
 
-    fn tick(&mut self, _: Handle<Self>, _: &mut World<Self>, _: Duration) {
+    fn tick(&mut self, me: Handle<Self>, world: &mut World<Self>, _: Duration) {
         self.0.fly();
+        if IS_MORTAL && self.0.is_lost() {
+            world.destroy(me);
+        }
     }
 }
 
-struct Game(World<Drone>);
+struct Game<const IS_MORTAL: bool>(World<Drone<IS_MORTAL>>);
 
-impl Field for Game {
+impl<const IS_MORTAL: bool> Field for Game<IS_MORTAL> {
     fn fly_all(&mut self) {
         self.0.tick(FRAME);
     }
@@ -53,8 +57,8 @@ impl Field for Game {
 }
 
 /// A drone stands still until play begins.
-fn rehearse() {
-    let mut world = World::new();
+fn rehearse<const IS_MORTAL: bool>() {
+    let mut world = World::<Drone<IS_MORTAL>>::new();
     let drone = world.spawn(Drone(Object::new(0))).unwrap();
     world.tick(FRAME);
     world.begin_play();

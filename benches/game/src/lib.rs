@@ -76,6 +76,7 @@ pub fn set_up(job: Job) -> Trial {
         Job::Turnover { volley } => bullets::turnover(volley),
         Job::Frame { volley, threads } => bullets::frame(volley, threads),
         Job::Rollback { live, prewarmed } => rollback::rollback(live, prewarmed),
-        Job::Tick { actors, replaced } => actors::tick(actors, replaced),
+        Job::Tick { actors, replaced } => actors::tick::<false>(actors, replaced),
+        Job::MortalTick { actors } => actors::tick::<true>(actors, 0),
     }
 }

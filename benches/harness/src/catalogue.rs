@@ -53,6 +53,8 @@ pub enum Job {
     Rollback { live: usize, prewarmed: usize },
     /// A tick of `actors` actors, after `replaced` times a random one has made way for a new one.
     Tick { actors: usize, replaced: usize },
+    /// A tick in which each actor would destroy itself if it were lost.
+    MortalTick { actors: usize },
 }
 
 /// The room that a container of the `churn` workloads starts with.
@@ -95,7 +97,7 @@ impl Job {
             Self::Get | Self::Hold => get::STEP,
             Self::Cooldowns { .. } => cooldowns::STEP,
             Self::Turnover { volley } => volley,
-            Self::Tick { actors, .. } => actors,
+            Self::Tick { actors, .. } | Self::MortalTick { actors } => actors,
             Self::Frame { .. } | Self::Rollback { .. } => 1,
         }
     }
@@ -235,6 +237,7 @@ pub fn workloads(size: Size) -> Vec<Workload> {
     let tick = |replaced| Job::Tick { actors, replaced };
     list.add("tick", Some(0.5), tick(0));
     list.add("tick-churned", None, tick(3 * actors));
+    list.add("tick-mortal", None, Job::MortalTick { actors });
     list.0
 }
 

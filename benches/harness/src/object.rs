@@ -44,6 +44,11 @@ impl Object {
         ];
     }
 
+    /// Whether it has left the field, which none does.
+    pub fn is_lost(&self) -> bool {
+        self.position[0] < 0.0
+    }
+
     /// How often it has moved. The count stops at 2^24.
     pub fn moves(&self) -> u64 {
         self.position[0] as u64

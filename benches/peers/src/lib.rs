@@ -38,6 +38,7 @@ pub fn contenders(job: Job) -> Vec<Contender> {
         Job::Turnover { volley } => scenes::turnover(volley),
         Job::Frame { volley, .. } => scenes::frame(volley),
         Job::Rollback { live, prewarmed } => rollback::copies(live, prewarmed),
-        Job::Tick { actors, .. } => maps::actors(actors),
+        Job::Tick { actors, .. } => maps::actors::<false>(actors),
+        Job::MortalTick { actors } => maps::actors::<true>(actors),
     }
 }

@@ -56,27 +56,30 @@ pub(crate) fn copies(count: usize) -> Vec<Contender> {
     })]
 }
 
-/// The peer of `tick`. Swap-removal keeps a `Vec` dense, so it is the same after any churn.
-pub(crate) fn actors(count: usize) -> Vec<Contender> {
+/// The peer of `tick`. A `Vec` stays dense, so it is the same after any churn.
+pub(crate) fn actors<const IS_MORTAL: bool>(count: usize) -> Vec<Contender> {
     vec![Contender::new("Vec", move || {
         let objects = (0..count as u32).map(Object::new).collect();
-        iterate::pass_trial(Box::new(Array(objects)), count)
+        iterate::pass_trial(Box::new(Actors::<IS_MORTAL>(objects)), count)
     })]
 }
 
-struct Array(Vec<Object>);
+struct Actors<const IS_MORTAL: bool>(Vec<Object>);
 
-impl Field for Array {
+impl<const IS_MORTAL: bool> Field for Actors<IS_MORTAL> {
     fn fly_all(&mut self) {
-        for object in &mut self.0 {
+        self.0.retain_mut(|object| {
             object.fly();
-        }
+            !(IS_MORTAL && object.is_lost())
+        });
     }
 
     fn total_moves(&self) -> u64 {
         self.0.iter().map(Object::moves).sum()
     }
 }
+
+struct Array(Vec<Object>);
 
 impl Export for Array {
     fn export(&self, out: &mut Vec<Object>) {
