@@ -232,6 +232,21 @@ fn invoke_against_hide() {
 }
 
 #[test]
+fn set_lifespan_against_hide() {
+    model(3, || {
+        let (mut world, cave, pawn) = with_cave();
+        assert!(world.timers().cancel_lifespan(pawn));
+        let spawner = world.spawner();
+        race(
+            cold,
+            || world.hide_level(cave).unwrap(),
+            || assert!(spawner.timers().set_lifespan(pawn, DELAY)),
+        );
+        assert_eq!(world.timers().lifespan_left(pawn), Some(DELAY));
+    });
+}
+
+#[test]
 fn cancel_lifespan_against_hide() {
     model(3, || {
         let (mut world, cave, pawn) = with_cave();
