@@ -201,7 +201,9 @@ fn compare(args: &Args, workloads: &[Workload], reports: &[&str], rounds: usize)
         markdown::number(locked.most()),
     );
     if disturbed > 0 {
-        println!("\n**The machine was busy**: in {disturbed} runs a thread was kept off its core.");
+        println!(
+            "\n**The machine was busy.** Samples in which a thread was kept off its core: {disturbed}."
+        );
     }
     if !rows.is_empty() {
         let builds: Vec<_> = workers.iter().map(|worker| worker.build).collect();
