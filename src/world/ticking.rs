@@ -59,23 +59,20 @@ impl<A: Actor> World<A> {
     /// compiler keeps the roster's arrays in registers, and does not move the actors at all.
     #[inline(never)]
     fn tick_while_plain(&mut self, rest: &mut Range<usize>, frame: &mut Frame) -> Option<usize> {
-        // This bound changes nothing, but saves a check for each actor.
-        for position in rest.start..rest.end.min(self.roster.bound()) {
-            if self.may_have_dead() {
-                rest.start = position;
-                return None;
-            }
+        // `bound` never ends the loop. Asking for it in each round takes the place of three bounds
+        // checks, which a build without LTO would otherwise keep.
+        while rest.start < rest.end.min(self.roster.bound()) && !self.may_have_dead() {
+            let position = rest.start;
+            rest.start += 1;
             if matches!(self.roster.phases[position], Phase::Playing) {
                 self.lend_only(position, |actor, me, world| {
                     world.tick_or_mark(position, actor, me, frame);
                 });
                 if self.is_behind(position) {
-                    rest.start = position + 1;
                     return Some(position);
                 }
             }
         }
-        rest.start = rest.end;
         None
     }
 
