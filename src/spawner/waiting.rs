@@ -105,19 +105,22 @@ fn block_on<F: Future>(future: F, timeout: Duration) -> Option<F::Output> {
     }
 }
 
-/// A function that sleeps until the parker is woken, and returns false if the time is up first.
+/// A function that sleeps until the parker is woken or the time is up, and at times for less. It
+/// returns false, without sleeping, once the time is up.
 #[cfg(not(loom))]
 fn sleeper(parker: parking::Parker, timeout: Duration) -> impl Fn() -> bool {
     use std::time::Instant;
 
     let deadline = (timeout != Duration::MAX).then(|| Instant::now().checked_add(timeout));
-    move || match deadline.flatten() {
-        // A stream of wake-ups, each too late to get an object, must not outlast the deadline.
-        Some(deadline) => Instant::now() < deadline && parker.park_deadline(deadline),
-        None => {
-            parker.park();
-            true
+    move || {
+        match deadline.flatten() {
+            Some(deadline) if Instant::now() >= deadline => return false,
+            // Only the clock says whether the time is up. The parker reports a spurious wake-up as
+            // a timeout, and a stream of real ones would outlast the deadline.
+            Some(deadline) => _ = parker.park_deadline(deadline),
+            None => parker.park(),
         }
+        true
     }
 }
 

@@ -1,6 +1,6 @@
 //! Promise 9 across the pools of a timeline, and what a step may and may not do.
 
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use bandolier::{Due, MIN_PERIOD, Pool, Timeline};
 use crate::clock::minutes;
 use crate::invokes::{fired, pool_of_one};
 use crate::support::ledger::Ledger;
-use crate::support::threads::{elsewhere, race};
+use crate::support::threads::{elsewhere, race, without_hanging};
 use crate::support::{HOUR, MS, SECOND, US, YEAR, fill, numbers, panic_of, timed};
 
 type Timed = Pool<u64, u32>;
@@ -323,8 +323,8 @@ fn a_waiting_timeline_does_not_keep_one_members_handler_from_advancing_another()
     let pools = Arc::new([(); 2].map(|()| pool_of_one()));
     // One of the two ways round is against the order in which a timeline takes the pools.
     for (outer, inner) in [(0, 1), (1, 0)] {
-        let (pools, (finished, has_finished)) = (Arc::clone(&pools), mpsc::channel());
-        thread::spawn(move || {
+        let pools = Arc::clone(&pools);
+        without_hanging(move || {
             let ((outer, h), (inner, _)) = (&pools[outer], &pools[inner]);
             outer.invoke(*h, MS, 0).unwrap();
             thread::scope(|scope| {
@@ -335,9 +335,7 @@ fn a_waiting_timeline_does_not_keep_one_members_handler_from_advancing_another()
                     fired(inner, MS);
                 });
             });
-            finished.send(()).unwrap();
         });
-        has_finished.recv_timeout(60 * SECOND).expect("a deadlock");
     }
     assert!(pools.iter().all(|(pool, _)| pool.now() == 4 * MS));
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bandolier::{Builder, Error, Growth, Handle, OwnedLease, Pool, Reclaim, Spawner};
 
-use crate::support::threads::race;
+use crate::support::threads::{race, without_hanging};
 use crate::support::{HOUR, MS, counts, fill, numbers, panic_of};
 
 type Outcome = Result<OwnedLease<u64>, Error>;
@@ -352,8 +352,13 @@ fn a_gate_that_pins_the_pool_keeps_no_waiter_awake() {
     this.lock().unwrap().take();
 }
 
+/// A lost wake-up is a hang here, and a wait that ends before its time is an error.
 #[test]
 fn threads_that_share_too_few_objects_all_get_through() {
+    without_hanging(share_too_few_objects);
+}
+
+fn share_too_few_objects() {
     let pool = waitable(numbers(), 3);
     race(8, |thread| {
         let mut rng = fastrand::Rng::with_seed(thread as u64);
@@ -361,9 +366,7 @@ fn threads_that_share_too_few_objects_all_get_through() {
             if rng.u8(..8) == 0 {
                 _ = pool.acquire_timeout(Duration::from_micros(rng.u64(..20)));
             }
-            let lease = pool
-                .acquire_timeout(Duration::from_secs(60))
-                .expect("a lost wake-up");
+            let lease = pool.acquire_timeout(HOUR).unwrap();
             if rng.bool() {
                 let h = lease.publish_for(Duration::ZERO);
                 let _readers = (

@@ -4,6 +4,7 @@ use std::panic;
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::sync::{Barrier, mpsc};
 use std::thread::{self, ScopedJoinHandle};
+use std::time::Duration;
 
 fn join<R>(thread: ScopedJoinHandle<'_, R>) -> R {
     thread.join().unwrap_or_else(|p| panic::resume_unwind(p))
@@ -12,6 +13,19 @@ fn join<R>(thread: ScopedJoinHandle<'_, R>) -> R {
 /// Runs `work` on a new thread, and returns once that thread has gone.
 pub fn elsewhere<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     thread::scope(|scope| join(scope.spawn(work)))
+}
+
+/// Runs `work` on a new thread, and fails if that hangs. The limit is far above what a busy
+/// emulator needs.
+pub fn without_hanging(work: impl FnOnce() + Send + 'static) {
+    let (running, ended) = mpsc::channel::<()>();
+    let thread = thread::spawn(move || {
+        let _running = running;
+        work();
+    });
+    let end = ended.recv_timeout(Duration::from_secs(300));
+    assert_eq!(end, Err(mpsc::RecvTimeoutError::Disconnected), "it hangs");
+    thread.join().unwrap_or_else(|p| panic::resume_unwind(p));
 }
 
 /// Starts `work(0)` to `work(threads - 1)` together, and returns their results in that order.
