@@ -2,11 +2,10 @@
 
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
-use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Barrier, Mutex, OnceLock, mpsc};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
@@ -258,35 +257,6 @@ fn a_lifespan_that_a_restore_leaves_as_it_is_can_be_read_throughout() {
     });
 }
 
-/// A waker that notes that it has run.
-#[derive(Default)]
-struct Flag(AtomicBool);
-
-impl Wake for Flag {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, Relaxed);
-    }
-}
-
-#[test]
-fn a_restore_that_frees_an_object_wakes_a_waiter() {
-    let mut pool = numbers()
-        .deterministic(1)
-        .max(1)
-        .waitable()
-        .build()
-        .unwrap();
-    let (spawner, saved) = (pool.spawner(), pool.snapshot().unwrap());
-    fill(&pool, 1);
-    let mut waiter = pin!(spawner.acquire_async());
-    let woken = Arc::new(Flag::default());
-    let waker = Waker::from(woken.clone());
-    let mut poll = || waiter.as_mut().poll(&mut Context::from_waker(&waker));
-    assert!(poll().is_pending() && !woken.0.load(Relaxed));
-    pool.restore(&saved).unwrap();
-    assert!(woken.0.load(Relaxed) && matches!(poll(), Poll::Ready(Ok(_))));
-}
-
 #[test]
 fn no_call_waits_for_a_waker() {
     struct Meddler(Spawner<u64>, AtomicBool);
@@ -320,6 +290,7 @@ fn a_release_inside_an_events_comparison_wakes_after_the_call() {
     /// Comparing two releases an object, and checks that the waker has not run by then.
     #[derive(Clone)]
     struct Event(Arc<dyn Fn() + Send + Sync>);
+    struct Flag(AtomicBool);
 
     impl PartialEq for Event {
         fn eq(&self, _: &Self) -> bool {
@@ -328,11 +299,17 @@ fn a_release_inside_an_events_comparison_wakes_after_the_call() {
         }
     }
 
+    impl Wake for Flag {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Relaxed);
+        }
+    }
+
     for cancels in [false, true] {
         let builder = bandolier::Builder::<u64, Event>::new(|| 0);
         let pool = builder.deterministic(1).max(2).waitable().build().unwrap();
         let [owner, victim] = [(); 2].map(|()| pool.spawn(|_| {}).unwrap());
-        let woken = Arc::new(Flag::default());
+        let woken = Arc::new(Flag(AtomicBool::new(false)));
         let (spawner, flag) = (pool.spawner(), woken.clone());
         let event = Event(Arc::new(move || {
             assert!(spawner.release(victim) && !flag.0.load(Relaxed));

@@ -220,6 +220,16 @@ fn one_lease_wakes_the_oldest_waiter_alone_who_passes_it_on_by_giving_up() {
 }
 
 #[test]
+fn a_restore_that_frees_an_object_wakes_a_waiter() {
+    let mut pool = waitable(numbers().deterministic(1), 1);
+    let saved = pool.snapshot().unwrap();
+    fill(&pool, 1);
+    let mut task = Task::waiting_on(&pool);
+    pool.restore(&saved).unwrap();
+    drop(task.lease());
+}
+
+#[test]
 fn closing_wakes_all() {
     let pool = waitable(numbers(), 0);
     let tasks = [(); 3].map(|()| Task::waiting_on(&pool));
