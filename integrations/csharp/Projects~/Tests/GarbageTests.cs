@@ -1,4 +1,5 @@
 using System;
+using System.Linq;
 using static Bandolier.Tests.Program;
 
 namespace Bandolier.Tests
@@ -43,12 +44,17 @@ namespace Bandolier.Tests
             }));
         }
 
-        private static long SteadyBytes(Action frame)
+        /// <summary>
+        /// The least that any of ten stretches of frames allocates. The first warms the pool up, and .NET itself
+        /// allocates a few bytes in the one where it recompiles the hot methods.
+        /// </summary>
+        private static long SteadyBytes(Action frame) => Enumerable.Range(0, 10).Min(_ => BytesOfHundred(frame));
+
+        private static long BytesOfHundred(Action frame)
         {
-            long before = 0;
-            for (int i = 0; i < 200; i++)
+            long before = GC.GetAllocatedBytesForCurrentThread();
+            for (int i = 0; i < 100; i++)
             {
-                before = i == 100 ? GC.GetAllocatedBytesForCurrentThread() : before;
                 frame();
             }
             return GC.GetAllocatedBytesForCurrentThread() - before;
