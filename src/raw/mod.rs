@@ -64,7 +64,9 @@ pub(crate) use store::{
 pub(crate) use util::arena::{Arena, Linked};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::counter::Counter;
-pub(crate) use util::memory::{filled_vec, prefetch, prefetch_whole, try_box, try_push};
+pub(crate) use util::memory::{
+    filled_vec, prefetch, prefetch_to_write, prefetch_whole, try_box, try_push,
+};
 pub(crate) use util::replaceable::{Owned, Replaceable};
 pub(crate) use util::sparse::{Page, SparseTable};
 pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL, Stack};

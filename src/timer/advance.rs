@@ -181,9 +181,8 @@ impl<E> Timers<E> {
         let mut flow = ControlFlow::Continue(());
         while flow.is_continue()
             && let Some(agenda) = &mut driver.agenda
-            && let Some(entry) = agenda.peek(limit, driver.target, is_current)
+            && let Some(entry) = agenda.take(limit, driver.target, is_current)
         {
-            agenda.pop();
             let now = self.clock.nanos().max(entry.deadline);
             self.clock.set(now);
             let at = Duration::from_nanos(now);
@@ -200,7 +199,7 @@ impl<E> Timers<E> {
                 store.retire_after(ended, &local, || flow = handler(firing));
             }
             if let Ok(own) = local.own() {
-                let queue = &own.extension.cancellations;
+                let queue = &own.extension.dead_queue;
                 // SAFETY: the handler has returned, and the rest is passed on to the caller.
                 unsafe { self.invokes.reclaim_if_many(queue, &mut driver.retired) };
                 // What the handler has set may be due in this advance. Other threads' timers wait.
@@ -289,10 +288,7 @@ impl<E> Timers<E> {
                 }
                 record.take_turn(driver.round).then_some(())?;
             }
-            _ => {
-                local.count_timers(-1);
-                self.invokes.retire(index, record, &mut driver.retired);
-            }
+            _ => self.invokes.queue_dead(index, record, local),
         }
         // SAFETY: we found the record set, and as the driver we free none before we return.
         let invoke = Some((id, unsafe { record.event() }?));

@@ -109,7 +109,7 @@ impl<E> Timers<E> {
     ///
     /// `driver` must be this pool's, and the caller must not be using an event.
     pub(super) unsafe fn reclaim_records<T>(&self, store: &Store<T>, driver: &mut Driver) {
-        let queues = store.shards().map(|shard| &shard.extension.cancellations);
+        let queues = store.shards().map(|shard| &shard.extension.dead_queue);
         // SAFETY: passed on to the caller.
         unsafe { self.invokes.reclaim(queues, &mut driver.retired) };
     }

@@ -110,15 +110,23 @@ impl<E: Clone> Timers<E> {
         }
         let mut translate = |bits| {
             let notice = Timer(bits);
-            if self.deadline_of(store, notice).is_some() {
+            let is_running = self.deadline_of(store, notice).is_some();
+            if is_running {
                 known[position(notice)] = true;
-            } else if notice.kind() == Kind::Original {
-                // It may be from a racing spawn that the copy does not have. The copy could give
-                // that key to another object later, so the notice gets generation 0, which no
-                // object has.
-                return notice.with_stamp(0).0;
             }
-            bits
+            let is_copied = match notice.kind() {
+                Kind::Original => is_running,
+                Kind::Reset => true,
+                Kind::Invoke => self.invokes.expect_notices(notice.key()),
+            };
+            // It may be from a racing call that the copy does not have. The copy could give that
+            // key to another object or invoke later, so the notice gets generation 0, which none
+            // has.
+            if is_copied {
+                bits
+            } else {
+                notice.with_stamp(0).0
+            }
         };
         for (shard, source) in twins(store, original_store) {
             let source = (&original.inbox_chunks, &source.inbox);

@@ -132,6 +132,15 @@ impl InboxChunks {
         self.reserve_in(own.shard().extension.as_ref())
     }
 
+    /// As [`reserve`](Self::reserve), if the inbox has room already.
+    #[inline(always)]
+    pub(super) fn try_reserve<'a, X: AsRef<Inbox>>(own: Own<'a, X>) -> Option<Reservation<'a>> {
+        let inbox = own.shard().extension.as_ref();
+        let position = Position(inbox.write.load(Relaxed));
+        // SAFETY: it is our inbox's position, and has room.
+        (position.offset() < LEN).then(|| unsafe { Reservation::at(inbox, position) })
+    }
+
     /// For the inbox's one writer.
     #[inline(always)]
     fn reserve_in<'a>(&'a self, mut inbox: &'a Inbox) -> Result<Reservation<'a>, Error> {
@@ -139,14 +148,8 @@ impl InboxChunks {
         if position.offset() >= LEN {
             (inbox, position) = self.find_room(inbox)?;
         }
-        // SAFETY: the offset is below `LEN`, so `extend` has stored the page of this chunk. The
-        // driver frees a chunk only once the writer has moved on to the next.
-        let cell = unsafe { &*inbox.page.load(Relaxed).add(position.offset()) };
-        Ok(Reservation {
-            inbox,
-            cell,
-            position,
-        })
+        // SAFETY: it is that inbox's position, and has room.
+        Ok(unsafe { Reservation::at(inbox, position) })
     }
 
     #[inline]
@@ -320,7 +323,23 @@ pub(super) struct Reservation<'a> {
     position: Position,
 }
 
-impl Reservation<'_> {
+impl<'a> Reservation<'a> {
+    /// # Safety
+    ///
+    /// The caller must be the writer of `inbox`, and `position` its `write`, with an offset below
+    /// [`LEN`].
+    #[inline(always)]
+    unsafe fn at(inbox: &'a Inbox, position: Position) -> Self {
+        // SAFETY: the offset is below `LEN`, so `extend` has stored the page of this chunk. The
+        // driver frees a chunk only once the writer has moved on to the next.
+        let cell = unsafe { &*inbox.page.load(Relaxed).add(position.offset()) };
+        Self {
+            inbox,
+            cell,
+            position,
+        }
+    }
+
     #[inline]
     pub(super) fn send(self, message: u64) {
         self.cell.store(message, Relaxed);

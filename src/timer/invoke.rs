@@ -3,19 +3,76 @@
 use std::time::Duration;
 
 use super::entry::{Kind, Timer};
+use super::inbox::{InboxChunks, Reservation};
 use super::records::{Hint, Phase, Record, Repeat, When};
-use super::{Store, Timers, time};
+use super::{Own, Store, Timers, time};
 use crate::error::Error;
-use crate::raw::{Key, Word};
+use crate::raw::{Key, Link, Linked, Word, prefetch_to_write};
 use crate::sync::Ordering::{Relaxed, Release};
 use crate::sync::fence_after_rmw;
 
+/// All that setting an invoke needs, and that could have failed.
+struct Prepared<'a, E> {
+    own: Own<'a>,
+    /// The head of the object's list.
+    head: &'a Link,
+    notice: Reservation<'a>,
+    /// A record that has just been allocated.
+    record: (u32, &'a Record<E>),
+}
+
 impl<E> Timers<E> {
+    #[inline(never)]
     pub(crate) fn invoke<T>(
         &self,
         store: &Store<T>,
         owner: Key,
         delay: Duration,
+        repeat: Repeat,
+        event: E,
+    ) -> Result<Key, Error> {
+        let delay = time::nanos(delay);
+        if let Some(live_word) = store.watch(owner)
+            && let Some(prepared) = self.prepare_quickly(store, owner, live_word)
+        {
+            let id = self.set(prepared, owner, delay, repeat, event);
+            if live_word().is_none() {
+                self.cancel_late(store, owner);
+            }
+            return Ok(id);
+        }
+        self.invoke_slowly(store, owner, delay, repeat, event)
+    }
+
+    /// Prepares an invoke without a call, a lock or an allocation. It gives up unless the object is
+    /// live and this thread has everything at hand.
+    #[inline(always)]
+    fn prepare_quickly<'a, T>(
+        &'a self,
+        store: &'a Store<T>,
+        owner: Key,
+        live_word: impl Fn() -> Option<Word>,
+    ) -> Option<Prepared<'a, E>> {
+        let head = self.invokes.heads.get(owner.index())?;
+        prefetch_to_write(head);
+        // A deterministic pool has no retirer, so this path needs no turn.
+        let own = store.retirer().filter(|_| !store.is_closed())?;
+        flag(store, owner, live_word()?)?;
+        Some(Prepared {
+            own,
+            head,
+            notice: InboxChunks::try_reserve(own)?,
+            record: self.invokes.take_spare(&own.extension.spare_records)?,
+        })
+    }
+
+    /// It is not `#[cold]`, because a deterministic or waitable pool comes here every time.
+    #[inline(never)]
+    fn invoke_slowly<T>(
+        &self,
+        store: &Store<T>,
+        owner: Key,
+        delay: u64,
         repeat: Repeat,
         event: E,
     ) -> Result<Key, Error> {
@@ -29,31 +86,49 @@ impl<E> Timers<E> {
         let local = store.local();
         let own = local.own()?;
         let head = (invokes.heads).get_or_grow(owner.index(), || store.index_bound())?;
-        if !word.has_invokes() {
-            let flag = |word: Word| Some(word.with_invokes());
-            store.retime(owner, flag).ok_or_else(dead)?;
+        flag(store, owner, word).ok_or_else(dead)?;
+        let prepared = Prepared {
+            own,
+            head,
+            notice: self.inbox_chunks.reserve(own)?,
+            record: invokes.allocate(&own.extension.spare_records)?,
+        };
+        let id = self.set(prepared, owner, delay, repeat, event);
+        if store.live_word(owner).is_none() {
+            self.cancel_late(store, owner);
         }
-        let notice = self.inbox_chunks.reserve(own)?;
-        let (index, record) = invokes.allocate(&own.extension.spare_records)?;
-        let when = When::At(self.clock.deadline_after(time::nanos(delay)));
-        // SAFETY: we have just allocated it.
-        let id = invokes.id(index, unsafe { record.set(owner, when, repeat, event) });
-        own.extension.count.add(1);
+        Ok(id)
+    }
+
+    /// Sets an invoke and returns its id. The caller must then check that the object is still live,
+    /// and otherwise call [`cancel_late`](Self::cancel_late).
+    #[inline(always)]
+    fn set(&self, prepared: Prepared<E>, owner: Key, delay: u64, repeat: Repeat, event: E) -> Key {
+        let (index, record) = prepared.record;
+        let when = When::At(self.clock.deadline_after(delay));
+        // SAFETY: it has just been allocated.
+        let state = unsafe { record.set(owner, when, repeat, event) };
+        prepared.own.extension.count.add(1);
         // Release pairs with the Acquires in `walk` and `unlink`. Once the record is in the list it
         // can be cancelled and reused, so we do not touch it again.
-        head.0.update(Release, Relaxed, |newest| {
+        prepared.head.0.update(Release, Relaxed, |newest| {
             record.next.set(newest);
             index
         });
         // Pairs with the fence in `Domain::pin_with`, which a thread that ends the object runs in
-        // `cancel_matching`: either that thread sees this record, or we see below that the object
-        // has ended.
+        // `cancel_matching`: either that thread sees this record, or our caller sees that the
+        // object has ended.
         fence_after_rmw();
-        notice.send(Timer::new(Kind::Invoke, id).0);
-        if store.live_word(owner).is_none() {
-            invokes.cancel_all_of(owner, &local);
-        }
-        Ok(id)
+        let id = self.invokes.id(index, state);
+        prepared.notice.send(Timer::new(Kind::Invoke, id).0);
+        id
+    }
+
+    /// Cancels an invoke whose object ended while it was being set.
+    #[cold]
+    #[inline(never)]
+    fn cancel_late<T>(&self, store: &Store<T>, owner: Key) {
+        self.invokes.cancel_all_of(owner, &store.local());
     }
 
     /// Cancels the invokes of a live object whose event `matches`, and returns how many.
@@ -119,29 +194,45 @@ impl<E> Timers<E> {
         Some(action(record, when))
     }
 
+    #[inline(never)]
     pub(crate) fn cancel_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
+        // As in `prepare_quickly`, a retirer needs no turn.
+        if let Some(own) = store.retirer()
+            && let Some(record) = self.cancel_fixed(store, id)
+        {
+            own.queue_dead(id.index(), record.link());
+            return true;
+        }
+        self.cancel_slowly(store, id)
+    }
+
+    /// Ends an invoke that is fixed, and returns its record. It takes no pin, so the record may
+    /// have been reused, and `owner` be a later invoke's. The state has then changed too, and
+    /// `leave_fixed` fails.
+    #[inline(always)]
+    fn cancel_fixed<T>(&self, store: &Store<T>, id: Key) -> Option<&Record<E>> {
+        let (record, state) = self.invokes.find(id)?;
+        let cancelled = state.is(Phase::Fixed)
+            && store.live_word(record.owner()?).is_some()
+            && record.leave_fixed(state, Phase::Dead);
+        cancelled.then_some(record)
+    }
+
+    #[inline(never)]
+    fn cancel_slowly<T>(&self, store: &Store<T>, id: Key) -> bool {
         let Some(_turn) = store.turn() else {
             return false;
         };
         let Some((record, state)) = self.invokes.find(id) else {
             return false;
         };
-        // The fast path takes no pin, so the record may have been reused, and `owner` be a later
-        // invoke's. The state has then changed too, and `leave_fixed` fails.
-        let is_live = |owner| store.live_word(owner).is_some();
-        let cancelled = state.is(Phase::Fixed)
-            && record.owner().is_some_and(is_live)
-            && record.leave_fixed(state, Phase::Dead)
-            || !state.is(Phase::Dead) && self.cancel_pinned(store, id);
+        let end = |record: &Record<E>, _| record.end_if(|_| true);
+        let cancelled = self.cancel_fixed(store, id).is_some()
+            || !state.is(Phase::Dead) && self.with_record(store, id, end) == Some(true);
         if cancelled {
-            (self.invokes).queue_cancelled(id.index(), record, &store.local());
+            (self.invokes).queue_dead(id.index(), record, &store.local());
         }
         cancelled
-    }
-
-    #[inline(never)]
-    fn cancel_pinned<T>(&self, store: &Store<T>, id: Key) -> bool {
-        self.with_record(store, id, |record, _| record.end_if(|_| true)) == Some(true)
     }
 
     pub(crate) fn time_left<T>(&self, store: &Store<T>, id: Key) -> Option<Duration> {
@@ -208,4 +299,13 @@ impl<E> Timers<E> {
             changed.then(|| notice.send(Timer::new(Kind::Invoke, id).0))
         }) == Some(Some(()))
     }
+}
+
+/// Marks a live object, whose word was `word`, as having invokes. Fails if it has ended since.
+#[inline(always)]
+fn flag<T>(store: &Store<T>, owner: Key, word: Word) -> Option<()> {
+    if !word.has_invokes() {
+        store.retime(owner, |word| Some(word.with_invokes()))?;
+    }
+    Some(())
 }

@@ -65,7 +65,7 @@ impl<E: Clone> Timers<E> {
         for inbox in self.inboxes(store) {
             self.inbox_chunks.drain(inbox, <[_]>::len);
         }
-        let queues = store.shards().map(|shard| &shard.extension.cancellations);
+        let queues = store.shards().map(|shard| &shard.extension.dead_queue);
         // SAFETY: passed on to the caller.
         unsafe { (self.invokes).reset(&image.records, (queues, &mut driver.retired), panic) };
 

@@ -16,8 +16,8 @@
 
 mod advance;
 mod agenda;
-mod cancellations;
 mod clock;
+mod dead_queue;
 mod driver;
 mod duplicate;
 mod entry;

@@ -11,6 +11,9 @@ use crate::raw::{Lifespan, Owned};
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
+/// How many notices are looked up before their entries are filed.
+const AT_ONCE: usize = 32;
+
 impl<E> Timers<E> {
     pub(super) fn inboxes<'a, T>(&'a self, store: &'a Store<T>) -> impl Iterator<Item = &'a Inbox> {
         (self.inbox_chunks).inboxes(store.shards().map(|shard| &shard.extension.inbox))
@@ -27,9 +30,20 @@ impl<E> Timers<E> {
         driver: &mut Driver,
         set_at: Option<u64>,
     ) -> usize {
-        if inbox.is_empty() {
-            return 0;
+        match inbox.is_empty() {
+            true => 0,
+            false => self.receive_some(store, inbox, driver, set_at),
         }
+    }
+
+    #[inline(never)]
+    fn receive_some<T>(
+        &self,
+        store: &Store<T>,
+        inbox: &Inbox,
+        driver: &mut Driver,
+        set_at: Option<u64>,
+    ) -> usize {
         // A timer that a handler has set for earlier than this is postponed to the next advance.
         // Otherwise a handler that keeps re-arming itself could keep this one from ending.
         let too_soon = set_at.map_or(0, |now| (now + MIN_NANOS).min(driver.target + 1));
@@ -83,36 +97,39 @@ impl<E> Timers<E> {
         agenda: &mut Agenda,
         too_soon: u64,
     ) -> usize {
-        let (mut room, soonest) = (agenda.room(), agenda.cursor().max(too_soon));
-        // The deadlines of objects that were spawned in one frame are scattered in memory.
-        // Prefetching them all first lets the cache misses overlap.
-        for notice in notices.iter().map(|notice| Timer(notice.load(Relaxed))) {
-            if notice.kind() == Kind::Original {
-                self.deadlines.prefetch(notice.index());
-            }
-        }
-        for (admitted, notice) in notices.iter().enumerate() {
-            probe::step();
-            let notice = Timer(notice.load(Relaxed));
-            if room > 0
-                && let Some(entry) = self.usual_entry(notice, soonest)
+        let (mut admitted, soonest) = (0, agenda.cursor().max(too_soon));
+        let mut entries = [Entry::default(); AT_ONCE];
+        while admitted < notices.len() {
+            // The deadlines are scattered in memory. Reading many in a short loop, before any is
+            // filed, lets the cache misses overlap.
+            let rest = &notices[admitted..];
+            let wanted = rest.len().min(AT_ONCE).min(agenda.room());
+            let mut count = 0;
+            while count < wanted
+                && let Some(entry) = self.usual_entry(Timer(rest[count].load(Relaxed)), soonest)
             {
-                agenda.insert(entry);
-                room -= 1;
-            } else if self.admit(store, notice, agenda, too_soon).is_ok() {
-                room = agenda.room();
-            } else {
-                return admitted;
+                entries[count] = entry;
+                count += 1;
+            }
+            agenda.insert_all(&entries[..count]);
+            admitted += count;
+            if count < wanted.max(1) {
+                let notice = Timer(notices[admitted].load(Relaxed));
+                if self.admit(store, notice, agenda, too_soon).is_err() {
+                    break;
+                }
+                admitted += 1;
             }
         }
-        notices.len()
+        admitted
     }
 
     /// The fast path of [`admit`](Self::admit): the entry for a new object's lifespan or for a
-    /// running invoke, unless it is due before `soonest` or never. The invoke's earlier entries
-    /// become stale.
+    /// fixed invoke, unless it is due before `soonest` or never. A fixed invoke has had no other
+    /// notice, so it needs no new serial number, and its record can stay in its setter's cache.
     #[inline(always)]
     fn usual_entry(&self, notice: Timer, soonest: u64) -> Option<Entry> {
+        probe::step();
         let is_usual = |deadline: &u64| (soonest..NEVER).contains(deadline);
         let (deadline, timer) = match notice.kind() {
             // This does not check that the object is still live, since reading the slot's word
@@ -121,9 +138,9 @@ impl<E> Timers<E> {
             Kind::Original => (self.deadline_in(notice.index()).filter(is_usual)?, notice),
             Kind::Reset => return None,
             Kind::Invoke => {
-                let (record, deadline) = self.invokes.find_running(notice.key())?;
-                let deadline = Some(deadline).filter(is_usual)?;
-                (deadline, notice.with_stamp(record.next_serial()))
+                let (record, state) = self.invokes.find(notice.key())?;
+                let deadline = record.fixed_when(state).filter(is_usual)?;
+                (deadline, notice.with_stamp(record.serial()))
             }
         };
         Some(Entry { deadline, timer })

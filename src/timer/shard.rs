@@ -1,6 +1,6 @@
 //! What the timers keep in each shard, and the store's types with that filled in.
 
-use super::cancellations::Cancellations;
+use super::dead_queue::DeadQueue;
 use super::inbox::Inbox;
 use crate::raw::{self, Counter, Link};
 
@@ -9,7 +9,7 @@ pub(crate) struct ShardTimers {
     pub(super) inbox: Inbox,
     /// The first of a batch of free records, which only the shard's owner takes from.
     pub(super) spare_records: Link,
-    pub(super) cancellations: Cancellations,
+    pub(super) dead_queue: DeadQueue,
     /// The timers that this shard's owner has set, less those that it has ended. Only the wrapping
     /// sum over a pool means anything.
     pub(super) count: Counter,
@@ -27,6 +27,16 @@ pub(crate) type RawLease<T> = raw::RawLease<T, ShardTimers>;
 pub(crate) type StorePin<'a, T> = raw::StorePin<'a, T, ShardTimers>;
 pub(crate) type Own<'a> = raw::Own<'a, ShardTimers>;
 pub(crate) type Local<'a> = raw::Local<'a, ShardTimers>;
+
+impl Own<'_> {
+    /// Takes an invoke that this thread has ended off the count of timers, and queues its record,
+    /// whose link field is `link`, for the driver to retire.
+    #[inline]
+    pub(super) fn queue_dead(self, index: u32, link: &Link) {
+        self.extension.count.add(-1);
+        self.extension.dead_queue.add(index, link);
+    }
+}
 
 impl Local<'_> {
     #[inline]

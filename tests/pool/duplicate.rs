@@ -311,3 +311,19 @@ fn a_copy_of_a_capped_pool_is_robbed_in_the_same_order() {
         assert_eq!(original, copy, "seed {seed}");
     }
 }
+
+#[test]
+fn a_restart_to_the_same_deadline_goes_last_among_ties_in_a_copy_too() {
+    for is_filed in [false, true] {
+        let (mut pool, h) = pool_of_one();
+        let first = pool.invoke(h, MS, 1).unwrap();
+        pool.invoke(h, MS, 2).unwrap();
+        if is_filed {
+            assert_eq!(fired(&pool, Duration::ZERO), []);
+        }
+        assert!(pool.restart_timer(first, MS));
+        for pool in [pool.duplicate().unwrap(), pool] {
+            assert_eq!(fired(&pool, MS), [(MS, 2), (MS, 1)]);
+        }
+    }
+}

@@ -123,6 +123,26 @@ fn duplicate_against_an_invoke() {
     });
 }
 
+/// The copy may get the racing invoke's notice while its record is still free there. That notice must
+/// not file the record's next invoke ahead of a tie.
+#[test]
+fn duplicate_against_an_invoke_on_a_spare_record() {
+    model(2, || {
+        let mut pool = with_events(fixed(2));
+        let [first, second] = [spawn(&pool, 7), spawn(&pool, 8)];
+        pool.invoke(first, ms(0), Probe::new(1)).unwrap();
+        assert_eq!(fired(&pool, ms(0)), [1]);
+        let spawner = pool.spawner();
+        let invoke = || spawner.invoke(first, ms(9), Probe::new(2)).unwrap();
+        let (_, copy) = race(warm(&pool), invoke, || pool.duplicate().unwrap());
+        assert!(copy.release_after(first, ms(1)));
+        copy.invoke(second, ms(1), Probe::new(3)).unwrap();
+        let mut are_invokes = Vec::new();
+        copy.advance_with(ms(1), |_, due| are_invokes.push(due.event().is_some()));
+        assert_eq!(are_invokes, [false, true]);
+    });
+}
+
 #[test]
 fn duplicate_against_the_release_of_an_object_with_an_invoke() {
     model(4, || {

@@ -235,6 +235,20 @@ fn restart_against_fire() {
     });
 }
 
+/// The driver may find the invoke fixed and yet read its new deadline. It must still fire once.
+#[test]
+fn restart_against_the_reading_of_the_first_notice() {
+    model(3, || {
+        let (pool, handle) = roomy();
+        let timer = pool.invoke(handle, ms(1), Probe::new(1)).unwrap();
+        let restart = || assert!(pool.restart_timer(timer, ms(5)));
+        race(warm(&pool), || assert_eq!(fired(&pool, ms(0)), []), restart);
+        assert_eq!(fired(&pool, ms(4)), []);
+        assert_eq!(fired(&pool, ms(1)), [1]);
+        assert_no_timers(&pool);
+    });
+}
+
 #[test]
 fn restart_against_pause() {
     model(3, || {

@@ -86,7 +86,7 @@ impl Domain {
             );
             // Pairs with the fences in `stamp`, `is_quiescent` and `try_advance`, and with those
             // before `has_readers` in `Store::reclaim_single` and `Sequence::ripen_all`. In the
-            // timers' domain it also pairs with the fence in `Timers::invoke`.
+            // timers' domain it also pairs with the fence in `Timers::set`.
             fence_after_rmw();
             // Had the epoch moved on, a collector might already have checked this parity.
             if self.epoch.load(Relaxed) == epoch {

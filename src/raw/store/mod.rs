@@ -241,6 +241,14 @@ impl<T, X: Default> Store<T, X> {
         self.slots.get(key.index())?.live_word(key)
     }
 
+    /// As [`live_word`](Self::live_word), for a caller that asks more than once. It is `None` if
+    /// there is no such slot.
+    #[inline]
+    pub(crate) fn watch(&self, key: Key) -> Option<impl Fn() -> Option<Word> + Copy> {
+        let slot = self.slots.get(key.index())?;
+        Some(move || slot.live_word(key))
+    }
+
     /// The key of the slot's present occupant, whatever its state.
     #[inline]
     pub(crate) fn occupant(&self, index: u32) -> Option<Key> {

@@ -61,7 +61,8 @@ impl<T, X: Default> Store<T, X> {
         unsafe { self.slots.at(ended.key.index()) }.object()
     }
 
-    /// This thread's shard, if the fast path of retiring, a push on its ring, is open to it.
+    /// This thread's shard, if the fast path of retiring, a push on its ring, is open to it. It
+    /// never is in a deterministic or waitable store.
     #[inline]
     pub(crate) fn retirer(&self) -> Option<Own<'_, X>> {
         self.shards.for_retire()

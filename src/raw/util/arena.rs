@@ -45,7 +45,7 @@ impl<X: Linked> Arena<X> {
         let Some(index) = self.free.pop_one(self) else {
             return self.fresh.try_update(Relaxed, Relaxed, next).ok();
         };
-        self.prefetch(self.free.top());
+        self.records.prefetch(self.free.top());
         Some(index)
     }
 
@@ -83,8 +83,8 @@ impl<X: Linked> Arena<X> {
     }
 
     #[inline]
-    pub(crate) fn prefetch(&self, index: u32) {
-        self.records.prefetch(index);
+    pub(crate) fn prefetch_to_write(&self, index: u32) {
+        self.records.prefetch_to_write(index);
     }
 
     #[inline]

@@ -86,6 +86,24 @@ pub(crate) fn prefetch<X>(address: *const X) {
     let _ = address;
 }
 
+/// As [`prefetch`], for a line that is about to be written. If another core has it, reading and
+/// then writing would wait for that core twice.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<X>(address: *const X) {
+    // The intrinsic gives a plain prefetch unless the program is built for a newer processor.
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: a prefetch neither reads its address nor faults. Every x86-64 processor has this
+    // instruction or ignores it, except Intel's from before 2006, where it traps.
+    unsafe {
+        std::arch::asm!(
+            "prefetchw [{}]",
+            in(reg) address,
+            options(nostack, preserves_flags, readonly),
+        );
+    }
+    let _ = address;
+}
+
 /// Prefetches `value`, up to its first KiB.
 #[inline(always)]
 pub(crate) fn prefetch_whole<X>(value: &X) {

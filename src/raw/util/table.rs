@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::directory::Directory;
-use super::memory::{allocate, fill, line_align_of, prefetch_whole};
+use super::memory::{allocate, fill, line_align_of, prefetch_to_write, prefetch_whole};
 use crate::error::Error;
 use crate::sync::shrunk;
 
@@ -52,6 +52,17 @@ impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
     #[inline]
     pub(crate) fn prefetch(&self, index: u32) {
         self.get(index).inspect(|&element| prefetch_whole(element));
+    }
+
+    /// Prefetches the start of element `index`, if there is one, for writing.
+    #[inline]
+    pub(crate) fn prefetch_to_write(&self, index: u32) {
+        // Under loom the lookup's loads could hide a missing ordering.
+        if !cfg!(loom)
+            && let Some(element) = self.get(index)
+        {
+            prefetch_to_write(element);
+        }
     }
 
     /// Returns element `index`. If it does not exist, the table first grows to include it, and to

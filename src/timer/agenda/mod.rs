@@ -137,6 +137,12 @@ impl Agenda {
         }
     }
 
+    /// Adds entries that are not before the cursor. The caller must have made room for them.
+    #[inline(never)]
+    pub(super) fn insert_all(&mut self, entries: &[Entry]) {
+        self.wheel.insert_all(entries);
+    }
+
     /// Adds an entry that must wait for the next advance, and for which room has been made.
     pub(super) fn postpone(&mut self, entry: Entry) {
         self.postponed.push(entry);
@@ -170,6 +176,24 @@ impl Agenda {
         }
         let (entry, _) = self.front()?;
         (entry.deadline <= limit).then_some(entry)
+    }
+
+    /// A [`peek`](Self::peek) and a [`pop`](Self::pop).
+    #[inline]
+    pub(super) fn take(&mut self, limit: u64, target: u64, test: impl IsCurrent) -> Option<Entry> {
+        // Usually the run has it.
+        if let Some(next) = self.run.last()
+            && next.deadline <= limit.min(self.wheel.floor())
+            && self.heap.entries.is_empty()
+        {
+            return self.run.pop();
+        }
+        self.take_slowly(limit, target, test)
+    }
+
+    #[inline(never)]
+    fn take_slowly(&mut self, limit: u64, target: u64, test: impl IsCurrent) -> Option<Entry> {
+        self.peek(limit, target, test).inspect(|_| self.pop())
     }
 
     /// Moves the wheel's first entries to the run, if they are due by `limit`.

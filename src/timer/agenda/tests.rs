@@ -34,8 +34,12 @@ fn agrees_with_a_sorted_set_and_stays_within_its_reservation() {
         };
         for _ in 0..60 {
             let room = timers - model.borrow().len();
+            let (mut deadline, ties) = (now, rng.usize(1..=4 * CHUNK));
             for _ in 0..rng.usize(..=room) {
-                set(&mut agenda, later(&mut rng, now, scale));
+                if seed % 2 == 0 || rng.usize(..ties) == 0 {
+                    deadline = later(&mut rng, now, scale);
+                }
+                set(&mut agenda, deadline);
             }
             model.borrow_mut().retain(|_| rng.u8(..5) > 0);
             match rng.u8(..8) {
@@ -49,8 +53,7 @@ fn agrees_with_a_sorted_set_and_stays_within_its_reservation() {
 
             now = later(&mut rng, now, scale - 3);
             if rng.bool() {
-                while let Some(entry) = agenda.peek(now, now, test) {
-                    agenda.pop();
+                while let Some(entry) = agenda.take(now, now, test) {
                     if test(entry, &agenda.serials) {
                         assert_eq!(model.borrow_mut().pop_first(), Some(entry), "seed {seed}");
                         if rng.u8(..3) == 0 {

@@ -22,6 +22,12 @@ pub(in crate::timer) struct Copier<'a, E> {
 }
 
 impl<E: Clone> Invokes<E> {
+    /// For a copy that is given a notice for `id`: returns whether it has that invoke. If so, this
+    /// makes it movable, since only a movable invoke may have several notices, or one and an entry.
+    pub(in crate::timer) fn expect_notices(&self, id: Key) -> bool {
+        self.find(id).is_some_and(|(record, _)| record.change(Some))
+    }
+
     /// Gives this empty table as many records as `original` has, all dead, with the same counts.
     pub(in crate::timer) fn start_copying<'a>(
         &'a self,
@@ -119,19 +125,17 @@ impl<E: Clone> Copier<'_, E> {
         }
     }
 
-    /// Copies a shard's spare records and its cancellation queue.
+    /// Copies a shard's spare records and its dead queue.
     pub(in crate::timer) fn copy_shard(
         &mut self,
         shard: &ShardTimers,
         source: &ShardTimers,
     ) -> Result<(), Error> {
         (shard.spare_records).set(self.copy_batch(source.spare_records.get()));
-        let (newest, count) = source.cancellations.unseen();
-        let cancelled = self.original.chain(newest, Linked::link);
-        for &index in self.place_all(cancelled.take(count as usize))?.iter().rev() {
-            shard
-                .cancellations
-                .add(index, self.copy.records[index].link());
+        let (newest, count) = source.dead_queue.unseen();
+        let dead = self.original.chain(newest, Linked::link);
+        for &index in self.place_all(dead.take(count as usize))?.iter().rev() {
+            shard.dead_queue.add(index, self.copy.records[index].link());
         }
         Ok(())
     }
@@ -147,8 +151,8 @@ impl<E: Clone> Copier<'_, E> {
             }
         }
         copy.records.free(&free);
-        let cancelled = self.place_all(original.cancelled.peek(&original.records))?;
-        copy.cancelled.push(&copy.records, &cancelled);
+        let dead = self.place_all(original.dead.peek(&original.records))?;
+        copy.dead.push(&copy.records, &dead);
         // The rest are worn out, or a racing call was using them. Counting one more use keeps that
         // call's id from naming an invoke of the copy.
         for index in self.place_all(0..)? {

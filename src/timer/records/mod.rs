@@ -1,8 +1,8 @@
 //! Invokes: their [`record`]s, and the list of them that each slot has.
 //!
 //! Any thread pushes on the front of a list, and only the driver unlinks. So a list may hold dead
-//! records, even those of an earlier object in that slot. Whoever cancels an invoke adds its record
-//! to a cancellation queue, where the driver finds it.
+//! records, even those of an earlier object in that slot. Whoever ends an invoke, by cancelling or
+//! firing it, adds its record to a *dead queue*, from which the driver retires it.
 //!
 //! The records have an epoch domain of their own, so a view that is kept open does not keep their
 //! memory from being reused.
@@ -34,9 +34,9 @@ pub(super) struct Invokes<E> {
     pub(super) records: Arena<Record<E>>,
     /// For each slot, its newest record.
     pub(super) heads: Table<Link>,
-    /// The shared cancellation queue. It serves deterministic pools, threads that have no shard,
+    /// The shared dead queue. It serves deterministic pools, threads that have no shard,
     /// and records that the driver has to retire later.
-    cancelled: CachePadded<Stack>,
+    dead: CachePadded<Stack>,
     /// The epoch domain that keeps a record from being freed while a thread reads it.
     /// `lifespan_left` pins it too, to keep a page of deadlines.
     pub(super) domain: Domain,
@@ -51,7 +51,7 @@ impl<E> Invokes<E> {
         Self {
             records: Arena::default(),
             heads: Table::default(),
-            cancelled: CachePadded::default(),
+            dead: CachePadded::default(),
             domain: Domain::default(),
             seed,
             lowest_first,
@@ -98,7 +98,7 @@ impl<E> Invokes<E> {
         _pin: &Pin<'_>,
         mut visit: impl FnMut(u32, &Record<E>) -> bool,
     ) {
-        // Acquire pairs with the Release in `Timers::invoke`. A head changes only by
+        // Acquire pairs with the Release in `Timers::set`. A head changes only by
         // read-modify-write, which continues the release sequence, so we also see the fields of
         // every older record in the list.
         let head = self.heads.get(owner.index());
@@ -151,7 +151,7 @@ impl<E> Invokes<E> {
         self.walk(owner, &self.domain.pin(), |index, record| {
             // SAFETY: `walk` has found the record set, under our pin.
             if unsafe { record.event() }.is_some_and(&matches) && record.end_if(|_| true) {
-                self.queue_cancelled(index, record, local);
+                self.queue_dead(index, record, local);
                 cancelled += 1;
             }
             true

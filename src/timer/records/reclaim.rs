@@ -1,28 +1,29 @@
 //! Reclaiming dead records, so that later invokes can reuse them.
 //!
 //! ```text
-//! cancelled ─▶ cancellation queue ─▶ retired ─▶ grace period ─▶ free list ─▶ a shard's spares
-//!                           fired ─▶
+//! cancelled or fired ─▶ dead queue ─▶ retired ─▶ grace period ─▶ free list ─▶ a shard's spares
 //! ```
 //!
 //! The driver *retires* a record: it unlinks it from its slot's list and counts the use, so that
-//! its id no longer finds it. From there on records move in batches, so that one compare-and-swap
-//! on the free list serves many invokes.
+//! its id no longer finds it. Records move in batches, so that their cache misses overlap and one
+//! compare-and-swap on the free list serves many invokes.
 
 use std::{iter, mem};
+
+use arrayvec::ArrayVec;
 
 use super::Invokes;
 use super::record::{MAX_USES, Record};
 use crate::error::Error;
-use crate::raw::{Link, Linked, NIL};
+use crate::raw::{Key, Link, Linked, NIL, prefetch_to_write};
 use crate::sync::Ordering::{Acquire, Relaxed};
 use crate::sync::shrunk;
-use crate::timer::cancellations::Cancellations;
+use crate::timer::dead_queue::DeadQueue;
 use crate::timer::probe;
 use crate::timer::shard::Local;
 
 /// The most records in a batch, and so the most that a thread keeps to itself.
-const BATCH: u32 = shrunk(32, 2) as u32;
+const BATCH: usize = shrunk(32, 2);
 
 /// A long advance frees dead records whenever there are this many, so that it can reuse them.
 const MANY: u32 = shrunk(64, 2) as u32;
@@ -30,9 +31,8 @@ const MANY: u32 = shrunk(64, 2) as u32;
 /// The retired records, in two lists of batches that belong to the driver.
 #[derive(Clone, Copy)]
 pub(in crate::timer) struct Retired {
-    /// Those whose grace period has not started yet. Only the first batch is still growing.
+    /// Those whose grace period has not started yet.
     pub(super) fresh: u32,
-    pub(super) fresh_count: u32,
     /// Those whose grace period started at the epoch `stamp`.
     pub(super) waiting: u32,
     pub(super) stamp: u64,
@@ -42,7 +42,6 @@ impl Default for Retired {
     fn default() -> Self {
         Self {
             fresh: NIL,
-            fresh_count: 0,
             waiting: NIL,
             stamp: 0,
         }
@@ -54,17 +53,26 @@ impl<E> Invokes<E> {
     #[inline]
     pub(in crate::timer) fn allocate(&self, spares: &Link) -> Result<(u32, &Record<E>), Error> {
         loop {
-            let index = match spares.get() {
-                NIL => self.allocate_batch()?,
-                index => index,
-            };
-            let record = &self.records[index];
-            spares.set(record.previous.get());
-            record.previous.set(NIL);
-            if record.state().uses() < MAX_USES {
-                return Ok((index, record));
+            if spares.get() == NIL {
+                spares.set(self.allocate_batch()?);
+            }
+            if let Some(spare) = self.take_spare(spares) {
+                return Ok(spare);
             }
         }
+    }
+
+    /// Takes the first record of `spares`. It is `None` if there is none, or if that one is worn
+    /// out. A worn-out record stays out of every list from then on.
+    #[inline(always)]
+    pub(in crate::timer) fn take_spare(&self, spares: &Link) -> Option<(u32, &Record<E>)> {
+        let index = spares.get();
+        let record = self.records.get(index)?;
+        spares.set(record.previous.get());
+        record.previous.set(NIL);
+        // The next one was last written by the driver, which may be on another core.
+        self.records.prefetch_to_write(spares.get());
+        (record.state().uses() < MAX_USES).then_some((index, record))
     }
 
     /// Takes a batch of free records, and returns its first. If none is free, it adds a new record,
@@ -92,39 +100,39 @@ impl<E> Invokes<E> {
         }
     }
 
-    /// Takes an invoke that the caller has cancelled off the count of timers, and queues its record
-    /// for the driver to retire.
+    /// Takes an invoke that the caller has ended off the count of timers, and queues its record for
+    /// the driver to retire.
     #[inline]
-    pub(in crate::timer) fn queue_cancelled(&self, index: u32, record: &Record<E>, local: &Local) {
-        local.count_timers(-1);
+    pub(in crate::timer) fn queue_dead(&self, index: u32, record: &Record<E>, local: &Local) {
         match local.own() {
-            Ok(own) if self.lowest_first.is_none() => {
-                own.extension.cancellations.add(index, record.link());
+            Ok(own) if self.lowest_first.is_none() => own.queue_dead(index, record.link()),
+            _ => {
+                local.count_timers(-1);
+                self.dead.push(&self.records, &[index]);
             }
-            _ => self.cancelled.push(&self.records, &[index]),
         }
     }
 
-    /// Makes a dead record unreachable, by list and by id. Its event stays until `reclaim`.
+    /// Makes a batch of dead records unreachable, by list and by id. Their events stay until
+    /// `reclaim`.
     #[inline]
-    pub(in crate::timer) fn retire(&self, index: u32, record: &Record<E>, retired: &mut Retired) {
-        if !self.unlink(index, record) {
-            // It was cancelled through a forged id before its setter could link it. Queue it again,
-            // to be retired later.
-            return self.cancelled.push(&self.records, &[index]);
+    fn retire(&self, batch: &[(u32, &Record<E>)], retired: &mut Retired) {
+        let mut first = NIL;
+        for &(index, record) in batch {
+            if !self.unlink(index, record) {
+                // It was cancelled through a forged id before its setter could link it. Queue it
+                // again, to be retired later.
+                self.dead.push(&self.records, &[index]);
+                continue;
+            }
+            record.set_uses(record.state().uses() + 1);
+            // An entry that is left behind must not match the record's next invoke.
+            record.next_serial();
+            record.previous.set(mem::replace(&mut first, index));
         }
-        record.set_uses(record.state().uses() + 1);
-        // An entry that is left behind must not match the record's next invoke.
-        record.next_serial();
-        // It becomes the first record of the first batch, or of a new one if that is full.
-        let first = mem::replace(&mut retired.fresh, index);
-        let (rest, batches) = match retired.fresh_count % BATCH {
-            0 => (NIL, first),
-            _ => (first, self.records[first].link().get()),
-        };
-        record.previous.set(rest);
-        record.link().set(batches);
-        retired.fresh_count += 1;
+        if let Some(record) = self.records.get(first) {
+            record.link().set(mem::replace(&mut retired.fresh, first));
+        }
     }
 
     /// Takes a record out of its slot's list. Returns false if it is not in there yet.
@@ -136,7 +144,7 @@ impl<E> Invokes<E> {
             return true;
         };
         if record.previous.get() == NIL {
-            // Acquire pairs with the Release in `Timers::invoke`: we see the links of the records
+            // Acquire pairs with the Release in `Timers::set`: we see the links of the records
             // from that head on. The swap needs no Release of its own, since a read-modify-write
             // continues the release sequence.
             let pop = |newest| (newest == index).then(|| record.next.get());
@@ -174,15 +182,25 @@ impl<E> Invokes<E> {
     }
 
     /// Retires `count` records that are linked from `newest` on, or all of them if there are fewer.
-    fn retire_all(&self, mut newest: u32, count: u32, retired: &mut Retired) {
-        for _ in 0..count {
-            let Some(record) = self.records.get(newest) else {
-                break;
-            };
-            let index = mem::replace(&mut newest, record.link().get());
-            // Fetch the next record while `retire` waits for its compare-and-swap.
-            self.records.prefetch(newest);
-            self.retire(index, record, retired);
+    fn retire_all(&self, mut newest: u32, mut count: u32, retired: &mut Retired) {
+        loop {
+            // Unlinking is a compare-and-swap, which stalls on its cache miss before the next can
+            // start. So what a batch will write is fetched first.
+            let mut batch = ArrayVec::<_, BATCH>::new();
+            while count > 0
+                && !batch.is_full()
+                && let Some(record) = self.records.get(newest)
+            {
+                prefetch_to_write(record);
+                batch.push((mem::replace(&mut newest, record.link().get()), record));
+                count -= 1;
+                (self.heads).prefetch_to_write(record.owner().map_or(NIL, Key::index));
+                self.records.prefetch_to_write(record.next.get());
+            }
+            if batch.is_empty() {
+                return;
+            }
+            self.retire(&batch, retired);
         }
     }
 
@@ -196,16 +214,16 @@ impl<E> Invokes<E> {
     #[inline]
     pub(in crate::timer) unsafe fn reclaim_if_many(
         &self,
-        queue: &Cancellations,
+        queue: &DeadQueue,
         retired: &mut Retired,
     ) {
-        if retired.fresh_count + queue.unseen().1 >= MANY && self.lowest_first.is_none() {
+        if queue.unseen().1 >= MANY && self.lowest_first.is_none() {
             // SAFETY: passed on to the caller.
             unsafe { self.reclaim(iter::once(queue), retired) };
         }
     }
 
-    /// Retires what is in the cancellation queues, and frees every record that nobody can still be
+    /// Retires what is in the dead queues, and frees every record that nobody can still be
     /// reading. If dropping an event panics, the next call carries on.
     ///
     /// # Safety
@@ -214,7 +232,7 @@ impl<E> Invokes<E> {
     #[inline(never)]
     pub(in crate::timer) unsafe fn reclaim<'a>(
         &self,
-        queues: impl Iterator<Item = &'a Cancellations>,
+        queues: impl Iterator<Item = &'a DeadQueue>,
         retired: &mut Retired,
     ) {
         for queue in queues {
@@ -223,14 +241,14 @@ impl<E> Invokes<E> {
                 self.retire_all(newest, count, retired);
             }
         }
-        self.retire_all(self.cancelled.take_all(), u32::MAX, retired);
+        self.retire_all(self.dead.take_all(), u32::MAX, retired);
         loop {
             if retired.waiting == NIL {
                 if retired.fresh == NIL {
                     return;
                 }
                 retired.waiting = mem::replace(&mut retired.fresh, NIL);
-                (retired.fresh_count, retired.stamp) = (0, self.domain.stamp());
+                retired.stamp = self.domain.stamp();
             }
             if !self.domain.try_outlast(retired.stamp) {
                 return;

@@ -183,7 +183,7 @@ pub(in crate::timer) struct Record<E> {
     /// it in yet. From when the record is retired until it is reused, this is instead the next
     /// record of its batch.
     pub(super) previous: Link,
-    /// The next record of a cancellation queue, or the first record of the next batch.
+    /// The next record of a dead queue, or the first record of the next batch.
     link: Link,
     event: UnsafeCell<Option<E>>,
 }
@@ -284,6 +284,14 @@ impl<E> Record<E> {
         } else {
             bits
         })
+    }
+
+    /// For the driver: the bits of `when`, if `state` was just read and is fixed. They are a
+    /// deadline if they are below [`NEVER`]. A racing call may have changed them since, but will
+    /// then send a notice or leave the entry stale.
+    #[inline]
+    pub(in crate::timer) fn fixed_when(&self, state: State) -> Option<u64> {
+        state.is(Phase::Fixed).then(|| self.when.load(Relaxed))
     }
 
     /// For a guarded thread: replaces `when` with what `change` makes of it, unless that is `None`

@@ -5,7 +5,7 @@ use super::reclaim::Retired;
 use super::record::{Hint, MAX_USES, Record, Repeat, When};
 use crate::error::Error;
 use crate::raw::{FirstPanic, Key, Linked, NIL};
-use crate::timer::cancellations::Cancellations;
+use crate::timer::dead_queue::DeadQueue;
 
 /// The state of a record in a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,11 +124,11 @@ impl<E> Invokes<E> {
     pub(in crate::timer) unsafe fn reset<'a>(
         &self,
         saved: &[SavedRecord],
-        (queues, retired): (impl Iterator<Item = &'a Cancellations>, &mut Retired),
+        (queues, retired): (impl Iterator<Item = &'a DeadQueue>, &mut Retired),
         panic: &mut FirstPanic,
     ) {
         queues.for_each(|queue| queue.mark_seen(queue.unseen().1));
-        self.cancelled.take_all();
+        self.dead.take_all();
         *retired = Retired::default();
         self.lowest_first.iter().for_each(|free| free.clear());
         self.records.extend_to(saved.len() as u32);
@@ -143,7 +143,7 @@ impl<E> Invokes<E> {
             panic.catch(|| drop(unsafe { record.take_event() }));
             match saved.state {
                 RecordState::Free => self.free_batch(index),
-                RecordState::Ended => self.cancelled.push(&self.records, &[index]),
+                RecordState::Ended => self.dead.push(&self.records, &[index]),
                 RecordState::Set => {}
             }
         }
@@ -172,6 +172,6 @@ impl<E> Invokes<E> {
     /// Treats a record as cancelled, when its saved invoke cannot be loaded. The next advance
     /// retires it, so the invoke's id never names a later one.
     pub(in crate::timer) fn abandon(&self, index: u32) {
-        self.cancelled.push(&self.records, &[index]);
+        self.dead.push(&self.records, &[index]);
     }
 }

@@ -184,6 +184,12 @@ impl Chunks {
         *queue = self.join(*queue, single);
     }
 
+    /// The first chunk of a queue that is not empty.
+    #[inline]
+    pub(super) fn first(&self, queue: Queue) -> &[Entry] {
+        &self[queue.head]
+    }
+
     /// The queue must not be empty.
     #[inline]
     pub(super) fn pop(&mut self, queue: &mut Queue) -> Entry {

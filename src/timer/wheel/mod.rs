@@ -6,8 +6,8 @@
 //!
 //! Entries with one deadline therefore share a bucket at all times, and buckets are first in, first
 //! out, so ties keep their order without a sequence number. A due bucket that fits in one chunk is
-//! handed out whole, for the caller to sort. Only a larger one cascades further, which is a radix
-//! sort.
+//! handed out whole, for the caller to sort, and so is a chunk of ties. Only the rest cascades
+//! further, which is a radix sort.
 
 mod chunks;
 mod level;
@@ -128,6 +128,15 @@ impl Wheel {
         self.place(entry);
     }
 
+    /// As [`insert`](Self::insert), for each.
+    #[inline]
+    pub(super) fn insert_all(&mut self, entries: &[Entry]) {
+        self.len += entries.len();
+        debug_assert!(self.len <= self.capacity());
+        debug_assert!(entries.iter().all(|it| it.deadline >= self.cursor.time));
+        entries.iter().for_each(|&entry| self.place(entry));
+    }
+
     #[inline(always)]
     fn place(&mut self, entry: Entry) {
         probe::step();
@@ -170,11 +179,7 @@ impl Wheel {
         take: impl FnOnce(&[Entry]),
     ) {
         while let Some((place, earliest)) = self.first().filter(|first| first.1 <= limit) {
-            let is_small = self.buckets[place.index()].queue.is_one_chunk()
-                && place.level() <= ROLLING
-                && !self.has_kept(place);
-            let is_near = horizon.is_some_and(|time| place.span_around(earliest).1 <= time);
-            if is_near && (is_small || place.level() == 0) {
+            if horizon.is_some_and(|horizon| self.can_take_chunk(place, earliest, horizon)) {
                 self.take_chunk(place, take);
                 break;
             }
@@ -185,6 +190,23 @@ impl Wheel {
             }
         }
         self.floor = self.first().map_or(u64::MAX, |(_, earliest)| earliest);
+    }
+
+    /// Whether the first chunk of the first bucket holds the wheel's earliest entries, and none is
+    /// later than `horizon`. `earliest` is that bucket's, and is not later than `horizon`.
+    #[inline]
+    fn can_take_chunk(&self, place: Place, earliest: u64, horizon: u64) -> bool {
+        if place.level() > ROLLING || self.has_kept(place) {
+            // A high bucket must cascade. So must one that is half swept, unless it is on level 0,
+            // where all entries tie.
+            return place.level() == 0;
+        }
+        let queue = self.buckets[place.index()].queue;
+        let is_near = place.span_around(earliest).1 <= horizon;
+        // Timers that were set together often share a deadline, and then need no sorting. On the
+        // rolling level they still cascade, which drops the stale ones.
+        let are_ties = || (self.chunks.first(queue).iter()).all(|entry| entry.deadline == earliest);
+        is_near && queue.is_one_chunk() || place.level() < ROLLING && are_ties()
     }
 
     /// Hands `take` a chunk of the first bucket, if an entry of it may be due before `limit`. The

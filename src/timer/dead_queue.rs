@@ -1,15 +1,15 @@
-//! How the driver learns which invokes have been cancelled.
+//! How the driver learns which invokes are over.
 
 use crate::raw::Link;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU32, AtomicU64};
 
-/// A shard's queue of the records that its owner has cancelled. It is linked through the records,
-/// so adding to it cannot fail, and it takes no read-modify-write.
+/// A shard's queue of the records whose invokes its owner has cancelled or fired. It is linked
+/// through the records, so adding to it cannot fail, and it takes no read-modify-write.
 ///
 /// The driver removes nothing. It remembers how many it has seen, and follows only the newer ones.
 #[derive(Default)]
-pub(super) struct Cancellations {
+pub(super) struct DeadQueue {
     /// The number of records ever added in the high half, and the index of the newest in the low
     /// half.
     added: AtomicU64,
@@ -18,7 +18,7 @@ pub(super) struct Cancellations {
     seen: AtomicU32,
 }
 
-impl Cancellations {
+impl DeadQueue {
     /// For the shard's owner: adds record `index`. `link` is that record's link field.
     #[inline]
     pub(super) fn add(&self, index: u32, link: &Link) {
