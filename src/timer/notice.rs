@@ -98,6 +98,17 @@ impl<E> Timers<E> {
         too_soon: u64,
     ) -> usize {
         let (mut admitted, soonest) = (0, agenda.cursor().max(too_soon));
+        // A handler usually sets one timer, which is not worth a batch.
+        if let [notice] = notices {
+            let notice = Timer(notice.load(Relaxed));
+            if let Some(entry) = self.usual_entry(notice, soonest)
+                && agenda.room() > 0
+            {
+                agenda.insert(entry);
+                return 1;
+            }
+            return usize::from(self.admit(store, notice, agenda, too_soon).is_ok());
+        }
         let mut entries = [Entry::default(); AT_ONCE];
         while admitted < notices.len() {
             // The deadlines are scattered in memory. Reading many in a short loop, before any is
