@@ -53,12 +53,8 @@
 //! - `rayon`: parallel iterators over a view.
 //! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`], [`Stats`] and
 //!   [`Snapshot`].
-//! - `std` (default): required.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
-
-#[cfg(not(feature = "std"))]
-compile_error!("bandolier needs its `std` feature, which is on by default");
 
 mod builder;
 mod due;
