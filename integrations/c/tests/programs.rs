@@ -1,8 +1,7 @@
 //! Compiles real C and C++ programs against the built libraries, and runs them.
 //!
 //! `CC` and `CXX` choose the compilers, which must take GCC's flags. `BANDOLIER_TEST_FLAGS` adds
-//! flags, such as `-fsanitize=address`. `BANDOLIER_TEST_SOURCES` names another checkout of the
-//! repository, such as a release, whose programs and headers are used with this checkout's libraries.
+//! flags, such as `-fsanitize=address`.
 
 #![cfg(unix)]
 
@@ -27,17 +26,8 @@ fn library(suffix: &str) -> PathBuf {
         .with_file_name(format!("libbandolier_c{suffix}"))
 }
 
-/// The C crate's directory in the checkout that the programs and headers come from.
-fn sources() -> PathBuf {
-    match env::var_os("BANDOLIER_TEST_SOURCES") {
-        Some(checkout) => Path::new(&checkout).join("integrations/c"),
-        None => env!("CARGO_MANIFEST_DIR").into(),
-    }
-}
-
-/// Whether the programs are those of a release that did not have this one.
-fn is_too_new(source: &str) -> bool {
-    env::var_os("BANDOLIER_TEST_SOURCES").is_some() && !sources().join(source).exists()
+fn sources() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 fn scratch(name: &str) -> PathBuf {
@@ -136,15 +126,13 @@ fn c_threads() {
     run("tests/programs/threads.c", Link::Shared);
 }
 
-/// Declares tests that only run a program, which not every release has.
+/// Declares tests that only run a program, in the directory that holds `tests/stored`.
 macro_rules! programs {
     ($($name:ident: $source:literal,)*) => {$(
         #[test]
         fn $name() {
             let source = concat!("tests/programs/", $source);
-            if !is_too_new(source) {
-                succeed(Command::new(compile(source, Link::Shared, &[])).current_dir(sources()));
-            }
+            succeed(Command::new(compile(source, Link::Shared, &[])).current_dir(sources()));
         }
     )*};
 }
@@ -162,9 +150,6 @@ programs! {
 #[test]
 fn cpp_refuses_bad_factories_in_its_own_words() {
     let source = "tests/programs/factories.cpp";
-    if is_too_new(source) {
-        return;
-    }
     run(source, Link::Shared);
     for (flag, words) in [
         ("-DMUTABLE", "so it must not be mutable"),
@@ -187,9 +172,6 @@ fn cpp_refuses_bad_factories_in_its_own_words() {
 #[test]
 fn cpp_game_code_can_be_reloaded() {
     let (host, game) = ("tests/programs/reload.cpp", "tests/programs/reloaded.cpp");
-    if is_too_new(host) {
-        return;
-    }
     let builds = ["-DBUILD=1", "-DBUILD=2"]
         .map(|build| compile(game, Link::Shared, &["-shared", "-fPIC", build]));
     let mut host = Command::new(compile(host, Link::Shared, &[]));
@@ -238,8 +220,7 @@ fn examples() {
 #[test]
 fn manual() {
     let read = |path| fs::read_to_string(sources().join(path)).unwrap();
-    let page = Some("../../docs/c.md").filter(|page| !is_too_new(page));
-    let manual = read(page.unwrap_or("../../docs/embedding.md"));
+    let manual = read("../../docs/c.md");
     let block = |language: &str| {
         let (_, rest) = manual.split_once(&format!("```{language}\n")).unwrap();
         rest.split_once("```").unwrap().0
