@@ -39,12 +39,12 @@ impl Build {
         Ok(target_dir()?.join(folder).join(file))
     }
 
-    /// Has Cargo bring the package `bandolier-{program}` up to date.
+    /// Has Cargo bring a program of `bandolier-game` up to date.
     pub fn compile(self, program: &str) -> io::Result<()> {
         let status = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
             .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .args(["build", "--profile", self.name(), "--package"])
-            .arg(format!("bandolier-{program}"))
+            .args(["build", "--profile", self.name()])
+            .args(["--package", "bandolier-game", "--bin", program])
             .arg("--target-dir")
             .arg(target_dir()?)
             .status()?;
