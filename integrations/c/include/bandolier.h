@@ -199,7 +199,7 @@ typedef struct bandolier_growth {
 // Callbacks run on whichever thread calls the pool, and several can run at once, each on an object
 // of its own.
 typedef struct bandolier_options {
-    // `sizeof(bandolier_options)`. An older library accepts a newer struct whose new fields are 0.
+    // `sizeof(bandolier_options)`.
     size_t struct_size;
     // The size of an object in bytes, above 0.
     size_t object_size;
@@ -260,7 +260,7 @@ typedef struct bandolier_run {
 // A pool's counts. They are exact while no other call is in progress, and then
 // `capacity = idle + leased + live + pending_kill`.
 typedef struct bandolier_stats {
-    // Set this to `sizeof(bandolier_stats)`. Fields that the library does not know come back as 0.
+    // Set this to `sizeof(bandolier_stats)`.
     size_t struct_size;
     // Objects that exist.
     size_t capacity;
@@ -318,7 +318,7 @@ typedef struct bandolier_stats {
 // The lease, view or iterator is all zeros, or it or a copy of it has been given back already.
 #define BANDOLIER_NOT_OPEN 10
 
-// `struct_size` is not the size of any version of the struct.
+// `struct_size` is not the size of the struct.
 #define BANDOLIER_BAD_STRUCT_SIZE 11
 
 // A field or flag is set that this version of the library does not know.

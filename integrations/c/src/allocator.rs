@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::boundary::{complain, ensure, guard, read_versioned, required};
+use crate::boundary::{complain, ensure, guard, read_sized, required};
 use crate::status::*;
 
 /// Where the library gets its memory. Both callbacks may run on any thread, on several at once, and
@@ -126,7 +126,7 @@ pub unsafe extern "C" fn bandolier_set_allocator(
 ) -> bandolier_status {
     guard(|| {
         // SAFETY: the contract, and every bit pattern is valid for every field.
-        let allocator = unsafe { read_versioned(required(allocator)?) }?;
+        let allocator = unsafe { read_sized(required(allocator)?) }?;
         let engine = Engine {
             user: allocator.user,
             allocate: allocator.allocate.ok_or(BANDOLIER_NULL_POINTER)?,

@@ -103,41 +103,27 @@ pub(crate) fn room_for<T, const N: usize>(words: *const [u64; N]) -> *mut T {
     words.cast_mut().cast()
 }
 
-/// Reads the `struct_size` that starts a `T` and returns by how many bytes the caller's version of
-/// the struct is longer than ours.
-///
-/// There is one version of each struct so far. Once one grows, its shorter sizes must pass too.
+/// Checks the `struct_size` that starts a `T`. Each struct has only ever had one size.
 ///
 /// # Safety
 ///
-/// `versioned` points to an initialised `usize`.
-pub(crate) unsafe fn excess_size<T>(versioned: NonNull<T>) -> Result<usize> {
-    /// Catches most sizes that were never set, before they are used as a length.
-    const LARGEST: usize = 4096;
-
+/// `sized` points to an initialised `usize`.
+pub(crate) unsafe fn check_size<T>(sized: NonNull<T>) -> Result {
     // SAFETY: the caller's promise.
-    let size = unsafe { versioned.cast::<usize>().read() };
-    ensure(
-        (size_of::<T>()..=LARGEST).contains(&size),
-        BANDOLIER_BAD_STRUCT_SIZE,
-    )?;
-    Ok(size - size_of::<T>())
+    let size = unsafe { sized.cast::<usize>().read() };
+    ensure(size == size_of::<T>(), BANDOLIER_BAD_STRUCT_SIZE)
 }
 
-/// Copies a struct that starts with its `struct_size`, unless it has fields that we do not know and that are set.
+/// Copies a struct that starts with its `struct_size`.
 ///
 /// # Safety
 ///
-/// `versioned` points to `struct_size` initialised bytes, and every bit pattern is valid for every field of a `T`.
-pub(crate) unsafe fn read_versioned<T>(versioned: NonNull<T>) -> Result<T> {
-    // SAFETY: the caller's promise; `excess_size` succeeds only if those bytes hold a whole `T`.
+/// `sized` points to `struct_size` initialised bytes, and every bit pattern is valid for every field of a `T`.
+pub(crate) unsafe fn read_sized<T>(sized: NonNull<T>) -> Result<T> {
+    // SAFETY: the caller's promise; `check_size` succeeds only if those bytes are a whole `T`.
     unsafe {
-        let unknown = array(
-            versioned.as_ptr().wrapping_add(1).cast::<u8>(),
-            excess_size(versioned)?,
-        )?;
-        ensure(unknown.iter().all(|&byte| byte == 0), BANDOLIER_UNSUPPORTED)?;
-        Ok(versioned.read())
+        check_size(sized)?;
+        Ok(sized.read())
     }
 }
 

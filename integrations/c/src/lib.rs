@@ -12,8 +12,9 @@
 //! # Growing the ABI
 //!
 //! Functions, constants and flags are only ever added. A struct that the caller allocates either
-//! starts with `struct_size` or has a fixed size with room to spare. A struct that the library
-//! passes to a callback may gain fields at its end.
+//! starts with `struct_size` or has a fixed size with room to spare. If one of the first kind grows, its
+//! earlier size must still pass. A struct that the library passes to a callback may gain fields at
+//! its end.
 
 #![expect(non_camel_case_types, reason = "types have the names that C sees")]
 #![expect(clippy::missing_safety_doc, reason = "there is one contract, above")]

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use bandolier::{EndReason, Growth, Handle};
 
-use crate::boundary::{Result, ensure, read_versioned};
+use crate::boundary::{Result, ensure, read_sized};
 use crate::id::bandolier_handle;
 use crate::status::*;
 
@@ -95,7 +95,7 @@ pub const BANDOLIER_DETERMINISTIC: u32 = 4;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct bandolier_options {
-    /// `sizeof(bandolier_options)`. An older library accepts a newer struct whose new fields are 0.
+    /// `sizeof(bandolier_options)`.
     pub struct_size: usize,
     /// The size of an object in bytes, above 0.
     pub object_size: usize,
@@ -143,10 +143,10 @@ impl bandolier_options {
     /// `options` points to `struct_size` initialised bytes.
     pub(crate) unsafe fn read(options: NonNull<Self>) -> Result<Self> {
         // SAFETY: the caller's promise, and every bit pattern is valid for every field.
-        let known = unsafe { read_versioned(options) }?;
+        let options = unsafe { read_sized(options) }?;
         let flags = BANDOLIER_MANUAL_RECLAIM | BANDOLIER_FIXED_SALT | BANDOLIER_DETERMINISTIC;
-        let supported = known.reserved.is_null() && known.flags & !flags == 0;
+        let supported = options.reserved.is_null() && options.flags & !flags == 0;
         ensure(supported, BANDOLIER_UNSUPPORTED)?;
-        Ok(known)
+        Ok(options)
     }
 }

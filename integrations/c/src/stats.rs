@@ -1,6 +1,6 @@
 //! Statistics.
 
-use crate::boundary::{Out, excess_size, required};
+use crate::boundary::{Out, check_size, required};
 use crate::pool::{bandolier_pool, with_pool, with_whole};
 use crate::status::bandolier_status;
 
@@ -10,7 +10,7 @@ use crate::status::bandolier_status;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct bandolier_stats {
-    /// Set this to `sizeof(bandolier_stats)`. Fields that the library does not know come back as 0.
+    /// Set this to `sizeof(bandolier_stats)`.
     pub struct_size: usize,
     /// Objects that exist.
     pub capacity: usize,
@@ -41,14 +41,14 @@ pub unsafe extern "C" fn bandolier_get_stats(
     pool: *const bandolier_pool,
     stats: *mut bandolier_stats,
 ) -> bandolier_status {
-    // SAFETY: the contract, by which `stats` points to `struct_size` bytes: one struct and `excess`.
+    // SAFETY: the contract, by which `stats` points to `struct_size` bytes, which is checked to be one struct.
     unsafe {
         with_pool(pool, |pool| {
             let out = required(stats)?;
-            let excess = excess_size(out)?;
+            check_size(out)?;
             let stats = pool.stats();
             out.write(bandolier_stats {
-                struct_size: size_of::<bandolier_stats>() + excess,
+                struct_size: size_of::<bandolier_stats>(),
                 capacity: stats.capacity,
                 idle: stats.idle,
                 leased: stats.leased,
@@ -60,7 +60,6 @@ pub unsafe extern "C" fn bandolier_get_stats(
                 views: stats.views,
                 held_back: stats.held_back.into(),
             });
-            out.add(1).cast::<u8>().write_bytes(0, excess);
             Ok(())
         })
     }

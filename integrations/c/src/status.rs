@@ -29,7 +29,7 @@ pub const BANDOLIER_BUSY: bandolier_status = 8;
 pub const BANDOLIER_NULL_POINTER: bandolier_status = 9;
 /// The lease, view or iterator is all zeros, or it or a copy of it has been given back already.
 pub const BANDOLIER_NOT_OPEN: bandolier_status = 10;
-/// `struct_size` is not the size of any version of the struct.
+/// `struct_size` is not the size of the struct.
 pub const BANDOLIER_BAD_STRUCT_SIZE: bandolier_status = 11;
 /// A field or flag is set that this version of the library does not know.
 pub const BANDOLIER_UNSUPPORTED: bandolier_status = 12;

@@ -139,7 +139,7 @@ namespace Bandolier
         /// </summary>
         internal const int BANDOLIER_NOT_OPEN = 10;
         /// <summary>
-        ///  `struct_size` is not the size of any version of the struct.
+        ///  `struct_size` is not the size of the struct.
         /// </summary>
         internal const int BANDOLIER_BAD_STRUCT_SIZE = 11;
         /// <summary>
@@ -770,7 +770,7 @@ namespace Bandolier
     internal unsafe partial struct bandolier_options
     {
         /// <summary>
-        ///  `sizeof(bandolier_options)`. An older library accepts a newer struct whose new fields are 0.
+        ///  `sizeof(bandolier_options)`.
         /// </summary>
         public nuint struct_size;
         /// <summary>
@@ -886,7 +886,7 @@ namespace Bandolier
     internal unsafe partial struct bandolier_stats
     {
         /// <summary>
-        ///  Set this to `sizeof(bandolier_stats)`. Fields that the library does not know come back as 0.
+        ///  Set this to `sizeof(bandolier_stats)`.
         /// </summary>
         public nuint struct_size;
         /// <summary>

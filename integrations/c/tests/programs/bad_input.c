@@ -32,6 +32,7 @@ static void bad_options(void) {
     REFUSED(BANDOLIER_UNSUPPORTED, o.reserved = &o);
     REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size = 0);
     REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size--);
+    REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size += 8);
     REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size = SIZE_MAX);
     REFUSED(BANDOLIER_OUT_OF_MEMORY, o.object_size = SIZE_MAX / 2 - 64, o.prewarm = 100);
 
@@ -43,20 +44,14 @@ static void bad_options(void) {
     OK(bandolier_pool_destroy(pool));
 }
 
-static void structs_from_a_newer_header(void) {
-    struct { bandolier_options known; uint64_t added; } options = {numbers(0), 1};
-    bandolier_pool *pool;
-    options.known.struct_size = sizeof options;
-    GIVES(BANDOLIER_UNSUPPORTED, bandolier_pool_create(&options.known, &pool));
-    options.added = 0;
-    OK(bandolier_pool_create(&options.known, &pool));
-    spawn(pool, 0);
-
-    struct { bandolier_stats known; size_t added, beyond; } stats = {.added = 1, .beyond = 1};
-    GIVES(BANDOLIER_BAD_STRUCT_SIZE, bandolier_get_stats(pool, &stats.known));
-    stats.known.struct_size = sizeof stats.known + sizeof stats.added;
-    OK(bandolier_get_stats(pool, &stats.known));
-    CHECK(stats.known.live == 1 && stats.added == 0 && stats.beyond == 1);
+static void stats_of_the_wrong_size(void) {
+    bandolier_pool *pool = create(numbers(0));
+    const size_t sizes[] = {0, sizeof(bandolier_stats) - 1, sizeof(bandolier_stats) + 8};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        bandolier_stats stats = {.struct_size = sizes[i], .live = 7};
+        GIVES(BANDOLIER_BAD_STRUCT_SIZE, bandolier_get_stats(pool, &stats));
+        CHECK(stats.live == 7);
+    }
     OK(bandolier_pool_destroy(pool));
 }
 
@@ -268,7 +263,7 @@ static void each_status_has_its_own_message(void) {
 
 int main(void) {
     bad_options();
-    structs_from_a_newer_header();
+    stats_of_the_wrong_size();
     each_status_has_its_own_message();
     copies_of_a_closed_lease();
     copies_of_a_closed_view();
