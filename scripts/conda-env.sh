@@ -29,7 +29,7 @@ conda_env() {
         echo "$*" >"$stamp"
     fi
 
-    CONDA_ENV_DIR="$dir"
+    export CONDA_ENV_DIR="$dir"
     export PATH="$dir/bin:$PATH"
 }
 
