@@ -96,8 +96,21 @@ fn play(first_map: &Path) -> Result<(), Box<dyn Error>> {
     println!("# One long frame, in which lifespans and invokes come due in order.");
     world.tick(Duration::from_secs(2));
 
-    println!("# Collect two actors, and leave the rest for later.");
-    world.collect_within(Budget::objects(2));
+    println!("# The player breaks two pots. They end play when it is no longer busy.");
+    let pot = || Thing::new("pot", Kind::Chest { gold: 1 });
+    let pots = [world.spawn(pot())?, world.spawn(pot())?];
+    world.call(player, |me, world| {
+        for pot in pots {
+            world.destroy(pot);
+        }
+        world.send(player, |me, _| me.say("message"));
+        me.say("call_returns");
+    });
+
+    println!(
+        "# Ticks have collected so far. Take that over: collect one pot, and leave the other."
+    );
+    world.collect_within(Budget::objects(1));
 
     println!("# Load a level on another thread while a frame runs, and stream it in.");
     let loader = world.spawner();
@@ -105,14 +118,22 @@ fn play(first_map: &Path) -> Result<(), Box<dyn Error>> {
     world.tick(FRAME);
     let cellar = world.stream_in(loading.join().expect("the loader panicked")?)?;
 
-    println!("# Hide it for a frame, and show the same actors again.");
+    println!("# Hide it for a frame, and show it again. Its actors are suspended and resumed.");
     println!("hide_level cellar");
     world.hide_level(cellar)?;
     world.tick(FRAME);
     println!("show_level cellar");
     world.show_level(cellar)?;
 
-    println!("# Stream it out.");
+    println!(
+        "# Find the hoard by its name, among {} levels.",
+        world.levels().count()
+    );
+    if let Some(hoard) = world.actor_named(cellar, "hoard") {
+        world[hoard].say("actor_named");
+    }
+
+    println!("# Stream the level out.");
     world.stream_out(cellar);
 
     println!("# Collect. The statue is not ready, and holds up nobody.");
@@ -131,7 +152,7 @@ fn play(first_map: &Path) -> Result<(), Box<dyn Error>> {
         world.tick(FRAME);
     }
 
-    println!("# Save the game, load it into a second world, and quit that.");
+    println!("# Save the game, resume it in a second world, and quit that.");
     drop(World::builder().build_from(&world.snapshot()?)?);
 
     println!("# Travel seamlessly, with the player and its camera, to a map in an older version.");

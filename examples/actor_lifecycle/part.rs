@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bandolier::world::{Component, EndPlayReason, Host};
+use bandolier::world::{Component, EndPlayReason, Host, ResumeReason};
 
 use crate::thing::Thing;
 
@@ -27,6 +27,15 @@ impl Component<Thing> for Part {
 
     fn begin_play(&mut self, host: Host<'_, Thing>) {
         self.say("begin_play", &host);
+    }
+
+    fn on_suspend(&mut self, host: Host<'_, Thing>) {
+        self.say("on_suspend", &host);
+    }
+
+    fn on_resume(&mut self, host: Host<'_, Thing>, reason: ResumeReason) {
+        let actor = host.actor.name.escape_debug();
+        println!("on_resume {actor}.{self:?} ({reason:?})");
     }
 
     fn tick(&mut self, host: Host<'_, Thing>, _dt: Duration) {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use bandolier::Handle;
 use bandolier::world::{
-    Actor, Attached, Components, Directory, EndPlayReason, LoadError, TickGroup, World,
+    Actor, Attached, Components, Directory, EndPlayReason, LoadError, ResumeReason, TickGroup,
+    World,
 };
 use serde::Deserialize;
 
@@ -162,11 +163,17 @@ impl Actor for Thing {
             }
             _ => {}
         }
-        // A level file has no components. A saved game has them already.
-        if self.parts.iter().next().is_none() {
-            self.parts.extend(self.kind.part());
-        }
+        // A level file has no components.
+        self.parts.extend(self.kind.part());
         self.version = VERSION;
+        Ok(())
+    }
+
+    fn post_restore(&mut self, _me: Handle<Self>) -> Result<(), Box<dyn Error + Send + Sync>> {
+        self.say("post_restore");
+        if self.version > VERSION {
+            return Err("it was saved by a later version of the game".into());
+        }
         Ok(())
     }
 
@@ -175,7 +182,8 @@ impl Actor for Thing {
         post_actor_created,
         pre_initialize_components,
         initialize_components,
-        post_initialize_components
+        post_initialize_components,
+        on_suspend
     );
 
     fn on_construction(&mut self, _me: Handle<Self>, _world: &mut World<Self>) {
@@ -188,10 +196,6 @@ impl Actor for Thing {
     fn begin_play(&mut self, me: Handle<Self>, world: &mut World<Self>) {
         self.say("begin_play");
         let timers = world.timers();
-        // An actor that is shown again, or comes from a saved game, still has its timers.
-        if timers.is_invoking(me) || timers.lifespan_left(me).is_some() {
-            return;
-        }
         match self.kind {
             Kind::Lever { .. } => {
                 let pull = timers.invoke(me, Duration::from_secs(1), Pull);
@@ -205,6 +209,10 @@ impl Actor for Thing {
             }
             _ => {}
         }
+    }
+
+    fn on_resume(&mut self, _me: Handle<Self>, _world: &mut World<Self>, reason: ResumeReason) {
+        println!("on_resume {} ({reason:?})", self.name.escape_debug());
     }
 
     fn tick(&mut self, _me: Handle<Self>, _world: &mut World<Self>, _dt: Duration) {

@@ -58,6 +58,8 @@ impl Actor for Pawn {
 fn playing() -> (World<Pawn>, Log) {
     let mut world = World::builder().prewarm(2).salt(1).build().unwrap();
     world.begin_play();
+    // From here on ticks do not collect, which keeps the models small.
+    world.collect();
     (world, Log::default())
 }
 
@@ -171,22 +173,33 @@ fn destroy_against_begin_play() {
 }
 
 #[test]
-fn two_spawns_against_a_tick_enter_in_order() {
-    model(3, || {
+fn spawn_against_a_tick_that_fetches_earlier_mail() {
+    model(1, || {
         let (mut world, log) = playing();
         let spawner = world.spawner();
-        // Earlier mail leaves slots behind, so that the tick's scan can pass one and reach another.
-        for _ in 0..2 {
-            spawner.spawn(Log::default().pawn(0)).unwrap();
-        }
-        world.tick(Duration::ZERO);
+        spawner.spawn(log.pawn(1)).unwrap();
         race(
-            cold,
+            || (),
             || world.tick(Duration::ZERO),
-            || [1, 2].map(|number| spawner.spawn(log.pawn(number)).unwrap()),
+            || spawner.spawn(log.pawn(2)).unwrap(),
         );
         world.tick(Duration::ZERO);
         assert_eq!(log.hooks(), [Begin(1), Begin(2)]);
+    });
+}
+
+#[test]
+fn spawn_against_spawn() {
+    // The second sender can read a stale top and lose its exchange with no preemption. With one, the
+    // races inside three pools multiply.
+    model(0, || {
+        let (mut world, log) = playing();
+        let spawner = world.spawner();
+        let spawn = |number| spawner.spawn(log.pawn(number)).unwrap();
+        race(|| (), || spawn(1), || spawn(2));
+        world.tick(Duration::ZERO);
+        let hooks = log.hooks();
+        assert!(hooks == [Begin(1), Begin(2)] || hooks == [Begin(2), Begin(1)]);
     });
 }
 
@@ -216,6 +229,12 @@ fn with_cave() -> (World<Pawn>, LevelId, Handle<Pawn>) {
     (world, cave, pawn)
 }
 
+/// Hides a level and stops its timers, which a plain `hide_level` leaves to the next tick.
+fn hide(world: &mut World<Pawn>, level: LevelId) {
+    world.hide_level(level).unwrap();
+    world.tick(Duration::ZERO);
+}
+
 #[test]
 fn invoke_against_hide() {
     model(2, || {
@@ -223,7 +242,7 @@ fn invoke_against_hide() {
         let spawner = world.spawner();
         let ((), timer) = race(
             cold,
-            || world.hide_level(cave).unwrap(),
+            || hide(&mut world, cave),
             || spawner.timers().invoke(pawn, DELAY, ()).unwrap(),
         );
         world.tick(DELAY / 2);
@@ -239,7 +258,7 @@ fn set_lifespan_against_hide() {
         let spawner = world.spawner();
         race(
             cold,
-            || world.hide_level(cave).unwrap(),
+            || hide(&mut world, cave),
             || assert!(spawner.timers().set_lifespan(pawn, DELAY)),
         );
         assert_eq!(world.timers().lifespan_left(pawn), Some(DELAY));
@@ -253,7 +272,7 @@ fn cancel_lifespan_against_hide() {
         let spawner = world.spawner();
         race(
             cold,
-            || world.hide_level(cave).unwrap(),
+            || hide(&mut world, cave),
             || assert!(spawner.timers().cancel_lifespan(pawn)),
         );
         assert_eq!(world.timers().lifespan_left(pawn), None);
@@ -264,7 +283,7 @@ fn cancel_lifespan_against_hide() {
 fn lifespan_left_against_show() {
     model(3, || {
         let (mut world, cave, pawn) = with_cave();
-        world.hide_level(cave).unwrap();
+        hide(&mut world, cave);
         let spawner = world.spawner();
         race(
             cold,

@@ -25,35 +25,6 @@ impl<A: Actor> World<A> {
         self.roster.bodies.get_mut(position)
     }
 
-    /// Runs `method` on an actor as if it were a hook, so that it can use the actor and the world at
-    /// once. Returns `None` where [`get`](Self::get) would, or if it panicked inside another hook.
-    ///
-    /// ```
-    /// # use bandolier::world::{Actor, World};
-    /// struct Barrel { health: u32 }
-    /// # impl Actor for Barrel { type Event = bandolier::NoEvent; }
-    /// # let mut world = World::new();
-    ///
-    /// let target = world.spawn(Barrel { health: 5 })?;
-    /// world.call(target, |barrel, world| {
-    ///     barrel.health = barrel.health.saturating_sub(8);
-    ///     if barrel.health == 0 {
-    ///         world.destroy(target);
-    ///     }
-    /// });
-    /// assert!(!world.is_live(target));
-    /// # Ok::<(), bandolier::Error>(())
-    /// ```
-    pub fn call<R>(
-        &mut self,
-        actor: Handle<A>,
-        method: impl FnOnce(&mut A, &mut Self) -> R,
-    ) -> Option<R> {
-        let outcome = self.run(self.find(actor)?, |actor, _, world| method(actor, world));
-        self.resume_panic();
-        outcome
-    }
-
     /// Every actor that [`get`](Self::get) would return and that is not [hidden](Self::hide_level), in
     /// the order in which they entered.
     pub fn iter(&self) -> impl Iterator<Item = (Handle<A>, &A)> {
@@ -125,16 +96,15 @@ impl<A: Actor> World<A> {
         (parts.flatten_iter()).filter(|&(handle, _)| self.spawner.is_live(handle))
     }
 
-    /// Destroys an actor: its handle and timers die, and its `end_play` runs before this returns.
-    /// The actors that it [owns](Self::set_owner) follow. Returns false if it was dead already.
+    /// Destroys an actor: its handle and timers die at once. Returns false if it was dead already.
     ///
-    /// Two cases put `end_play` off a little. A busy actor gets it when its hook returns. And where
-    /// 64 `end_play` calls are already nested, the next waits for the innermost to return.
+    /// Its `end_play` runs before this returns, or inside a hook, when the outermost hook has
+    /// returned. The actors that it [owns](Self::set_owner) end after that.
     pub fn destroy(&mut self, actor: Handle<A>) -> bool {
         let won = self.spawner.kill(actor);
         if won && let Some(position) = self.roster.find(actor) {
-            self.see_out(position, EndPlayReason::Destroyed);
-            self.resume_panic();
+            self.doom(position, EndPlayReason::Destroyed);
+            self.finish_call();
         }
         won
     }

@@ -1,4 +1,4 @@
-//! The hooks of an actor, and the reasons for which play ends.
+//! The hooks of an actor, and the reasons for which play resumes and ends.
 
 use std::error::Error;
 use std::time::Duration;
@@ -11,8 +11,7 @@ use crate::Handle;
 /// | Way in | Hooks, in order |
 /// |---|---|
 /// | [`load_level`](World::load_level), then [`open_map`](World::open_map) or [`stream_in`](World::stream_in) | `post_load` on all, *initialise* all, `begin_play` on all |
-/// | [`build_from`](super::WorldBuilder::build_from) | the same |
-/// | [`show_level`](World::show_level) | *initialise* all, `begin_play` on all |
+/// | [`build_from`](super::WorldBuilder::build_from) | `post_restore` on all, *initialise* all, `on_resume` on those that had begun play and are not hidden |
 /// | [`play_in_editor`](World::play_in_editor) | `post_duplicate` on all, *initialise* all, `begin_play` on all |
 /// | [`spawn`](World::spawn) | `post_actor_created`, `on_construction`, *initialise*, the listeners, `begin_play` |
 /// | [`spawn_deferred`](World::spawn_deferred) | the same, with a pause after `post_actor_created` |
@@ -20,6 +19,9 @@ use crate::Handle;
 /// *Initialise* is `pre_initialize_components`, `initialize_components` and
 /// `post_initialize_components`. An actor that is destroyed on its way in skips the rest. Its
 /// [components](super::Component) have hooks of their own, which run between these.
+///
+/// An actor begins play once and ends play once. Hiding its level in between gives it `on_suspend`,
+/// and showing that or loading a save gives it `on_resume`.
 ///
 /// The way out is `end_play`, if `begin_play` ran, and at a later [collection](World::collect)
 /// `begin_destroy`, `is_ready_for_finish_destroy` and `finish_destroy`. The actor is then dropped,
@@ -48,11 +50,11 @@ pub trait Actor: Send + Sized + 'static {
     /// [`World::play_in_editor`] or [loaded](super::WorldBuilder::build_from) from a snapshot.
     fn initialize_actors_for_play(world: &mut World<Self>) {}
 
-    /// The actor was loaded as part of a level or a snapshot. Upgrade old data here, and turn the
+    /// The actor was loaded as part of a level. Upgrade old data here, and turn the
     /// names of the level's other actors into handles with [`Directory::resolve`].
     ///
-    /// It runs on the thread that loads, before the actor can be reached by its handle. From a
-    /// snapshot, `level` is that of the level which the actor was first loaded with or spawned in.
+    /// It runs on the thread that loads, before the actor can be reached by its handle. A saved
+    /// game runs [`post_restore`](Self::post_restore) instead.
     ///
     /// # Errors
     ///
@@ -65,6 +67,16 @@ pub trait Actor: Send + Sized + 'static {
         Ok(())
     }
 
+    /// The actor was loaded from a [snapshot](World::snapshot). Upgrade old data here. The handles that
+    /// it holds mean what they did.
+    ///
+    /// # Errors
+    ///
+    /// An error fails the whole load. The actors are dropped with no further hook.
+    fn post_restore(&mut self, me: Handle<Self>) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Ok(())
+    }
+
     /// The actor is a clone, made by [`World::play_in_editor`].
     fn post_duplicate(&mut self, me: Handle<Self>, world: &mut World<Self>) {}
 
@@ -74,7 +86,8 @@ pub trait Actor: Send + Sized + 'static {
     /// The construction script of a spawned actor. A deferred spawn has been configured by now.
     fn on_construction(&mut self, me: Handle<Self>, world: &mut World<Self>) {}
 
-    /// The first step of initialising.
+    /// The first step of initialising. That runs again when a save is loaded, so it is the place to
+    /// build what is not saved, and not to set timers or spawn.
     fn pre_initialize_components(&mut self, me: Handle<Self>, world: &mut World<Self>) {}
 
     /// The second step of initialising.
@@ -83,18 +96,25 @@ pub trait Actor: Send + Sized + 'static {
     /// The last step of initialising.
     fn post_initialize_components(&mut self, me: Handle<Self>, world: &mut World<Self>) {}
 
-    /// Play begins for this actor. It waits for [`World::begin_play`].
+    /// Play begins for this actor, once in its life. It waits for [`World::begin_play`].
     fn begin_play(&mut self, me: Handle<Self>, world: &mut World<Self>) {}
 
-    /// A frame of length `dt` has passed. It runs only between `begin_play` and `end_play`.
+    /// The actor has begun play, and its level is being [hidden](World::hide_level). Its timers wait.
+    fn on_suspend(&mut self, me: Handle<Self>, world: &mut World<Self>) {}
+
+    /// The actor had begun play, and now plays on with the timers that it had. Saving does not suspend
+    /// an actor, so [`ResumeReason::Loaded`] follows no `on_suspend`.
+    fn on_resume(&mut self, me: Handle<Self>, world: &mut World<Self>, reason: ResumeReason) {}
+
+    /// A frame of length `dt` has passed. It runs only while the actor plays.
     fn tick(&mut self, me: Handle<Self>, world: &mut World<Self>, dt: Duration) {}
 
     /// One of the actor's [invokes](super::Timers::invoke) is due. The clock stands at its deadline.
     fn on_invoke(&mut self, me: Handle<Self>, world: &mut World<Self>, event: &Self::Event) {}
 
-    /// Play has ended for this actor. It runs exactly once for each `begin_play`.
+    /// Play has ended for this actor. It runs once if `begin_play` has, even if the actor is hidden.
     ///
-    /// `me` is already dead, unless the actor's level is only being [hidden](World::hide_level).
+    /// `me` is already dead, and no other actor is busy.
     fn end_play(&mut self, me: Handle<Self>, world: &mut World<Self>, reason: EndPlayReason) {}
 
     /// A collection has reached the actor. Start freeing what takes time to free.
@@ -110,6 +130,16 @@ pub trait Actor: Send + Sized + 'static {
     fn finish_destroy(&mut self) {}
 }
 
+/// Why an actor plays on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ResumeReason {
+    /// Its world was [built from a snapshot](super::WorldBuilder::build_from).
+    Loaded,
+    /// Its level was shown, or it travelled to a new map while it was hidden.
+    Shown,
+}
+
 /// Why play ended for an actor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -119,7 +149,7 @@ pub enum EndPlayReason {
     Destroyed,
     /// Its lifespan ran out. Unreal reports this as `Destroyed`.
     Expired,
-    /// Its level was streamed out or hidden.
+    /// Its level was streamed out.
     RemovedFromWorld,
     /// The world travelled to another map without it.
     LevelTransition,

@@ -2,8 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-
-use arrayvec::ArrayVec;
+use std::time::Duration;
 
 use super::body::Body;
 use super::levels::Levels;
@@ -93,11 +92,15 @@ impl<A: Actor> WorldBuilder<A> {
             settings: self.clone(),
             playing: false,
             quit_reason: EndPlayReason::Quit,
-            deferring: false,
+            ticks_collect: true,
+            has_timers_to_stop: false,
+            lag: Duration::ZERO,
             accounted: 0,
             depth: 0,
-            behind: 0,
-            ending: ArrayVec::new(),
+            has_backlog: false,
+            is_map_new: false,
+            ending: None,
+            messages: Default::default(),
             panic: None.into(),
         })
     }

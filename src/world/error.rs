@@ -23,7 +23,15 @@ pub enum LoadError {
     /// An actor's [`post_load`](super::Actor::post_load) failed.
     #[non_exhaustive]
     PostLoad {
-        /// The name of the actor, or its handle if it is from a snapshot and has none.
+        /// The name of the actor.
+        actor: String,
+        /// What it returned.
+        cause: Box<dyn error::Error + Send + Sync>,
+    },
+    /// An actor's [`post_restore`](super::Actor::post_restore) failed.
+    #[non_exhaustive]
+    PostRestore {
+        /// The name of the actor in its level, or its handle if it has none.
         actor: String,
         /// What it returned.
         cause: Box<dyn error::Error + Send + Sync>,
@@ -47,7 +55,9 @@ impl fmt::Display for LoadError {
             }
             Self::DuplicateName(name) => write!(f, "two actors are named {name:?}"),
             Self::UnknownName(name) => write!(f, "the level has no actor named {name:?}"),
-            Self::PostLoad { actor, cause } => write!(f, "actor {actor:?} failed to load: {cause}"),
+            Self::PostLoad { actor, cause } | Self::PostRestore { actor, cause } => {
+                write!(f, "actor {actor:?} failed to load: {cause}")
+            }
             Self::WrongWorld => f.write_str("the level was loaded for another world"),
             Self::LeavingMap => f.write_str("the world is in the middle of leaving its map"),
             Self::Pool(error) => error.fmt(f),
@@ -59,7 +69,7 @@ impl error::Error for LoadError {
     fn source(&self) -> Option<&(dyn error::Error + 'static)> {
         match self {
             // The cause itself is part of the message, so the chain goes on below it.
-            Self::PostLoad { cause, .. } => cause.source(),
+            Self::PostLoad { cause, .. } | Self::PostRestore { cause, .. } => cause.source(),
             _ => None,
         }
     }

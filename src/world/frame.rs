@@ -1,11 +1,12 @@
 //! What the game loop calls: beginning play, ticking, collecting and quitting.
 
-use std::thread;
 use std::time::Duration;
+use std::{mem, thread};
 
-use super::roster::Phase;
+use super::meter::{Cost, Meter};
+use super::roster::Goal;
 use super::{Actor, EndPlayReason, World, cast};
-use crate::{Budget, Due, Stats};
+use crate::{Budget, Due, Error, Stats};
 
 impl<A: Actor> World<A> {
     /// Begins play: the clock starts, and every initialised actor gets `begin_play`. From now on an
@@ -16,9 +17,10 @@ impl<A: Actor> World<A> {
     /// If called from inside a hook.
     pub fn begin_play(&mut self) {
         self.assert_outermost("begin_play");
-        self.playing = true;
-        self.roster.positions().for_each(|at| self.begin(at));
-        self.resume_panic();
+        if !mem::replace(&mut self.playing, true) {
+            self.roster.positions().for_each(|at| self.put_off(at));
+        }
+        self.finish_call();
     }
 
     /// Whether [`begin_play`](Self::begin_play) has been called.
@@ -35,8 +37,10 @@ impl<A: Actor> World<A> {
     /// 4. Every actor that is playing by now gets its `tick`, by [group](Actor::tick_group) and then
     ///    in the order in which they entered. One that a worker has destroyed gets its `end_play`
     ///    instead.
+    /// 5. Garbage is collected, unless the program has ever called [`collect`](Self::collect) or
+    ///    [`collect_within`](Self::collect_within) on this world.
     ///
-    /// Before play has begun the clock stands still and no actor ticks. A tick never collects.
+    /// Before play has begun the clock stands still and no actor ticks.
     ///
     /// # Panics
     ///
@@ -46,17 +50,45 @@ impl<A: Actor> World<A> {
         // Without memory, the mail waits for the next tick.
         let _ = self.admit();
         self.spend_budgets();
-
-        let names = self.names.take().expect("ticks do not nest");
         if self.playing {
-            // Hooks have shields of their own. This one is for the destructors of events.
-            self.shield(|world| names.advance_with(dt, |(), due| world.deliver(due)));
+            self.advance(dt);
         }
-        self.names = Some(names);
-
         self.tick_actors(dt);
-        self.compact();
-        self.resume_panic();
+        if self.ticks_collect {
+            self.catch(|world| world.collect_garbage(Budget::UNLIMITED));
+        }
+        self.finish_call();
+    }
+
+    /// Moves the clock, and delivers what comes due.
+    fn advance(&mut self, dt: Duration) {
+        self.lag = self.lag.saturating_add(dt);
+        if self.stop_hidden_timers().is_err() {
+            return;
+        }
+        let dt = mem::take(&mut self.lag);
+        let names = self.names.take().expect("ticks do not nest");
+        // Hooks have shields of their own. This is for the destructors of events.
+        self.catch(|world| {
+            names.advance_with(dt, |(), due| {
+                world.deliver(due);
+                world.catch_up();
+            });
+        });
+        self.names = Some(names);
+    }
+
+    /// Stops the timers that [`hide_level`](Self::hide_level) has left running.
+    fn stop_hidden_timers(&mut self) -> Result<(), Error> {
+        if self.has_timers_to_stop {
+            for position in self.roster.positions() {
+                if self.roster[position].goal != Goal::Playing && self.is_live_at(position) {
+                    self.set_timers_wait(position, true)?;
+                }
+            }
+            self.has_timers_to_stop = false;
+        }
+        Ok(())
     }
 
     /// Hands an actor its invoke or, without an event, ends it because its lifespan has run out.
@@ -68,12 +100,12 @@ impl<A: Actor> World<A> {
         }
         let (Some(event), Some(timer)) = (due.event(), due.timer()) else {
             if let Some(position) = self.roster.find(actor) {
-                self.see_out(position, EndPlayReason::Expired);
+                self.doom(position, EndPlayReason::Expired);
             }
             return;
         };
         if let Some(position) = self.find(actor)
-            && !self.roster[position].is_suspended
+            && !self.roster[position].timers_wait
         {
             self.run(position, |actor, me, world| {
                 actor.on_invoke(me, world, event);
@@ -88,12 +120,14 @@ impl<A: Actor> World<A> {
     /// Collects garbage: runs the destroy hooks of the actors that have left the world, and frees
     /// the slots of those that are ready. Returns how many it freed.
     ///
+    /// Each [`tick`](Self::tick) does this until the program first calls this or
+    /// [`collect_within`](Self::collect_within). From then on it is left to the program.
+    ///
     /// # Panics
     ///
     /// If a destroy hook panics. That actor is dropped, and the next collection does the rest.
     pub fn collect(&mut self) -> usize {
-        self.tidy();
-        self.bodies.collect()
+        self.collect_within(Budget::UNLIMITED)
     }
 
     /// Like [`collect`](Self::collect), but stops when `budget` is spent. It always makes progress.
@@ -102,28 +136,30 @@ impl<A: Actor> World<A> {
     ///
     /// As for [`collect`](Self::collect).
     pub fn collect_within(&mut self, budget: Budget) -> usize {
-        self.tidy();
-        self.bodies.collect_within(budget)
+        self.ticks_collect = false;
+        let freed = self.collect_garbage(budget);
+        self.finish_call();
+        freed
     }
 
-    /// Buries the deferred spawns that were dropped unfinished. It runs no hook.
-    fn tidy(&mut self) {
-        if std::mem::take(&mut self.deferring) {
-            for position in self.roster.positions() {
-                match self.roster.phases[position] {
-                    Phase::Deferred if self.is_live_at(position) => self.deferring = true,
-                    Phase::Deferred => self.see_out(position, EndPlayReason::Destroyed),
-                    _ => {}
-                }
+    fn collect_garbage(&mut self, budget: Budget) -> usize {
+        let mut meter = Meter::new(budget);
+        while !meter.is_spent {
+            let Some(abandoned) = self.spawner.0.abandoned.lock().pop() else {
+                break;
+            };
+            if let Some(position) = self.roster.find(abandoned) {
+                self.doom(position, EndPlayReason::Destroyed);
+                self.catch_up();
             }
+            meter.charge(Cost::Hooks);
         }
-        if self.depth == 0 {
-            self.compact();
+        let freed = self.bodies.collect_within(meter.next_stage());
+        // While the clock stands still, only this clears away the timers of the dead.
+        if let Some(names) = &self.names {
+            names.collect_within(meter.next_stage());
         }
-    }
-
-    fn compact(&mut self) {
-        self.roster.compact(self.levels.all_members());
+        freed
     }
 
     /// Counts the world's slots. `live` actors are in the world, `leased` ones are on their way in,
@@ -143,14 +179,14 @@ impl<A: Actor> Drop for World<A> {
         self.leave_map(None, self.quit_reason);
         loop {
             // After a destroy hook's panic the collection is unfinished, whatever is ready.
-            let finished = self.shield(|world| world.bodies.collect()).is_some();
+            let finished = self.catch(|world| world.bodies.collect()).is_some();
             if self.bodies.stats().pending_kill == 0 || (finished && thread::panicking()) {
                 break;
             }
             thread::yield_now();
         }
         if !thread::panicking() {
-            self.resume_panic();
+            self.finish_call();
         }
     }
 }

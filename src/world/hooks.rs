@@ -1,8 +1,13 @@
-//! Runs the user's code.
+//! Runs the user's code, and then what had to wait for it.
+//!
+//! A call changes the world at once. The hooks that follow from the change go in one of two queues,
+//! for the dying and for the actors that are *behind*, and run when no hook is on the stack. So they
+//! find no actor busy, and a chain of them takes no stack. Only a spawn, a `send` and a `call` run code
+//! inside another hook.
 //!
 //! A hook may do anything to the world, so nothing read before one is trusted after it, except
 //! roster positions. No hook's panic unwinds through this code: it is kept until a public method
-//! ends with `resume_panic`.
+//! ends with `finish_call`.
 
 use std::any::Any;
 use std::mem;
@@ -13,29 +18,31 @@ use super::roster::Bodies;
 use super::{Actor, EndPlayReason, World};
 use crate::Handle;
 
+/// With this many hooks on the stack, spawns and messages are queued too.
+const MAX_DEPTH: usize = 64;
+
+/// Running one hook.
 impl<A: Actor> World<A> {
     /// Runs user code that is given the world. Returns `None` if it panicked.
     #[inline]
     pub(super) fn shield<R>(&mut self, code: impl FnOnce(&mut Self) -> R) -> Option<R> {
         let depth = self.depth;
         self.depth = depth + 1;
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| code(self)));
+        let outcome = self.catch(code);
         self.depth = depth;
+        outcome
+    }
+
+    /// As [`shield`](Self::shield), for code that is not a hook itself.
+    #[inline]
+    pub(super) fn catch<R>(&mut self, code: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| code(self)));
         outcome.map_err(|payload| self.keep_panic(payload)).ok()
     }
 
     #[cold]
     fn keep_panic(&mut self, payload: Box<dyn Any + Send>) {
         self.panic.get_mut().get_or_insert(payload);
-    }
-
-    /// Resumes the panic of a hook, if there was one and this is the outermost call.
-    pub(super) fn resume_panic(&mut self) {
-        if self.depth == 0
-            && let Some(payload) = self.panic.get_mut().take()
-        {
-            panic::resume_unwind(payload);
-        }
     }
 
     #[track_caller]
@@ -46,25 +53,19 @@ impl<A: Actor> World<A> {
         );
     }
 
+    /// Whether there is room on the stack for one more hook.
+    pub(super) fn may_nest(&self) -> bool {
+        self.depth < MAX_DEPTH
+    }
+
     #[inline]
     pub(super) fn is_live_at(&self, position: usize) -> bool {
         self.is_live(self.roster[position].handle)
     }
 
-    /// Whether an actor that is not buried can be lent now. If it is busy, it
-    /// [goes on](Self::go_on) when its hook returns.
-    pub(super) fn is_free(&mut self, position: usize) -> bool {
-        let is_free = self.roster.bodies.get(position).is_some();
-        if !is_free && !mem::replace(&mut self.roster[position].is_behind, true) {
-            self.behind += 1;
-        }
-        is_free
-    }
-
-    /// Whether a step had to wait because the actor was busy.
-    #[inline]
-    pub(super) fn is_behind(&self, position: usize) -> bool {
-        self.behind > 0 && self.roster[position].is_behind
+    /// Whether a hook of an actor can run inside the present call.
+    pub(super) fn can_run_now(&self, position: usize) -> bool {
+        self.may_nest() && self.roster.bodies.get(position).is_some()
     }
 
     /// Makes an actor busy for `code`, which must not unwind, and then does what had to wait for that.
@@ -76,13 +77,13 @@ impl<A: Actor> World<A> {
         code: impl FnOnce(&mut A, Handle<A>, &mut Self) -> R,
     ) -> Option<R> {
         let outcome = self.lend_only(position, code)?;
-        if self.is_behind(position) {
-            self.go_on(position);
+        if self.has_backlog {
+            self.after_hook(position);
         }
         Some(outcome)
     }
 
-    /// As [`lend`](Self::lend), but the caller must call [`go_on`](Self::go_on) if the actor is then behind.
+    /// As [`lend`](Self::lend), but [`after_hook`](Self::after_hook) is left to the caller.
     #[inline]
     pub(super) fn lend_only<R>(
         &mut self,
@@ -133,5 +134,60 @@ impl<A: Actor> World<A> {
             }
             world.run_components(position, actor, Job::CatchUp);
         });
+    }
+}
+
+/// Running what had to wait.
+impl<A: Actor> World<A> {
+    /// Queues an actor that may be owed hooks or messages.
+    pub(super) fn put_off(&mut self, position: usize) {
+        self.roster.links.push_behind(position);
+        self.has_backlog = true;
+    }
+
+    /// Gives an actor the messages that found it busy, and then sees the dead out.
+    #[cold]
+    pub(super) fn after_hook(&mut self, position: usize) {
+        if self.roster[position].missed_a_message {
+            self.deliver_messages(position);
+        }
+        self.bury_the_dying();
+    }
+
+    /// Runs every hook that is owed. Inside a hook it does nothing, since the outermost call will.
+    #[inline]
+    pub(super) fn catch_up(&mut self) {
+        if self.has_backlog && self.depth == 0 {
+            self.clear_backlog();
+        }
+    }
+
+    #[cold]
+    fn clear_backlog(&mut self) {
+        loop {
+            self.bury_the_dying();
+            if mem::take(&mut self.is_map_new) {
+                self.shield(A::initialize_actors_for_play);
+            } else if let Some(position) = self.roster.links.pop_behind() {
+                self.go_on(position);
+            } else {
+                break;
+            }
+        }
+        self.has_backlog = false;
+    }
+
+    /// Ends every public method that may have queued or run a hook. If that is the outermost call,
+    /// this runs the hooks that are owed, and resumes the first panic. Roster positions do not
+    /// survive it.
+    pub(super) fn finish_call(&mut self) {
+        if self.depth > 0 {
+            return;
+        }
+        self.catch_up();
+        self.roster.close_holes(&mut self.levels);
+        if let Some(payload) = self.panic.get_mut().take() {
+            panic::resume_unwind(payload);
+        }
     }
 }

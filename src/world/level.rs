@@ -7,6 +7,7 @@ use arrayvec::ArrayString;
 
 use super::body::Body;
 use super::fallible::{copy_of, room_for};
+use super::mailbox::Arrival;
 use super::{Actor, LoadError, WorldSpawner, cast};
 use crate::raw::try_push;
 use crate::{Error, Handle, OwnedLease};
@@ -44,6 +45,18 @@ pub(super) struct Loaded<A: Actor> {
     pub(super) handle: Handle<A>,
     pub(super) name: OwnedLease<(), A::Event>,
     pub(super) body: Body<A>,
+}
+
+impl<A: Actor> Loaded<A> {
+    /// Makes the handle live.
+    pub(super) fn publish(self, level: LevelId) -> Arrival<A> {
+        self.name.publish();
+        Arrival {
+            handle: self.handle,
+            level,
+            body: self.body,
+        }
+    }
 }
 
 impl<A: Actor> Level<A> {
@@ -84,23 +97,14 @@ impl<A> Directory<A> {
         Ok(Self(map))
     }
 
-    /// Runs an actor's `post_load`, and puts its name in the error.
-    pub(super) fn post_load(&self, me: Handle<A>, actor: &mut A) -> Result<(), LoadError>
-    where
-        A: Actor,
-    {
-        let Err(cause) = actor.post_load(me, self) else {
-            return Ok(());
-        };
-        let actor = match self.0.iter().find(|&(_, &handle)| handle == me) {
-            Some((name, _)) => copy_of(name)?,
-            None => {
-                let mut text = ArrayString::<32>::new();
-                write!(text, "{me:?}").expect("a handle takes at most 27 characters");
-                copy_of(&text)?
-            }
-        };
-        Err(LoadError::PostLoad { actor, cause })
+    /// An actor's name for an error message, or its handle if it has none.
+    pub(super) fn describe(&self, actor: Handle<A>) -> Result<String, Error> {
+        if let Some((name, _)) = self.0.iter().find(|&(_, &handle)| handle == actor) {
+            return copy_of(name);
+        }
+        let mut text = ArrayString::<32>::new();
+        write!(text, "{actor:?}").expect("a handle takes at most 27 characters");
+        copy_of(&text)
     }
 }
 
@@ -146,7 +150,10 @@ impl<A: Actor> WorldSpawner<A> {
             directory.0.insert(name, actor.handle);
         }
         for actor in &mut actors {
-            directory.post_load(actor.handle, actor.body.actor_mut())?;
+            if let Err(cause) = actor.body.actor_mut().post_load(actor.handle, &directory) {
+                let actor = directory.describe(actor.handle)?;
+                return Err(LoadError::PostLoad { actor, cause });
+            }
         }
 
         let mut lease = self.0.levels.acquire_owned()?;

@@ -1,10 +1,10 @@
 //! What a world knows of its levels, and which of them have work for the next tick.
 
 use std::collections::{HashMap, VecDeque, hash_map};
-use std::vec;
+use std::{mem, vec};
 
 use super::level::Loaded;
-use super::roster::Members;
+use super::roster::{Links, Members};
 use super::{Actor, Directory, LevelId};
 use crate::{Budget, Error, Handle};
 
@@ -40,23 +40,24 @@ pub(super) struct Record<A: Actor> {
     pub(super) pass: Option<Pass>,
     /// What each tick spends on the pass. `None` if a call is to do it all.
     pub(super) budget: Option<Budget>,
+    /// Whether it is in the queue of [`Levels`].
+    is_queued: bool,
     /// Counts the calls that changed the above, so that one can tell if a hook has overruled it.
     pub(super) requests: u64,
     /// The actors of a level that is streaming in under a budget, until they are on the roster.
     pub(super) arriving: vec::IntoIter<Loaded<A>>,
+    pub(super) directory: Directory<A>,
     /// The directory of a level that has no actor left. Freeing it is spread over ticks too.
     pub(super) leftover_names: hash_map::IntoIter<String, Handle<A>>,
 }
 
-pub(super) type Records<A> = HashMap<LevelId, Record<A>>;
-
+/// The two lists may still name levels that have gone, so that removing one searches neither.
 pub(super) struct Levels<A: Actor> {
     /// Every level that is loaded or is being unloaded.
-    records: Records<A>,
-    /// For the `post_load` of a saved actor. That of a level which the world has travelled away from
-    /// stays, for as long as the next map keeps one of its actors. Empty ones are left out.
-    pub(super) directories: HashMap<LevelId, Directory<A>>,
-    /// The levels that have a pass. It has room for all.
+    records: HashMap<LevelId, Record<A>>,
+    /// In the order in which they were added.
+    order: Vec<LevelId>,
+    /// The levels that may have a pass. It has room for all.
     queue: VecDeque<LevelId>,
     /// How many at the front of the queue have yet to have their turn in this tick.
     due: usize,
@@ -66,39 +67,34 @@ impl<A: Actor> Levels<A> {
     pub(super) fn new() -> Self {
         Self {
             records: HashMap::new(),
-            directories: HashMap::new(),
+            order: Vec::new(),
             queue: VecDeque::new(),
             due: 0,
         }
     }
 
-    /// Makes room for one more level and its directory.
+    /// Makes room for one more level.
     pub(super) fn reserve(&mut self) -> Result<(), Error> {
-        let unqueued = self.records.len() - self.queue.len();
         (self.records.try_reserve(1))
-            .and_then(|()| self.directories.try_reserve(1))
-            .and_then(|()| self.queue.try_reserve(unqueued + 1))
+            .and_then(|()| self.order.try_reserve(1))
+            .and_then(|()| (self.queue).try_reserve(self.order.len() + 1 - self.queue.len()))
             .map_err(Error::out_of_memory)
     }
 
     /// Adds a level that is shown or hidden, and has no member yet. There must be room for it.
     pub(super) fn insert(&mut self, level: LevelId, state: LevelState) -> &mut Record<A> {
+        self.order.push(level);
         self.records.entry(level).or_insert(Record {
             members: Members::default(),
             state,
             pass: None,
             budget: None,
+            is_queued: false,
             requests: 0,
             arriving: vec::IntoIter::default(),
+            directory: Directory(HashMap::new()),
             leftover_names: hash_map::IntoIter::default(),
         })
-    }
-
-    /// There must be room for it.
-    pub(super) fn keep_directory(&mut self, level: LevelId, directory: Directory<A>) {
-        if !directory.0.is_empty() {
-            self.directories.insert(level, directory);
-        }
     }
 
     pub(super) fn get(&self, level: LevelId) -> Option<&Record<A>> {
@@ -109,25 +105,32 @@ impl<A: Actor> Levels<A> {
         self.records.get_mut(&level)
     }
 
-    /// Every level, in no order.
-    pub(super) fn states(&self) -> impl Iterator<Item = (LevelId, LevelState)> {
-        self.records.iter().map(|(&id, record)| (id, record.state))
+    /// The levels that are not being unloaded, in the order in which they were added.
+    pub(super) fn loaded(&self) -> impl Iterator<Item = (LevelId, &Record<A>)> {
+        let records = (self.order.iter()).filter_map(|&id| Some((id, self.get(id)?)));
+        records.filter(|(_, record)| record.state != LevelState::Unloading)
     }
 
-    pub(super) fn all_members(&mut self) -> impl Iterator<Item = &mut Members> {
-        self.records.values_mut().map(|record| &mut record.members)
-    }
-
-    /// Forgets every level, but not its directory. This drops the actors that had yet to arrive.
-    pub(super) fn clear(&mut self) {
+    /// Takes out the newest level, for a caller that goes on until there is none.
+    pub(super) fn pop(&mut self) -> Option<Record<A>> {
         self.queue.clear();
         self.due = 0;
-        self.records.clear();
+        loop {
+            if let Some(record) = self.records.remove(&self.order.pop()?) {
+                return Some(record);
+            }
+        }
     }
 
     /// Sets a level on its way to being shown, hidden or unloaded, unless it is there already. If it
     /// is on that way, it goes on from where it is.
-    pub(super) fn request(&mut self, level: LevelId, way: LevelState, budget: Option<Budget>) {
+    pub(super) fn request(
+        &mut self,
+        level: LevelId,
+        way: LevelState,
+        budget: Option<Budget>,
+        links: &mut Links,
+    ) {
         use LevelState::{Hidden, Hiding, Showing, Shown};
 
         let Some(record) = self.records.get_mut(&level) else {
@@ -139,12 +142,12 @@ impl<A: Actor> Levels<A> {
             (_, Hiding) => Pass::Hide,
             _ => Pass::End,
         };
-        if record.pass.is_none() {
+        if !mem::replace(&mut record.is_queued, true) {
             self.queue.push_back(level);
         }
         if record.state != way {
             (record.state, record.pass) = (way, Some(pass));
-            record.members.rewind();
+            links.rewind(&mut record.members);
         }
         record.budget = budget;
         record.requests += 1;
@@ -152,10 +155,6 @@ impl<A: Actor> Levels<A> {
 
     /// Notes that a level's last pass is over. An unloaded one is forgotten.
     pub(super) fn finish(&mut self, level: LevelId) {
-        if let Some(place) = self.queue.iter().position(|&queued| queued == level) {
-            self.queue.remove(place);
-            self.due -= usize::from(place < self.due);
-        }
         let Some(record) = self.records.get_mut(&level) else {
             return;
         };
@@ -163,7 +162,22 @@ impl<A: Actor> Levels<A> {
         match record.state {
             LevelState::Showing => record.state = LevelState::Shown,
             LevelState::Hiding => record.state = LevelState::Hidden,
-            _ => drop(self.records.remove(&level)),
+            _ => self.remove(level),
+        }
+    }
+
+    /// Once half the levels in the lists have gone, it takes those out, at a constant cost for each.
+    fn remove(&mut self, level: LevelId) {
+        self.records.remove(&level);
+        if self.order.len() > 2 * self.records.len() {
+            let is_there = |level: &LevelId| self.records.contains_key(level);
+            self.due = self
+                .queue
+                .range(..self.due)
+                .filter(|it| is_there(it))
+                .count();
+            self.queue.retain(is_there);
+            self.order.retain(is_there);
         }
     }
 
@@ -172,9 +186,19 @@ impl<A: Actor> Levels<A> {
         self.due = self.queue.len();
     }
 
+    /// A level that has a pass goes to the back of the queue, and any other leaves it.
     pub(super) fn next_turn(&mut self) -> Option<LevelId> {
-        self.due = self.due.checked_sub(1)?;
-        self.queue.rotate_left(1);
-        self.queue.back().copied()
+        loop {
+            self.due = self.due.checked_sub(1)?;
+            let level = self.queue.pop_front()?;
+            let Some(record) = self.records.get_mut(&level) else {
+                continue;
+            };
+            record.is_queued = record.pass.is_some();
+            if record.is_queued {
+                self.queue.push_back(level);
+                return Some(level);
+            }
+        }
     }
 }

@@ -48,7 +48,6 @@
 //! world.begin_play();
 //! for _ in 0..500 {
 //!     world.tick(Duration::from_millis(20));
-//!     world.collect();
 //! }
 //! assert_eq!(world.iter().count(), 4); // the turret and its last three shells
 //! # Ok::<(), bandolier::world::LoadError>(())
@@ -82,6 +81,7 @@ mod fallible;
 mod level;
 mod levels;
 mod mailbox;
+mod meter;
 mod roster;
 mod snapshot;
 mod spawner;
@@ -92,6 +92,7 @@ mod timers;
 mod access;
 mod frame;
 mod hooks;
+mod messages;
 mod owners;
 mod phases;
 mod spawn;
@@ -100,11 +101,13 @@ mod ticking;
 mod travel;
 
 use std::any::Any;
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
+use std::time::Duration;
 
-use arrayvec::ArrayVec;
+use parking_lot::Mutex;
 
-pub use self::actor::{Actor, EndPlayReason, TickGroup};
+pub use self::actor::{Actor, EndPlayReason, ResumeReason, TickGroup};
 pub use self::builder::WorldBuilder;
 pub use self::components::{Attached, Component, ComponentId, Components, Host};
 pub use self::error::{LevelError, LoadError, OwnerError};
@@ -120,9 +123,8 @@ pub use self::spawner::WorldSpawner;
 pub use self::timers::Timers;
 use crate::{Handle, Pool};
 
-/// How deep `end_play` calls nest. Beyond it they queue, so that a rope of actors, each of which
-/// destroys the next, cannot overflow the stack.
-const MAX_NESTED_ENDS: usize = 64;
+/// A closure from [`World::send`] that has to wait.
+type Message<A> = Box<dyn FnOnce(&mut A, &mut World<A>) + Send>;
 
 /// Owns actors and levels, and runs the hooks of [`Actor`].
 ///
@@ -134,8 +136,11 @@ const MAX_NESTED_ENDS: usize = 64;
 /// [`begin_play`](Self::begin_play), [`play_in_editor`](Self::play_in_editor) and
 /// [`snapshot`](Self::snapshot). While one of its own or its components' hooks runs, an
 /// actor is *busy*: the hook has the only reference to it, so [`get`](Self::get),
-/// [`iter`](Self::iter) and [`call`](Self::call) pass it by. A busy actor can be destroyed like any
-/// other. Its handle dies at once, and its `end_play` runs as soon as the hook returns.
+/// [`iter`](Self::iter) and [`call`](Self::call) pass it by, and [`send`](Self::send) waits for it.
+///
+/// A call that destroys, streams, hides, shows or travels changes the world at once. The hooks that
+/// follow from it run when the outermost hook has returned, so they find no actor busy. A spawn's
+/// hooks run inside the call, unless 64 hooks are on the stack already: then they wait too.
 ///
 /// # Panics in hooks
 ///
@@ -163,19 +168,27 @@ pub struct World<A: Actor> {
     playing: bool,
     /// What dropping the world tells its actors.
     quit_reason: EndPlayReason,
-    /// Whether a deferred spawn may be unfinished.
-    deferring: bool,
+    /// Whether ticks collect, as they do until the program first does.
+    ticks_collect: bool,
+    /// Whether a hidden actor's timers may have yet to be stopped, before the clock next moves.
+    has_timers_to_stop: bool,
+    /// The time by which the clock could not move, for lack of memory to stop those.
+    lag: Duration,
     /// How many of the workers' destroys the ticks so far have accounted for.
     accounted: u64,
     /// How many hooks and listeners are on the stack.
     depth: usize,
-    /// How many seats have `is_behind` set, so that a tick need not read that flag in each.
-    behind: usize,
-    /// The roster positions of the dead actors whose last hooks are on the stack.
-    ending: ArrayVec<usize, MAX_NESTED_ENDS>,
-    /// The first panic caught since the outermost call began. It is never locked: the mutex only
-    /// lets the world be `Sync`.
-    panic: parking_lot::Mutex<Option<Box<dyn Any + Send>>>,
+    /// Whether a hook or a message may be waiting for the running hooks to return.
+    has_backlog: bool,
+    /// Whether `initialize_actors_for_play` is owed.
+    is_map_new: bool,
+    /// The roster position of the dead actor whose last hooks are running.
+    ending: Option<usize>,
+    // The last two are never locked: their mutexes only let the world be `Sync`.
+    /// The messages that wait for each actor. No queue is empty.
+    messages: Mutex<HashMap<Handle<A>, VecDeque<Message<A>>>>,
+    /// The first panic caught since the outermost call began.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl<A: Actor> World<A> {

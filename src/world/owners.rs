@@ -64,7 +64,7 @@ impl<A: Actor> World<A> {
 
     fn find_even_if_ending(&self, actor: Handle<A>) -> Option<usize> {
         let is_it = |&position: &usize| self.roster[position].handle == actor;
-        (self.find(actor)).or_else(|| self.ending.iter().copied().find(is_it))
+        (self.find(actor)).or_else(|| self.ending.filter(is_it))
     }
 
     /// Whether the actor at `position` is `root`, or is owned by it through any number of others.

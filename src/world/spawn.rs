@@ -6,12 +6,13 @@ use std::sync::Arc;
 use super::levels::LevelState;
 use super::mailbox::Arrival;
 use super::roster::{Goal, Phase};
-use super::{Actor, LevelId, World, WorldSpawner, cast};
+use super::{Actor, EndPlayReason, LevelId, World, WorldSpawner, cast};
 use crate::{Error, Handle};
 
 impl<A: Actor> World<A> {
     /// Spawns an actor in the map, and runs its hooks up to `begin_play`. If one of them destroys
-    /// it, the handle that comes back is dead.
+    /// it, the handle that comes back is dead. With 64 hooks on the stack, they wait until the
+    /// outermost has returned.
     ///
     /// # Errors
     ///
@@ -29,7 +30,7 @@ impl<A: Actor> World<A> {
     /// loaded or is being unloaded, and [`Error::OutOfMemory`]. The actor is dropped with no hook.
     pub fn spawn_in(&mut self, level: LevelId, actor: A) -> Result<Handle<A>, Error> {
         let position = self.place(level, actor)?;
-        Ok(self.bring_in(position))
+        Ok(self.finish_spawn(position))
     }
 
     /// Like [`spawn`](Self::spawn), but the actor joins the level of `owner`, and is
@@ -43,7 +44,7 @@ impl<A: Actor> World<A> {
         let owner = self.find(owner).ok_or(Error::Stale)?;
         let position = self.place(self.roster.links.level(owner), actor)?;
         self.roster.links.set_owner(position, Some(owner));
-        Ok(self.bring_in(position))
+        Ok(self.finish_spawn(position))
     }
 
     /// Spawns an actor in the map, but stops after `post_actor_created`, so that the caller can
@@ -82,18 +83,18 @@ impl<A: Actor> World<A> {
         actor: A,
     ) -> Result<DeferredSpawn<A>, Error> {
         let position = self.place(level, actor)?;
+        self.roster[position].is_deferred = true;
+        // It exists before any hook runs, so that a panic in one destroys the actor.
         let deferred = DeferredSpawn {
             handle: self.roster[position].handle,
             world: Some(self.spawner()),
         };
-        self.enter(position, A::post_actor_created);
-        self.deferring |= self.step(position, Phase::Entering, Phase::Deferred);
-        self.resume_panic();
+        self.finish_spawn(position);
         Ok(deferred)
     }
 
     /// Runs the rest of a deferred spawn's hooks, from `on_construction` on. If the actor is busy,
-    /// they run when its hook returns.
+    /// they run when the outermost hook has returned.
     ///
     /// # Errors
     ///
@@ -103,12 +104,8 @@ impl<A: Actor> World<A> {
         let ours = |world: &mut WorldSpawner<A>| world.same_world(&self.spawner);
         deferred.world.take_if(ours).ok_or(Error::Stale)?;
         let position = self.find(deferred.handle).ok_or(Error::Stale)?;
-        self.roster.phases[position] = Phase::Finishing;
-        if self.is_free(position) {
-            self.construct(position);
-        }
-        self.resume_panic();
-        Ok(deferred.handle)
+        self.roster[position].is_deferred = false;
+        Ok(self.finish_spawn(position))
     }
 
     /// Adds a listener that hears of every spawned actor, after it is initialised and before its
@@ -134,18 +131,18 @@ impl<A: Actor> World<A> {
     /// Lets in the actors that workers have spawned, and buries those that are too late. Without
     /// memory for them, they stay in the mail.
     pub(super) fn admit(&mut self) -> Result<(), Error> {
-        self.mailbox.fetch(&self.spawner.0.mailbox)?;
+        self.mailbox.fetch(&self.spawner.0.mailbox);
         while let Some(&Arrival { handle, level, .. }) = self.mailbox.peek() {
-            let is_in_time = self.is_loaded(level) && self.is_live(handle);
-            let goal = (is_in_time.then(|| self.make_room(handle, level))).transpose()?;
-            let arrival = self.mailbox.pop().expect("it has just been seen");
-            if let Some(goal) = goal {
-                let position = self.seat(arrival, Phase::Entering, goal);
-                self.enter(position, A::post_actor_created);
-                self.construct(position);
+            if self.is_loaded(level) && self.is_live(handle) {
+                let goal = self.make_room(handle, level)?;
+                let arrival = self.mailbox.pop();
+                let position = self.seat(arrival, Phase::Spawned, goal);
+                self.put_off(position);
+                self.catch_up();
             } else {
                 self.spawner.kill(handle);
-                arrival.body.retire(&self.bodies);
+                self.mailbox.pop().body.retire(&self.bodies);
+                self.drop_messages(handle);
             }
         }
         Ok(())
@@ -153,11 +150,14 @@ impl<A: Actor> World<A> {
 
     /// Gives a new actor a slot, a handle and a seat. It runs no hook.
     fn place(&mut self, level: LevelId, actor: A) -> Result<usize, Error> {
+        if self.is_leaving_map() {
+            return Err(Error::Stale);
+        }
         let arrival = self.spawner.create(level, actor)?;
         let goal = self.make_room(arrival.handle, level).inspect_err(|_| {
             self.spawner.kill(arrival.handle);
         })?;
-        Ok(self.seat(arrival, Phase::Entering, goal))
+        Ok(self.seat(arrival, Phase::Spawned, goal))
     }
 
     /// Does the part of seating a spawn that can fail, and returns the goal that its level gives it.
@@ -173,17 +173,23 @@ impl<A: Actor> World<A> {
     /// Puts an actor on the roster, which has room for it. If it is hidden, the caller has suspended
     /// its timers.
     pub(super) fn seat(&mut self, arrival: Arrival<A>, phase: Phase, goal: Goal) -> usize {
+        // The handle of an abandoned spawn will no longer find it, once this one has its index.
+        if let Some(earlier) = self.roster.last_with_index_of(arrival.handle)
+            && self.roster[earlier].is_deferred
+        {
+            self.doom(earlier, EndPlayReason::Destroyed);
+        }
         let record = self.levels.get_mut(arrival.level);
         let members = &mut record.expect("a loaded level has a record").members;
         self.roster.push(arrival, members, phase, goal)
     }
 
-    /// Runs all the hooks of a spawn.
-    fn bring_in(&mut self, position: usize) -> Handle<A> {
-        self.enter(position, A::post_actor_created);
-        self.construct(position);
-        self.resume_panic();
-        self.roster[position].handle
+    /// Runs the hooks of a spawn, and ends the call.
+    fn finish_spawn(&mut self, position: usize) -> Handle<A> {
+        let handle = self.roster[position].handle;
+        self.bring_in(position);
+        self.finish_call();
+        handle
     }
 
     /// Tells the present listeners of an actor, for as long as it lives.
@@ -197,6 +203,7 @@ impl<A: Actor> World<A> {
         {
             ids.start = id.0 + 1;
             self.shield(move |world| listener(handle, world));
+            self.bury_the_dying();
         }
     }
 }
@@ -221,8 +228,14 @@ impl<A: Actor> DeferredSpawn<A> {
 
 impl<A: Actor> Drop for DeferredSpawn<A> {
     fn drop(&mut self) {
-        if let Some(world) = &self.world {
-            world.destroy(self.handle);
+        if let Some(world) = &self.world
+            && world.destroy(self.handle)
+        {
+            let mut abandoned = world.0.abandoned.lock();
+            // Without memory, the next tick finds the actor, as it does any that a worker destroys.
+            if abandoned.try_reserve(1).is_ok() {
+                abandoned.push(self.handle);
+            }
         }
     }
 }

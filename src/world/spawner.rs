@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
 
 use super::body::Body;
 use super::destroys::Destroys;
@@ -42,6 +43,8 @@ pub(super) struct Shared<A: Actor> {
     pub(super) destroys: CachePadded<Destroys>,
     pub(super) max: Option<usize>,
     pub(super) mailbox: Sender<A>,
+    /// The deferred spawns that were dropped unfinished, so that a collection need not search for them.
+    pub(super) abandoned: Mutex<Vec<Handle<A>>>,
     /// The bits of the map's id. Only the world's thread writes them.
     map: AtomicU64,
 }
@@ -62,6 +65,7 @@ impl<A: Actor> WorldSpawner<A> {
             destroys: CachePadded::default(),
             max,
             mailbox,
+            abandoned: Mutex::default(),
             map: AtomicU64::new(map.0.to_bits()),
         };
         TryArc::new(shared).map(Self)

@@ -2,12 +2,12 @@
 //!
 //! Each is one or two [passes](Pass) over the members of the level. The level's record says how far
 //! the pass has come, and is read afresh for each actor. So a later tick can go on with it, and so
-//! can a hook, which may also turn the level round.
+//! can a hook, which may also turn the level round. Inside a hook a pass only queues its actors.
 
-use std::time::Instant;
+use std::mem;
 
 use super::levels::Pass;
-use super::mailbox::Arrival;
+use super::meter::{Cost, Meter};
 use super::roster::{Goal, Phase};
 use super::{Actor, EndPlayReason, Level, LevelError, LevelId, LevelState, LoadError, World, cast};
 use crate::{Budget, Error};
@@ -22,9 +22,9 @@ impl<A: Actor> World<A> {
         self.check(&level)?;
         self.make_room_for(&level)?;
         let id = level.id;
-        let positions = self.add(level);
-        self.bring_up(positions);
-        self.resume_panic();
+        self.levels.insert(id, LevelState::Shown);
+        self.add(level);
+        self.finish_call();
         Ok(id)
     }
 
@@ -34,7 +34,7 @@ impl<A: Actor> World<A> {
     ///
     /// First its handles come alive, as those of hidden actors. Then the actors are initialised, and
     /// then they begin play and tick. For [`Budget::objects`], initialising one actor counts as one,
-    /// and so does beginning or ending its play. A tick always makes progress, and overruns a
+    /// and so does beginning, suspending, resuming or ending its play. A tick always makes progress, and overruns a
     /// [`Budget::time`] by at most the hooks of one actor and of those that it owns.
     ///
     /// ```
@@ -64,10 +64,10 @@ impl<A: Actor> World<A> {
         self.check(&level)?;
         self.levels.reserve()?;
         level.lease.publish();
-        self.levels.keep_directory(level.id, level.directory);
-        self.levels.insert(level.id, LevelState::Hidden).arriving = level.actors.into_iter();
-        self.levels
-            .request(level.id, LevelState::Showing, Some(budget));
+        let record = self.levels.insert(level.id, LevelState::Hidden);
+        record.directory = level.directory;
+        record.arriving = level.actors.into_iter();
+        self.request(level.id, LevelState::Showing, Some(budget));
         Ok(level.id)
     }
 
@@ -92,10 +92,9 @@ impl<A: Actor> World<A> {
 
     /// Takes a streamed level out of play, and keeps its actors under their handles.
     ///
-    /// Each gets `end_play` with [`EndPlayReason::RemovedFromWorld`], and its components are
-    /// uninitialised. While it is hidden it does not tick, its timers wait, and [`iter`](Self::iter)
-    /// passes it by. It can still be reached by its handle, and destroyed. A busy actor is hidden when
-    /// its hook returns.
+    /// Each that has begun play gets [`on_suspend`](Actor::on_suspend). While it is hidden it does not
+    /// tick, its timers wait, and [`iter`](Self::iter) passes it by. It can still be reached by its
+    /// handle, and gets its `end_play` if it ends.
     ///
     /// This overrules any showing or hiding of the level that is in progress.
     ///
@@ -117,8 +116,9 @@ impl<A: Actor> World<A> {
         self.turn_level(level, LevelState::Hiding, Some(budget))
     }
 
-    /// Brings a hidden level back. All its actors are initialised again, and then all begin play
-    /// again. Each one's timers go on, with the time that they had left, just before its `begin_play`.
+    /// Brings a hidden level back. Each actor gets [`on_resume`](Actor::on_resume), and its timers go
+    /// on with the time that they had left. One that has never been shown is first initialised, and
+    /// begins play instead.
     ///
     /// This overrules any hiding of the level that is in progress, and does the rest of any showing or
     /// streaming in.
@@ -159,7 +159,7 @@ impl<A: Actor> World<A> {
             return Err(LevelError::IsMap);
         }
         let outcome = self.set_off(level, way, budget);
-        self.resume_panic();
+        self.finish_call();
         outcome.map_err(|_| LevelError::OutOfMemory)
     }
 
@@ -174,14 +174,14 @@ impl<A: Actor> World<A> {
         // A hook of one of those spawns may have unloaded the level first.
         let is_ours = is_under_way || self.level_ids.release(level.0);
         if is_ours {
-            self.levels.request(level, LevelState::Unloading, budget);
+            self.request(level, LevelState::Unloading, budget);
         }
         self.close_mail();
         if is_ours && budget.is_none() {
             let ended = self.work_on(level, Budget::UNLIMITED);
             ended.expect("ending actors needs no memory");
         }
-        self.resume_panic();
+        self.finish_call();
         is_ours
     }
 
@@ -192,11 +192,15 @@ impl<A: Actor> World<A> {
         way: LevelState,
         budget: Option<Budget>,
     ) -> Result<(), Error> {
-        self.levels.request(level, way, budget);
+        self.request(level, way, budget);
         match budget {
             Some(_) => Ok(()),
             None => self.work_on(level, Budget::UNLIMITED),
         }
+    }
+
+    fn request(&mut self, level: LevelId, way: LevelState, budget: Option<Budget>) {
+        (self.levels).request(level, way, budget, &mut self.roster.links);
     }
 
     /// A tick's work on the levels.
@@ -226,7 +230,7 @@ impl<A: Actor> World<A> {
             }
             let cost = if is_arriving && pass == Pass::End {
                 let unwanted = record.arriving.next();
-                self.shield(|_| drop(unwanted));
+                self.catch(|_| drop(unwanted));
                 Cost::Bookkeeping
             } else if is_arriving {
                 self.seat_next_arrival(level)?;
@@ -256,14 +260,10 @@ impl<A: Actor> World<A> {
         self.roster.reserve([handle])?;
         self.spawner.timers().suspensions.suspend(cast(handle))?;
         let loaded = record.arriving.next().expect("it has just been seen");
-        loaded.name.publish();
-        let arrival = Arrival {
-            handle,
-            level,
-            body: loaded.body,
-        };
-        (self.roster).push(arrival, &mut record.members, Phase::Dormant, Goal::Hidden);
-        record.members.rewind();
+        self.seat(loaded.publish(level), Phase::Dormant, Goal::Hidden);
+        if let Some(record) = self.levels.get_mut(level) {
+            self.roster.links.rewind(&mut record.members);
+        }
         Ok(true)
     }
 
@@ -276,100 +276,67 @@ impl<A: Actor> World<A> {
             Pass::Hide => Goal::Hidden,
             Pass::End => seat.goal,
         };
-        let (is_live, is_buried) = (self.is_live_at(position), self.roster.is_buried(position));
-        let has_new_goal = goal != seat.goal;
-        if is_live {
-            // This can fail, so it comes before anything that could not be tried again.
-            match pass {
-                Pass::Hide => self.set_suspended(position, true)?,
-                Pass::Begin => self.set_suspended(position, false)?,
-                Pass::Initialize | Pass::End => {}
-            }
+        let (is_live, has_new_goal) = (self.is_live_at(position), goal != seat.goal);
+        // This can fail, so it comes before anything that could not be tried again.
+        match pass {
+            Pass::Hide if is_live => self.stop_timers(level, position)?,
+            Pass::Begin if is_live => self.set_timers_wait(position, false)?,
+            _ => {}
         }
         if let Some(record) = self.levels.get_mut(level) {
             self.roster.links.step_past(&mut record.members);
         }
 
-        if is_buried || (is_live && pass != Pass::End && !has_new_goal) {
-            return Ok(Cost::Bookkeeping);
-        }
-        if is_live && pass != Pass::End {
-            self.roster[position].goal = goal;
-            self.settle(position);
-        } else {
+        self.roster[position].goal = goal;
+        let is_initialized = self.roster.phases[position] == Phase::Waiting;
+        if !is_live || pass == Pass::End {
             self.end(position, EndPlayReason::RemovedFromWorld);
+        } else if !has_new_goal || (pass == Pass::Initialize && is_initialized) {
+            return Ok(Cost::Bookkeeping);
+        } else {
+            self.put_off(position);
         }
+        self.catch_up();
         Ok(Cost::Hooks)
     }
 
-    fn set_suspended(&mut self, position: usize, is_suspended: bool) -> Result<(), Error> {
+    /// Makes the timers of an actor that is being hidden wait. Stopping them loses their order among
+    /// timers with the same deadline, so that is left until the clock is about to move: a level that is
+    /// shown again before then plays on exactly as if it had not been hidden.
+    fn stop_timers(&mut self, level: LevelId, position: usize) -> Result<(), Error> {
+        let is_clock_moving = self.names.is_none();
+        let has_budget = self.levels.get(level).is_some_and(|it| it.budget.is_some());
+        if is_clock_moving || has_budget {
+            return self.set_timers_wait(position, true);
+        }
+        self.has_timers_to_stop = true;
+        Ok(())
+    }
+
+    pub(super) fn set_timers_wait(&mut self, position: usize, wait: bool) -> Result<(), Error> {
         let (seat, timers) = (&mut self.roster[position], self.spawner.timers());
-        match (seat.is_suspended, is_suspended) {
+        match (seat.timers_wait, wait) {
             (false, true) => timers.suspensions.suspend(cast(seat.handle))?,
             (true, false) => timers.suspensions.wake(cast(seat.handle))?,
             _ => {}
         }
-        seat.is_suspended = is_suspended;
+        seat.timers_wait = wait;
         Ok(())
     }
 
     /// Starts what follows a pass that has been over every member.
     fn end_pass(&mut self, level: LevelId, pass: Pass) {
-        let directory = (pass == Pass::End).then(|| self.levels.directories.remove(&level));
-        match (self.levels.get_mut(level), directory.flatten()) {
-            (Some(record), _) if pass == Pass::Initialize => {
-                record.pass = Some(Pass::Begin);
-                record.members.rewind();
-            }
-            (Some(record), Some(names)) if names.0.len() as u64 > Meter::STEPS_PER_OBJECT => {
-                record.leftover_names = names.0.into_iter();
-            }
-            _ => self.levels.finish(level),
-        }
-    }
-}
-
-/// What one step of a pass has done.
-#[derive(Clone, Copy)]
-enum Cost {
-    /// It ran the hooks of one actor.
-    Hooks,
-    /// It ran none.
-    Bookkeeping,
-}
-
-/// How much of a budget has been spent.
-struct Meter {
-    budget: Budget,
-    start: Option<Instant>,
-    /// In steps of bookkeeping.
-    spent: u64,
-    is_spent: bool,
-}
-
-impl Meter {
-    /// How many steps of bookkeeping count as one object, and share one reading of the clock.
-    const STEPS_PER_OBJECT: u64 = 64;
-
-    fn new(budget: Budget) -> Self {
-        Self {
-            budget,
-            start: budget.time.map(|_| Instant::now()),
-            spent: 0,
-            is_spent: false,
-        }
-    }
-
-    fn charge(&mut self, cost: Cost) {
-        let objects_before = self.spent / Self::STEPS_PER_OBJECT;
-        self.spent += match cost {
-            Cost::Hooks => Self::STEPS_PER_OBJECT,
-            Cost::Bookkeeping => 1,
+        let Some(record) = self.levels.get_mut(level) else {
+            return;
         };
-        let objects = self.spent / Self::STEPS_PER_OBJECT;
-        let is_late = |(start, limit): (Instant, _)| start.elapsed() >= limit;
-        self.is_spent = objects > objects_before
-            && (objects >= self.budget.objects as u64
-                || self.start.zip(self.budget.time).is_some_and(is_late));
+        let names = &mut record.directory.0;
+        if pass == Pass::Initialize {
+            record.pass = Some(Pass::Begin);
+            self.roster.links.rewind(&mut record.members);
+        } else if pass == Pass::End && names.len() as u64 > Meter::STEPS_PER_OBJECT {
+            record.leftover_names = mem::take(names).into_iter();
+        } else {
+            self.levels.finish(level);
+        }
     }
 }

@@ -29,7 +29,8 @@ impl<A: Actor> World<A> {
         };
         let mut rest = positions.clone();
         while let Some(position) = self.tick_while_plain(&mut rest, frame) {
-            self.go_on(position);
+            self.after_hook(position);
+            self.catch_up();
         }
         for position in rest {
             self.lend_if_playing(position, |actor, me, world| {
@@ -53,7 +54,7 @@ impl<A: Actor> World<A> {
     }
 
     /// The first pass, for as long as no worker may have destroyed an actor. It also stops after an
-    /// actor that has fallen behind, and returns that one.
+    /// actor whose hooks have left a backlog, and returns that one.
     ///
     /// So the loop calls nothing but the hooks. If those are inlined and leave the world alone, the
     /// compiler keeps the roster's arrays in registers, and does not move the actors at all.
@@ -68,7 +69,7 @@ impl<A: Actor> World<A> {
                 self.lend_only(position, |actor, me, world| {
                     world.tick_or_mark(position, actor, me, frame);
                 });
-                if self.is_behind(position) {
+                if self.has_backlog {
                     return Some(position);
                 }
             }
@@ -93,10 +94,11 @@ impl<A: Actor> World<A> {
             return;
         }
         if self.may_have_dead() && !self.is_live_at(position) {
-            self.see_out(position, EndPlayReason::Destroyed);
+            self.doom(position, EndPlayReason::Destroyed);
         } else if matches!(phase, Phase::Playing) {
             self.lend(position, code);
         }
+        self.catch_up();
     }
 
     #[inline]

@@ -1,9 +1,5 @@
 //! Loading levels, and travelling from one map to the next.
 
-use std::collections::HashMap;
-use std::ops::Range;
-
-use super::mailbox::Arrival;
 use super::roster::{Goal, Phase};
 use super::{Actor, EndPlayReason, Level, LevelId, LevelState, LoadError, World};
 use crate::sync::{Ordering, fence};
@@ -55,25 +51,24 @@ impl<A: Actor> World<A> {
         // Room is made last, since the hooks of those that are admitted could take it.
         let prepared = self.admit().and_then(|()| self.make_room_for(&map));
         if let Err(error) = prepared {
-            self.resume_panic();
+            self.finish_call();
             return Err(error.into());
         }
         let id = map.id;
         self.pack(keep, id);
         self.leave_map(Some(id), EndPlayReason::LevelTransition);
-        self.forget_unused_directories();
 
         let has_hidden = self.unpack(id);
-        let positions = self.add(map);
+        self.add(map);
         self.spawner.set_map(id);
-        self.shield(A::initialize_actors_for_play);
-        self.bring_up(positions);
+        self.announce_map();
+        self.catch_up();
         if has_hidden && let Some(record) = self.levels.get_mut(id) {
             record.state = LevelState::Hidden;
             // Without memory, the following ticks show them.
             let _ = self.set_off(id, LevelState::Showing, None);
         }
-        self.resume_panic();
+        self.finish_call();
         Ok(id)
     }
 
@@ -87,6 +82,31 @@ impl<A: Actor> World<A> {
         self.spawner.is_loaded(level)
     }
 
+    /// The levels that are [loaded](Self::is_loaded), hidden or not, in the order in which they were
+    /// added. So the map is first.
+    pub fn levels(&self) -> impl Iterator<Item = LevelId> {
+        self.levels.loaded().map(|(level, _)| level)
+    }
+
+    /// The live actor that was loaded with `level` under this name, even if it is hidden or busy.
+    /// Names go with their level, so an actor that has travelled has none.
+    ///
+    /// ```
+    /// # use bandolier::world::{Actor, World};
+    /// # struct Door;
+    /// # impl Actor for Door { type Event = bandolier::NoEvent; }
+    /// # let mut world = World::new();
+    /// let cave = world.stream_in(world.load_level([("door", Door)])?)?;
+    /// let door = world.actor_named(cave, "door").unwrap();
+    /// world.destroy(door);
+    /// assert_eq!(world.actor_named(cave, "door"), None);
+    /// # Ok::<(), bandolier::world::LoadError>(())
+    /// ```
+    pub fn actor_named(&self, level: LevelId, name: &str) -> Option<Handle<A>> {
+        let actor = *self.levels.get(level)?.directory.0.get(name)?;
+        self.is_live(actor).then_some(actor)
+    }
+
     /// The level of an actor, busy or not, unless it is dead or has yet to enter.
     pub fn level_of(&self, actor: Handle<A>) -> Option<LevelId> {
         Some(self.roster.links.level(self.find(actor)?))
@@ -95,11 +115,23 @@ impl<A: Actor> World<A> {
     pub(super) fn check(&self, level: &Level<A>) -> Result<(), LoadError> {
         if !level.world.same_world(&self.spawner) {
             Err(LoadError::WrongWorld)
-        } else if !self.is_loaded(self.map()) {
+        } else if self.is_leaving_map() {
             Err(LoadError::LeavingMap)
         } else {
             Ok(())
         }
+    }
+
+    /// Whether the old map's actors are being seen out. After a travel from inside a hook, the new map
+    /// is there by then, and must not get what they leave behind.
+    pub(super) fn is_leaving_map(&self) -> bool {
+        !self.is_loaded(self.map()) || (self.is_map_new && self.ending.is_some())
+    }
+
+    /// Queues `initialize_actors_for_play`, which goes ahead of every actor that is behind.
+    pub(super) fn announce_map(&mut self) {
+        self.is_map_new = true;
+        self.has_backlog = true;
     }
 
     pub(super) fn make_room_for(&mut self, level: &Level<A>) -> Result<(), Error> {
@@ -107,23 +139,17 @@ impl<A: Actor> World<A> {
         (self.roster).reserve(level.actors.iter().map(|actor| actor.handle))
     }
 
-    /// Makes a level and all its handles live, and returns the positions of its actors. It runs no
+    /// Makes a level that has a record live, with all its handles, and queues its actors. It runs no
     /// hook, and there must be room.
-    pub(super) fn add(&mut self, level: Level<A>) -> Range<usize> {
+    pub(super) fn add(&mut self, level: Level<A>) {
         level.lease.publish();
-        self.levels.keep_directory(level.id, level.directory);
-        let members = &mut self.levels.insert(level.id, LevelState::Shown).members;
-        let first = self.roster.positions().end;
-        for loaded in level.actors {
-            loaded.name.publish();
-            let arrival = Arrival {
-                handle: loaded.handle,
-                level: level.id,
-                body: loaded.body,
-            };
-            (self.roster).push(arrival, members, Phase::Dormant, Goal::Playing);
+        if let Some(record) = self.levels.get_mut(level.id) {
+            record.directory = level.directory;
         }
-        first..self.roster.positions().end
+        for loaded in level.actors {
+            let position = self.seat(loaded.publish(level.id), Phase::Dormant, Goal::Playing);
+            self.put_off(position);
+        }
     }
 
     /// Moves the actors to `keep`, and all that they own, to the `next` map.
@@ -135,7 +161,9 @@ impl<A: Actor> World<A> {
             let mut walk = Some(root);
             while let Some(position) = walk {
                 let is_new = self.roster.links.level(position) != next;
-                self.roster.links.set_level(position, next);
+                self.roster
+                    .links
+                    .set_level(position, next, &mut self.levels);
                 walk = self.roster.links.next_under(root, position, is_new);
             }
         }
@@ -166,29 +194,19 @@ impl<A: Actor> World<A> {
     /// Unloads every level, and ends every actor that has not been moved to the `next` map. No hook
     /// can add to those levels, so one pass is enough.
     pub(super) fn leave_map(&mut self, next: Option<LevelId>, reason: EndPlayReason) {
-        self.level_ids.release_all();
-        self.shield(|world| world.levels.clear());
+        for (level, _) in self.levels.loaded() {
+            self.level_ids.release(level.0);
+        }
+        while let Some(record) = self.levels.pop() {
+            // This drops the actors that had yet to arrive.
+            self.catch(|_| drop(record));
+        }
         self.close_mail();
         for position in self.roster.positions() {
             if Some(self.roster.links.level(position)) != next {
                 self.end(position, reason);
+                self.bury_the_dying();
             }
-        }
-    }
-
-    /// After travel, keeps only the directories of the actors that came along. Without memory to work
-    /// out which those are, it keeps all until the next travel.
-    fn forget_unused_directories(&mut self) {
-        let all = &mut self.levels.directories;
-        let mut used = HashMap::new();
-        if used.try_reserve(all.len() + 1).is_ok() {
-            let kept = (self.roster.positions()).filter(|&at| !self.roster.is_buried(at));
-            for origin in kept.map(|position| self.roster.links.origin(position)) {
-                if let Some(directory) = all.remove(&origin) {
-                    used.insert(origin, directory);
-                }
-            }
-            *all = used;
         }
     }
 

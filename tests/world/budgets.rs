@@ -40,27 +40,30 @@ fn each_tick_spends_the_budget_on_each_of_the_four() {
     assert!(world.is_loaded(cave));
     expect_showing(&mut world, &log, cave);
 
-    let expect_leaving = |world: &mut Stage, during, after| {
+    let expect_leaving = |world: &mut Stage, hook, during, after| {
         assert_eq!(world.level_state(cave), Some(during));
         world.tick(ms(1));
-        log.expect(&[("a b", REMOVED), ("c", "tick")]);
+        log.expect(&[("a b", hook), ("c", "tick")]);
         assert_eq!(
             (world.level_state(cave), names(world)),
             (Some(during), vec!["c"])
         );
         world.tick(ms(1));
-        log.expect(&[("c", REMOVED)]);
+        log.expect(&[("c", hook)]);
         assert_eq!(world.level_state(cave), after);
     };
     world.hide_level_within(cave, TWO).unwrap();
-    expect_leaving(&mut world, Hiding, Some(Hidden));
+    expect_leaving(&mut world, "on_suspend", Hiding, Some(Hidden));
     world.show_level_within(cave, TWO).unwrap();
-    expect_showing(&mut world, &log, cave);
+    world.tick(ms(1));
+    log.expect(&[("a b", SHOWN), ("a b", "tick")]);
+    world.tick(ms(1));
+    log.expect(&[("c", SHOWN), ("a b c", "tick")]);
 
     assert!(world.stream_out_within(cave, TWO) && !world.is_loaded(cave));
     assert_eq!(world.spawn_in(cave, log.probe("d")), Err(Error::Stale));
     assert_eq!(world.show_level(cave), Err(LevelError::NotLoaded));
-    expect_leaving(&mut world, Unloading, None);
+    expect_leaving(&mut world, REMOVED, Unloading, None);
     assert!(!world.stream_out_within(cave, TWO) && !world.stream_out_within(world.map(), TWO));
     assert_eq!(world.collect(), 3);
 }
@@ -96,7 +99,7 @@ fn the_plain_form_does_the_rest_and_the_opposite_turns_round() {
     world.tick(ms(1));
     log.take();
     world.show_level(cave).unwrap();
-    log.expect(&[("a b", INITIALISE), ("a b", "begin_play")]);
+    log.expect(&[("a b", SHOWN)]);
 
     // Asking again in each frame does not start it again.
     for _ in 0..2 {
@@ -171,9 +174,9 @@ fn levels_that_stream_together_each_spend_their_own_budget() {
     world.stream_out_within(crypt, Budget::objects(1));
     world.hide_level_within(cave, TWO).unwrap();
     world.tick(ms(1));
-    log.expect(&[("d a b", REMOVED), ("c e", "tick")]);
+    log.expect(&[("d", REMOVED), ("a b", "on_suspend"), ("c e", "tick")]);
     world.tick(ms(1));
-    log.expect(&[("e c", REMOVED)]);
+    log.expect(&[("e", REMOVED), ("c", "on_suspend")]);
 
     let foreign = level(&World::new(), []);
     assert!(matches!(
@@ -199,7 +202,7 @@ fn a_level_keeps_its_place_while_the_roster_is_compacted() {
     log.take();
     world.tick(ms(1));
     log.expect(&[
-        ("9 19 29 30 31", REMOVED),
+        ("9 19 29 30 31", "on_suspend"),
         ("32 33 34 35 36 37 38 39", "tick"),
     ]);
 }
@@ -232,6 +235,7 @@ fn a_level_costs_what_it_holds_in_a_world_of_any_size() {
     };
     assert_eq!(frames_for(0, 1), [1; 4]);
     assert_eq!(frames_for(100_000, 1), [1; 4]);
-    // Making 6,400 handles live counts as 100 objects, and so does freeing as many names.
-    assert_eq!(frames_for(0, 6400), [1290, 640, 1280, 650]);
+    // Making 6,400 handles live counts as 100 objects, and so does freeing as many names, or finding
+    // that as many actors are initialised already.
+    assert_eq!(frames_for(0, 6400), [1290, 640, 650, 650]);
 }

@@ -80,10 +80,12 @@ fn components_enter_with_a_map_a_level_a_copy_and_a_saved_game() {
     expect("post_load", true);
     let _copy = world.play_in_editor().unwrap();
     expect("post_duplicate", true);
-    let _loaded = World::builder()
-        .build_from(&world.snapshot().unwrap())
-        .unwrap();
-    expect("post_load", true);
+    let _loaded = reload(&mut world);
+    let (restored, resumed) = (
+        [("a b", "post_restore"), ("b", PREPARE)],
+        [("a/x a/y a b", LOADED)],
+    );
+    log.expect(&[&restored, INITIALISE_A, &[("b", INITIALISE)], &resumed].concat());
     world.stream_in(level(&world, probes())).unwrap();
     expect("post_load", false);
 }
@@ -91,7 +93,7 @@ fn components_enter_with_a_map_a_level_a_copy_and_a_saved_game() {
 #[test]
 fn components_leave_on_every_way_out() {
     type WayOut = fn(&mut Stage, Id);
-    let ways: [(&str, WayOut); 7] = [
+    let ways: [(&str, WayOut); 6] = [
         ("Destroyed", |world, a| assert!(world.destroy(a))),
         ("Destroyed", |world, a| {
             world.spawner().destroy(a);
@@ -103,9 +105,6 @@ fn components_leave_on_every_way_out() {
         }),
         ("RemovedFromWorld", |world, a| {
             world.stream_out(world.level_of(a).unwrap());
-        }),
-        ("RemovedFromWorld", |world, a| {
-            world.hide_level(world.level_of(a).unwrap()).unwrap();
         }),
         ("LevelTransition", |world, _| {
             world.open_map(level(world, [])).unwrap();
@@ -129,15 +128,56 @@ fn components_leave_on_every_way_out() {
 }
 
 #[test]
-fn components_are_initialised_again_when_their_level_is_shown() {
+fn a_component_that_is_added_to_a_hidden_actor_begins_play_when_that_is_shown() {
     let (mut world, log) = playing();
-    let (cave, [a]) = streamed(&mut world, [log.probe("a").with("x")]);
+    let (cave, [a]) = streamed(&mut world, [log.probe("a").with("w x")]);
     world.hide_level(cave).unwrap();
+    log.expect(&[("a a/w a/x", "on_suspend")]);
+    world.call(a, |a, _| {
+        let (w, _) = a.parts.iter().next().unwrap();
+        a.parts.remove(w);
+        a.parts.add(Part::new("y"));
+    });
+    log.expect(&[
+        ("a/w", "end_play(Destroyed) uninitialize_component"),
+        ("a/y", "initialize_component"),
+    ]);
+    let mut loaded = reload(&mut world);
     log.take();
-    world.call(a, |a, _| a.parts.add(Part::new("y")));
-    log.expect(&[]);
-    world.show_level(cave).unwrap();
-    log.expect(&[INITIALISE_A, BEGIN_A].concat());
+    for world in [&mut world, &mut loaded] {
+        world.show_level(cave).unwrap();
+        log.expect(&[("a/x", SHOWN), ("a/y", "begin_play"), ("a", SHOWN)]);
+    }
+}
+
+#[test]
+fn a_component_that_hides_its_level_as_it_begins_is_suspended_with_its_actor() {
+    let (mut world, log) = playing();
+    let x = Part::new("x").on("begin_play", |host| {
+        let cave = host.world.level_of(host.handle).unwrap();
+        host.world.hide_level(cave).unwrap();
+    });
+    let a = log.probe("a").with_part(x).with("y");
+    world.stream_in(level(&world, [a])).unwrap();
+    let suspended = [("a a/x a/y", "on_suspend")];
+    log.expect(&[&[("a", "post_load")], INITIALISE_A, BEGIN_A, &suspended].concat());
+}
+
+#[test]
+fn a_change_from_outside_is_caught_up_with_before_a_save() {
+    let (mut world, log) = playing();
+    let a = world.spawn(log.probe("a").with("w x")).unwrap();
+    let (w, _) = world[a].parts.iter().next().unwrap();
+    world[a].parts.remove(w);
+    world[a].parts.add(Part::new("y"));
+    log.take();
+    let _loaded = reload(&mut world);
+    let caught_up = [
+        ("a/w", "end_play(Destroyed) uninitialize_component"),
+        ("a/y", "initialize_component begin_play"),
+        ("a", "post_restore"),
+    ];
+    log.expect(&[&caught_up, INITIALISE_A, &[("a/x a/y a", LOADED)]].concat());
 }
 
 #[test]

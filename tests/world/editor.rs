@@ -47,6 +47,7 @@ fn playing_leaves_the_original_untouched() {
 
     let mut copy = editor.play_in_editor().unwrap();
     assert_eq!(state(&copy).0, before.0);
+    copy.collect();
     log.take();
     copy.tick(ms(10));
     log.expect(&[("c", "end_play(Expired)"), ("a b", "tick")]);

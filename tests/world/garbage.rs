@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bandolier::world::World;
 use bandolier::{Budget, Error};
 
 use crate::probe::*;
@@ -105,4 +106,43 @@ fn statistics_count_actors_by_where_they_are() {
         s.timers,
     ];
     assert_eq!(counts, [10, 4, 2, 3, 1, 1]);
+}
+
+#[test]
+fn ticks_collect_until_the_program_does() {
+    let calls: [fn(&mut World<Rock>) -> usize; 2] = [World::collect, |world| {
+        world.collect_within(Budget::objects(1))
+    }];
+    for collect in calls {
+        let mut world = World::builder().max(2).build().unwrap();
+        world.begin_play();
+        world.spawn(Rock).unwrap();
+        let frame = |world: &mut World<Rock>| {
+            let rock = world.spawn(Rock).unwrap();
+            world.destroy(rock);
+            world.tick(ms(1));
+            world.stats().pending_kill
+        };
+        assert!((0..100_000).all(|_| frame(&mut world) == 0));
+        assert_eq!(collect(&mut world), 0);
+        assert_eq!(frame(&mut world), 1);
+    }
+}
+
+#[test]
+fn a_tick_that_collects_resumes_the_panic_of_a_destroy_hook() {
+    let (mut world, log) = (World::new(), Log::default());
+    bury(&mut world, log.probe("a").panics_in("begin_destroy"));
+    assert_eq!(panic_of(|| world.tick(ms(1))), "a.begin_destroy");
+    bury(&mut world, log.probe("b"));
+    world.tick(ms(1));
+    log.expect(&[("b", COLLECT)]);
+}
+
+#[test]
+fn a_collection_frees_an_abandoned_spawn_whose_index_another_has_taken() {
+    let (mut world, log) = playing();
+    (0..200).for_each(|n| drop(world.spawn_deferred(log.probe(n))));
+    assert_eq!(world.collect_within(Budget::objects(50)), 50);
+    assert_eq!(world.collect(), 150);
 }

@@ -58,9 +58,9 @@ fn an_actor_that_is_ended_or_hidden_before_its_group_does_not_tick() {
     world.tick(ms(1));
     log.expect(&[
         ("d", "tick"),
-        ("a", "end_play(Destroyed)"),
-        ("c", "end_play(RemovedFromWorld)"),
         ("e", SPAWN),
+        ("a", "end_play(Destroyed)"),
+        ("c", "on_suspend"),
         ("b", "end_play(Destroyed)"),
     ]);
     world.tick(ms(1));

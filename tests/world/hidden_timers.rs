@@ -47,9 +47,9 @@ fn timers_go_on_with_the_time_that_they_had_left() {
 }
 
 #[test]
-fn a_timer_that_is_set_in_end_play_or_by_a_worker_waits_too() {
+fn a_timer_that_is_set_in_on_suspend_or_by_a_worker_waits_too() {
     let (mut world, log) = playing();
-    let a = log.probe("a").on("end_play", |_, me, world| {
+    let a = log.probe("a").on("on_suspend", |_, me, world| {
         world.timers().invoke(me, ms(1), 1).ok();
     });
     let (cave, [a]) = streamed(&mut world, [a]);
@@ -111,6 +111,7 @@ fn a_later_actor_with_the_index_of_a_hidden_one_has_running_timers() {
     let (cave, [a]) = streamed(&mut world, [log.probe("a")]);
     world.timers().set_lifespan(a, ms(1));
     world.hide_level(cave).unwrap();
+    world.tick(ms(1));
     world.spawner().destroy(a);
     let spawns = (0..200).map(|_| world.spawn(log.probe("b")).unwrap());
     let b = spawns

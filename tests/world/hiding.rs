@@ -4,10 +4,8 @@ use bandolier::world::{LevelError, LevelState, World};
 
 use crate::probe::*;
 
-const REMOVED: &str = "end_play(RemovedFromWorld)";
-
 #[test]
-fn the_same_actors_end_and_begin_play_again() {
+fn the_same_actors_are_suspended_and_resumed() {
     let (mut world, log) = playing();
     world.add_spawn_listener(|actor, world| world[actor].note("heard"));
     let (cave, [a, _]) = streamed(&mut world, [log.probe("a"), log.probe("b")]);
@@ -18,7 +16,7 @@ fn the_same_actors_end_and_begin_play_again() {
     for round in 1..=2 {
         // The second of each call has nothing to do.
         (0..2).for_each(|_| world.hide_level(cave).unwrap());
-        log.expect(&[("a b c", REMOVED)]);
+        log.expect(&[("a b c", "on_suspend")]);
         assert_eq!(world.level_state(cave), Some(LevelState::Hidden));
         assert!(world.is_loaded(cave) && world.level_of(a) == Some(cave));
         assert_eq!(world.iter_mut().count(), 1);
@@ -29,7 +27,7 @@ fn the_same_actors_end_and_begin_play_again() {
         log.expect(&[("outside", "tick")]);
 
         (0..2).for_each(|_| world.show_level(cave).unwrap());
-        log.expect(&[("a b c", INITIALISE), ("a b c", "begin_play")]);
+        log.expect(&[("a b c", SHOWN)]);
         assert_eq!(world.level_state(cave), Some(LevelState::Shown));
         assert_eq!(world[a].value, round);
         world.tick(ms(1));
@@ -50,15 +48,20 @@ fn only_a_streamed_level_that_is_loaded_can_be_hidden() {
 }
 
 #[test]
-fn a_hidden_actor_gets_no_second_end_play_however_it_goes() {
-    let ways: [fn(&mut Stage, Id); 5] = [
-        |world, a| assert!(world.destroy(a)),
-        |world, a| assert!(world.spawner().destroy(a)),
-        |world, a| assert!(world.stream_out(world.level_of(a).unwrap())),
-        |world, _| _ = world.open_map(level(world, [])).unwrap(),
-        |world, _| *world = World::new(),
+fn a_hidden_actor_ends_play_once_however_it_goes() {
+    type WayOut = fn(&mut Stage, Id);
+    let ways: [(&str, WayOut); 5] = [
+        ("Destroyed", |world, a| assert!(world.destroy(a))),
+        ("Destroyed", |world, a| assert!(world.spawner().destroy(a))),
+        ("RemovedFromWorld", |world, a| {
+            assert!(world.stream_out(world.level_of(a).unwrap()))
+        }),
+        ("LevelTransition", |world, _| {
+            _ = world.open_map(level(world, [])).unwrap()
+        }),
+        ("Quit", |world, _| *world = World::new()),
     ];
-    for way_out in ways {
+    for (reason, way_out) in ways {
         let (mut world, log) = playing();
         let (cave, [a]) = streamed(&mut world, [log.probe("a").with("x")]);
         world.hide_level(cave).unwrap();
@@ -66,7 +69,11 @@ fn a_hidden_actor_gets_no_second_end_play_however_it_goes() {
         way_out(&mut world, a);
         world.tick(ms(1));
         world.collect();
-        log.expect(&[("a", COLLECT)]);
+        log.expect(&[
+            ("a a/x", &format!("end_play({reason})")),
+            ("a/x", "uninitialize_component"),
+            ("a", COLLECT),
+        ]);
     }
 }
 
@@ -86,9 +93,9 @@ fn a_level_that_is_hidden_before_play_waits_to_be_shown() {
     let (cave, _) = streamed(&mut world, [log.probe("a").with("x")]);
     world.hide_level(cave).unwrap();
     world.begin_play();
-    log.expect(&[("a/x", "uninitialize_component")]);
+    log.expect(&[]);
     world.show_level(cave).unwrap();
-    assert_eq!(log.take()[4..], each("a/x a", "begin_play"));
+    log.expect(&[("a/x a", "begin_play")]);
 }
 
 #[test]
@@ -109,21 +116,18 @@ fn a_spawn_in_a_hidden_level_is_constructed_and_waits() {
 }
 
 #[test]
-fn a_busy_actor_is_hidden_when_its_hook_returns() {
+fn a_level_that_a_hook_hides_is_hidden_at_once_and_suspended_when_that_returns() {
     let (mut world, log) = playing();
     let a = log.probe("a").with("x").on("tick", |a, me, world| {
-        world.hide_level(world.level_of(me).unwrap()).unwrap();
+        let cave = world.level_of(me).unwrap();
+        world.hide_level(cave).unwrap();
+        assert_eq!(world.level_state(cave), Some(LevelState::Hidden));
+        assert_eq!(world.iter().count(), 0);
         a.note("returning");
     });
     streamed(&mut world, [a, log.probe("b")]);
     world.tick(ms(1));
-    log.expect(&[
-        ("a", "tick"),
-        ("b", REMOVED),
-        ("a", "returning"),
-        ("a a/x", REMOVED),
-        ("a/x", "uninitialize_component"),
-    ]);
+    log.expect(&[("a", "tick returning"), ("a a/x b", "on_suspend")]);
 }
 
 #[test]
@@ -140,40 +144,28 @@ fn an_actor_that_hides_its_level_on_its_way_in_does_not_begin() {
 }
 
 #[test]
-fn an_end_play_can_call_the_hiding_off() {
+fn an_on_suspend_can_call_the_hiding_off() {
     let (mut world, log) = playing();
-    let b = log.probe("b").on("end_play", |_, me, world| {
-        if let Some(cave) = world.level_of(me) {
-            world.show_level(cave).unwrap();
-        }
+    let b = log.probe("b").on("on_suspend", |_, me, world| {
+        world.show_level(world.level_of(me).unwrap()).unwrap();
     });
     let (cave, _) = streamed(&mut world, [log.probe("a"), b, log.probe("c")]);
     world.hide_level(cave).unwrap();
-    let again = format!("{INITIALISE} begin_play");
-    log.expect(&[("a b", REMOVED), ("a b", &again)]);
+    log.expect(&[("a b", "on_suspend"), ("a b", SHOWN)]);
     assert_eq!(world.level_state(cave), Some(LevelState::Shown));
 }
 
 #[test]
 fn hiding_and_showing_are_completed_round_a_panic() {
     let (mut world, log) = playing();
-    let (cave, [a, _]) = streamed(
+    let (cave, _) = streamed(
         &mut world,
-        [log.probe("a").panics_in("end_play"), log.probe("b")],
+        [log.probe("a").panics_in("on_"), log.probe("b")],
     );
-    assert_eq!(panic_of(|| world.hide_level(cave)), format!("a.{REMOVED}"));
-    log.expect(&[("a b", REMOVED)]);
-    world[a] = log.probe("a").panics_in("pre_initialize");
-    assert_eq!(
-        panic_of(|| world.show_level(cave)),
-        "a.pre_initialize_components"
-    );
-    log.expect(&[
-        ("a", "pre_initialize_components"),
-        ("b", INITIALISE),
-        ("b", "begin_play"),
-    ]);
-    assert_eq!((world.collect(), names(&world)), (1, vec!["b"]));
+    assert_eq!(panic_of(|| world.hide_level(cave)), "a.on_suspend");
+    assert_eq!(panic_of(|| world.show_level(cave)), format!("a.{SHOWN}"));
+    log.expect(&[("a b", "on_suspend"), ("a b", SHOWN)]);
+    assert_eq!(names(&world), ["a", "b"]);
 }
 
 #[test]
@@ -189,7 +181,8 @@ fn a_hidden_actor_that_travels_is_shown_in_the_new_map() {
         .unwrap();
     log.expect(&[
         ("b", "post_load"),
-        ("b a", &format!("{INITIALISE} begin_play")),
+        ("b", &format!("{INITIALISE} begin_play")),
+        ("a", SHOWN),
     ]);
     assert_eq!(world.level_state(map), Some(LevelState::Shown));
     world.tick(ms(5));
@@ -204,10 +197,32 @@ fn a_hidden_level_is_hidden_in_a_copy_for_the_editor() {
     world.hide_level(cave).unwrap();
     log.take();
     let mut copy = world.play_in_editor().unwrap();
+    copy.collect();
     copy.tick(ms(100));
     log.expect(&[("a", "post_duplicate")]);
     copy.show_level(cave).unwrap();
     copy.tick(ms(5));
     log.expect(&[("a", INITIALISE), ("a", "begin_play end_play(Expired)")]);
     assert_eq!(world.timers().lifespan_left(a), Some(ms(5)));
+}
+
+#[test]
+fn a_level_is_resumed_only_when_its_newcomers_have_been_initialised() {
+    let (mut world, log) = playing();
+    let (cave, [a]) = streamed(&mut world, [log.probe("a")]);
+    let lever = world.spawn(log.probe("lever")).unwrap();
+    for is_in_hook in [false, true] {
+        world.hide_level(cave).unwrap();
+        let b = world.spawn_owned(a, log.probe("b")).unwrap();
+        log.take();
+        match is_in_hook {
+            true => world
+                .call(lever, |_, world| world.show_level(cave))
+                .unwrap(),
+            false => world.show_level(cave),
+        }
+        .unwrap();
+        log.expect(&[("b", INITIALISE), ("a", SHOWN), ("b", "begin_play")]);
+        world.destroy(b);
+    }
 }

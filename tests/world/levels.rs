@@ -3,8 +3,8 @@
 use std::sync::mpsc;
 use std::thread;
 
-use bandolier::Error;
 use bandolier::world::{LoadError, World};
+use bandolier::{Budget, Error};
 
 use crate::probe::*;
 
@@ -172,4 +172,49 @@ fn a_level_belongs_to_the_world_that_it_was_loaded_for() {
         assert!(matches!(refused, Err(LoadError::WrongWorld)));
     }
     assert_eq!(names(&world), ["a"]);
+}
+
+#[test]
+fn the_loaded_levels_are_listed_in_the_order_in_which_they_were_added() {
+    let (mut world, _) = playing();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut expected = vec![world.open_map(level(&world, [])).unwrap()];
+    for round in 0..200 {
+        let new = world.stream_in(level(&world, [])).unwrap();
+        expected.push(new);
+        match rng.u8(..4) {
+            0 => world.hide_level(new).unwrap(),
+            1 => assert!(world.stream_out(expected.remove(rng.usize(1..expected.len())))),
+            2 => assert!(world.stream_out_within(expected.pop().unwrap(), Budget::objects(1))),
+            _ => world.tick(ms(1)),
+        }
+        if round % 50 == 49 {
+            world = reload(&mut world);
+        }
+        assert_eq!(Vec::from_iter(world.levels()), expected);
+    }
+    let map = world.open_map(level(&world, [])).unwrap();
+    assert!(world.levels().eq([map]));
+}
+
+#[test]
+fn a_name_finds_a_live_actor_of_its_own_level() {
+    let (mut world, log) = playing();
+    let (cave, [door, key]) = streamed(&mut world, [log.probe("door"), log.probe("key")]);
+    let (crypt, [other]) = streamed(&mut world, [log.probe("door")]);
+    world.hide_level(crypt).unwrap();
+    world.destroy(key);
+    let mut loaded = reload(&mut world);
+    for world in [&mut world, &mut loaded] {
+        let doors = [cave, crypt, world.map()].map(|level| world.actor_named(level, "door"));
+        assert_eq!(doors, [Some(door), Some(other), None]);
+        assert_eq!(
+            ["key", ""].map(|name| world.actor_named(cave, name)),
+            [None; 2]
+        );
+        let found = world.call(door, |_, world| world.actor_named(cave, "door"));
+        assert_eq!(found, Some(Some(door)));
+        world.stream_out(crypt);
+        assert_eq!(world.actor_named(crypt, "door"), None);
+    }
 }

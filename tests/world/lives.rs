@@ -34,25 +34,25 @@ pub fn check_lives(
     }
 }
 
-/// The way in, any number of rounds of play, and collection. Dying cuts that short.
+/// The way in, one spell of play with any number of suspensions, and collection. Dying cuts that short.
 fn is_life<'a>(hooks: impl Iterator<Item = &'a str>) -> bool {
     let mut last = "";
     let all_follow = hooks.into_iter().all(|hook| {
-        let is_playing = matches!(last, "begin_play" | "tick");
+        let is_playing = matches!(last, "begin_play" | "on_resume" | "tick");
+        let has_begun = is_playing || last == "on_suspend";
         let follows = match hook {
             "post_load" | "post_actor_created" => last.is_empty(),
             "on_construction" => last == "post_actor_created",
-            "pre_initialize_components" => matches!(
-                last,
-                "post_load" | "on_construction" | "post_initialize_components" | "end_play"
-            ),
+            "pre_initialize_components" => matches!(last, "post_load" | "on_construction"),
             "initialize_components" => last == "pre_initialize_components",
             "post_initialize_components" => last == "initialize_components",
             "begin_play" => last == "post_initialize_components",
-            "tick" | "end_play" => is_playing,
+            "tick" | "on_suspend" => is_playing,
+            "on_resume" => last == "on_suspend",
+            "end_play" => has_begun,
             // Only a deferred spawn is invoked before it plays.
             "on_invoke" => return is_playing || last == "post_actor_created",
-            "begin_destroy" => !is_playing && !COLLECT.split(' ').any(|it| it == last),
+            "begin_destroy" => !has_begun && !COLLECT.split(' ').any(|it| it == last),
             "is_ready_for_finish_destroy" => last == "begin_destroy" || last == hook,
             "finish_destroy" => last == "is_ready_for_finish_destroy",
             _ => false,
@@ -72,22 +72,24 @@ fn are_parts_in_step(life: &[(Option<&str>, &str)]) -> bool {
             if hook != "on_invoke" {
                 actor_s_last = hook;
             }
-            let needs_all_down = matches!(hook, "pre_initialize_components" | "begin_destroy");
-            return !needs_all_down || parts.values().all(|&last| last == DOWN);
+            return hook != "begin_destroy" || parts.values().all(|&last| last == DOWN);
         };
-        let last = parts.insert(part, hook).unwrap_or(DOWN);
+        let last = parts.insert(part, hook);
+        let is_playing = matches!(last, Some("begin_play" | "on_resume" | "tick"));
         let is_up = matches!(
             actor_s_last,
-            "post_initialize_components" | "begin_play" | "tick"
+            "post_initialize_components" | "begin_play" | "tick" | "on_suspend" | "on_resume"
         );
         match hook {
             "initialize_component" => {
-                last == DOWN && (is_up || actor_s_last == "initialize_components")
+                last.is_none() && (is_up || actor_s_last == "initialize_components")
             }
-            "begin_play" => last == "initialize_component" && is_up,
-            "tick" => matches!(last, "begin_play" | "tick") && actor_s_last == "tick",
-            "end_play" => matches!(last, "begin_play" | "tick"),
-            _ => matches!(last, "initialize_component" | "end_play"),
+            "begin_play" => last == Some("initialize_component") && is_up,
+            "tick" => is_playing && actor_s_last == "tick",
+            "on_suspend" => is_playing && actor_s_last == "on_suspend",
+            "on_resume" => last == Some("on_suspend") && actor_s_last == "on_suspend",
+            "end_play" => is_playing || last == Some("on_suspend"),
+            _ => matches!(last, Some("initialize_component" | "end_play")),
         }
     })
 }
@@ -96,13 +98,16 @@ fn are_parts_in_step(life: &[(Option<&str>, &str)]) -> bool {
 fn a_life_that_is_out_of_order_is_noticed() {
     let life = |hooks: &str| is_life(format!("{hooks} {COLLECT}").split(' '));
     assert!(life(&format!(
-        "{SPAWN} tick end_play {INITIALISE} begin_play end_play"
+        "{SPAWN} tick on_suspend on_resume on_suspend end_play"
     )));
     for rest in [
         "tick",
         "end_play end_play",
         "end_play on_invoke",
         "begin_play end_play",
+        "on_suspend",
+        "on_suspend tick end_play",
+        "on_resume end_play",
     ] {
         assert!(!life(&format!("{SPAWN} {rest}")), "{rest}");
     }

@@ -22,6 +22,7 @@ pub enum Op {
     Lifespan(Index, u64),
     Invoke(Index, u64),
     Call(Index, Box<Op>),
+    Send(Index, Box<Op>),
     SpawnOwned(Index, Plan),
     Own(Index, Option<Index>),
     AddPart(Index, Scripts),
@@ -77,13 +78,18 @@ pub fn op(depth: u32) -> BoxedStrategy<Op> {
         let hooks: Vec<_> = hooks.iter().flat_map(|it| it.split(' ')).collect();
         prop::collection::vec((select(hooks), inner.clone()), 0..3).boxed()
     };
-    let part = scripts(&["initialize_component begin_play tick end_play uninitialize"]);
+    let part = scripts(&[
+        "initialize_component begin_play tick on_suspend on_resume end_play uninitialize",
+    ]);
     let groups = select(&[
         TickGroup::PrePhysics,
         TickGroup::PostPhysics,
         TickGroup::PostUpdateWork,
     ]);
-    let own = scripts(&[SPAWN, "tick on_invoke end_play end_play"]);
+    let own = scripts(&[
+        SPAWN,
+        "tick on_invoke on_suspend on_resume end_play end_play",
+    ]);
     let plan = (
         own,
         prop::collection::vec(part.clone(), 0..2),
@@ -106,6 +112,7 @@ pub fn op(depth: u32) -> BoxedStrategy<Op> {
         5 => (pick(), plan.clone()).prop_map(|(at, plan)| Op::Spawn(at, plan)),
         3 => (pick(), plan.clone()).prop_map(|(at, plan)| Op::WorkerSpawn(at, plan)),
         2 => (pick(), plan.clone()).prop_map(|(at, plan)| Op::Defer(at, plan)),
+        3 => (pick(), inner.clone()).prop_map(|(at, op)| Op::Send(at, Box::new(op))),
         2 => (pick(), inner).prop_map(|(at, op)| Op::Call(at, Box::new(op))),
         4 => (plans(), pace()).prop_map(|(plans, pace)| Op::StreamIn(plans, pace)),
         1 => (plans(), keep).prop_map(|(plans, keep)| Op::Travel(plans, keep)),

@@ -10,7 +10,7 @@ use bandolier::{Budget, Error, Handle};
 use crate::meter::{Meter, unmetered};
 use crate::probe::ms;
 
-/// Counts the actors that are playing. Cloning one allocates nothing.
+/// Counts the actors that have begun play and have not ended it. Cloning one allocates nothing.
 #[derive(Clone)]
 struct Pawn(Arc<AtomicIsize>);
 
@@ -112,7 +112,10 @@ fn every_call_that_can_fail_reports_it() {
             world.timers().invoke(guard, ms(5), 1)?;
             world.spawn_in(cave, pawn.clone())?;
 
-            World::builder().build_from(&world.snapshot()?)?;
+            // The copies end play too, and their originals began it for them.
+            let (saved, playing) = (world.snapshot()?, pawn.0.load(Relaxed));
+            World::builder().build_from(&saved)?;
+            assert_eq!(pawn.0.swap(playing, Relaxed), 0);
             world.play_in_editor()?;
             world.show_level(cave)?;
             world.tick(ms(10));
@@ -158,7 +161,7 @@ fn mail_waits_for_memory_and_still_dies_with_its_level() {
     });
     assert!(world.get(kept).is_none() && !world.is_live(lost));
     world.tick(ms(1));
-    assert!(world.get(kept).is_some() && world.collect() == 1);
+    assert!(world.get(kept).is_some() && Arc::strong_count(&pawn.0) == 2);
 }
 
 #[test]
@@ -172,8 +175,10 @@ fn hiding_and_showing_go_on_once_there_is_memory_and_lose_no_timer() {
             (0..3).try_for_each(|n| world.timers().invoke(actor, ms(5), n).map(drop))?;
             assert!(world.timers().set_lifespan(actor, ms(7)));
         }
-        let hidden = meter.run(|| world.hide_level(cave));
-        world.tick(ms(100));
+        // A tick that cannot stop the timers leaves its time to the next.
+        let hidden = meter.run(|| world.hide_level(cave).map(|()| world.tick(ms(50))));
+        world.tick(ms(50));
+        assert_eq!(world.timers().now(), ms(100));
         assert_eq!(world.level_state(cave), Some(LevelState::Hidden));
         let shown = meter.run(|| world.show_level(cave));
         world.tick(ms(4));

@@ -88,7 +88,7 @@ fn a_spawn_for_an_owner_joins_its_level_and_knows_it_from_the_first_hook() {
     log.expect(&[("b", SPAWN)]);
     assert_eq!((world[b].link, world.level_of(b)), (Some(a), Some(cave)));
     world.hide_level(cave).unwrap();
-    log.expect(&[("a b", "end_play(RemovedFromWorld)")]);
+    log.expect(&[("a b", "on_suspend")]);
     assert_eq!(world.owner_of(b), Some(a));
 }
 
@@ -121,11 +121,10 @@ fn a_busy_actor_can_destroy_its_owner() {
     let (mut world, log) = playing();
     let [a, b, ..] = family(&mut world, &log);
     world.call(b, |probe, world| {
-        assert!(world.destroy(a) && !world.is_live(b));
+        assert!(world.destroy(a) && world.is_live(b));
         probe.note("returning");
     });
-    let ended = "end_play(Destroyed)";
-    log.expect(&[("a c", ended), ("b", "returning"), ("b d", ended)]);
+    log.expect(&[("b", "returning"), ("a b c d", "end_play(Destroyed)")]);
 }
 
 #[test]

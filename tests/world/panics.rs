@@ -43,17 +43,17 @@ fn a_frame_is_finished_before_its_first_panic_is_resumed() {
 #[test]
 fn one_actor_s_panic_does_not_unwind_through_another_s_hook() {
     let (mut world, log) = playing();
-    let b = world.spawn(log.probe("b").panics_in("end_play")).unwrap();
-    let a = log.probe("a").on("begin_play", move |a, _, world| {
-        world.destroy(b);
+    let a = log.probe("a").on("begin_play", |a, _, world| {
+        world
+            .spawn(a.log.probe("b").panics_in("begin_play"))
+            .unwrap();
         a.note("returning");
     });
-    log.take();
-    assert_eq!(panic_of(|| world.spawn(a)), "b.end_play(Destroyed)");
+    assert_eq!(panic_of(|| world.spawn(a)), "b.begin_play");
     log.expect(&[
-        ("a", SPAWN),
-        ("b", "end_play(Destroyed)"),
+        ("a b", SPAWN),
         ("a", "returning"),
+        ("b", "end_play(Destroyed)"),
     ]);
     assert_eq!((world.collect(), names(&world)), (1, vec!["a"]));
 }

@@ -106,5 +106,5 @@ fn ticks_close_the_holes_that_a_few_dead_actors_have_left() {
         Vec::from_iter(world.split_mut(2).map(Iterator::count))
     };
     assert_eq!(halves_after(1), [40, 50]);
-    assert_eq!(halves_after(20), [45, 45]);
+    assert_eq!(halves_after(30), [45, 45]);
 }

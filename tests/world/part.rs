@@ -4,7 +4,7 @@ use std::panic;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bandolier::world::{Component, EndPlayReason, Host};
+use bandolier::world::{Component, EndPlayReason, Host, ResumeReason};
 
 use crate::probe::Probe;
 
@@ -57,6 +57,14 @@ impl Component<Probe> for Part {
 
     fn begin_play(&mut self, host: Host<'_, Probe>) {
         self.run("begin_play", host);
+    }
+
+    fn on_suspend(&mut self, host: Host<'_, Probe>) {
+        self.run("on_suspend", host);
+    }
+
+    fn on_resume(&mut self, host: Host<'_, Probe>, reason: ResumeReason) {
+        self.run(&format!("on_resume({reason:?})"), host);
     }
 
     fn tick(&mut self, host: Host<'_, Probe>, _dt: Duration) {

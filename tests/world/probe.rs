@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use bandolier::Handle;
 use bandolier::world::{
-    Actor, Attached, Components, Directory, EndPlayReason, Level, LevelId, TickGroup, World,
+    Actor, Attached, Components, Directory, EndPlayReason, Level, LevelId, ResumeReason, TickGroup,
+    World,
 };
 
 pub use crate::part::Part;
@@ -23,6 +24,8 @@ pub const INITIALISE: &str =
 pub const SPAWN: &str = "post_actor_created on_construction \
     pre_initialize_components initialize_components post_initialize_components begin_play";
 pub const PREPARE: &str = "initialize_actors_for_play";
+pub const SHOWN: &str = "on_resume(Shown)";
+pub const LOADED: &str = "on_resume(Loaded)";
 pub const COLLECT: &str = "begin_destroy is_ready_for_finish_destroy finish_destroy";
 
 pub const fn ms(millis: u64) -> Duration {
@@ -35,18 +38,28 @@ pub fn each(actors: &str, hooks: &str) -> Vec<String> {
     actors.split(' ').flat_map(lines).collect()
 }
 
-/// A world that has begun play, and a log.
+/// A world that has begun play and leaves collecting to the test, and a log.
 pub fn playing() -> (Stage, Log) {
-    let mut world = World::new();
-    world.begin_play();
-    (world, Log::default())
+    begun(World::new())
 }
 
 /// The same, with room for `max` actors.
 pub fn playing_with_max(max: usize) -> (Stage, Log) {
-    let mut world = World::builder().max(max).build().unwrap();
+    begun(World::builder().max(max).build().unwrap())
+}
+
+fn begun(mut world: Stage) -> (Stage, Log) {
     world.begin_play();
+    world.collect();
     (world, Log::default())
+}
+
+/// Saves a world and loads it as another, which leaves collecting to the test.
+pub fn reload<A: Actor + Clone>(world: &mut World<A>) -> World<A> {
+    let saved = world.snapshot().unwrap();
+    let mut loaded = World::builder().build_from(&saved).unwrap();
+    loaded.collect();
+    loaded
 }
 
 /// Loads probes as a level, under their own names.
@@ -89,7 +102,7 @@ impl Log {
             value: 0,
             parts: Box::default(),
             group: TickGroup::default(),
-            was_spawned: false,
+            is_unreadable: false,
         }
     }
 
@@ -129,7 +142,8 @@ pub struct Probe {
     pub value: u32,
     pub parts: Box<Components<Part>>,
     pub group: TickGroup,
-    was_spawned: bool,
+    /// Whether its `post_restore` fails.
+    pub is_unreadable: bool,
 }
 
 // The world stores small actors in one way and large ones in another. `sizes` tests both.
@@ -212,9 +226,16 @@ impl Actor for Probe {
         level: &Directory<Self>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         self.note("post_load");
-        let named = (!self.was_spawned).then_some(me);
-        assert_eq!(level.resolve(&self.name).ok(), named);
+        assert_eq!(level.resolve(&self.name).ok(), Some(me));
         self.link = self.links_to.map(|name| level.resolve(name)).transpose()?;
+        Ok(())
+    }
+
+    fn post_restore(&mut self, _me: Id) -> Result<(), Box<dyn Error + Send + Sync>> {
+        self.note("post_restore");
+        if self.is_unreadable {
+            return Err("it is too old".into());
+        }
         Ok(())
     }
 
@@ -235,19 +256,20 @@ impl Actor for Probe {
         }
     }
 
-    fn post_actor_created(&mut self, me: Id, world: &mut Stage) {
-        self.was_spawned = true;
-        self.run("post_actor_created", me, world);
-    }
-
     plain_hooks!(
         post_duplicate,
+        post_actor_created,
         on_construction,
         pre_initialize_components,
         initialize_components,
         post_initialize_components,
-        begin_play
+        begin_play,
+        on_suspend
     );
+
+    fn on_resume(&mut self, me: Id, world: &mut Stage, reason: ResumeReason) {
+        self.run(&format!("on_resume({reason:?})"), me, world);
+    }
 
     fn tick(&mut self, me: Id, world: &mut Stage, _dt: Duration) {
         self.run("tick", me, world);
@@ -259,7 +281,7 @@ impl Actor for Probe {
     }
 
     fn end_play(&mut self, me: Id, world: &mut Stage, reason: EndPlayReason) {
-        assert!(!world.is_live(me) || reason == EndPlayReason::RemovedFromWorld);
+        assert!(!world.is_live(me));
         self.run(&format!("end_play({reason:?})"), me, world);
     }
 

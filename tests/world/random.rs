@@ -152,6 +152,15 @@ impl Game {
             Op::Call(at, op) => {
                 actor(at).map(|actor| world.call(actor, |_, world| self.apply(op, world)));
             }
+            Op::Send(at, op) => {
+                if let Some(actor) = actor(at) {
+                    let (game, op, is_live) = (self.clone(), op.clone(), world.is_live(actor));
+                    assert_eq!(
+                        world.send(actor, move |_, world| game.apply(&op, world)),
+                        is_live
+                    );
+                }
+            }
             Op::SpawnOwned(at, plan) => {
                 self.offer([plan], |mut p| {
                     world.spawn_owned(actor(at)?, p.remove(0)).ok()

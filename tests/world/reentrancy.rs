@@ -33,7 +33,7 @@ fn an_actor_can_destroy_itself_in_any_hook_of_its_way_in() {
 }
 
 #[test]
-fn a_busy_actor_ends_play_as_soon_as_its_hook_returns() {
+fn an_actor_that_a_hook_destroys_ends_play_as_soon_as_that_returns() {
     let (mut world, log) = playing();
     let a = log.probe("a").links_to("b").on("tick", destroy_link);
     let b = log.probe("b").links_to("a").on("end_play", destroy_link);
@@ -42,9 +42,9 @@ fn a_busy_actor_ends_play_as_soon_as_its_hook_returns() {
     log.take();
     world.tick(ms(1));
     log.expect(&[
-        ("a", "tick"),
+        ("a", "tick returning"),
         ("b", "end_play(Destroyed) returning"),
-        ("a", "returning end_play(Destroyed)"),
+        ("a", "end_play(Destroyed)"),
         ("c", "tick returning end_play(Destroyed)"),
     ]);
 }
@@ -126,7 +126,7 @@ fn a_hook_can_unload_its_own_level_or_travel() {
     world.tick(ms(1));
     log.expect(&[
         ("trap", "tick"),
-        ("a trap", "end_play(RemovedFromWorld)"),
+        ("trap a", "end_play(RemovedFromWorld)"),
         ("hero", "tick"),
         ("c", "post_load"),
         ("b", "end_play(LevelTransition)"),
@@ -150,6 +150,13 @@ fn nothing_enters_while_the_world_is_leaving_its_map() {
     world.spawn(clinger.clone()).unwrap();
     log.take();
     world.open_map(level(&world, [])).unwrap();
+    world.collect();
+    log.expect(&[("a", "end_play(LevelTransition) refused"), ("a", COLLECT)]);
+
+    // From inside a hook, the new map is there before the old one's actors end play.
+    let a = world.spawn(clinger.clone()).unwrap();
+    log.take();
+    world.call(a, |_, world| world.open_map(level(world, [])).unwrap());
     world.collect();
     log.expect(&[("a", "end_play(LevelTransition) refused"), ("a", COLLECT)]);
 
@@ -207,4 +214,91 @@ fn the_calls_of_the_game_loop_refuse_to_run_inside_a_hook() {
         );
     }
     assert_eq!(names(&world), ["a"]);
+}
+
+/// A barrel that hurts every actor there is, in each of these hooks.
+fn barrel(log: &Log, hooks: &[&'static str]) -> Probe {
+    let blast = |_: &mut Probe, _, world: &mut Stage| {
+        world.iter_mut().for_each(|(_, near)| near.value += 1);
+    };
+    (hooks.iter()).fold(log.probe("barrel"), |barrel, hook| barrel.on(hook, blast))
+}
+
+#[test]
+fn an_explosion_finds_the_actor_that_set_it_off() {
+    type Deed = fn(&mut Stage, Id, Id);
+    let deeds: [(_, Deed); 7] = [
+        ("end_play", |world, _, barrel| {
+            assert!(world.destroy(barrel))
+        }),
+        ("end_play", |world, _, barrel| {
+            assert!(world.destroy(world.owner_of(barrel).unwrap()));
+        }),
+        ("end_play", |world, _, barrel| {
+            assert!(world.stream_out(world.level_of(barrel).unwrap()));
+        }),
+        ("end_play", |world, hero, _| {
+            world.seamless_travel(level(world, []), &[hero]).unwrap();
+        }),
+        ("end_play", |world, _, barrel| {
+            world.call(world.owner_of(barrel).unwrap(), |_, world| {
+                world.destroy(barrel)
+            });
+        }),
+        ("on_suspend", |world, _, barrel| {
+            world.hide_level(world.level_of(barrel).unwrap()).unwrap();
+        }),
+        ("on_invoke", |world, _, _| {
+            let new = barrel(&Log::default(), &["begin_play"]);
+            world.stream_in(level(world, [new])).unwrap();
+        }),
+    ];
+    for (number, (hook, deed)) in deeds.into_iter().enumerate() {
+        let (mut world, log) = playing();
+        let (_, [cart, barrel]) = streamed(&mut world, [log.probe("cart"), barrel(&log, &[hook])]);
+        world.set_owner(barrel, Some(cart)).unwrap();
+        let hero = log
+            .probe("hero")
+            .on("tick", move |_, me, world| deed(world, me, barrel));
+        let hero = world.spawn(hero).unwrap();
+        world.tick(ms(1));
+        assert_eq!(world[hero].value, 1, "deed {number}");
+    }
+}
+
+#[test]
+fn an_actor_that_an_invoke_destroys_ends_play_before_the_next_timer() {
+    let (mut world, log) = playing();
+    let probes = [
+        log.probe("a").links_to("b").on("on_invoke", destroy_link),
+        log.probe("b"),
+    ];
+    let (_, [a, _]) = streamed(&mut world, probes);
+    for event in [1, 2] {
+        world.timers().invoke(a, ms(1), event).unwrap();
+    }
+    world.tick(ms(1));
+    log.expect(&[
+        ("a", "on_invoke(1)@1 returning"),
+        ("b", "end_play(Destroyed)"),
+        ("a", "on_invoke(2)@1 returning tick"),
+    ]);
+}
+
+#[test]
+fn a_level_that_a_hook_streams_in_is_live_at_once_and_enters_in_stages_afterwards() {
+    let (mut world, log) = playing();
+    let lever = world.spawn(log.probe("lever")).unwrap();
+    let cave = level(&world, [log.probe("a"), log.probe("b")]);
+    log.take();
+    world.call(lever, |lever, world| {
+        let cave = world.stream_in(cave).unwrap();
+        assert_eq!(world[world.actor_named(cave, "b").unwrap()].name, "b");
+        lever.note("returning");
+    });
+    log.expect(&[
+        ("lever", "returning"),
+        ("a b", INITIALISE),
+        ("a b", "begin_play"),
+    ]);
 }

@@ -1,20 +1,14 @@
 //! Snapshots of a world. `tests/stored` has their stored form.
 
-use std::thread;
+use std::{iter, thread};
 
 use bandolier::Budget;
-use bandolier::world::{LevelState, LoadError, World};
+use bandolier::world::{LevelId, LevelState, LoadError, World};
 
 use crate::probe::*;
 
-fn reload(world: &mut Stage) -> Stage {
-    World::builder()
-        .build_from(&world.snapshot().unwrap())
-        .unwrap()
-}
-
 #[test]
-fn every_actor_gets_post_load_and_then_the_usual_way_in() {
+fn every_actor_is_restored_and_initialised_and_those_that_played_are_resumed() {
     let (mut world, log) = (World::new(), Log::default());
     let a = log.probe("a").links_to("b").on(PREPARE, |_, _, _| {});
     world.open_map(level(&world, [a, log.probe("b")])).unwrap();
@@ -24,19 +18,27 @@ fn every_actor_gets_post_load_and_then_the_usual_way_in() {
     log.take();
 
     let way_in = [
-        ("a b hidden c", "post_load"),
+        ("a b hidden c", "post_restore"),
         ("a", PREPARE),
-        ("a b c", INITIALISE),
+        ("a b hidden c", INITIALISE),
     ];
     let waiting = reload(&mut world);
     log.expect(&way_in);
     world.begin_play();
     log.take();
     let mut playing = reload(&mut world);
-    log.expect(&[&way_in[..], &[("a b c", "begin_play")]].concat());
+    log.expect(&[&way_in[..], &[("a b c", LOADED)]].concat());
     assert!(playing.has_begun_play() && !waiting.has_begun_play());
     playing.show_level(cave).unwrap();
-    log.expect(&[("hidden", INITIALISE), ("hidden", "begin_play")]);
+    log.expect(&[("hidden", "begin_play")]);
+
+    playing.hide_level(cave).unwrap();
+    playing.tick(ms(1));
+    log.take();
+    let mut again = reload(&mut playing);
+    log.expect(&[&way_in[..], &[("a b c", LOADED)]].concat());
+    again.show_level(cave).unwrap();
+    log.expect(&[("hidden", SHOWN)]);
 }
 
 #[test]
@@ -86,16 +88,112 @@ fn handles_levels_owners_and_timers_mean_the_same() {
 }
 
 #[test]
-fn an_actor_that_has_travelled_still_gets_the_names_of_its_first_level() {
+fn links_are_loaded_as_they_were_saved() {
     let (mut world, log) = playing();
-    let (_, [a, b]) = streamed(&mut world, [log.probe("a").links_to("b"), log.probe("b")]);
-    for _ in 0..2 {
-        world
-            .seamless_travel(level(&world, [log.probe("b")]), &[a])
-            .unwrap();
-        world = reload(&mut world);
-        assert!(world[a].link == Some(b) && !world.is_live(b));
+    let map = [log.probe("lever").links_to("gate"), log.probe("gate")];
+    let map = world.open_map(level(&world, map)).unwrap();
+    let lever = world.actor_named(map, "lever").unwrap();
+    let (_, [far_gate]) = streamed(&mut world, [log.probe("far gate")]);
+    let spawned = world
+        .spawn(log.probe("spawned").links_to("far gate"))
+        .unwrap();
+    for lever in [lever, spawned] {
+        world[lever].link = Some(far_gate);
     }
+    let loaded = reload(&mut world);
+    assert_eq!(
+        [lever, spawned].map(|it| loaded[it].link),
+        [Some(far_gate); 2]
+    );
+}
+
+#[test]
+fn nothing_happens_twice_after_three_loads_or_three_showings() {
+    let detours: [fn(&mut Stage, LevelId); 2] = [
+        |world, _| *world = reload(world),
+        |world, cave| {
+            world.hide_level(cave).unwrap();
+            world.tick(ms(5000));
+            world.show_level(cave).unwrap();
+        },
+    ];
+    for detour in detours {
+        let (mut world, log) = playing();
+        let turret = log.probe("turret").on("begin_play", |turret, me, world| {
+            let timers = world.timers();
+            timers.invoke_repeating(me, ms(1000), ms(1000), 1).unwrap();
+            timers.invoke(me, ms(500), 2).unwrap();
+            timers.set_lifespan(me, ms(10_500));
+            world.spawn(turret.log.probe("torch")).unwrap();
+        });
+        let (cave, [turret]) = streamed(&mut world, [turret]);
+        world.tick(ms(600));
+        (0..3).for_each(|_| detour(&mut world, cave));
+        assert_eq!(names(&world), ["turret", "torch"]);
+        assert_eq!(world.timers().lifespan_left(turret), Some(ms(9900)));
+        world.tick(ms(9400));
+        let lines = log.take();
+        let count = |hook| lines.iter().filter(|line| line.contains(hook)).count();
+        assert_eq!(
+            ["on_invoke(1)", "on_invoke(2)", "begin_play"].map(count),
+            [10, 1, 0]
+        );
+    }
+}
+
+/// Spawns the next through a spawner, until there are `left` more.
+fn breeder(log: &Log, left: u32) -> Probe {
+    log.probe(left).on("begin_play", move |parent, _, world| {
+        let child = left.checked_sub(1).map(|left| breeder(&parent.log, left));
+        parent.link = child.map(|child| world.spawner().spawn(child).unwrap());
+    })
+}
+
+#[test]
+fn a_child_of_an_actor_that_enters_during_the_snapshot_is_saved() {
+    for descendants in [1, 100] {
+        let (mut world, log) = playing();
+        let first = world.spawner().spawn(breeder(&log, descendants)).unwrap();
+        let saved = world.snapshot().unwrap();
+        let mut loaded = World::builder().build_from(&saved).unwrap();
+        let children = loaded.iter().filter_map(|(_, parent)| parent.link);
+        assert!(children.into_iter().all(|child| loaded.is_live(child)));
+
+        (0..descendants).for_each(|_| loaded.tick(ms(1)));
+        let line = iter::successors(Some(first), |&parent| loaded[parent].link);
+        assert_eq!(line.count(), descendants as usize + 1);
+        let mut begun = log.take();
+        begun.retain(|line| line.ends_with("begin_play"));
+        assert_eq!(begun.len(), descendants as usize + 1);
+    }
+}
+
+#[test]
+fn what_a_worker_s_destroy_leaves_behind_is_saved() {
+    let (mut world, log) = playing();
+    let chest = log.probe("chest").on("end_play", |chest, _, world| {
+        let loot = world.spawner().spawn(chest.log.probe("loot")).unwrap();
+        world.send(loot, |loot, _| loot.value = 40);
+    });
+    let chest = world.spawn(chest).unwrap();
+    world.spawner().destroy(chest);
+    let loaded = reload(&mut world);
+    let actors = Vec::from_iter(loaded.iter().map(|(_, it)| (&*it.name, it.value)));
+    assert_eq!(actors, [("loot", 40)]);
+}
+
+#[test]
+fn an_actor_that_is_hidden_before_it_is_resumed_is_told_that_it_was_shown() {
+    let (mut world, log) = playing();
+    let a = log.probe("a").on(LOADED, |_, me, world| {
+        world.hide_level(world.level_of(me).unwrap()).unwrap();
+    });
+    let (cave, _) = streamed(&mut world, [a, log.probe("b")]);
+    let mut loaded = reload(&mut world);
+    loaded.show_level(cave).unwrap();
+    let way_in = [("a b", "post_restore"), ("a b", INITIALISE)];
+    let rest = [("a", LOADED), ("a", "on_suspend"), ("a b", SHOWN)];
+    log.expect(&[&way_in[..], &rest].concat());
 }
 
 #[test]
@@ -146,7 +244,8 @@ fn what_is_on_its_way_is_saved_as_if_it_had_arrived() {
 fn a_load_that_fails_names_the_cause_and_runs_no_other_hook() {
     let (mut world, log) = playing();
     let (_, [a]) = streamed(&mut world, [log.probe("a")]);
-    let b = world.spawn(log.probe("b").links_to("nobody")).unwrap();
+    let b = world.spawn(log.probe("b")).unwrap();
+    world[b].is_unreadable = true;
     let saved = world.snapshot().unwrap();
     log.take();
     let too_small = World::builder().max(1).build_from(&saved).unwrap_err();
@@ -160,12 +259,12 @@ fn a_load_that_fails_names_the_cause_and_runs_no_other_hook() {
     ));
     log.expect(&[]);
 
-    let cause = r#"failed to load: the level has no actor named "nobody""#;
+    let cause = "failed to load: it is too old";
     let message = World::builder().build_from(&saved).unwrap_err().to_string();
     assert_eq!(message, format!(r#"actor "{b:?}" {cause}"#));
-    log.expect(&[("a b", "post_load")]);
+    log.expect(&[("a b", "post_restore")]);
 
-    world[a] = log.probe("a").links_to("nobody");
+    world[a].is_unreadable = true;
     let failed = World::builder().build_from(&world.snapshot().unwrap());
     assert_eq!(
         failed.unwrap_err().to_string(),

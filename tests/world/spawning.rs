@@ -44,7 +44,7 @@ fn begin_play_waits_for_the_world_and_end_play_needs_it() {
     log.expect(&[("a b c", SPAWN.trim_end_matches(" begin_play"))]);
     world.destroy(b);
     world.tick(ms(5));
-    log.expect(&[]);
+    log.expect(&[("b", COLLECT)]);
     assert!(!world.has_begun_play());
     assert_eq!(world.timers().now(), ms(0));
 

@@ -5,13 +5,13 @@
 //! remembers only the id that it has come to.
 
 use std::any::Any;
-use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
+use std::{fmt, mem};
 
-use super::list::{Slot, Stage};
+use super::list::{AnyList, Slot, Stage};
 use super::{Component, ComponentId, Components, Host};
-use crate::world::{Actor, EndPlayReason, World};
+use crate::world::{Actor, EndPlayReason, ResumeReason, World};
 
 /// What is to be done for the components of an actor that is busy.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub(in crate::world) enum Job {
 /// An actor's [`Components`] as the world sees them, whatever their type. It is what
 /// [`Actor::attached_components`] returns.
 pub struct Attached<'a, A: Actor> {
-    list: &'a mut dyn Any,
+    pub(in crate::world) list: &'a mut dyn AnyList,
     is_empty: bool,
     settled: Option<Stage>,
     /// [`Driver::run`] for the type of the list.
@@ -43,7 +43,7 @@ impl<C> Components<C> {
     {
         Attached {
             is_empty: self.slots.is_empty(),
-            settled: self.settled,
+            settled: self.common_stage(),
             list: self,
             run: Driver::<A, C>::run,
         }
@@ -94,72 +94,136 @@ impl<A: Actor, C: Component<A>> Driver<'_, A, C> {
                 driver.tick(dt);
                 driver.catch_up();
             }
-            Job::WindDown(reason) => driver.take_down(reason, |_| true),
+            Job::WindDown(reason) => driver.wind_down(reason),
         }
     }
 
+    /// It looks only at the components that are new or removed, unless the actor's stage has changed.
     fn catch_up(&mut self) {
-        use Stage::{Initialized, New, Playing};
-
         let goal = self.world.roster[self.position].components;
         // A hook may add or remove one, which unsettles the list again.
         while let Some(list) = self.list()
-            && list.settled.replace(goal) != Some(goal)
+            && list.common_stage() != Some(goal)
         {
-            if list.slots.iter().any(|slot| slot.is_removed) {
-                self.take_down(EndPlayReason::Destroyed, |slot| slot.is_removed);
+            let mut first = ComponentId(mem::replace(&mut list.settled_below, list.added));
+            if mem::replace(&mut list.settled, goal) != goal {
+                first = ComponentId(0);
             }
-            if goal >= Initialized {
-                self.take_up(New, Initialized, C::initialize_component);
+            self.see_out_removed();
+            if goal >= Stage::Initialized {
+                self.each(first, Stage::New, Self::initialize);
             }
-            if goal >= Playing {
-                self.take_up(Initialized, Playing, C::begin_play);
+            match goal {
+                Stage::New => {}
+                Stage::Initialized => self.each(first, Stage::Playing, Self::suspend),
+                Stage::Playing => self.each(first, Stage::Initialized, Self::start),
             }
         }
     }
 
-    fn take_up(&mut self, from: Stage, to: Stage, hook: impl Fn(&mut C, Host<'_, A>)) {
-        let mut next = ComponentId(0);
-        while let Some(id) = self.find(&mut next, |it| it.stage == from && !it.is_removed)
+    /// Takes a `step` with each component from `next` on that is in `stage`, while the actor lives.
+    fn each(&mut self, mut next: ComponentId, stage: Stage, step: impl Fn(&mut Self, ComponentId)) {
+        while let Some(id) = self.find(&mut next, |it| it.stage == stage && !it.is_removed)
             && self.world.is_live_at(self.position)
         {
-            if self.call(id, to, &hook).is_none() {
-                self.world.end(self.position, EndPlayReason::Destroyed);
-            }
+            step(self, id);
         }
     }
 
-    /// It stops if the actor is destroyed or hidden.
+    fn initialize(&mut self, id: ComponentId) {
+        self.enter(id, Stage::Initialized, C::initialize_component);
+    }
+
+    fn start(&mut self, id: ComponentId) {
+        if self.set_begun(id, true) {
+            let reason = self.world.roster[self.position].resumes_as;
+            let reason = reason.unwrap_or(ResumeReason::Shown);
+            self.call(id, Stage::Playing, |it, host| it.on_resume(host, reason));
+        } else {
+            self.enter(id, Stage::Playing, C::begin_play);
+        }
+    }
+
+    fn suspend(&mut self, id: ComponentId) {
+        self.call(id, Stage::Initialized, C::on_suspend);
+    }
+
+    /// Runs a hook of the way in. A panic destroys the actor.
+    fn enter(&mut self, id: ComponentId, stage: Stage, hook: fn(&mut C, Host<'_, A>)) {
+        if self.call(id, stage, hook).is_none() {
+            self.world.end(self.position, EndPlayReason::Destroyed);
+        }
+    }
+
+    /// The rest are skipped once the actor is destroyed or hidden.
     fn tick(&mut self, dt: Duration) {
-        let mut next = ComponentId(0);
-        while let Some(id) = self.find(&mut next, |it| it.stage == Stage::Playing && !it.is_removed)
-            && self.world.is_live_at(self.position)
-            && self.world.roster[self.position].is_shown()
-        {
-            self.call(id, Stage::Playing, |it, host| it.tick(host, dt));
+        self.each(ComponentId(0), Stage::Playing, |driver, id| {
+            if driver.world.roster[driver.position].is_shown() {
+                driver.call(id, Stage::Playing, |it, host| it.tick(host, dt));
+            }
+        });
+    }
+
+    fn see_out_removed(&mut self) {
+        let Some(list) = self.list().filter(|list| !list.removed.is_empty()) else {
+            return;
+        };
+        let mut removed = mem::take(&mut list.removed);
+        removed.sort_unstable();
+        for &id in &removed {
+            self.end_play(id, EndPlayReason::Destroyed);
+        }
+        for id in removed.drain(..) {
+            self.uninitialize(id);
+            if let Some(list) = self.list() {
+                list.discard(id);
+            }
+        }
+        // The list gets its buffer back, so that the next removal does not allocate.
+        if let Some(list) = self.list().filter(|list| list.removed.is_empty()) {
+            list.removed = removed;
         }
     }
 
-    /// Takes the `chosen` components back to being new, and drops those that were removed.
-    fn take_down(&mut self, reason: EndPlayReason, chosen: impl Fn(&Slot<C>) -> bool) {
-        use Stage::{Initialized, New, Playing};
+    fn wind_down(&mut self, reason: EndPlayReason) {
+        let mut next = ComponentId(0);
+        while let Some(id) = self.find(&mut next, |it| it.has_begun) {
+            self.end_play(id, reason);
+        }
+        let mut next = ComponentId(0);
+        while let Some(id) = self.find(&mut next, |it| it.stage != Stage::New) {
+            self.uninitialize(id);
+        }
+    }
 
-        let mut next = ComponentId(0);
-        while let Some(id) = self.find(&mut next, |it| it.stage == Playing && chosen(it)) {
-            self.call(id, Initialized, |it, host| it.end_play(host, reason));
+    fn end_play(&mut self, id: ComponentId, reason: EndPlayReason) {
+        if self.set_begun(id, false)
+            && let Some(stage) = self.stage_of(id)
+        {
+            let stage = stage.min(Stage::Initialized);
+            self.call(id, stage, |it, host| it.end_play(host, reason));
         }
-        let mut next = ComponentId(0);
-        while let Some(id) = self.find(&mut next, |it| it.stage == Initialized && chosen(it)) {
-            self.call(id, New, C::uninitialize_component);
+    }
+
+    fn uninitialize(&mut self, id: ComponentId) {
+        if self.stage_of(id) == Some(Stage::Initialized) {
+            self.call(id, Stage::New, C::uninitialize_component);
         }
-        if let Some(list) = self.list() {
-            list.settled = None;
-            list.slots.retain(|it| !(it.is_removed && it.stage == New));
-        }
+    }
+
+    fn stage_of(&mut self, id: ComponentId) -> Option<Stage> {
+        Some(self.list()?.slot_mut(id)?.stage)
+    }
+
+    /// Notes whether a component has begun play, and returns whether it had.
+    fn set_begun(&mut self, id: ComponentId, has_begun: bool) -> bool {
+        let slot = self.list().and_then(|list| list.slot_mut(id));
+        slot.is_some_and(|slot| mem::replace(&mut slot.has_begun, has_begun))
     }
 
     fn list(&mut self) -> Option<&mut Components<C>> {
-        self.actor.attached_components()?.list.downcast_mut()
+        let list: &mut dyn Any = self.actor.attached_components()?.list;
+        list.downcast_mut()
     }
 
     /// The first component from `next` on that is `wanted`. It moves `next` past that one.

@@ -1,5 +1,6 @@
 //! The list in which an actor keeps its components.
 
+use std::any::Any;
 use std::fmt;
 
 /// Names a component within its [`Components`], and never a later one.
@@ -11,10 +12,11 @@ use std::fmt;
 )]
 pub struct ComponentId(pub(super) u64);
 
-/// Which of its hooks a component has had.
+/// How far a component has come in this world.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::world) enum Stage {
     New,
+    /// It waits to begin play, or is suspended.
     Initialized,
     Playing,
 }
@@ -22,10 +24,18 @@ pub(in crate::world) enum Stage {
 pub(super) struct Slot<C> {
     pub(super) id: ComponentId,
     pub(super) stage: Stage,
-    /// Whether it stays only for the hooks that it is owed.
+    /// Whether it has begun play, here or before it was saved, and is owed an `end_play`.
+    pub(super) has_begun: bool,
+    /// Whether it stays only for the hooks that it is owed, or as a gap.
     pub(super) is_removed: bool,
-    /// `None` while one of its hooks runs.
+    /// `None` while one of its hooks runs, and in a gap.
     pub(super) component: Option<C>,
+}
+
+impl<C> Slot<C> {
+    fn is_owed_no_hook(&self) -> bool {
+        self.stage == Stage::New && !self.has_begun
+    }
 }
 
 /// The [components](super::Component) of one actor. Keep it in a field, and return it from
@@ -73,14 +83,20 @@ pub(super) struct Slot<C> {
 /// `&mut`, as above, it happens when the actor's next hook returns, so before the components next tick.
 ///
 /// Overwriting or dropping the whole list drops its components with no hook. A clone has the same
-/// ids, and its components have had no hook yet. The same goes for one that is deserialised.
+/// ids, and its components have had no hook yet. The same goes for one that is deserialised, except
+/// that a saved world knows which of its components had begun play.
 pub struct Components<C> {
     /// In ascending order of id.
     pub(super) slots: Vec<Slot<C>>,
     /// How many have ever been added, which is the next id.
     pub(super) added: u64,
-    /// The stage that all have caught up with, unless one has been added or removed since.
-    pub(super) settled: Option<Stage>,
+    /// The stage that the components with ids below `settled_below` have caught up with.
+    pub(super) settled: Stage,
+    pub(super) settled_below: u64,
+    /// Those that have been removed and are owed their last hooks.
+    pub(super) removed: Vec<ComponentId>,
+    /// How many slots are left over from components that have gone.
+    gaps: usize,
 }
 
 impl<C> Components<C> {
@@ -90,7 +106,10 @@ impl<C> Components<C> {
         Self {
             slots: Vec::new(),
             added: 0,
-            settled: None,
+            settled: Stage::New,
+            settled_below: 0,
+            removed: Vec::new(),
+            gaps: 0,
         }
     }
 
@@ -104,14 +123,14 @@ impl<C> Components<C> {
 
     /// Removes a component. Returns false if there is none with this id.
     pub fn remove(&mut self, id: ComponentId) -> bool {
-        let Some(place) = self.place_of(id).filter(|&at| !self.slots[at].is_removed) else {
+        let Some(slot) = self.slot_mut(id).filter(|slot| !slot.is_removed) else {
             return false;
         };
-        if self.slots[place].stage == Stage::New {
-            self.slots.remove(place);
+        slot.is_removed = true;
+        if slot.is_owed_no_hook() {
+            self.discard(id);
         } else {
-            self.slots[place].is_removed = true;
-            self.settled = None;
+            self.removed.push(id);
         }
         true
     }
@@ -144,13 +163,33 @@ impl<C> Components<C> {
 
     /// `id` must be above all others.
     pub(super) fn push(&mut self, id: ComponentId, component: C) {
-        self.settled = None;
         self.slots.push(Slot {
             id,
             stage: Stage::New,
+            has_begun: false,
             is_removed: false,
             component: Some(component),
         });
+    }
+
+    /// Drops a removed component that has had its last hook. Its slot stays as a gap until half are
+    /// gaps, so that a removal does not cost the whole list.
+    pub(super) fn discard(&mut self, id: ComponentId) {
+        let Some(slot) = self.slot_mut(id).filter(|slot| slot.is_removed) else {
+            return;
+        };
+        let _component = slot.component.take();
+        self.gaps += 1;
+        if self.gaps > self.slots.len() / 2 {
+            self.gaps = 0;
+            (self.slots).retain(|slot| !(slot.is_removed && slot.is_owed_no_hook()));
+        }
+    }
+
+    /// The stage that all have caught up with, unless one has been added or removed since.
+    #[inline]
+    pub(super) fn common_stage(&self) -> Option<Stage> {
+        (self.settled_below == self.added && self.removed.is_empty()).then_some(self.settled)
     }
 
     pub(super) fn slot_mut(&mut self, id: ComponentId) -> Option<&mut Slot<C>> {
@@ -160,6 +199,28 @@ impl<C> Components<C> {
 
     fn place_of(&self, id: ComponentId) -> Option<usize> {
         self.slots.binary_search_by_key(&id, |slot| slot.id).ok()
+    }
+}
+
+/// What a saved world needs of a list, whatever its type. Components begin play in the order in which
+/// they were added, so a count says which of them have yet to.
+pub(in crate::world) trait AnyList: Any {
+    fn yet_to_begin(&self) -> usize;
+
+    /// Notes that all but the last `yet_to_begin` had begun play when they were saved.
+    fn restore(&mut self, yet_to_begin: usize);
+}
+
+impl<C: 'static> AnyList for Components<C> {
+    fn yet_to_begin(&self) -> usize {
+        let kept = self.slots.iter().filter(|slot| !slot.is_removed);
+        kept.filter(|slot| !slot.has_begun).count()
+    }
+
+    fn restore(&mut self, yet_to_begin: usize) {
+        for slot in self.slots.iter_mut().rev().skip(yet_to_begin) {
+            slot.has_begun = true;
+        }
     }
 }
 

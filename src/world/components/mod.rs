@@ -16,7 +16,7 @@ pub use self::driver::Attached;
 pub(super) use self::driver::Job;
 pub(super) use self::list::Stage;
 pub use self::list::{ComponentId, Components};
-use super::{Actor, EndPlayReason, World};
+use super::{Actor, EndPlayReason, ResumeReason, World};
 use crate::Handle;
 
 /// A part of an actor, in its [`Components`]. Every hook has a default that does nothing.
@@ -26,18 +26,27 @@ use crate::Handle;
 /// | `initialize_components` | `initialize_component` |
 /// | `post_initialize_components`, and any wait for play | `begin_play`, and only then the actor's |
 /// | `tick` | `tick` |
+/// | `on_suspend` | `on_suspend` |
+/// | the wait while it is hidden or being loaded | `on_resume`, and only then the actor's |
 /// | `end_play` | `end_play`; and once all have had that, `uninitialize_component` |
 ///
 /// Each `initialize_component` is matched by one `uninitialize_component`, and each `begin_play` by
-/// one `end_play`, even if the actor never begins play. Hiding a level and showing it again runs them
-/// all once more. A panic in `initialize_component` or `begin_play` destroys the actor.
+/// one `end_play`, even if the actor never begins play. A component that comes with a saved game is
+/// initialised again and resumed, as its actor is. One that is added to a hidden actor begins play when
+/// that is shown. A panic in `initialize_component` or `begin_play` destroys the actor.
 #[expect(unused_variables, reason = "the names document the hooks")]
 pub trait Component<A: Actor>: Send + 'static {
     /// The actor is being initialised, or already is and has been given this component.
     fn initialize_component(&mut self, host: Host<'_, A>) {}
 
-    /// Play begins for this component.
+    /// Play begins for this component, once in its life.
     fn begin_play(&mut self, host: Host<'_, A>) {}
+
+    /// The actor's level is being hidden, and the actor has been suspended.
+    fn on_suspend(&mut self, host: Host<'_, A>) {}
+
+    /// The component had begun play, and now plays on.
+    fn on_resume(&mut self, host: Host<'_, A>, reason: ResumeReason) {}
 
     /// A frame of length `dt` has passed, and the actor has ticked.
     fn tick(&mut self, host: Host<'_, A>, dt: Duration) {}
@@ -45,7 +54,7 @@ pub trait Component<A: Actor>: Send + 'static {
     /// Play has ended, for the actor's reason, or as `Destroyed` if this component was removed.
     fn end_play(&mut self, host: Host<'_, A>, reason: EndPlayReason) {}
 
-    /// The last hook, unless the actor is only being hidden.
+    /// The last hook.
     fn uninitialize_component(&mut self, host: Host<'_, A>) {}
 }
 
@@ -57,6 +66,14 @@ impl<A: Actor, C: Component<A> + ?Sized> Component<A> for Box<C> {
 
     fn begin_play(&mut self, host: Host<'_, A>) {
         C::begin_play(self, host);
+    }
+
+    fn on_suspend(&mut self, host: Host<'_, A>) {
+        C::on_suspend(self, host);
+    }
+
+    fn on_resume(&mut self, host: Host<'_, A>, reason: ResumeReason) {
+        C::on_resume(self, host, reason);
     }
 
     fn tick(&mut self, host: Host<'_, A>, dt: Duration) {

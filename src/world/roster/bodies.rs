@@ -64,10 +64,16 @@ impl<A: Actor> Bodies<A> {
         body
     }
 
-    /// Closes the holes. No actor may be busy.
-    pub(super) fn compact(&mut self) {
-        self.leases.retain(Option::is_some);
-        self.small.retain(Option::is_some);
+    pub(super) fn swap(&mut self, a: usize, b: usize) {
+        self.leases.swap(a, b);
+        if Self::ARE_SMALL {
+            self.small.swap(a, b);
+        }
+    }
+
+    pub(super) fn pop(&mut self) {
+        self.leases.pop();
+        self.small.pop();
     }
 
     #[inline]

@@ -1,10 +1,11 @@
-//! The intrusive lists of the roster: the members of each level, what each actor owns, and the dead
-//! that wait for their last hooks. None of them allocates.
+//! The intrusive lists of the roster: the members of each level, what each actor owns, and the two
+//! queues of actors that wait for hooks. None of them allocates.
 
 use std::collections::TryReserveError;
 use std::{iter, mem};
 
-use crate::world::LevelId;
+use crate::world::levels::Levels;
+use crate::world::{Actor, LevelId};
 
 /// An `Option` of a position, in four bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,18 +33,22 @@ impl Default for Link {
 }
 
 /// Where one actor is in each list.
+#[derive(Clone, Copy)]
 struct Node {
     level: LevelId,
-    origin: LevelId,
     next_member: Link,
-    next_overdue: Link,
+    previous_member: Link,
+    /// Whether the cursor of its level is on it. It spares most changes a lookup of the level.
+    is_at_cursor: bool,
+    /// Whether it is in the queue of those that are behind.
+    is_behind: bool,
+    next_behind: Link,
+    next_dying: Link,
     owner: Link,
     first_owned: Link,
     /// The actors of one owner form a ring, in the order in which it got them.
     next_sibling: Link,
     previous_sibling: Link,
-    /// Only during `compact`: the new position, unless this is a hole.
-    moved_to: Link,
 }
 
 #[derive(Default)]
@@ -51,21 +56,41 @@ pub(in crate::world) struct Links {
     /// One for each position.
     nodes: Vec<Node>,
     /// Dead actors that wait for their last hooks.
-    overdue: Queue,
+    dying: Ends,
+    /// Actors that may be owed other hooks, or messages.
+    behind: Ends,
 }
 
-/// The ends of a singly linked list.
+/// The ends of a list.
 #[derive(Default)]
-struct Queue {
+struct Ends {
     first: Link,
     last: Link,
 }
 
-/// The actors of one level, in the order in which they entered, and a cursor into them. Holes stay in
-/// the list until the roster is compacted.
+impl Ends {
+    /// Adds a position whose own link is clear. `next` picks this list's link out of a node.
+    fn push(&mut self, nodes: &mut [Node], position: usize, next: fn(&mut Node) -> &mut Link) {
+        match mem::replace(&mut self.last, Link::to(position)).get() {
+            Some(last) => *next(&mut nodes[last]) = Link::to(position),
+            None => self.first = Link::to(position),
+        }
+    }
+
+    fn pop(&mut self, nodes: &mut [Node], next: fn(&mut Node) -> &mut Link) -> Option<usize> {
+        let position = self.first.get()?;
+        self.first = mem::take(next(&mut nodes[position]));
+        if self.first == Link::NONE {
+            self.last = Link::NONE;
+        }
+        Some(position)
+    }
+}
+
+/// The actors of one level, in the order in which they entered, and a cursor into them.
 #[derive(Default)]
 pub(in crate::world) struct Members {
-    list: Queue,
+    list: Ends,
     cursor: Link,
 }
 
@@ -73,10 +98,6 @@ impl Members {
     /// The position at the cursor, or `None` if that has passed the last.
     pub(in crate::world) fn current(&self) -> Option<usize> {
         self.cursor.get()
-    }
-
-    pub(in crate::world) fn rewind(&mut self) {
-        self.cursor = self.list.first;
     }
 }
 
@@ -90,14 +111,16 @@ impl Links {
     pub(super) fn push(&mut self, level: LevelId, members: &mut Members) {
         self.nodes.push(Node {
             level,
-            origin: level,
             next_member: Link::NONE,
-            next_overdue: Link::NONE,
+            previous_member: Link::NONE,
+            is_at_cursor: false,
+            is_behind: false,
+            next_behind: Link::NONE,
+            next_dying: Link::NONE,
             owner: Link::NONE,
             first_owned: Link::NONE,
             next_sibling: Link::NONE,
             previous_sibling: Link::NONE,
-            moved_to: Link::NONE,
         });
         self.join(self.nodes.len() - 1, members);
     }
@@ -107,51 +130,105 @@ impl Links {
     }
 
     /// Changes an actor's level. It has yet to [`join`](Self::join) that one's members.
-    pub(in crate::world) fn set_level(&mut self, position: usize, level: LevelId) {
+    pub(in crate::world) fn set_level<A: Actor>(
+        &mut self,
+        position: usize,
+        level: LevelId,
+        levels: &mut Levels<A>,
+    ) {
+        self.leave_level(position, levels);
         self.nodes[position].level = level;
     }
 
-    /// The level that an actor was first loaded with or spawned in.
-    pub(in crate::world) fn origin(&self, position: usize) -> LevelId {
-        self.nodes[position].origin
-    }
-
-    pub(in crate::world) fn set_origin(&mut self, position: usize, origin: LevelId) {
-        self.nodes[position].origin = origin;
-    }
-
-    /// Puts an actor last among `members`. Any list that it was in before must be gone.
+    /// Puts an actor that is in no level's list last among `members`.
     pub(in crate::world) fn join(&mut self, position: usize, members: &mut Members) {
-        self.nodes[position].next_member = Link::NONE;
-        match mem::replace(&mut members.list.last, Link::to(position)).get() {
-            Some(last) => self.nodes[last].next_member = Link::to(position),
-            None => members.list.first = Link::to(position),
+        self.nodes[position].previous_member = members.list.last;
+        (members.list).push(&mut self.nodes, position, |node| &mut node.next_member);
+    }
+
+    pub(super) fn leave_level<A: Actor>(&mut self, position: usize, levels: &mut Levels<A>) {
+        let node = &self.nodes[position];
+        self.redirect(position, node.previous_member, node.next_member, levels);
+        let node = &mut self.nodes[position];
+        (node.previous_member, node.next_member) = (Link::NONE, Link::NONE);
+        node.is_at_cursor = false;
+    }
+
+    /// Turns the links that lead to a member elsewhere: those that lead back to it to `backwards`, and
+    /// those that lead on to it, its level's cursor among them, to `forwards`.
+    fn redirect<A: Actor>(
+        &mut self,
+        position: usize,
+        backwards: Link,
+        forwards: Link,
+        levels: &mut Levels<A>,
+    ) {
+        let node = &self.nodes[position];
+        let (previous, next) = (node.previous_member.get(), node.next_member.get());
+        let (level, is_at_cursor) = (node.level, node.is_at_cursor);
+        if let Some(previous) = previous {
+            self.nodes[previous].next_member = forwards;
+        }
+        if let Some(next) = next {
+            self.nodes[next].previous_member = backwards;
+        }
+        // A level that has been unloaded has no record, while its dead wait for their last hooks.
+        if (previous.is_none() || next.is_none() || is_at_cursor)
+            && let Some(record) = levels.get_mut(level)
+        {
+            if previous.is_none() {
+                record.members.list.first = forwards;
+            }
+            if next.is_none() {
+                record.members.list.last = backwards;
+            }
+            if is_at_cursor {
+                self.set_cursor(&mut record.members, forwards);
+            }
         }
     }
 
+    pub(in crate::world) fn rewind(&mut self, members: &mut Members) {
+        self.set_cursor(members, members.list.first);
+    }
+
     /// Moves the cursor of `members` on by one.
-    pub(in crate::world) fn step_past(&self, members: &mut Members) {
+    pub(in crate::world) fn step_past(&mut self, members: &mut Members) {
         if let Some(position) = members.current() {
-            members.cursor = self.nodes[position].next_member;
+            self.set_cursor(members, self.nodes[position].next_member);
+        }
+    }
+
+    fn set_cursor(&mut self, members: &mut Members, to: Link) {
+        if let Some(old) = mem::replace(&mut members.cursor, to).get() {
+            self.nodes[old].is_at_cursor = false;
+        }
+        if let Some(new) = to.get() {
+            self.nodes[new].is_at_cursor = true;
         }
     }
 }
 
-/// The overdue queue.
+/// The queues.
 impl Links {
-    pub(in crate::world) fn push_overdue(&mut self, position: usize) {
-        match mem::replace(&mut self.overdue.last, Link::to(position)).get() {
-            Some(last) => self.nodes[last].next_overdue = Link::to(position),
-            None => self.overdue.first = Link::to(position),
+    pub(in crate::world) fn push_dying(&mut self, position: usize) {
+        (self.dying).push(&mut self.nodes, position, |node| &mut node.next_dying);
+    }
+
+    pub(in crate::world) fn pop_dying(&mut self) -> Option<usize> {
+        self.dying.pop(&mut self.nodes, |node| &mut node.next_dying)
+    }
+
+    /// An actor that is in the queue already keeps its place.
+    pub(in crate::world) fn push_behind(&mut self, position: usize) {
+        if !mem::replace(&mut self.nodes[position].is_behind, true) {
+            (self.behind).push(&mut self.nodes, position, |node| &mut node.next_behind);
         }
     }
 
-    pub(in crate::world) fn pop_overdue(&mut self) -> Option<usize> {
-        let position = self.overdue.first.get()?;
-        self.overdue.first = self.nodes[position].next_overdue;
-        if self.overdue.first == Link::NONE {
-            self.overdue.last = Link::NONE;
-        }
+    pub(in crate::world) fn pop_behind(&mut self) -> Option<usize> {
+        let position = (self.behind).pop(&mut self.nodes, |node| &mut node.next_behind)?;
+        self.nodes[position].is_behind = false;
         Some(position)
     }
 }
@@ -223,55 +300,40 @@ impl Links {
     }
 }
 
-/// Compaction.
+/// Closing holes. Both queues must be empty.
 impl Links {
-    /// Drops the nodes of the holes, and points all others at the positions that the seats will have.
-    pub(super) fn compact<'a>(
+    /// Swaps an actor with a hole, which is in no list.
+    pub(super) fn move_to_hole<A: Actor>(
         &mut self,
-        is_hole: impl Iterator<Item = bool>,
-        levels: impl Iterator<Item = &'a mut Members>,
+        from: usize,
+        hole: usize,
+        levels: &mut Levels<A>,
     ) {
-        let kept = is_hole
-            .zip(&mut self.nodes)
-            .filter(|&(is_hole, _)| !is_hole);
-        for (position, (_, node)) in kept.enumerate() {
-            node.moved_to = Link::to(position);
+        debug_assert!(self.dying.first == Link::NONE && self.behind.first == Link::NONE);
+        let (old, new) = (Link::to(from), Link::to(hole));
+        self.nodes.swap(from, hole);
+        self.redirect(hole, new, new, levels);
+
+        let node = self.nodes[hole];
+        if let Some(owner) = node.owner.get() {
+            if self.nodes[owner].first_owned == old {
+                self.nodes[owner].first_owned = new;
+            }
+            if node.next_sibling == old {
+                self.make_neighbours(new, new);
+            } else {
+                self.make_neighbours(node.previous_sibling, new);
+                self.make_neighbours(new, node.next_sibling);
+            }
         }
-        levels.for_each(|members| self.compact_members(members));
-        for position in 0..self.nodes.len() {
-            let moved = |link: Link| link.get().map_or(link, |to| self.nodes[to].moved_to);
-            let old = &self.nodes[position];
-            self.nodes[position] = Node {
-                owner: moved(old.owner),
-                first_owned: moved(old.first_owned),
-                next_sibling: moved(old.next_sibling),
-                previous_sibling: moved(old.previous_sibling),
-                ..*old
-            };
+        let mut next = self.first_owned(hole);
+        while let Some(owned) = next {
+            self.nodes[owned].owner = new;
+            next = self.next_sibling(owned);
         }
-        (self.nodes).retain_mut(|node| mem::take(&mut node.moved_to) != Link::NONE);
     }
 
-    fn compact_members(&mut self, members: &mut Members) {
-        let old = mem::take(members);
-        let (mut next, mut last_kept) = (old.list.first, None::<usize>);
-        let mut is_at_cursor = false;
-        while let Some(position) = next.get() {
-            is_at_cursor |= next == old.cursor;
-            next = mem::take(&mut self.nodes[position].next_member);
-            let moved = self.nodes[position].moved_to;
-            if moved == Link::NONE {
-                continue;
-            }
-            match last_kept.replace(position) {
-                Some(last) => self.nodes[last].next_member = moved,
-                None => members.list.first = moved,
-            }
-            members.list.last = moved;
-            // A cursor on a hole moves on to the next actor.
-            if mem::take(&mut is_at_cursor) {
-                members.cursor = moved;
-            }
-        }
+    pub(super) fn pop(&mut self) {
+        self.nodes.pop();
     }
 }

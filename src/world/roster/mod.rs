@@ -1,46 +1,46 @@
 //! The actors of a world, in the order in which they entered it.
 //!
 //! An actor is known by its position. Actors are only ever appended, and a buried one leaves a hole,
-//! so a position stays good across any hook. Only `compact` moves them, and the world calls it when
-//! no hook is running.
+//! so a position stays good across any hook. Only `close_holes` moves them, and the world calls it
+//! when no hook is running or owed.
 //!
 //! It is a structure of arrays, so that a tick reads little but the phases and the [`Bodies`].
 
 mod bodies;
+mod holes;
 mod links;
 
 use std::ops::{Index, IndexMut, Range};
 
 pub(super) use self::bodies::Bodies;
 use self::bodies::BodiesMut;
-pub(super) use self::links::Members;
-use self::links::{Link, Links};
+use self::holes::Holes;
+use self::links::Link;
+pub(super) use self::links::{Links, Members};
 use super::body::Body;
 use super::components::Stage;
+use super::levels::Levels;
 use super::mailbox::Arrival;
-use super::{Actor, EndPlayReason, TickGroup};
+use super::{Actor, EndPlayReason, ResumeReason, TickGroup};
 use crate::{Error, Handle};
 
 /// How far an actor has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// A deferred spawn that has not been finished.
-    Deferred,
-    /// A deferred spawn that was finished while it was busy.
-    Finishing,
-    /// Being constructed or initialised, by a call that is on the stack.
-    Entering,
-    /// Loaded, constructed or hidden, and not initialised.
+    /// Spawned, and has had no hook.
+    Spawned,
+    /// Has had `post_actor_created`. A deferred spawn stays here until it is finished.
+    Created,
+    /// Loaded or constructed, and to be initialised once it is shown.
     Dormant,
-    /// Initialised, and waiting for `begin_play`.
+    /// From a save, and to be initialised even if it is hidden.
+    Restored,
+    /// Initialised, and waiting to begin play or to resume it.
     Waiting,
-    /// `begin_play` has been called.
+    /// It ticks.
     Playing,
-    /// Dead, and not yet buried. It is owed an `end_play` if it has begun.
-    Ending {
-        reason: EndPlayReason,
-        has_begun: bool,
-    },
+    /// Dead, and in the queue for its last hooks.
+    Ending(EndPlayReason),
     /// A hole.
     Buried,
 }
@@ -48,7 +48,7 @@ pub(super) enum Phase {
 /// How far an actor's level lets it come.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Goal {
-    /// No further than [`Phase::Dormant`].
+    /// It is not initialised if it has yet to be, and does not play.
     Hidden,
     /// To [`Phase::Waiting`], since the level is being shown and has others to initialise.
     Initialized,
@@ -63,10 +63,14 @@ pub(super) struct Seat<A: Actor> {
     pub(super) components: Stage,
     /// The later group of this frame in which it has yet to tick.
     pub(super) ticks_in: Option<TickGroup>,
-    /// Whether its phase or goal changed while it was busy, and that has yet to be acted on.
-    pub(super) is_behind: bool,
-    /// Whether its timers wait.
-    pub(super) is_suspended: bool,
+    /// What its next `on_resume` is told, or `None` until it has begun play.
+    pub(super) resumes_as: Option<ResumeReason>,
+    /// Whether a message found it busy, and is to run when its hook returns.
+    pub(super) missed_a_message: bool,
+    /// Whether its timers are stopped.
+    pub(super) timers_wait: bool,
+    /// Whether it is a deferred spawn that has not been finished.
+    pub(super) is_deferred: bool,
     /// Whether it is a spawn that the listeners have yet to hear of.
     pub(super) is_unannounced: bool,
 }
@@ -75,6 +79,10 @@ impl<A: Actor> Seat<A> {
     #[inline]
     pub(super) fn is_shown(&self) -> bool {
         self.goal != Goal::Hidden
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.resumes_as.is_some()
     }
 }
 
@@ -86,9 +94,7 @@ pub(super) struct Roster<A: Actor> {
     /// By handle index, the position of the latest actor with that index. An earlier one is dead,
     /// and needs no lookup.
     positions: Vec<Link>,
-    holes: usize,
-    /// How many holes the ticks have stepped over since the last compaction.
-    holes_passed: usize,
+    holes: Holes,
 }
 
 impl<A: Actor> Roster<A> {
@@ -99,8 +105,7 @@ impl<A: Actor> Roster<A> {
             bodies: Bodies::new(),
             links: Links::default(),
             positions: Vec::new(),
-            holes: 0,
-            holes_passed: 0,
+            holes: Holes::default(),
         };
         roster.grow(capacity, capacity)?;
         Ok(roster)
@@ -108,7 +113,7 @@ impl<A: Actor> Roster<A> {
 
     /// The number of actors that have not been buried.
     pub(super) fn len(&self) -> usize {
-        self.seats.len() - self.holes
+        self.seats.len() - self.holes.count
     }
 
     /// Every position, holes included, up to the present end.
@@ -177,8 +182,10 @@ impl<A: Actor> Roster<A> {
             goal,
             components: Stage::New,
             ticks_in: None,
-            is_behind: false,
-            is_suspended: goal == Goal::Hidden,
+            resumes_as: None,
+            missed_a_message: false,
+            timers_wait: goal == Goal::Hidden,
+            is_deferred: false,
             is_unannounced: false,
         });
         self.phases.push(phase);
@@ -193,36 +200,19 @@ impl<A: Actor> Roster<A> {
         (self.seats.get(position)?.handle == handle).then_some(position)
     }
 
+    /// The position of the latest actor whose handle had the same index, if that is still there.
+    pub(super) fn last_with_index_of(&self, handle: Handle<A>) -> Option<usize> {
+        let position = self.positions.get(handle.index())?.get()?;
+        (self.seats.get(position)?.handle.index() == handle.index()).then_some(position)
+    }
+
     /// Takes the body of an actor that is not busy, and leaves a hole. The caller must clear its
-    /// owner, and that of all it owns, before the next `compact`.
-    pub(super) fn remove(&mut self, position: usize) -> Body<A> {
+    /// owner, and that of all it owns, before the next `close_holes`.
+    pub(super) fn remove(&mut self, position: usize, levels: &mut Levels<A>) -> Body<A> {
         self.phases[position] = Phase::Buried;
-        self.holes += 1;
+        self.holes.add();
+        self.links.leave_level(position, levels);
         self.bodies.remove(position)
-    }
-
-    /// Notes that a tick has stepped over every hole.
-    pub(super) fn pass_holes(&mut self) {
-        self.holes_passed = self.holes_passed.saturating_add(self.holes);
-    }
-
-    /// Closes the holes once they are a quarter of the roster, which costs a constant for each. Fewer
-    /// are closed once stepping over them, at a mispredicted branch each, has cost the ticks more than
-    /// closing them would.
-    pub(super) fn compact<'a>(&mut self, levels: impl Iterator<Item = &'a mut Members>) {
-        if self.holes <= self.seats.len() / 4 && self.holes_passed / 2 <= self.seats.len() {
-            return;
-        }
-        let is_hole = || self.phases.iter().map(|&phase| phase == Phase::Buried);
-        self.links.compact(is_hole(), levels);
-        let mut holes = is_hole();
-        self.seats.retain(|_| holes.next() == Some(false));
-        self.phases.retain(|&phase| phase != Phase::Buried);
-        self.bodies.compact();
-        (self.holes, self.holes_passed) = (0, 0);
-        for (position, seat) in self.seats.iter().enumerate() {
-            self.positions[seat.handle.index()] = Link::to(position);
-        }
     }
 }
 

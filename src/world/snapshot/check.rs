@@ -2,12 +2,13 @@
 //!
 //! The two pools have checked themselves. Memory is taken only in proportion to what has been read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::WorldSnapshot;
 use super::form::{self, Name, OwnedForm};
-use super::image::{Image, SavedActor, entry_of};
+use super::image::{Image, SavedActor};
+use super::progress::Progress;
 use crate::Snapshot;
 use crate::world::suspension::Waiting;
 use crate::world::{Actor, Directory, LevelId, cast};
@@ -26,7 +27,12 @@ pub(super) fn snapshot<A: Actor>(form: OwnedForm<A>) -> Result<WorldSnapshot<A>,
         if owner_of.insert(saved.handle, None).is_some() {
             return Err(format!("actor {actor} is there twice"));
         }
-        if entry_of(&levels, saved.level).is_none() {
+        if matches!(saved.progress, Progress::Begun { .. }) && !form.has_begun_play {
+            return Err(format!(
+                "actor {actor} has begun play, and its world has not"
+            ));
+        }
+        if !levels.contains(&saved.level) {
             return Err(format!(
                 "actor {actor} is in level {level}, which is not there"
             ));
@@ -37,7 +43,7 @@ pub(super) fn snapshot<A: Actor>(form: OwnedForm<A>) -> Result<WorldSnapshot<A>,
     let owners = form.owners.into_iter();
     let image = Image {
         map: form.map,
-        levels,
+        levels: form.levels.iter().map(|it| (it.id, it.hidden)).collect(),
         directories: directories(form.directories)?,
         actors: form.actors.into_iter().map(actor).collect(),
         owners: owners.map(|(owned, by)| (cast(owned), cast(by))).collect(),
@@ -54,27 +60,34 @@ fn levels(
     stored: &[form::Level],
     ids: &Snapshot<()>,
     map: LevelId,
-) -> Result<Vec<(LevelId, bool)>, Damage> {
-    let mut levels: Vec<_> = stored.iter().map(|it| (it.id, it.hidden)).collect();
-    if let Some(twice) = sort_by_level(&mut levels) {
-        return Err(format!("level {twice} is there twice"));
+) -> Result<HashSet<LevelId>, Damage> {
+    let mut levels = HashSet::new();
+    for &form::Level { id, hidden } in stored {
+        if !levels.insert(id) {
+            return Err(format!("level {} is there twice", id.0.to_bits()));
+        }
+        if !ids.has_live(id.0.key) {
+            return Err(format!("the id of level {} is not live", id.0.to_bits()));
+        }
+        if hidden && id == map {
+            return Err("the map is hidden".into());
+        }
     }
-    if let Some((id, _)) = levels.iter().find(|(id, _)| !ids.has_live(id.0.key)) {
-        return Err(format!("the id of level {} is not live", id.0.to_bits()));
+    if !levels.contains(&map) {
+        return Err(format!("the map, {}, is not a level", map.0.to_bits()));
     }
-    match entry_of(&levels, map) {
-        None => Err(format!("the map, {}, is not a level", map.0.to_bits())),
-        Some(true) => Err("the map is hidden".into()),
-        Some(false) => Ok(levels),
-    }
+    Ok(levels)
 }
 
 /// A name may be that of an actor which has gone, so its handle is not checked.
 fn directories<A>(
     stored: Vec<form::Directory<String>>,
 ) -> Result<Vec<(LevelId, Directory<A>)>, Damage> {
-    let mut directories = Vec::new();
+    let (mut directories, mut levels) = (Vec::new(), HashSet::new());
     for form::Directory { level, names } in stored {
+        if !levels.insert(level) {
+            return Err(format!("level {} has two directories", level.0.to_bits()));
+        }
         let mut directory = HashMap::new();
         for (name, handle) in names {
             if directory.contains_key(&name) {
@@ -84,17 +97,7 @@ fn directories<A>(
         }
         directories.push((level, Directory(directory)));
     }
-    match sort_by_level(&mut directories) {
-        Some(twice) => Err(format!("level {twice} has two directories")),
-        None => Ok(directories),
-    }
-}
-
-/// Sorts a list, and returns a level that is in it twice, if there is one.
-fn sort_by_level<X>(list: &mut [(LevelId, X)]) -> Option<u64> {
-    list.sort_by_key(|&(level, _)| level);
-    let twice = list.array_windows().find(|[a, b]| a.0 == b.0);
-    twice.map(|[(level, _), _]| level.0.to_bits())
+    Ok(directories)
 }
 
 /// `owner_of` has every actor, with no owner yet.
@@ -144,7 +147,7 @@ fn actor<A>(stored: form::SavedActor<A>) -> SavedActor<A> {
     SavedActor {
         handle: cast(stored.handle),
         level: stored.level,
-        origin: stored.origin,
+        progress: stored.progress,
         waiting,
         actor: stored.actor,
     }

@@ -3,8 +3,9 @@
 //! Files that users have stored depend on every name here, and on the order of the fields. A change
 //! needs a new version, and this one must still be read.
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::progress::Progress;
 use crate::world::{Actor, LevelId};
 use crate::{Handle, Snapshot, TimerId};
 
@@ -57,7 +58,8 @@ pub(super) struct Directory<S> {
 pub(super) struct SavedActor<A> {
     pub(super) handle: Name,
     pub(super) level: LevelId,
-    pub(super) origin: LevelId,
+    #[serde(rename = "origin")]
+    pub(super) progress: Progress,
     pub(super) waiting: Option<Waiting>,
     pub(super) actor: A,
 }
@@ -66,4 +68,31 @@ pub(super) struct SavedActor<A> {
 pub(super) struct Waiting {
     pub(super) lifespan: Option<u64>,
     pub(super) paused: Vec<TimerId>,
+}
+
+/// The field is a level's id in every save of release 0.2. No id is below 2³², so those numbers are
+/// free to state an actor's progress.
+impl Serialize for Progress {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(match *self {
+            Self::Mailed => 1,
+            Self::NotBegun => 2,
+            Self::Begun { late_components } => 3 + late_components as u64,
+            Self::Unstated(level) => level.0.to_bits(),
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Progress {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let level = LevelId::deserialize(deserializer)?;
+        Ok(match u32::try_from(level.0.to_bits()) {
+            Ok(1) => Self::Mailed,
+            Ok(0 | 2) => Self::NotBegun,
+            Ok(number) => Self::Begun {
+                late_components: number as usize - 3,
+            },
+            Err(_) => Self::Unstated(level),
+        })
+    }
 }

@@ -1,12 +1,13 @@
 //! The logical state of a world apart from its pools: taking it, and filling a new world with it.
 
+use super::progress::Progress;
 use crate::raw::filled_vec;
 use crate::world::body::Body;
-use crate::world::fallible::{copy_of, try_collect};
+use crate::world::fallible::{copy_of, room_for, try_collect};
 use crate::world::mailbox::Arrival;
 use crate::world::roster::{Goal, Phase};
 use crate::world::suspension::Waiting;
-use crate::world::{Actor, Directory, LevelId, LevelState, LoadError, World, cast};
+use crate::world::{Actor, Directory, LevelId, LevelState, LoadError, ResumeReason, World, cast};
 use crate::{Error, Handle};
 
 /// An image is *valid* if its levels and actors are live in the pools that go with it, none is there
@@ -14,9 +15,9 @@ use crate::{Error, Handle};
 /// trees over the actors.
 pub(super) struct Image<A> {
     pub(super) map: LevelId,
-    /// Each level, and whether it is hidden. They are sorted.
+    /// Each level, and whether it is hidden, in the order in which they were added.
     pub(super) levels: Vec<(LevelId, bool)>,
-    /// Sorted by level.
+    /// A save of release 0.2 may have some of levels that had gone.
     pub(super) directories: Vec<(LevelId, Directory<A>)>,
     /// In the order in which they entered.
     pub(super) actors: Vec<SavedActor<A>>,
@@ -27,15 +28,14 @@ pub(super) struct Image<A> {
 pub(super) struct SavedActor<A> {
     pub(super) handle: Handle<A>,
     pub(super) level: LevelId,
-    /// The level whose directory its `post_load` gets.
-    pub(super) origin: LevelId,
-    /// `None` if its timers were running. In a level that was half hidden or half shown, some were.
+    pub(super) progress: Progress,
+    /// `None` if its timers were running. Those of a hidden actor may have been.
     pub(super) waiting: Option<Waiting>,
     pub(super) actor: A,
 }
 
 fn copy_directory<A>(
-    (&level, names): (&LevelId, &Directory<A>),
+    (level, names): (LevelId, &Directory<A>),
 ) -> Result<(LevelId, Directory<A>), Error> {
     let mut copy = Directory::with_room_for(names.0.len())?;
     for (name, &handle) in &names.0 {
@@ -44,15 +44,12 @@ fn copy_directory<A>(
     Ok((level, copy))
 }
 
-/// Looks a level up in a sorted list.
-pub(super) fn entry_of<X>(list: &[(LevelId, X)], level: LevelId) -> Option<&X> {
-    let place = list.binary_search_by_key(&level, |&(id, _)| id).ok()?;
-    Some(&list[place].1)
-}
-
 impl<A: Actor + Clone> Image<A> {
     pub(super) fn try_clone(&self) -> Result<Self, Error> {
-        let directories = self.directories.iter().map(|(level, names)| (level, names));
+        let directories = self
+            .directories
+            .iter()
+            .map(|(level, names)| (*level, names));
         let actors = self.actors.iter().map(|saved| {
             Ok(SavedActor {
                 waiting: saved.waiting.as_ref().map(Waiting::try_clone).transpose()?,
@@ -69,71 +66,108 @@ impl<A: Actor + Clone> Image<A> {
         })
     }
 
-    pub(super) fn post_load(&mut self) -> Result<(), LoadError> {
-        let no_names = Directory::with_room_for(0)?;
-        self.actors.iter_mut().try_for_each(|saved| {
-            let directory = entry_of(&self.directories, saved.origin).unwrap_or(&no_names);
-            directory.post_load(saved.handle, &mut saved.actor)
-        })
+    /// Tells the components which of them had begun play, and runs `post_restore`.
+    pub(super) fn restore(&mut self) -> Result<(), LoadError> {
+        for saved in &mut self.actors {
+            if let Progress::Begun { late_components } = saved.progress
+                && let Some(attached) = saved.actor.attached_components()
+            {
+                attached.list.restore(late_components);
+            }
+            if let Err(cause) = saved.actor.post_restore(saved.handle) {
+                let no_names = Directory::with_room_for(0)?;
+                let names = self.directories.iter().find(|it| it.0 == saved.level);
+                let actor = names.map_or(&no_names, |it| &it.1).describe(saved.handle)?;
+                return Err(LoadError::PostRestore { actor, cause });
+            }
+        }
+        Ok(())
     }
 }
 
 impl<A: Actor + Clone> World<A> {
     /// Makes the handles of every level that is streaming in live, so that a copy of the names has them.
     pub(super) fn seat_all_arrivals(&mut self) -> Result<(), Error> {
-        for (level, _) in self.loaded_levels()? {
+        for level in try_collect(self.levels().map(Ok))? {
             while self.seat_next_arrival(level)? {}
         }
         Ok(())
     }
 
-    /// Each loaded level, and whether it is hidden or on its way there. They are sorted.
-    fn loaded_levels(&self) -> Result<Vec<(LevelId, bool)>, Error> {
-        let is_hidden = |state| matches!(state, LevelState::Hiding | LevelState::Hidden);
-        let loaded = (self.levels.states()).filter(|&(_, state)| state != LevelState::Unloading);
-        let mut levels = try_collect(loaded.map(|(id, state)| Ok((id, is_hidden(state)))))?;
-        levels.sort_unstable();
-        Ok(levels)
-    }
-
     /// No hook may be running.
-    pub(super) fn image(&self) -> Result<Image<A>, Error> {
-        let (roster, is_left_out) = (&self.roster, self.left_out()?);
+    pub(super) fn image(&mut self) -> Result<Image<A>, Error> {
+        let is_left_out = self.left_out()?;
         let is_saved = |&position: &usize| !is_left_out[position];
-        let actors = roster.positions().filter(is_saved).map(|position| {
-            let seat = &roster[position];
-            let waiting =
-                (seat.is_suspended).then(|| self.timers().suspensions.save(cast(seat.handle)));
-            Ok(SavedActor {
-                handle: seat.handle,
-                level: roster.links.level(position),
-                origin: roster.links.origin(position),
-                waiting: waiting.transpose()?,
-                actor: (roster.bodies.get(position).expect("no actor is busy")).clone(),
-            })
-        });
-        let owners = roster.positions().filter(is_saved).flat_map(|owner| {
+        let positions = self.roster.positions().filter(is_saved);
+        let actors = try_collect(positions.clone().map(|position| self.save_actor(position)))?;
+        let roster = &self.roster;
+        let owners = positions.flat_map(|owner| {
             let owned = roster.links.owned(owner).filter(is_saved);
             owned.map(move |owned| Ok((roster[owned].handle, roster[owner].handle)))
         });
-        let is_wanted = |&(&level, _): &_| self.level_state(level) != Some(LevelState::Unloading);
-        let directories = self.levels.directories.iter().filter(is_wanted);
-        let mut directories = try_collect(directories.map(copy_directory))?;
-        directories.sort_unstable_by_key(|&(level, _)| level);
+        let levels = self.levels.loaded().map(|(level, record)| {
+            let is_hidden = matches!(record.state, LevelState::Hiding | LevelState::Hidden);
+            Ok((level, is_hidden))
+        });
+        let directories = self.levels.loaded().map(|(id, it)| (id, &it.directory));
+        let directories = directories.filter(|(_, names)| !names.0.is_empty());
         Ok(Image {
             map: self.map(),
-            levels: self.loaded_levels()?,
-            directories,
-            actors: try_collect(actors)?,
+            levels: try_collect(levels)?,
+            directories: try_collect(directories.map(copy_directory))?,
+            actors,
             owners: try_collect(owners)?,
         })
+    }
+
+    fn save_actor(&mut self, position: usize) -> Result<SavedActor<A>, Error> {
+        let actor = (self.roster.bodies.get_mut(position)).expect("no actor is busy");
+        let late_components = (actor.attached_components()).map_or(0, |it| it.list.yet_to_begin());
+        let actor = actor.clone();
+        let (seat, level) = (&self.roster[position], self.roster.links.level(position));
+        let progress = if !seat.has_begun() {
+            Progress::NotBegun
+        } else if seat.goal != Goal::Playing || late_components > 0 {
+            Progress::Begun { late_components }
+        } else {
+            Progress::Unstated(level)
+        };
+        let waiting = (seat.timers_wait).then(|| self.timers().suspensions.save(cast(seat.handle)));
+        Ok(SavedActor {
+            handle: seat.handle,
+            level,
+            progress,
+            waiting: waiting.transpose()?,
+            actor,
+        })
+    }
+
+    /// Adds the workers' spawns that have been fetched and have yet to enter.
+    pub(super) fn save_mail(&mut self, image: &mut Image<A>) -> Result<(), Error> {
+        let (spawner, mut outcome) = (&self.spawner, Ok(()));
+        self.mailbox.inspect(|arrival| {
+            if !spawner.is_live(arrival.handle) || !spawner.is_loaded(arrival.level) {
+                return;
+            }
+            match image.actors.try_reserve(1) {
+                Err(error) => outcome = Err(Error::out_of_memory(error)),
+                Ok(()) => image.actors.push(SavedActor {
+                    handle: arrival.handle,
+                    level: arrival.level,
+                    progress: Progress::Mailed,
+                    waiting: None,
+                    actor: arrival.body.actor().clone(),
+                }),
+            }
+        });
+        outcome
     }
 
     /// For each position, whether it has no actor that belongs in an image.
     fn left_out(&self) -> Result<Vec<bool>, Error> {
         let mut is_left_out = filled_vec(false, self.roster.positions().len())?;
         for root in self.roster.positions() {
-            let is_whole = self.roster.phases[root] != Phase::Deferred
+            let is_whole = !self.roster[root].is_deferred
                 && self.is_live_at(root)
                 && self.is_loaded(self.roster.links.level(root));
             let mut walk = (!is_whole).then_some(root);
@@ -146,10 +180,13 @@ impl<A: Actor + Clone> World<A> {
         Ok(is_left_out)
     }
 
-    /// Puts a valid image into a world that has just been assembled from its pools. It runs no hook.
-    /// After an error the world has no actor, and is fit only to be dropped.
+    /// Puts a valid image into a world that has just been assembled from its pools, with every actor
+    /// `Dormant` and new to play. It runs no hook. After an error the world has no actor, and is fit
+    /// only to be dropped.
     pub(super) fn fill(&mut self, image: Image<A>) -> Result<(), Error> {
-        for &(level, is_hidden) in &image.levels {
+        // The map is first, except in a save of release 0.2.
+        let others = image.levels.iter().filter(|it| it.0 != image.map);
+        for &(level, is_hidden) in [&(image.map, false)].into_iter().chain(others) {
             self.levels.reserve()?;
             let state = match is_hidden {
                 true => LevelState::Hidden,
@@ -158,29 +195,38 @@ impl<A: Actor + Clone> World<A> {
             self.levels.insert(level, state);
         }
         for (level, directory) in image.directories {
-            self.levels.reserve()?;
-            self.levels.keep_directory(level, directory);
+            if let Some(record) = self.levels.get_mut(level) {
+                record.directory = directory;
+            }
         }
         (self.roster).reserve(image.actors.iter().map(|saved| saved.handle))?;
-        let arrivals = image.actors.into_iter().map(|saved| {
-            let is_hidden = entry_of(&image.levels, saved.level) == Some(&true);
-            self.restore_timers(saved.handle, saved.waiting, is_hidden)?;
+        let mut arrivals = room_for(image.actors.len())?;
+        for saved in image.actors {
+            let goal = match self.level_state(saved.level) {
+                Some(LevelState::Hidden) => Goal::Hidden,
+                _ => Goal::Playing,
+            };
+            let timers_wait = goal == Goal::Hidden && saved.waiting.is_some();
+            if let Some(waiting) = saved.waiting {
+                let suspensions = &self.timers().suspensions;
+                suspensions.load(cast(saved.handle), waiting)?;
+                if !timers_wait {
+                    suspensions.wake(cast(saved.handle))?;
+                }
+            }
             let arrival = Arrival {
                 handle: saved.handle,
                 level: saved.level,
                 body: Body::new(&self.spawner.0.bodies, saved.actor)?,
             };
-            let goal = match is_hidden {
-                true => Goal::Hidden,
-                false => Goal::Playing,
-            };
-            Ok((arrival, saved.origin, goal))
-        });
-
-        for (arrival, origin, goal) in try_collect(arrivals)? {
-            let position = self.seat(arrival, Phase::Dormant, goal);
-            self.roster.links.set_origin(position, origin);
+            arrivals.push((arrival, goal, timers_wait));
         }
+
+        for (arrival, goal, timers_wait) in arrivals {
+            let position = self.seat(arrival, Phase::Dormant, goal);
+            self.roster[position].timers_wait = timers_wait;
+        }
+        self.has_timers_to_stop = true;
         for (owned, owner) in image.owners {
             let owned = self.roster.find(owned).expect("the image is valid");
             self.roster.links.set_owner(owned, self.roster.find(owner));
@@ -189,21 +235,16 @@ impl<A: Actor + Clone> World<A> {
         Ok(())
     }
 
-    /// Leaves an actor suspended if it is hidden, and otherwise not.
-    fn restore_timers(
-        &self,
-        actor: Handle<A>,
-        waiting: Option<Waiting>,
-        is_hidden: bool,
-    ) -> Result<(), Error> {
-        let (timers, was_suspended) = (self.timers(), waiting.is_some());
-        if let Some(waiting) = waiting {
-            timers.suspensions.load(cast(actor), waiting)?;
-        }
-        match (was_suspended, is_hidden) {
-            (false, true) => timers.suspensions.suspend(cast(actor)),
-            (true, false) => timers.suspensions.wake(cast(actor)),
-            _ => Ok(()),
+    /// Takes the actors of a world that has just been filled to where they were when it was saved.
+    pub(super) fn take_up_progress(&mut self, progress: Vec<Progress>) {
+        for (position, progress) in self.roster.positions().zip(progress) {
+            self.roster.phases[position] = match progress {
+                Progress::Mailed => Phase::Spawned,
+                _ => Phase::Restored,
+            };
+            if let Progress::Begun { .. } = progress {
+                self.roster[position].resumes_as = Some(ResumeReason::Loaded);
+            }
         }
     }
 

@@ -5,6 +5,7 @@ mod check;
 #[cfg(feature = "serde")]
 mod form;
 mod image;
+mod progress;
 #[cfg(feature = "serde")]
 mod stored;
 
@@ -12,8 +13,12 @@ use std::fmt;
 use std::time::Duration;
 
 use self::image::Image;
+use super::fallible::try_collect;
 use super::{Actor, EndPlayReason, LoadError, World, WorldBuilder};
 use crate::{Builder, Error, Pool, Snapshot};
+
+/// How often a snapshot lets workers' calls take effect, if their hooks or the workers keep making more.
+const ROUNDS: usize = 8;
 
 /// A world's actors, levels, owners, handles, clock and timers, from [`World::snapshot`].
 /// [`WorldBuilder::build_from`] makes a world of it.
@@ -57,7 +62,8 @@ impl<A: Actor> fmt::Debug for WorldSnapshot<A> {
 }
 
 impl<A: Actor + Clone> World<A> {
-    /// Saves the world. Workers' spawns enter first, as at a tick, and no other hook runs.
+    /// Saves the world. The hooks that are owed run first, as at a tick: workers' spawns enter, the
+    /// actors that they have destroyed end play, and components that were added or removed catch up.
     ///
     /// A level that is half-way to being shown, hidden or unloaded is saved as if it were there.
     /// Unfinished deferred spawns are left out, and so is whatever a dead or left-out actor owns.
@@ -90,19 +96,49 @@ impl<A: Actor + Clone> World<A> {
     /// If called from inside a hook.
     pub fn snapshot(&mut self) -> Result<WorldSnapshot<A>, Error> {
         self.assert_outermost("snapshot");
-        let admitted = self.admit();
-        self.resume_panic();
-        admitted?;
+        let settled = self.run_owed_hooks();
+        self.finish_call();
+        settled?;
         self.seat_all_arrivals()?;
+        // A saved actor may hold the handle of a spawn that is still in the mail.
+        self.mailbox.fetch(&self.spawner.0.mailbox);
         // The image comes after the names, so an actor that it finds live is live in them too.
         let spawner = self.spawner();
         let names = (spawner.timers().suspensions).between_calls(|| self.names().snapshot())?;
+        let mut image = self.image()?;
+        self.save_mail(&mut image)?;
         Ok(WorldSnapshot {
             has_begun_play: self.playing,
             names,
             level_ids: self.level_ids.snapshot()?,
-            image: self.image()?,
+            image,
         })
+    }
+
+    fn run_owed_hooks(&mut self) -> Result<(), Error> {
+        for _ in 0..ROUNDS {
+            let destroys = self.spawner.0.destroys.finished();
+            self.admit()?;
+            for position in self.roster.positions() {
+                if self.is_live_at(position) {
+                    self.update_components(position);
+                } else {
+                    self.doom(position, EndPlayReason::Destroyed);
+                }
+                self.catch_up();
+            }
+            if self.spawner.0.mailbox.is_empty() && !self.spawner.0.destroys.any_beyond(destroys) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `initialize_actors_for_play`, and then takes every actor of a new world as far as it may go.
+    fn open(&mut self) {
+        self.announce_map();
+        self.roster.positions().for_each(|at| self.put_off(at));
+        self.finish_call();
     }
 
     /// Copies the world and begins play in the copy. The original gets no hook and plays on as before.
@@ -134,10 +170,10 @@ impl<A: Actor + Clone> World<A> {
         copy.quit_reason = EndPlayReason::EndPlayInEditor;
         copy.fill(image)?;
 
-        let copies = copy.roster.positions();
-        (copies.clone()).for_each(|at| copy.enter(at, A::post_duplicate));
-        copy.shield(A::initialize_actors_for_play);
-        copy.bring_up(copies);
+        for position in copy.roster.positions() {
+            copy.enter(position, A::post_duplicate);
+        }
+        copy.open();
         copy.begin_play();
         Ok(copy)
     }
@@ -147,15 +183,15 @@ impl<A: Actor + Clone> WorldBuilder<A> {
     /// Builds a world with these settings, and with all that is in a [snapshot](World::snapshot). The
     /// salt comes from the snapshot too.
     ///
-    /// Every actor gets `post_load`, spawned and hidden ones included. Then comes
-    /// [`initialize_actors_for_play`](Actor::initialize_actors_for_play), those that are not hidden are
-    /// initialised, and they begin play if the saved world had. Their timers are there by then, so a
-    /// `begin_play` that sets one should first ask whether it [has it](super::Timers::is_invoking_of).
+    /// Every actor gets [`post_restore`](Actor::post_restore), hidden ones included. Then comes
+    /// [`initialize_actors_for_play`](Actor::initialize_actors_for_play), and all are initialised.
+    /// Those that had begun play and are not hidden then get [`on_resume`](Actor::on_resume). No actor
+    /// begins play a second time.
     ///
     /// # Errors
     ///
-    /// Those of [`build`](Self::build), [`LoadError::DoesNotFit`] and [`LoadError::PostLoad`]. No actor
-    /// has then had any hook but `post_load`.
+    /// Those of [`build`](Self::build), [`LoadError::DoesNotFit`] and [`LoadError::PostRestore`]. No
+    /// actor has then had any hook but `post_restore`.
     pub fn build_from(self, snapshot: &WorldSnapshot<A>) -> Result<World<A>, LoadError> {
         let (bodies, actors) = (self.bodies()?, snapshot.image.actors.len());
         if let Some(room) = self.max.filter(|&max| max < actors) {
@@ -165,17 +201,14 @@ impl<A: Actor + Clone> WorldBuilder<A> {
         let names = names.build_from(&snapshot.names)?;
         let level_ids = Pool::builder(|| ()).build_from(&snapshot.level_ids)?;
         let mut image = snapshot.image.try_clone()?;
-        image.post_load()?;
+        image.work_out_progress(&names, snapshot.has_begun_play)?;
+        image.restore()?;
+        let progress = try_collect(image.actors.iter().map(|saved| Ok(saved.progress)))?;
         let mut world = self.assemble(names, bodies, level_ids, image.map)?;
         world.fill(image)?;
-
-        let loaded = world.roster.positions();
-        world.shield(A::initialize_actors_for_play);
-        world.bring_up(loaded);
-        if snapshot.has_begun_play {
-            world.begin_play();
-        }
-        world.resume_panic();
+        world.take_up_progress(progress);
+        world.playing = snapshot.has_begun_play;
+        world.open();
         Ok(world)
     }
 }

@@ -22,7 +22,7 @@ where
         let actors = image.actors.iter().map(|saved| SavedActor {
             handle: cast(saved.handle),
             level: saved.level,
-            origin: saved.origin,
+            progress: saved.progress,
             waiting: saved.waiting.as_ref().map(|waiting| Waiting {
                 lifespan: (waiting.lifespan).map(|it| it.as_nanos().try_into().unwrap_or(u64::MAX)),
                 paused: waiting.paused.clone(),

@@ -73,6 +73,16 @@ fn each_kind_of_damage_is_named() {
         ("/owners/1", json!([knight, sword]), "owns itself"),
     ];
     assert_named::<Saved>("world-1", cases);
+
+    let mut early = sample.clone();
+    (early["has_begun_play"], early["actors"][0]["origin"]) = (json!(false), json!(3));
+    let message = serde_json::from_value::<Saved>(early)
+        .unwrap_err()
+        .to_string();
+    assert!(
+        message.contains("has begun play, and its world has not"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use bandolier::world::{World, WorldSnapshot};
 
 use super::prop::{LOG, Prop};
 
-/// Builds a world from it, plays that out, and checks that every begin has its end.
+/// Builds a world from it, plays that out, and checks that all that begins or resumes play ends it.
 pub fn exercise(saved: &WorldSnapshot<Prop>) {
     LOG.take();
     let Ok(mut world) = World::builder().max(64).build_from(saved) else {
@@ -15,18 +15,20 @@ pub fn exercise(saved: &WorldSnapshot<Prop>) {
     let again = rmp_serde::to_vec(&world.snapshot().unwrap()).unwrap();
     rmp_serde::from_slice::<WorldSnapshot<Prop>>(&again).expect("what is written loads");
     drop(world.play_in_editor().unwrap());
+    let levels: Vec<_> = world.levels().collect();
+    for &level in &levels {
+        world.show_level(level).unwrap();
+    }
+    // By now each that had begun play has been resumed once.
+    let resumed = count("resume ");
 
     world.begin_play();
     world.tick(Duration::from_secs(1));
     let shown: Vec<_> = world.iter().map(|(actor, _)| actor).collect();
-    for &actor in &shown {
-        // Hidden levels are found through what the shown actors own.
-        let near: Vec<_> = world.owned_by(actor).chain([actor]).collect();
-        for actor in near {
-            let level = world.level_of(actor).unwrap();
-            assert_eq!(world.hide_level(level).is_ok(), level != world.map());
-            world.show_level(level).unwrap();
-        }
+    for level in levels {
+        assert_eq!(world.hide_level(level).is_ok(), level != world.map());
+        world.tick(Duration::ZERO);
+        world.show_level(level).unwrap();
     }
     world.tick(Duration::from_secs(60));
     if let Ok(map) = world.load_level::<String>([]) {
@@ -37,7 +39,9 @@ pub fn exercise(saved: &WorldSnapshot<Prop>) {
     shown.into_iter().for_each(|actor| _ = world.destroy(actor));
     drop(world);
 
-    let log = LOG.take();
-    let count = |hook| log.iter().filter(|line| line.starts_with(hook)).count();
-    assert_eq!(count("begin "), count("end "));
+    assert_eq!(count("begin ") + resumed, count("end "));
+}
+
+fn count(hook: &str) -> usize {
+    LOG.with_borrow(|log| log.iter().filter(|line| line.starts_with(hook)).count())
 }

@@ -1,11 +1,10 @@
 //! The actor of the stored worlds. The fuzzer shares it with the tests.
 
 use std::cell::RefCell;
-use std::error::Error;
 
 use bandolier::Handle;
 use bandolier::world::{
-    Actor, Attached, Component, Components, Directory, EndPlayReason, Host, World,
+    Actor, Attached, Component, Components, EndPlayReason, Host, ResumeReason, World,
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,9 +22,6 @@ pub struct Prop {
     pub name: String,
     /// The name of another actor of its level.
     pub friend: Option<String>,
-    /// What `post_load` has made of `friend`.
-    #[serde(skip)]
-    pub link: Option<Handle<Prop>>,
     /// After this many more invokes it cancels the rest, since a damaged one may have centuries to
     /// catch up on.
     pub patience: u8,
@@ -39,18 +35,12 @@ impl Actor for Prop {
         Some(self.parts.attached())
     }
 
-    fn post_load(
-        &mut self,
-        _: Handle<Self>,
-        level: &Directory<Self>,
-    ) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let link = self.friend.as_ref().map(|name| level.resolve(name));
-        self.link = link.transpose()?;
-        Ok(())
-    }
-
     fn begin_play(&mut self, _: Handle<Self>, _: &mut World<Self>) {
         note(format!("begin {}", self.name));
+    }
+
+    fn on_resume(&mut self, _: Handle<Self>, _: &mut World<Self>, reason: ResumeReason) {
+        note(format!("resume {} {reason:?}", self.name));
     }
 
     fn on_invoke(&mut self, me: Handle<Self>, world: &mut World<Self>, event: &String) {
@@ -74,6 +64,10 @@ pub struct Part(pub String);
 impl Component<Prop> for Part {
     fn begin_play(&mut self, host: Host<'_, Prop>) {
         note(format!("begin {}/{}", host.actor.name, self.0));
+    }
+
+    fn on_resume(&mut self, host: Host<'_, Prop>, reason: ResumeReason) {
+        note(format!("resume {}/{} {reason:?}", host.actor.name, self.0));
     }
 
     fn end_play(&mut self, host: Host<'_, Prop>, _: EndPlayReason) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bandolier::Budget;
 use bandolier::world::{LevelState, World, WorldSnapshot};
 
 use super::prop::{LOG, Part, Prop};
@@ -14,7 +15,6 @@ fn prop(name: &str, friend: Option<&str>) -> (String, Prop) {
     let prop = Prop {
         name: name.into(),
         friend: friend.map(Into::into),
-        link: None,
         patience: 3,
         parts: Default::default(),
     };
@@ -52,7 +52,7 @@ fn scene() -> World<Prop> {
     world
 }
 
-/// The samples were written by this. A new format gets a new folder.
+/// Release 0.2 wrote the samples with this. A new format gets a new folder.
 #[test]
 #[ignore = "it writes files"]
 fn write_samples() {
@@ -64,13 +64,12 @@ fn the_samples_load_and_mean_what_they_meant() {
     for (format, sample) in crate::samples("world-1") {
         let saved: Saved = format.read(&sample);
         let mut world = World::builder().build_from(&saved).unwrap();
-        let begun = "knight/legs knight/helm knight gate sword".split(' ');
-        let begun = Vec::from_iter(begun.map(|name| format!("begin {name}")));
-        assert_eq!(LOG.take(), begun, "{format:?}");
+        let resumed = "knight/legs knight/helm knight gate sword".split(' ');
+        let resumed = Vec::from_iter(resumed.map(|name| format!("resume {name} Loaded")));
+        assert_eq!(LOG.take(), resumed, "{format:?}");
 
         let knight = world.iter().next().unwrap().0;
         assert_eq!(knight.to_bits(), KNIGHT);
-        assert!(!world.is_live(world[knight].link.unwrap()));
         let ids = Vec::from_iter(world[knight].parts.iter().map(|(id, _)| id));
         let next = world[knight].parts.clone().add(Part("boots".into()));
         assert_eq!(Format::Json.write((ids, next)), b"[[0,2],3]");
@@ -80,6 +79,8 @@ fn the_samples_load_and_mean_what_they_meant() {
         let cave = world.level_of(bat).unwrap();
         assert_eq!(world.level_of(sword), Some(world.map()));
         assert_eq!(world.level_state(cave), Some(LevelState::Hidden));
+        assert!(world.levels().eq([world.map(), cave]));
+        assert_eq!(world.actor_named(cave, "bat"), Some(bat));
         assert_eq!(saved.now(), 100 * MS);
 
         world.tick(1900 * MS);
@@ -88,7 +89,7 @@ fn the_samples_load_and_mean_what_they_meant() {
         let expected = [
             "invoke knight heal 1s",
             "invoke knight heal 2s",
-            "begin bat",
+            "resume bat Shown",
             "invoke bat squeak 2.2s",
             "end bat Expired 2.5s",
             "invoke knight heal 3s",
@@ -100,6 +101,67 @@ fn the_samples_load_and_mean_what_they_meant() {
         assert_eq!(LOG.take(), expected, "{format:?}");
         drop(world);
         assert_eq!(LOG.take(), ["end gate Quit 12s"]);
+    }
+}
+
+/// Release 0.2 wrote this sample, and did not say which hidden actors had played. In `played` only the
+/// turret has a timer. `half hidden` was saved between its two actors, and `half in` after its first had
+/// begun play.
+#[test]
+fn the_hidden_levels_of_an_old_save_begin_play_only_if_they_never_had() {
+    let saved: Saved = Format::Json.read(&Format::Json.sample("world-1-hidden/levels"));
+    let mut world = World::builder().build_from(&saved).unwrap();
+    assert_eq!(LOG.take(), ["resume first in Loaded", "begin second in"]);
+    for level in Vec::from_iter(world.levels()) {
+        world.show_level(level).unwrap();
+    }
+    world.tick(SECOND);
+    let mut log = LOG.take();
+    log.sort();
+    let expected = [
+        "begin preloaded",
+        "begin preloaded/lid",
+        "invoke turret fire 1s",
+        "resume crate Shown",
+        "resume crate/lid Shown",
+        "resume first hidden Shown",
+        "resume second hidden Shown",
+        "resume turret Shown",
+    ];
+    assert_eq!(log, expected);
+}
+
+/// Unlike an old save, a new one is not misled by a level that has played and has no timer, or by one
+/// that has a timer and has not played.
+#[test]
+fn a_new_save_says_which_hidden_actors_have_played() {
+    let mut world = World::new();
+    world.begin_play();
+    let played = world.load_level([prop("played", None)]).unwrap();
+    let played = world.stream_in(played).unwrap();
+    let fresh = world.load_level([prop("fresh", None)]).unwrap();
+    let fresh = world.stream_in_within(fresh, Budget::objects(1)).unwrap();
+    for (level, name) in [(played, "played"), (fresh, "fresh")] {
+        world.hide_level(level).unwrap();
+        let actor = world.actor_named(level, name).unwrap();
+        world[actor].parts.add(Part("late".into()));
+    }
+    let actor = world.actor_named(fresh, "fresh").unwrap();
+    world.timers().set_lifespan(actor, SECOND);
+    world.tick(MS);
+    for format in FORMATS {
+        let saved: Saved = format.read(&format.write(world.snapshot().unwrap()));
+        let mut loaded = World::builder().build_from(&saved).unwrap();
+        LOG.take();
+        loaded.show_level(played).unwrap();
+        loaded.show_level(fresh).unwrap();
+        let expected = [
+            "begin played/late",
+            "resume played Shown",
+            "begin fresh/late",
+            "begin fresh",
+        ];
+        assert_eq!(LOG.take(), expected, "{format:?}");
     }
 }
 
