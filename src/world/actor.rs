@@ -50,8 +50,8 @@ pub trait Actor: Send + Sized + 'static {
     /// [`World::play_in_editor`] or [loaded](super::WorldBuilder::build_from) from a snapshot.
     fn initialize_actors_for_play(world: &mut World<Self>) {}
 
-    /// The actor was loaded as part of a level. Upgrade old data here, and turn the
-    /// names of the level's other actors into handles with [`Directory::resolve`].
+    /// The actor was loaded as part of a level. Upgrade old data here, and turn the names of the
+    /// level's other actors into handles with [`Directory::resolve`].
     ///
     /// It runs on the thread that loads, before the actor can be reached by its handle. A saved
     /// game runs [`post_restore`](Self::post_restore) instead.

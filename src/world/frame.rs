@@ -3,7 +3,7 @@
 use std::time::Duration;
 use std::{mem, thread};
 
-use super::meter::{Cost, Meter};
+use super::meter::{Cost, Meter, UNLIMITED};
 use super::roster::Goal;
 use super::{Actor, EndPlayReason, World, cast};
 use crate::{Budget, Due, Error, Stats};
@@ -55,7 +55,7 @@ impl<A: Actor> World<A> {
         }
         self.tick_actors(dt);
         if self.ticks_collect {
-            self.catch(|world| world.collect_garbage(Budget::UNLIMITED));
+            self.catch(|world| world.collect_garbage(UNLIMITED));
         }
         self.finish_call();
     }
@@ -127,7 +127,7 @@ impl<A: Actor> World<A> {
     ///
     /// If a destroy hook panics. That actor is dropped, and the next collection does the rest.
     pub fn collect(&mut self) -> usize {
-        self.collect_within(Budget::UNLIMITED)
+        self.collect_within(UNLIMITED)
     }
 
     /// Like [`collect`](Self::collect), but stops when `budget` is spent. It always makes progress.
@@ -155,7 +155,7 @@ impl<A: Actor> World<A> {
             meter.charge(Cost::Hooks);
         }
         let freed = self.bodies.collect_within(meter.next_stage());
-        // While the clock stands still, only this clears away the timers of the dead.
+        // Nothing else tidies the pool of handles and timers while the clock stands still.
         if let Some(names) = &self.names {
             names.collect_within(meter.next_stage());
         }

@@ -171,11 +171,8 @@ impl<A: Actor> Levels<A> {
         self.records.remove(&level);
         if self.order.len() > 2 * self.records.len() {
             let is_there = |level: &LevelId| self.records.contains_key(level);
-            self.due = self
-                .queue
-                .range(..self.due)
-                .filter(|it| is_there(it))
-                .count();
+            let due = self.queue.range(..self.due);
+            self.due = due.filter(|level| is_there(level)).count();
             self.queue.retain(is_there);
             self.order.retain(is_there);
         }

@@ -108,7 +108,7 @@ impl<A: Actor> World<A> {
         self.roster[position].missed_a_message = false;
     }
 
-    /// For a worker's spawn that has died before it could enter.
+    /// For a spawn that has died before its first hook.
     pub(super) fn drop_messages(&mut self, actor: Handle<A>) {
         while let Some(message) = self.next_message(actor) {
             self.catch(|_| drop(message));

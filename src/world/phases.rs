@@ -146,12 +146,14 @@ impl<A: Actor> World<A> {
 
     /// Queues an actor whose handle is dead for its last hooks. Only the first call counts.
     pub(super) fn doom(&mut self, position: usize, reason: EndPlayReason) {
-        let phase = &mut self.roster.phases[position];
-        if !matches!(phase, Phase::Ending(_) | Phase::Buried) {
-            *phase = Phase::Ending(reason);
-            self.roster.links.push_dying(position);
-            self.has_backlog = true;
+        match self.roster.phases[position] {
+            Phase::Ending(_) | Phase::Buried => return,
+            Phase::Spawned => self.drop_messages(self.roster[position].handle),
+            _ => {}
         }
+        self.roster.phases[position] = Phase::Ending(reason);
+        self.roster.links.push_dying(position);
+        self.has_backlog = true;
     }
 
     /// Runs the last hooks of the doomed, and of those that these doom. Inside a hook it does nothing.

@@ -132,7 +132,8 @@ impl<A: Actor> World<A> {
     /// memory for them, they stay in the mail.
     pub(super) fn admit(&mut self) -> Result<(), Error> {
         self.mailbox.fetch(&self.spawner.0.mailbox);
-        while let Some(&Arrival { handle, level, .. }) = self.mailbox.peek() {
+        while let Some(&Arrival { handle, level, .. }) = self.mailbox.peek(&self.spawner.0.mailbox)
+        {
             if self.is_loaded(level) && self.is_live(handle) {
                 let goal = self.make_room(handle, level)?;
                 let arrival = self.mailbox.pop();

@@ -81,7 +81,7 @@ impl<A: Actor> WorldSpawner<A> {
     }
 
     /// Spawns an actor in `level`. Its handle is live at once, and can be given timers. It enters
-    /// the world at the next tick, or before the world next unloads a level.
+    /// the world at the next tick, or when the world next unloads a level or is saved.
     ///
     /// A spawn that races with the unloading of its level either fails or is ended with the level.
     /// An actor that ends before it has entered gets only the three destroy hooks, and none if it

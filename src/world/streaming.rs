@@ -7,7 +7,7 @@
 use std::mem;
 
 use super::levels::Pass;
-use super::meter::{Cost, Meter};
+use super::meter::{Cost, Meter, UNLIMITED};
 use super::roster::{Goal, Phase};
 use super::{Actor, EndPlayReason, Level, LevelError, LevelId, LevelState, LoadError, World, cast};
 use crate::{Budget, Error};
@@ -34,8 +34,8 @@ impl<A: Actor> World<A> {
     ///
     /// First its handles come alive, as those of hidden actors. Then the actors are initialised, and
     /// then they begin play and tick. For [`Budget::objects`], initialising one actor counts as one,
-    /// and so does beginning, suspending, resuming or ending its play. A tick always makes progress, and overruns a
-    /// [`Budget::time`] by at most the hooks of one actor and of those that it owns.
+    /// and so does beginning, suspending, resuming or ending its play. A tick always makes progress,
+    /// and overruns a [`Budget::time`] by at most the hooks of one actor and those that they set off.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -178,7 +178,7 @@ impl<A: Actor> World<A> {
         }
         self.close_mail();
         if is_ours && budget.is_none() {
-            let ended = self.work_on(level, Budget::UNLIMITED);
+            let ended = self.work_on(level, UNLIMITED);
             ended.expect("ending actors needs no memory");
         }
         self.finish_call();
@@ -195,7 +195,7 @@ impl<A: Actor> World<A> {
         self.request(level, way, budget);
         match budget {
             Some(_) => Ok(()),
-            None => self.work_on(level, Budget::UNLIMITED),
+            None => self.work_on(level, UNLIMITED),
         }
     }
 
@@ -209,7 +209,7 @@ impl<A: Actor> World<A> {
         while let Some(level) = self.levels.next_turn() {
             let budget = self.levels.get(level).and_then(|record| record.budget);
             // Without memory, the level waits for the next tick.
-            let _ = self.work_on(level, budget.unwrap_or(Budget::UNLIMITED));
+            let _ = self.work_on(level, budget.unwrap_or(UNLIMITED));
         }
     }
 

@@ -161,9 +161,7 @@ impl<A: Actor> World<A> {
             let mut walk = Some(root);
             while let Some(position) = walk {
                 let is_new = self.roster.links.level(position) != next;
-                self.roster
-                    .links
-                    .set_level(position, next, &mut self.levels);
+                (self.roster.links).set_level(position, next, &mut self.levels);
                 walk = self.roster.links.next_under(root, position, is_new);
             }
         }

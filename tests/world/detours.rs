@@ -32,6 +32,15 @@ struct Mob {
 #[derive(Clone, Serialize, Deserialize)]
 struct Charm;
 
+/// The event of an actor's one repeating invoke. Those of the others are below it.
+const REPEAT: u8 = 3;
+
+/// Each event has its own instant in a millisecond. So many timers tie, but never two different invokes
+/// of one actor: if the game itself hides that for a time, their order is not promised.
+fn delay(now: Duration, millis: u64, event: u8) -> Duration {
+    ms(now.as_millis() as u64 + millis) + Duration::from_micros(100) * event.into() - now
+}
+
 impl Mob {
     fn new(rng: &mut Rng) -> Self {
         Self {
@@ -42,22 +51,34 @@ impl Mob {
         }
     }
 
-    /// Logs a hook, and does up to `most` things. Times are whole milliseconds, so that many timers tie.
+    /// Logs a hook, and does up to `most` things.
     fn act(&mut self, hook: &str, most: u8, me: Handle<Self>, world: &mut World<Self>) {
         let line = format!("{:?} {:x} {hook}", world.timers().now(), self.seed);
         LOG.with_borrow_mut(|log| log.push(line));
         let mut rng = Rng::with_seed(self.seed);
         self.seed = rng.u64(..);
         for _ in 0..rng.u8(..=most) {
-            let (time, event) = (ms(rng.u64(1..30)), rng.u8(..4));
+            let (millis, event) = (rng.u64(1..30), rng.u8(..REPEAT));
+            let delay = |event| delay(world.timers().now(), millis, event);
             let target = self.target.unwrap_or(me);
             let has_room = world.iter().count() < 25;
             match rng.u8(..16) {
-                0..3 => _ = world.timers().invoke(me, time, event),
-                3 => _ = world.timers().invoke_repeating(me, time, time * 3, event),
-                4 => _ = world.timers().set_lifespan(me, time * 4),
+                0..3 => _ = world.timers().invoke(me, delay(event), event),
+                3 if !world.timers().is_invoking_of(me, &REPEAT) => {
+                    _ = (world.timers()).invoke_repeating(
+                        me,
+                        delay(REPEAT),
+                        ms(millis * 3),
+                        REPEAT,
+                    );
+                }
+                4 => {
+                    _ = world
+                        .timers()
+                        .set_lifespan(me, delay(event) + ms(millis * 3))
+                }
                 5 => _ = world.timers().cancel_invoke_of(target, &event),
-                6 => _ = world.timers().invoke(target, time, event),
+                6 => _ = world.timers().invoke(target, delay(event), event),
                 7 | 8 if has_room => self.target = world.spawn(Mob::new(&mut rng)).ok(),
                 9 if has_room => _ = world.spawn_owned(me, Mob::new(&mut rng)),
                 10 => _ = world.destroy(target),

@@ -78,6 +78,18 @@ fn a_worker_s_spawn_gets_its_messages_once_it_has_entered_or_drops_them() {
 }
 
 #[test]
+fn a_worker_s_spawn_whose_level_a_hook_unloads_gets_no_message() {
+    let (mut world, log) = playing();
+    let (cave, [a]) = streamed(&mut world, [log.probe("a")]);
+    let b = world.spawner().spawn_in(cave, log.probe("b")).unwrap();
+    world.call(a, |_, world| {
+        assert!(world.send(b, note("early")) && world.stream_out(cave))
+    });
+    world.collect();
+    log.expect(&[("a", "end_play(RemovedFromWorld)"), ("a b", COLLECT)]);
+}
+
+#[test]
 fn a_message_that_panics_holds_up_no_other() {
     let (mut world, log) = playing();
     let (_, [a]) = streamed(&mut world, [log.probe("a").panics_in("first")]);

@@ -46,10 +46,7 @@ fn copy_directory<A>(
 
 impl<A: Actor + Clone> Image<A> {
     pub(super) fn try_clone(&self) -> Result<Self, Error> {
-        let directories = self
-            .directories
-            .iter()
-            .map(|(level, names)| (*level, names));
+        let directories = self.directories.iter().map(|(id, names)| (*id, names));
         let actors = self.actors.iter().map(|saved| {
             Ok(SavedActor {
                 waiting: saved.waiting.as_ref().map(Waiting::try_clone).transpose()?,
@@ -150,7 +147,7 @@ impl<A: Actor + Clone> World<A> {
                 return;
             }
             match image.actors.try_reserve(1) {
-                Err(error) => outcome = Err(Error::out_of_memory(error)),
+                Err(_) => outcome = Err(Error::OutOfMemory),
                 Ok(()) => image.actors.push(SavedActor {
                     handle: arrival.handle,
                     level: arrival.level,

@@ -24,7 +24,7 @@ pub(super) enum Progress {
 fn set_of<X: Eq + Hash>(items: impl Iterator<Item = X>) -> Result<HashSet<X>, Error> {
     let mut set = HashSet::new();
     for item in items {
-        set.try_reserve(1).map_err(Error::out_of_memory)?;
+        set.try_reserve(1).map_err(|_| Error::OutOfMemory)?;
         set.insert(item);
     }
     Ok(set)
