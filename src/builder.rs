@@ -1,10 +1,14 @@
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::{fmt, ptr};
 
-use crate::raw::{Cloner, Loader, Options, first_generation};
-use crate::spawner::{Closures, Core, Create};
-use crate::sync::Ordering::Relaxed;
-use crate::sync::Statistic;
-use crate::{End, Error, Growth, MAX_OBJECTS, NoEvent, Pool, Reclaim, Snapshot, Spawner};
+use crate::raw::util::counter::Counter;
+use crate::raw::util::memory::destructor_of;
+use crate::raw::{Hook, Hooks, Key, Loader, Options, Shape, TryArc, first_generation};
+use crate::snapshot::Saved;
+use crate::spawner::Core;
+use crate::timer::EventType;
+use crate::{End, Error, Growth, Handle, MAX_OBJECTS, NoEvent, Pool, Reclaim, Snapshot, Spawner};
 
 /// The settings of a new [`Pool`]. Every one is optional.
 ///
@@ -29,7 +33,8 @@ use crate::{End, Error, Growth, MAX_OBJECTS, NoEvent, Pool, Reclaim, Snapshot, S
 /// ```
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct Builder<T, E = NoEvent> {
-    closures: Closures<T, E>,
+    /// They are all for `T` and `E`.
+    hooks: Hooks,
     prewarm: usize,
     max: Option<usize>,
     growth: Growth,
@@ -37,6 +42,7 @@ pub struct Builder<T, E = NoEvent> {
     salt: Option<u32>,
     waitable: bool,
     deterministic: bool,
+    types: PhantomData<Invariant<(T, E)>>,
 }
 
 impl<T, E> Builder<T, E>
@@ -46,7 +52,28 @@ where
 {
     /// Starts with the defaults. `create` makes an object whenever the pool needs one more.
     pub fn new(create: impl Fn() -> T + Send + Sync + 'static) -> Self {
-        Self::by_value().create(Create::new(create))
+        let create = move |place: &mut MaybeUninit<T>, _| {
+            // SAFETY: a `MaybeUninit` is valid for a write. Its own `write` would make a copy in a
+            // debug build, and a large object is to be on the stack at most once.
+            unsafe { place.as_mut_ptr().write(create()) };
+            Ok(())
+        };
+        let mut builder = Self::by_value();
+        builder.hooks.create = Some(Hook::new(create));
+        builder
+    }
+
+    /// As [`new`](Self::new), for [`host::builder`](crate::host::builder).
+    pub(crate) fn by_index(
+        create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
+        prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
+    ) -> Self {
+        let create =
+            move |place: &mut MaybeUninit<T>, index| create(index).map(|it| _ = place.write(it));
+        let mut builder = Self::by_value();
+        builder.hooks.create = Some(Hook::new(create));
+        builder.hooks.prefetch = Some(Box::new(prefetch));
+        builder
     }
 
     /// Starts a pool of values that are not reused, as in [`Pool::by_value`].
@@ -56,12 +83,7 @@ where
     /// [`Error::ByValue`], and everything else works as in any pool.
     pub fn by_value() -> Self {
         Self {
-            closures: Closures {
-                create: None,
-                on_acquire: None,
-                on_release: None,
-                ready: None,
-            },
+            hooks: Hooks::default(),
             prewarm: 0,
             max: None,
             growth: Growth::default(),
@@ -69,16 +91,12 @@ where
             salt: None,
             waitable: false,
             deterministic: false,
+            types: PhantomData,
         }
     }
 }
 
 impl<T, E> Builder<T, E> {
-    pub(crate) fn create(mut self, create: Create<T>) -> Self {
-        self.closures.create = Some(create);
-        self
-    }
-
     /// Creates this many objects at once. The default is none.
     pub fn prewarm(mut self, count: usize) -> Self {
         self.prewarm = count;
@@ -87,9 +105,6 @@ impl<T, E> Builder<T, E> {
 
     /// Lets at most this many objects exist, in whatever state. With an equal
     /// [`prewarm`](Self::prewarm) that is a fixed pool.
-    ///
-    /// Every idle object of such a pool is within reach of every thread. A pool without `max` lets
-    /// each thread keep up to 64 to itself, which saves an atomic operation on every acquire.
     pub fn max(mut self, count: usize) -> Self {
         self.max = Some(count);
         self
@@ -103,7 +118,7 @@ impl<T, E> Builder<T, E> {
 
     /// Runs `hook` on each object as it is acquired, on the acquiring thread.
     pub fn on_acquire(mut self, hook: impl Fn(&mut T) + Send + Sync + 'static) -> Self {
-        self.closures.on_acquire = Some(Box::new(hook));
+        self.hooks.on_acquire = Some(Hook::new(move |object, ()| hook(object)));
         self
     }
 
@@ -116,18 +131,30 @@ impl<T, E> Builder<T, E> {
         mut self,
         hook: impl Fn(&mut T, End<'_, T, E>) + Send + Sync + 'static,
     ) -> Self {
-        self.closures.on_release = Some(Box::new(hook));
+        self.hooks.on_release = Some(Hook::new(
+            move |object, (home, reason, key): (_, _, Option<Key>)| {
+                // SAFETY: only a pool of these types gets the hook, and it has a user while it calls that.
+                let (spawner, handle) = (&*unsafe { Spawner::at(home) }, key.map(Handle::new));
+                hook(
+                    object,
+                    End {
+                        reason,
+                        handle,
+                        spawner,
+                    },
+                );
+            },
+        ));
         self
     }
 
     /// Keeps an object from being reused until `gate` returns true, say for a GPU fence.
     ///
     /// It is asked right after `on_release`, and then by each collection. An acquire that would
-    /// grow the pool first asks about the object that has waited longest and up to 16 others, in
-    /// rotation. One that would fail asks about them all. Until then the object counts as
+    /// grow the pool first asks about up to 16 objects, in rotation. One that would fail asks about them all. Until then the object counts as
     /// PendingKill, and holds up no other. Closing the pool does not ask.
     pub fn ready(mut self, gate: impl Fn(&mut T) -> bool + Send + Sync + 'static) -> Self {
-        self.closures.ready = Some(Box::new(gate));
+        self.hooks.ready = Some(Hook::new(move |object, ()| gate(object)));
         self
     }
 
@@ -141,8 +168,8 @@ impl<T, E> Builder<T, E> {
     /// [`acquire_async`](Spawner::acquire_async) wait while a pool with a [`max`](Self::max) is
     /// exhausted.
     ///
-    /// Whatever frees an object wakes a waiter, the longest waiting first. A call that does not
-    /// wait can still take the object before that waiter does. An object that waits for
+    /// Waiters are served in the order in which they came, and no other call takes an object ahead
+    /// of them. One that gives up passes its object on. An object that waits for
     /// [`ready`](Self::ready), or any released one under [`Reclaim::Manual`], is freed only by a
     /// [`collect`](Pool::collect).
     ///
@@ -189,7 +216,7 @@ impl<T, E> Builder<T, E> {
         let (prewarm, salt) = (self.prewarm, self.salt.unwrap_or_else(fresh_salt));
         let spawner = self.start(salt, first_generation(salt))?;
         // SAFETY: the store is new, and no closure can know of it yet.
-        unsafe { (spawner.core().store).prewarm(prewarm as u32, &spawner)? };
+        unsafe { spawner.core().store.prewarm(prewarm)? };
         Ok(Pool::from_spawner(spawner))
     }
 
@@ -209,27 +236,26 @@ impl<T, E> Builder<T, E> {
         T: Clone,
         E: Clone,
     {
-        self.build_through(snapshot, Cloner)
+        // SAFETY: the loader has that snapshot's objects.
+        unsafe { self.build_through(&snapshot.saved, &mut snapshot.cloner()) }
     }
 
-    pub(crate) fn build_through<S>(
+    /// # Safety
+    ///
+    /// `loader` must have the objects and the events of `saved`, and load them as `T` and `E`.
+    pub(crate) unsafe fn build_through(
         self,
-        snapshot: &Snapshot<S, E>,
-        loader: impl Loader<T, S>,
-    ) -> Result<Pool<T, E>, Error>
-    where
-        E: Clone,
-    {
-        let prewarm = if self.deterministic && snapshot.is_deterministic {
-            0
-        } else {
-            self.prewarm
-        };
-        let spawner = self.start(snapshot.salt, snapshot.first_generation())?;
-        let Core { store, timers } = spawner.core();
+        saved: &Saved,
+        loader: &mut dyn Loader,
+    ) -> Result<Pool<T, E>, Error> {
+        let is_exact = self.deterministic && saved.is_deterministic;
+        let prewarm = if is_exact { 0 } else { self.prewarm };
+        let spawner = self.start(saved.salt, saved.slots.first_generation)?;
         // SAFETY: the pool is new, and no closure can know of it yet.
-        unsafe { snapshot.load(store, timers, &spawner, loader) }?;
-        store.top_up(prewarm, &spawner)?;
+        unsafe {
+            saved.load(spawner.core(), loader)?;
+            spawner.core().store.prewarm(prewarm)?;
+        }
         Ok(Pool::from_spawner(spawner))
     }
 
@@ -241,27 +267,33 @@ impl<T, E> Builder<T, E> {
         if self.prewarm > MAX_OBJECTS {
             return Err(Error::PrewarmOverLimit);
         }
-        let closures = self.closures;
         let options = Options {
+            shape: const { Shape::of::<T>() },
+            drop: destructor_of::<T>(),
             max: self.max,
             reclaim: self.reclaim,
             salt,
             first_generation,
             deterministic: self.deterministic,
-            by_value: closures.create.is_none(),
             waitable: self.waitable,
-            has_on_acquire: closures.on_acquire.is_some(),
-            has_reclaim_hooks: closures.on_release.is_some() || closures.ready.is_some(),
         };
-        Spawner::new(options, self.growth, closures)
+        let (hooks, event) = (TryArc::new(self.hooks)?, EventType::of::<E>()?);
+        // SAFETY: all of that is for `T` and `E`.
+        unsafe {
+            Ok(Spawner::new(Core::new(
+                (options, self.growth),
+                hooks,
+                event,
+            )?))
+        }
     }
 }
 
 /// A salt that no other pool has. The counter's address tells two copies of the crate apart.
 fn fresh_salt() -> u32 {
-    static POOLS: Statistic = Statistic::new(0);
+    static POOLS: Counter = Counter::new(0);
     let start = ptr::from_ref(&POOLS).addr().wrapping_mul(0x9e37_79b9);
-    start.wrapping_add(POOLS.fetch_add(1, Relaxed)) as u32
+    start.wrapping_add(POOLS.add_shared(1)) as u32
 }
 
 impl<T, E> fmt::Debug for Builder<T, E> {
@@ -272,9 +304,12 @@ impl<T, E> fmt::Debug for Builder<T, E> {
             .field("growth", &self.growth)
             .field("reclaim", &self.reclaim)
             .field("salt", &self.salt)
-            .field("by_value", &self.closures.create.is_none())
+            .field("by_value", &self.hooks.create.is_none())
             .field("waitable", &self.waitable)
             .field("deterministic", &self.deterministic)
             .finish_non_exhaustive()
     }
 }
+
+/// It is `Send` and `Sync` whatever `X` is, and does not vary with it.
+type Invariant<X> = fn(X) -> X;

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ptr::NonNull;
 use std::time::Duration;
 
 use crate::timer::Firing;
@@ -19,11 +20,17 @@ pub struct Due<'a, T, E = NoEvent> {
 }
 
 impl<'a, T, E> Due<'a, T, E> {
+    /// # Safety
+    ///
+    /// `firing` must be of that spawner's pool, and its handler must last for `'a`.
     #[inline]
-    pub(crate) fn new(firing: &Firing<'a, T, E>, spawner: &'a Spawner<T, E>) -> Self {
+    pub(crate) unsafe fn new(firing: &Firing, spawner: &'a Spawner<T, E>) -> Self {
+        // SAFETY: it is an `E`, which the driver keeps for the handler.
+        let invoke =
+            |(id, event): (_, NonNull<u8>)| (TimerId(id), unsafe { event.cast().as_ref() });
         Self {
             handle: Handle::new(firing.key),
-            invoke: firing.invoke.map(|(id, event)| (TimerId(id), event)),
+            invoke: firing.invoke.map(invoke),
             at: firing.at,
             spawner,
         }

@@ -43,6 +43,9 @@ pub enum Error {
     SnapshotOverMax,
     /// The last [`snapshot_into`](crate::Pool::snapshot_into) of this snapshot failed or panicked.
     SnapshotIncomplete,
+    /// Your code panicked while loading a snapshot, on a thread that was unwinding already. The
+    /// objects and timers that it was given are left out.
+    Panicked,
     /// A factory that was passed to the C library has failed. A Rust factory cannot.
     #[doc(hidden)]
     CreateFailed,
@@ -77,6 +80,7 @@ impl fmt::Display for Error {
             Self::LeaseOut => "the pool cannot be restored while an object is leased",
             Self::SnapshotOverMax => "the snapshot has more objects than the pool's max",
             Self::SnapshotIncomplete => "the snapshot is incomplete: writing it failed or panicked",
+            Self::Panicked => "an object or an event panicked while a snapshot was being loaded",
             Self::CreateFailed => "an object could not be created",
         })
     }
@@ -128,7 +132,7 @@ pub struct InsertError<T> {
 }
 
 impl<T> InsertError<T> {
-    pub(crate) fn new((value, cause): (T, Error)) -> Self {
+    pub(crate) fn new(value: T, cause: Error) -> Self {
         Self { value, cause }
     }
 

@@ -4,8 +4,7 @@ use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use crate::raw::RawHold;
-use crate::timer::Store;
+use crate::raw::{RawHold, Store};
 use crate::{Handle, NoEvent, Pool};
 
 /// Read access to one object, from [`Pool::hold`].
@@ -35,9 +34,9 @@ use crate::{Handle, NoEvent, Pool};
 /// ```
 #[must_use = "a hold does nothing but keep its object from reuse unless it is read"]
 pub struct Hold<'a, T, E = NoEvent> {
-    store: &'a Store<T>,
-    raw: RawHold<T>,
-    events: PhantomData<fn(E) -> E>,
+    store: &'a Store,
+    raw: RawHold,
+    types: PhantomData<*mut (T, E)>,
 }
 
 /// As [`Hold`], from [`Pool::hold_owned`]. It borrows nothing, and keeps the `Arc` of its pool.
@@ -46,7 +45,7 @@ pub struct Hold<'a, T, E = NoEvent> {
 #[must_use = "a hold does nothing but keep its object from reuse unless it is read"]
 pub struct OwnedHold<T, E = NoEvent> {
     pool: Arc<Pool<T, E>>,
-    raw: RawHold<T>,
+    raw: RawHold,
 }
 
 impl<T, E> Pool<T, E> {
@@ -60,9 +59,9 @@ impl<T, E> Pool<T, E> {
     /// If there is no memory for that, or the object has 2³⁰ holds already.
     #[inline]
     pub fn hold(&self, handle: Handle<T>) -> Option<Hold<'_, T, E>> {
-        let (store, events) = (self.store(), PhantomData);
+        let (store, types) = (self.store(), PhantomData);
         let raw = store.hold(handle.key)?;
-        Some(Hold { store, raw, events })
+        Some(Hold { store, raw, types })
     }
 
     /// As [`hold`](Self::hold), for a hold that can be moved into a task.
@@ -86,8 +85,8 @@ impl<T, E> Pool<T, E> {
     }
 
     #[inline]
-    fn store(&self) -> &Store<T> {
-        &self.as_ref().core().store
+    fn store(&self) -> &Store {
+        &self.core().store
     }
 }
 
@@ -110,7 +109,7 @@ impl<T, E> Deref for Hold<'_, T, E> {
     #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the hold keeps the object, and its borrow of the pool keeps writers away.
-        unsafe { self.raw.object().as_ref() }
+        unsafe { self.raw.object.cast().as_ref() }
     }
 }
 
@@ -149,7 +148,7 @@ impl<T, E> Deref for OwnedHold<T, E> {
     #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the hold keeps the object, and nobody has `&mut Pool` while we share the `Arc`.
-        unsafe { self.raw.object().as_ref() }
+        unsafe { self.raw.object.cast().as_ref() }
     }
 }
 

@@ -6,13 +6,14 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
+use std::ptr::NonNull;
 use std::time::Duration;
 
 use crate::iter::Iter;
-use crate::raw::{self, Loader, Purpose, Saver};
-use crate::spawner::{Core, Create};
-use crate::timer::Store;
+use crate::raw::util::memory;
+use crate::raw::{self, Loader, PAGE, Phase, Purpose, Saver};
+use crate::snapshot::{load_clone, save_clones};
 use crate::{Builder, Due, Error, Handle, Lease, Pool, Snapshot};
 
 pub use crate::raw::{GENERATION_SHIFT, NOT_LIVE};
@@ -32,13 +33,13 @@ where
     T: Send + 'static,
     E: Clone + PartialEq + Send + Sync + 'static,
 {
-    Builder::by_value().create(Create::by_index(create, prefetch))
+    Builder::by_index(create, prefetch)
 }
 
 /// Prefetches a cache line, on x86-64 only. The address need not be valid.
 #[inline(always)]
 pub fn prefetch<X>(address: *const X) {
-    raw::prefetch(address);
+    memory::prefetch(address);
 }
 
 /// The index of a lease's slot. Unlike asking for its handle, this does not make returning it
@@ -49,23 +50,24 @@ pub fn index_of<T, E>(lease: &Lease<'_, T, E>) -> u32 {
     Lease::index(lease)
 }
 
-/// As [`Lease::publish_for`], with an error in place of the panic.
+/// As [`Lease::publish`] or [`Lease::publish_for`], with an error in place of the panic.
 #[inline]
-pub fn publish_for<T, E>(lease: Lease<'_, T, E>, lifespan: Duration) -> Result<Handle<T>, Error> {
-    lease.try_publish_for(lifespan)
+pub fn publish<T, E>(
+    lease: Lease<'_, T, E>,
+    lifespan: Option<Duration>,
+) -> Result<Handle<T>, Error> {
+    lease.try_publish(lifespan)
 }
 
 /// Whether this thread can advance, save or restore the pool without a panic.
 #[must_use]
 pub fn can_advance<T, E>(pool: &Pool<T, E>) -> bool {
-    let Core { store, timers } = pool.as_ref().core();
-    timers.can_advance(store)
+    pool.core().can_advance()
 }
 
 /// As [`Pool::advance`], for any pool. If it has ever had an invoke, the timers fire in order.
 pub fn advance<T, E>(pool: &Pool<T, E>, step: Duration) {
-    let Core { store, timers } = pool.as_ref().core();
-    timers.advance(store, step);
+    pool.core().drive().advance(step);
 }
 
 /// As [`Pool::advance_with`], with a handler that can *pause* the advance, by breaking.
@@ -77,21 +79,16 @@ pub fn advance<T, E>(pool: &Pool<T, E>, step: Duration) {
 pub fn advance_in_parts<T, E>(
     pool: &Pool<T, E>,
     step: Duration,
-    mut handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
+    handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
 ) {
-    let Core { store, timers } = pool.as_ref().core();
-    timers.advance_in_parts(store, step, |firing| {
-        // SAFETY: the driver keeps the object for the handler, and `&Pool` lets us read it.
-        let object = unsafe { firing.object.as_ref() };
-        handler(object, Due::new(&firing, pool.as_ref()))
-    });
+    // SAFETY: it goes to this pool's driver.
+    pool.core()
+        .drive()
+        .advance_in_parts(step, &mut unsafe { pool.reading(handler) });
 }
 
 /// The number of slots in a page.
-#[must_use]
-pub const fn page_len<T>() -> usize {
-    Store::<T>::PAGE
-}
+pub const PAGE_LEN: usize = PAGE as usize;
 
 /// Neighbouring slots that were all found live.
 #[derive(Clone, Copy, Debug)]
@@ -111,45 +108,78 @@ pub struct Run {
 pub fn next_run<T>(iter: &mut Iter<'_, T>, most: impl Fn(u32) -> usize) -> Option<Run> {
     let run = iter.next_run(most)?;
     Some(Run {
-        first: run.first(),
-        len: run.words().len() as u32,
-        words: run.words().as_ptr().cast(),
+        first: run.first,
+        len: run.words.len() as u32,
+        words: run.words.as_ptr().cast(),
     })
 }
 
 /// Saves and loads objects through a closure that keeps them outside the snapshot, which records
 /// only their number.
-struct Outside<F>(F);
+struct Outside<T, F, Events> {
+    objects: F,
+    events: Events,
+    object: PhantomData<fn(T)>,
+}
 
-impl<T, F: FnMut(&[T]) -> Result<(), Error>> Saver<T, ()> for Outside<F> {
-    fn save(&mut self, saved: &mut Vec<()>, position: usize, run: &[T]) -> Result<(), Error> {
-        saved.resize(position + run.len(), ());
-        self.0(run)
+impl<T, F, Events> Outside<T, F, Events> {
+    fn new(objects: F, events: Events) -> Self {
+        let object = PhantomData;
+        Self {
+            objects,
+            events,
+            object,
+        }
     }
 }
 
-// SAFETY: `load_new` succeeds only if `create` has. If the closure unwinds, that value is dropped
-// on the way.
-unsafe impl<T, F: FnMut(Option<&mut T>)> Loader<T, ()> for Outside<F> {
-    #[inline]
-    fn load_over(&mut self, object: &mut T, (): &()) {
-        self.0(Some(object));
+impl<T, E: Clone, F: FnMut(&[T]) -> Result<(), Error>> Saver for Outside<T, F, &mut Vec<E>> {
+    unsafe fn save_objects(
+        &mut self,
+        first: NonNull<u8>,
+        positions: Range<usize>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller vouches for them.
+        (self.objects)(unsafe {
+            NonNull::slice_from_raw_parts(first.cast(), positions.len()).as_ref()
+        })
+    }
+
+    unsafe fn save_event(&mut self, event: NonNull<u8>, position: usize) -> Result<(), Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { save_clones(self.events, event, position..position + 1) }
+    }
+}
+
+// SAFETY: `load_new` succeeds only if `create` has. If the closure unwinds, that value is dropped on
+// the way.
+unsafe impl<T, E: Clone, F: FnMut(Option<&mut T>)> Loader for Outside<T, F, &[E]> {
+    unsafe fn load_over(&mut self, first: NonNull<u8>, positions: &mut Range<usize>) {
+        for (offset, _) in positions.enumerate() {
+            // SAFETY: the caller vouches for them.
+            (self.objects)(Some(unsafe { first.cast::<T>().add(offset).as_mut() }));
+        }
     }
 
     unsafe fn load_new(
         &mut self,
-        place: *mut T,
-        (): &(),
-        create: impl FnOnce() -> Result<(), Error>,
+        place: NonNull<u8>,
+        _: usize,
+        create: &dyn Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        create().inspect_err(|_| self.0(None))?;
+        create().inspect_err(|_| (self.objects)(None))?;
         // SAFETY: `create` has initialised the place, which is valid for a write.
         unsafe {
-            let mut value = place.read();
-            self.0(Some(&mut value));
-            place.write(value);
+            let mut value = place.cast::<T>().read();
+            (self.objects)(Some(&mut value));
+            place.cast().write(value);
         }
         Ok(())
+    }
+
+    unsafe fn load_event(&mut self, place: NonNull<u8>, position: usize) {
+        // SAFETY: passed on to the caller.
+        unsafe { load_clone(place, &self.events[position]) };
     }
 }
 
@@ -162,19 +192,19 @@ pub fn blank_snapshot<E>() -> Snapshot<(), E> {
 /// How many objects a snapshot has saved.
 #[must_use]
 pub fn saved_objects<E>(snapshot: &Snapshot<(), E>) -> usize {
-    snapshot.slots().objects.len()
+    snapshot.saved.slots.objects
 }
 
 /// How many slots a snapshot has.
 #[must_use]
 pub fn saved_slots<E>(snapshot: &Snapshot<(), E>) -> u32 {
-    snapshot.slots().len()
+    snapshot.saved.slots.len()
 }
 
 /// Whether loading a snapshot leaves a slot without a value.
 #[must_use]
 pub fn is_vacant<E>(snapshot: &Snapshot<(), E>, index: u32) -> bool {
-    snapshot.slots().is_vacant(index)
+    snapshot.saved.slots.word(index).phase() == Some(Phase::Vacant)
 }
 
 /// As [`Pool::snapshot_into`]. `save` is shown the objects in the order of their slots, neighbours
@@ -184,9 +214,22 @@ pub fn snapshot_into<T, E: Clone>(
     snapshot: &mut Snapshot<(), E>,
     save: impl FnMut(&[T]) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let Core { store, timers } = pool.as_ref().core();
-    // SAFETY: `&Pool` lets us read the live objects.
-    unsafe { snapshot.take(store, timers, Purpose::Snapshot, Outside(save)) }
+    let Snapshot {
+        saved,
+        objects,
+        events,
+    } = snapshot;
+    // SAFETY: the saver is for the pool's types, and `&Pool` lets us read the live objects.
+    unsafe {
+        saved.take(
+            pool.core(),
+            Purpose::Snapshot,
+            &mut Outside::new(save, &mut *events),
+        )
+    }?;
+    objects.resize(saved.slots.objects, ());
+    events.truncate(saved.timers.invokes.len());
+    Ok(())
 }
 
 /// As [`Pool::restore`]. `load` is shown a value for each saved object, in the order of their
@@ -202,8 +245,8 @@ pub unsafe fn restore<T, E: Clone>(
     snapshot: &Snapshot<(), E>,
     load: impl FnMut(Option<&mut T>),
 ) -> Result<(), Error> {
-    // SAFETY: passed on to the caller.
-    unsafe { pool.restore_through(snapshot, Outside(load)) }
+    // SAFETY: the loader is for the pool's types, and the rest is passed on to the caller.
+    unsafe { (snapshot.saved).restore(pool.core(), &mut Outside::new(load, &snapshot.events[..])) }
 }
 
 /// As [`Builder::build_from`], with `load` as for [`restore`].
@@ -212,7 +255,13 @@ pub fn build_from<T, E: Clone>(
     snapshot: &Snapshot<(), E>,
     load: impl FnMut(Option<&mut T>),
 ) -> Result<Pool<T, E>, Error> {
-    builder.build_through(snapshot, Outside(load))
+    // SAFETY: the loader is for the builder's types.
+    unsafe {
+        builder.build_through(
+            &snapshot.saved,
+            &mut Outside::new(load, &snapshot.events[..]),
+        )
+    }
 }
 
 /// An array that any thread can read or extend without a lock, and whose elements never move.

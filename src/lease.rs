@@ -1,10 +1,11 @@
+use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
-use std::{fmt, hint};
 
-use crate::timer::RawLease;
+use crate::raw::{Held, Own, RawLease, Shape};
+use crate::spawner::Core;
 use crate::{Error, Handle, NoEvent, Spawner};
 
 /// An object that its holder has to itself, from [`Spawner::acquire`].
@@ -27,7 +28,7 @@ use crate::{Error, Handle, NoEvent, Spawner};
 /// ```
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct Lease<'a, T, E = NoEvent> {
-    raw: RawLease<T>,
+    raw: RawLease,
     /// The borrowed spawner keeps the pool alive. No reference to it is stored, since `raw` leads
     /// back to it.
     borrows: PhantomData<(&'a Spawner<T, E>, &'a mut T)>,
@@ -36,18 +37,19 @@ pub struct Lease<'a, T, E = NoEvent> {
 /// A [`Lease`] that borrows nothing, from [`Spawner::acquire_owned`]. It may outlive its pool.
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
-    raw: RawLease<T>,
+    raw: RawLease,
     /// It owns one count of the pool's users: that of the spawner which `into_owned` cloned and
     /// forgot.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
 
-impl<T, E> Lease<'_, T, E> {
+impl<'a, T, E> Lease<'a, T, E> {
     /// # Safety
     ///
-    /// `raw` must be from a `Spawner<T, E>`, and its pool must have a user while the lease exists.
+    /// `raw` must be from a `Spawner<T, E>` and own its slot, and its pool must have a user while the
+    /// lease exists.
     #[inline]
-    pub(crate) unsafe fn new(raw: RawLease<T>) -> Self {
+    pub(crate) unsafe fn new(raw: RawLease) -> Self {
         Self {
             raw,
             borrows: PhantomData,
@@ -60,13 +62,22 @@ impl<T, E> Lease<'_, T, E> {
     /// instead, the handle is stale for ever.
     #[inline]
     pub fn handle(&mut self) -> Handle<T> {
-        Handle::new(self.raw.name())
+        let mut held = self.unpack().1;
+        let key = held.name();
+        self.raw = held.pack();
+        Handle::new(key)
     }
 
     /// Makes the object live: views can see it from now on, and anyone can release it.
+    ///
+    /// # Panics
+    ///
+    /// If a pass is open and there is no memory to keep the object out of it, after giving the object
+    /// back. [`Spawner::spawn`] returns an error instead.
     #[inline]
     pub fn publish(self) -> Handle<T> {
-        Handle::new(self.spawner().core().store.publish(self.into_raw()))
+        self.try_publish(None)
+            .expect("no memory to publish an object")
     }
 
     /// Makes the object live until `lifespan` has passed on the pool's clock.
@@ -77,7 +88,7 @@ impl<T, E> Lease<'_, T, E> {
     /// [`Spawner::spawn_for`] returns an error instead.
     #[inline]
     pub fn publish_for(self, lifespan: Duration) -> Handle<T> {
-        self.try_publish_for(lifespan)
+        self.try_publish(Some(lifespan))
             .expect("no memory for the lifespan")
     }
 
@@ -86,66 +97,46 @@ impl<T, E> Lease<'_, T, E> {
     /// Call it as `Lease::into_owned(lease)`: a method would hide one of `T`'s.
     #[inline]
     pub fn into_owned(lease: Self) -> OwnedLease<T, E> {
-        mem::forget(Spawner::clone(&lease.spawner()));
+        // SAFETY: by the contract of `new`, it is from such a spawner, and its pool has a user.
+        mem::forget(Spawner::<T, E>::clone(&*unsafe {
+            Spawner::at(lease.raw.home())
+        }));
         OwnedLease {
-            raw: lease.into_raw(),
+            raw: ManuallyDrop::new(lease).raw,
             owns: PhantomData,
         }
     }
 
     #[inline]
     pub(crate) fn index(lease: &Self) -> u32 {
-        lease.raw.index()
+        lease.unpack().1.slot.index
     }
 
     #[inline]
-    fn spawner(&self) -> ManuallyDrop<Spawner<T, E>> {
-        // SAFETY: by the contract of `new`, `raw` is from such a spawner, and its pool has a user.
-        unsafe { Spawner::of(&self.raw) }
+    fn unpack(&self) -> (&'a Core, Held<'a>) {
+        // SAFETY: by the contract of `new`, it owns its slot in a pool of `T` that has a user.
+        unsafe { Core::of(self.raw, const { Shape::of::<T>() }) }
     }
 
-    /// As [`publish_for`](Self::publish_for), with an error in place of the panic.
-    #[inline(always)]
-    pub(crate) fn try_publish_for(self, lifespan: Duration) -> Result<Handle<T>, Error> {
-        // No user code runs here, so the lease can give up its destructor, which lets it stay in
-        // registers.
-        let (spawner, raw) = (self.spawner(), self.into_raw());
-        // SAFETY: that is the pool that it came from, and a failure gives it back to us.
-        unsafe {
-            let core = spawner.core();
-            let published = core.timers.publish_for(&core.store, raw, lifespan);
-            published.map(Handle::new).map_err(|(raw, error)| {
-                drop(Self::new(raw));
-                error
-            })
-        }
-    }
-
+    /// Makes the object live, or gives it back.
     #[inline]
-    pub(crate) fn into_raw(self) -> RawLease<T> {
-        // SAFETY: the lease is neither dropped nor used again.
-        unsafe { ManuallyDrop::new(self).raw.take() }
-    }
-
-    /// The slow path of `drop`. It is not `#[cold]`, because a pool with an `on_release` comes here
-    /// every time.
-    #[inline(never)]
-    fn put_back(self) {
-        let spawner = self.spawner();
-        // SAFETY: that is the store that it came from.
-        unsafe { spawner.core().store.put_back(self.into_raw(), &*spawner) };
+    pub(crate) fn try_publish(self, lifespan: Option<Duration>) -> Result<Handle<T>, Error> {
+        let (core, held) = self.unpack();
+        // SAFETY: that is the pool that it came from.
+        let key = unsafe { core.publish(held, lifespan) }?;
+        mem::forget(self);
+        Ok(Handle::new(key))
     }
 }
 
 impl<T, E> Drop for Lease<'_, T, E> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: `raw` is given up once, and its pool still has a user.
+        let raw = self.raw;
+        // SAFETY: `raw` is given up once, and its pool is of `T` and still has a user.
         unsafe {
-            if !self.raw.try_return_to_cache() {
-                hint::cold_path();
-                Self::new(self.raw.take()).put_back();
-            }
+            let hooked = |own: Own<'_>, index| Core::put_back_hooked(own, index, raw.object);
+            raw.give_back(const { Shape::of::<T>() }, hooked, || Core::put_back(raw));
         }
     }
 }
@@ -161,7 +152,7 @@ impl<T, E> Deref for Lease<'_, T, E> {
     #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the lease owns the object, and keeps the pool alive.
-        unsafe { self.raw.object().as_ref() }
+        unsafe { self.raw.object.cast().as_ref() }
     }
 }
 
@@ -169,7 +160,7 @@ impl<T, E> DerefMut for Lease<'_, T, E> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: as in `deref`.
-        unsafe { self.raw.object().as_mut() }
+        unsafe { self.raw.object.cast().as_mut() }
     }
 }
 
@@ -195,10 +186,18 @@ impl<T, E> OwnedLease<T, E> {
     /// The handle that the object will have once it is published, as for [`Lease::handle`].
     #[inline]
     pub fn handle(&mut self) -> Handle<T> {
-        Handle::new(self.raw.name())
+        // SAFETY: it is not dropped, so we keep the slot.
+        let mut lease = ManuallyDrop::new(unsafe { Lease::<T, E>::new(self.raw) });
+        let handle = lease.handle();
+        self.raw = lease.raw;
+        handle
     }
 
     /// Makes the object live, as [`Lease::publish`] does.
+    ///
+    /// # Panics
+    ///
+    /// As for that.
     #[inline]
     pub fn publish(self) -> Handle<T> {
         // SAFETY: it is neither dropped nor used again.
@@ -226,8 +225,8 @@ impl<T, E> OwnedLease<T, E> {
     unsafe fn finish<R>(&mut self, consume: impl FnOnce(Lease<'_, T, E>) -> R) -> R {
         // SAFETY: this is the spawner that `into_owned` forgot, and it outlives the lease.
         unsafe {
-            let _user = ManuallyDrop::into_inner(Spawner::<T, E>::of(&self.raw));
-            consume(Lease::new(self.raw.take()))
+            let _user = ManuallyDrop::into_inner(Spawner::<T, E>::at(self.raw.home()));
+            consume(Lease::new(self.raw))
         }
     }
 }
@@ -251,7 +250,7 @@ impl<T, E> Deref for OwnedLease<T, E> {
     #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the lease owns the object, and keeps the pool alive.
-        unsafe { self.raw.object().as_ref() }
+        unsafe { self.raw.object.cast().as_ref() }
     }
 }
 
@@ -259,7 +258,7 @@ impl<T, E> DerefMut for OwnedLease<T, E> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: as in `deref`.
-        unsafe { self.raw.object().as_mut() }
+        unsafe { self.raw.object.cast().as_mut() }
     }
 }
 

@@ -4,8 +4,9 @@
 //! object is *PendingKill* until the last reader that could see it has left, and is then reused.
 //!
 //! - **No call on a pool waits for another thread**, except that calls which advance or save it
-//!   wait for each other, and unless you choose to [wait](Builder::waitable) for an object or to
-//!   make the pool [deterministic](Builder::deterministic).
+//!   wait for each other and for its housekeeping, and unless you choose to
+//!   [wait](Builder::waitable) for an object or to make the pool
+//!   [deterministic](Builder::deterministic).
 //! - **Nothing is allocated** until the number of objects, threads or timers reaches a new peak.
 //! - **A stale handle never names another object**, and of racing releases exactly one wins.
 //! - **Timers are exact** to the nanosecond, however time is cut into frames.

@@ -13,9 +13,10 @@ pub const MAX_OBJECTS: usize = 1_000_000_000;
 pub enum Growth {
     /// None, except to replace an object that the pool itself had to drop.
     ///
-    /// This needs `max`, because a pool without one lets threads keep idle objects to themselves.
+    /// This needs `max`, because in a pool without one a call may have several idle objects in hand.
     Off,
-    /// This many. The default is `Step(1)`.
+    /// This many. The default is `Step(1)`, under which a pool of 32 objects or more with no `max`
+    /// may also grow by a 32nd rather than reclaim one object at a time.
     Step(usize),
     /// Enough to multiply the capacity by this, rounded up, and at least one.
     Factor(f64),

@@ -14,9 +14,15 @@ pub(crate) use loom::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
 #[cfg(loom)]
-pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
+pub(crate) use loom::{
+    cell::Cell,
+    sync::{Mutex, MutexGuard},
+};
 #[cfg(not(loom))]
-pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
+pub(crate) use std::{
+    cell::Cell,
+    sync::{Mutex, MutexGuard},
+};
 
 #[cfg(loom)]
 pub(crate) use loom::thread::yield_now;
@@ -38,18 +44,6 @@ pub(crate) fn fence_after_rmw() {
     };
     fence(Ordering::SeqCst);
 }
-
-/// An atomic that carries a statistic and never orders anything.
-///
-/// Loom does not track it, which would multiply the executions of every model for nothing.
-pub(crate) type Statistic = std::sync::atomic::AtomicUsize;
-
-/// The same, with 64 bits on every target.
-pub(crate) type WideStatistic = std::sync::atomic::AtomicU64;
-
-/// A flag that orders nothing itself: either a stale value is harmless, or something else orders
-/// it. Loom does not track it either.
-pub(crate) type Hint = std::sync::atomic::AtomicBool;
 
 /// Picks a size: the real one, or under loom one so small that a model reaches the slow paths.
 pub(crate) const fn shrunk(real: usize, under_loom: usize) -> usize {
@@ -80,8 +74,8 @@ macro_rules! per_process {
 pub(crate) use per_process;
 pub(crate) use per_thread;
 
-/// Lets loom detect races on the non-atomic data that it is stored with. Call `read` or `write`
-/// along with each access to that data. Creating it counts as a write. Without loom it is empty.
+/// Lets loom check that the data it is stored with, which never changes, is read only after it was
+/// made. Call `read` along with each access to that data. Without loom it is empty.
 #[derive(Default)]
 pub(crate) struct RaceCheck(#[cfg(loom)] loom::cell::UnsafeCell<()>);
 
@@ -90,11 +84,5 @@ impl RaceCheck {
     pub(crate) fn read(&self) {
         #[cfg(loom)]
         self.0.with(|_| ());
-    }
-
-    #[inline]
-    pub(crate) fn write(&self) {
-        #[cfg(loom)]
-        self.0.with_mut(|_| ());
     }
 }

@@ -7,7 +7,7 @@ use std::{io, panic};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Due, Pool, Spawner};
+use crate::{Due, Pool};
 
 /// A thread that advances and collects a pool in real time, for a server with no game loop.
 ///
@@ -101,7 +101,7 @@ impl Ticker {
         let own_switch = switch.clone();
         let thread = thread::Builder::new().name("bandolier-ticker".into());
         let thread = thread.spawn(move || {
-            let clock = &Spawner::core((*pool).as_ref()).timers.clock;
+            let clock = &pool.core().timers.clock;
             scopeguard::defer!(clock.leave_real_time());
             let mut last = Instant::now();
             clock.follow_real_time(last, pool.now(), interval);

@@ -1,10 +1,11 @@
 use std::marker::PhantomData;
+use std::ops::ControlFlow;
 use std::time::Duration;
-use std::{any, fmt, ptr};
+use std::{any, fmt, mem, ptr};
 
-use crate::spawner::Core;
+use crate::spawner::{Core, User};
 use crate::timer::{Driver, Firing};
-use crate::{Due, Pool, Spawner};
+use crate::{Due, Pool};
 
 /// Advances several pools together, so that their timers fire in one order.
 ///
@@ -13,7 +14,7 @@ use crate::{Due, Pool, Spawner};
 /// another, and what happens still does not depend on how time is cut into frames. As within one
 /// pool, that takes a delay of at least [`MIN_PERIOD`](crate::MIN_PERIOD).
 ///
-/// It borrows nothing. Like a [`Spawner`], it keeps the memory of a dropped pool, until its next
+/// It borrows nothing. Like a [`Spawner`](crate::Spawner), it keeps the memory of a dropped pool, until its next
 /// advance. A pool can be on several timelines, and can still be advanced by itself.
 ///
 /// ```
@@ -42,28 +43,38 @@ use crate::{Due, Pool, Spawner};
 /// ```
 #[derive(Default)]
 pub struct Timeline {
-    /// In the order in which they were added.
+    /// Sorted by rank. Every timeline locks its pools in this order, so two that share pools cannot
+    /// livelock in `start_driving`.
     members: Vec<Member>,
-    /// Their positions in `members`, sorted by rank. Every timeline locks its pools in this order,
-    /// so two that share pools cannot livelock in `start_driving`.
-    lock_order: Vec<usize>,
+    /// Whether a pool has left, and `each` has not returned since.
+    has_lost_member: bool,
 }
 
 struct Member {
-    pool: Box<dyn AnyPool>,
+    /// The pool's driver, during an advance. It borrows `pool`, and so is dropped first.
+    driver: Option<Driver<'static>>,
+    pool: User,
     rank: Rank,
-    /// The pool's driver, during an advance.
-    driver: Option<Driver>,
+    /// For messages.
+    type_name: &'static str,
 }
+
+// SAFETY: `add` takes only pools whose spawners are `Send`, and `pool` is no more than one of those.
+// There is a driver only within `Timeline::advance`, which borrows the timeline and stays on one thread.
+unsafe impl Send for Member {}
+// SAFETY: such a spawner is `Sync` too, and `&Timeline` cannot reach a driver.
+unsafe impl Sync for Member {}
 
 /// A pool's place in the lock order: its seed, and its address, which no other pool has while it
 /// exists. The seed comes first so that loom, which replays a model at other addresses, sees the
 /// same order each time.
 type Rank = (u32, usize);
 
-fn rank_of<T, E>(spawner: &Spawner<T, E>) -> Rank {
-    let core = spawner.core();
-    (core.store.seed(), ptr::from_ref(core).addr())
+fn rank_of(core: &Core) -> Rank {
+    (
+        core.store.options.first_generation,
+        ptr::from_ref(core).addr(),
+    )
 }
 
 impl Timeline {
@@ -79,33 +90,36 @@ impl Timeline {
         T: Send + 'static,
         E: Send + Sync + 'static,
     {
-        self.remove_closed();
-        let rank = rank_of(pool.as_ref());
-        if let Err(place) = self.search(rank) {
-            self.members.push(Member {
-                pool: Box::new(pool.spawner()),
-                rank,
-                driver: None,
-            });
-            self.lock_order.insert(place, self.members.len() - 1);
-        }
+        self.add_user(pool.as_spawner().user(), any::type_name::<Pool<T, E>>());
     }
 
-    /// Where the pool of this rank is in the lock order, or would go.
-    fn search(&self, rank: Rank) -> Result<usize, usize> {
-        let rank_at = |&position: &usize| self.members[position].rank;
-        self.lock_order.binary_search_by_key(&rank, rank_at)
+    fn add_user(&mut self, pool: User, type_name: &'static str) {
+        // Looking for dropped pools only before the list grows keeps adding many linear.
+        if self.members.len() < 16 || self.members.len() == self.members.capacity() {
+            self.remove_closed();
+        }
+        let rank = rank_of(&pool);
+        if let Err(place) = self.members.binary_search_by_key(&rank, |it| it.rank) {
+            let driver = None;
+            self.members.insert(
+                place,
+                Member {
+                    driver,
+                    pool,
+                    rank,
+                    type_name,
+                },
+            );
+        }
     }
 
     fn remove_closed(&mut self) {
-        while let Some(gone) = self.members.iter().position(|it| it.pool.is_closed()) {
-            self.lock_order.retain(|&position| position != gone);
-            for position in &mut self.lock_order {
-                *position -= usize::from(*position > gone);
-            }
-            // This may be the pool's last user, and run destructors that panic.
-            self.members.remove(gone);
-        }
+        // Each may be its pool's last user, and run destructors that panic.
+        self.members.retain(|member| {
+            let is_closed = member.pool.store.is_closed();
+            self.has_lost_member |= is_closed;
+            !is_closed
+        });
     }
 
     /// Moves every pool's clock on by `dt`, and calls `each` at each instant at which a timer is
@@ -120,6 +134,9 @@ impl Timeline {
     /// delays under [`MIN_PERIOD`](crate::MIN_PERIOD). It waits for any other advance of its pools.
     /// A pool may be dropped inside `each`.
     ///
+    /// After a pool has been dropped, the next advance calls `each` even if nothing is due. So if a
+    /// loaded pool has taken that one's place and was not added, firing it panics.
+    ///
     /// # Panics
     ///
     /// - If `each` leaves a pool unfired in which an invoke is due. That invoke is still due.
@@ -130,93 +147,97 @@ impl Timeline {
     /// After a panic in `each`, the next advance also covers the rest of this one.
     #[track_caller]
     pub fn advance(&mut self, dt: Duration, mut each: impl FnMut(&mut Step<'_>)) {
-        self.remove_closed();
         self.run(dt, &mut each);
-        self.remove_closed();
     }
 
     #[track_caller]
     fn run(&mut self, dt: Duration, each: &mut dyn FnMut(&mut Step<'_>)) {
+        self.remove_closed();
         // All are checked first, so that a call which must panic does not wait before it does.
-        for member in &self.members {
-            member.pool.assert_can_advance();
+        for Member { pool, .. } in &self.members {
+            pool.assert_can_advance();
         }
-        let mut this = scopeguard::guard(self, Self::stop_driving);
-        let timeline = &mut **this;
+        let mut timeline = scopeguard::guard(&mut *self, |timeline| timeline.stop_driving());
         timeline.start_driving();
-
-        (timeline.driven()).for_each(|(pool, driver)| pool.begin(driver, dt));
-        while let Some(offset) = timeline.next_instant() {
-            (timeline.driven()).for_each(|(pool, driver)| pool.reach(driver, offset));
-            each(&mut Step {
-                timeline,
-                on_this_thread: PhantomData,
-            });
-            for (pool, driver) in timeline.open() {
-                let is_done = pool.expire_now(driver);
-                assert!(
-                    is_done,
-                    "a step of a timeline left a due invoke unfired: call `step.fire` for the `{}`",
-                    pool.type_name()
-                );
-            }
+        timeline.drivers().for_each(|driver| driver.begin(dt));
+        while let Some(offset) = timeline
+            .open()
+            .filter_map(|(_, driver)| driver.next_offset())
+            .min()
+        {
+            timeline.drivers().for_each(|driver| driver.reach(offset));
+            timeline.step(each);
         }
-        (timeline.open()).for_each(|(pool, driver)| pool.move_to_target(driver));
-        // SAFETY: each driver is that pool's, and no handler is running.
-        (timeline.driven()).for_each(|(pool, driver)| unsafe { pool.finish(driver) });
+        if timeline.has_lost_member {
+            timeline.drivers().for_each(|driver| driver.reach(i64::MAX));
+            timeline.step(each);
+        }
+        timeline
+            .open()
+            .for_each(|(_, driver)| driver.move_to_target());
+        timeline.drivers().for_each(Driver::free_dead);
+        drop(timeline);
+        self.remove_closed();
+    }
+
+    /// Lets `each` fire the pools at the instant that they have reached.
+    #[track_caller]
+    fn step(&mut self, each: &mut dyn FnMut(&mut Step<'_>)) {
+        each(&mut Step {
+            timeline: self,
+            on_this_thread: PhantomData,
+        });
+        self.has_lost_member = false;
+        for (type_name, driver) in self.open() {
+            assert!(
+                driver.expire_now(),
+                "a step of a timeline left a due invoke unfired: call `step.fire` for the `{type_name}`",
+            );
+        }
     }
 
     /// Becomes the driver of every pool. It drives none while it waits for one, since that pool's
     /// handler may be about to advance another.
     fn start_driving(&mut self) {
-        while let Some(&busy) = self.lock_order.iter().find(|&&position| {
-            let member = &mut self.members[position];
-            member.driver = member.pool.try_start_driving();
+        while let Some(busy) = self.members.iter_mut().position(|member| {
+            // SAFETY: the member keeps the pool, which does not move, for longer than the driver.
+            member.driver = unsafe {
+                mem::transmute::<Option<Driver<'_>>, Option<Driver<'static>>>(
+                    member.pool.try_drive(),
+                )
+            };
             member.driver.is_none()
         }) {
             self.stop_driving();
-            self.members[busy].pool.wait_for_driver();
+            drop(self.members[busy].pool.drive());
         }
     }
 
     fn stop_driving(&mut self) {
-        for member in &mut self.members {
-            if let Some(driver) = member.driver.take() {
-                member.pool.stop_driving(driver);
-            }
-        }
+        self.members
+            .iter_mut()
+            .for_each(|member| member.driver = None);
     }
 
-    fn driven(&mut self) -> impl Iterator<Item = (&dyn AnyPool, &mut Driver)> {
-        let members = self.members.iter_mut();
-        members.filter_map(|member| Some((&*member.pool, member.driver.as_mut()?)))
+    fn drivers(&mut self) -> impl Iterator<Item = &mut Driver<'static>> {
+        self.members
+            .iter_mut()
+            .filter_map(|member| member.driver.as_mut())
     }
 
     /// Leaves out the pools that have been dropped during this advance.
-    fn open(&mut self) -> impl Iterator<Item = (&dyn AnyPool, &mut Driver)> {
-        self.driven().filter(|(pool, _)| !pool.is_closed())
-    }
-
-    /// The next instant at which a timer is due, in nanoseconds from the start of this advance. A
-    /// pool gives only a lower bound at first, so this repeats until one has a timer at the least
-    /// of those.
-    fn next_instant(&mut self) -> Option<i64> {
-        loop {
-            let offsets = self.open().map(|(pool, driver)| pool.next_offset(driver));
-            let offset = offsets.flatten().min()?;
-            if self
-                .open()
-                .any(|(pool, driver)| pool.is_due(driver, offset))
-            {
-                return Some(offset);
-            }
-        }
+    fn open(&mut self) -> impl Iterator<Item = (&'static str, &mut Driver<'static>)> {
+        let open = self
+            .members
+            .iter_mut()
+            .filter(|it| !it.pool.store.is_closed());
+        open.filter_map(|member| Some((member.type_name, member.driver.as_mut()?)))
     }
 }
 
 impl fmt::Debug for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let open = self.members.iter().filter(|it| !it.pool.is_closed());
+        let open = self.members.iter().filter(|it| !it.pool.store.is_closed());
         f.debug_struct("Timeline")
             .field("pools", &open.count())
             .finish_non_exhaustive()
@@ -241,11 +262,13 @@ impl Step<'_> {
     /// If the pool is not on this timeline.
     #[track_caller]
     pub fn fire<T, E>(&mut self, pool: &Pool<T, E>, mut handler: impl FnMut(&T, Due<'_, T, E>)) {
-        self.fire_raw(pool.as_ref(), |firing| {
-            // SAFETY: the driver keeps the object for the handler, and `&Pool` lets us read it.
-            let object = unsafe { firing.object.as_ref() };
-            handler(object, Due::new(&firing, pool.as_ref()));
-        });
+        let handler = |object: &T, due: Due<'_, T, E>| {
+            handler(object, due);
+            ControlFlow::Continue(())
+        };
+        // SAFETY: `fire_with` gives it to that pool's driver.
+        let mut handler = unsafe { pool.reading(handler) };
+        self.fire_with(pool.core(), any::type_name::<Pool<T, E>>(), &mut handler);
     }
 
     /// As [`fire`](Self::fire), with a handler that can write the object.
@@ -257,115 +280,34 @@ impl Step<'_> {
     pub fn fire_mut<T, E>(
         &mut self,
         pool: &mut Pool<T, E>,
-        mut handler: impl FnMut(&mut T, Due<'_, T, E>),
+        handler: impl FnMut(&mut T, Due<'_, T, E>),
     ) {
-        let spawner = (*pool).as_ref();
-        self.fire_raw(spawner, |mut firing| {
-            // SAFETY: the driver keeps the object for the handler, and every other way to it
-            // borrows `pool`.
-            let object = unsafe { firing.object.as_mut() };
-            handler(object, Due::new(&firing, spawner));
-        });
+        // SAFETY: `fire_with` gives it to that pool's driver.
+        let (mut handler, core) = unsafe { pool.writing(handler) };
+        self.fire_with(core, any::type_name::<Pool<T, E>>(), &mut handler);
     }
 
     #[track_caller]
-    fn fire_raw<T, E>(&mut self, pool: &Spawner<T, E>, handler: impl FnMut(Firing<'_, T, E>)) {
-        let timeline = &mut *self.timeline;
-        let place = timeline.search(rank_of(pool)).ok();
-        let member = place.map(|place| &mut timeline.members[timeline.lock_order[place]]);
-        let driver = member.and_then(|member| member.driver.as_mut());
-        let Some(driver) = driver else {
-            panic!(
-                "a step can fire only the pools that are on its timeline: `add` the `{}`",
-                any::type_name::<Pool<T, E>>()
-            );
-        };
-        let Core { store, timers } = pool.core();
-        // SAFETY: a member keeps its pool's address from being reused, so this is that pool's
-        // driver. A handler borrows the step, so no other one is running.
-        unsafe { timers.fire_now(store, driver, handler) };
+    fn fire_with(
+        &mut self,
+        pool: &Core,
+        type_name: &str,
+        handler: &mut dyn FnMut(Firing) -> ControlFlow<()>,
+    ) {
+        // A member keeps its pool's address from being reused, so an equal rank is that pool's.
+        let members = &mut self.timeline.members;
+        let place = members.binary_search_by_key(&rank_of(pool), |it| it.rank);
+        match place.ok().and_then(|place| members[place].driver.as_mut()) {
+            Some(driver) => driver.fire_now(handler),
+            None => panic!(
+                "a step can fire only the pools that are on its timeline: `add` the `{type_name}`"
+            ),
+        }
     }
 }
 
 impl fmt::Debug for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Step").finish_non_exhaustive()
-    }
-}
-
-/// A pool with its types erased. Each method forwards to the one of the same name on the pool's
-/// timers or store.
-trait AnyPool: Send + Sync {
-    /// For messages. This one is not forwarded.
-    fn type_name(&self) -> &'static str;
-    fn is_closed(&self) -> bool;
-    fn assert_can_advance(&self);
-    fn try_start_driving(&self) -> Option<Driver>;
-    fn wait_for_driver(&self);
-    fn stop_driving(&self, driver: Driver);
-    fn begin(&self, driver: &mut Driver, dt: Duration);
-    fn next_offset(&self, driver: &Driver) -> Option<i64>;
-    fn is_due(&self, driver: &mut Driver, offset: i64) -> bool;
-    fn reach(&self, driver: &Driver, offset: i64);
-    fn expire_now(&self, driver: &mut Driver) -> bool;
-    fn move_to_target(&self, driver: &mut Driver);
-    /// # Safety
-    ///
-    /// `driver` must be this pool's, and the caller must not be using an event.
-    unsafe fn finish(&self, driver: &mut Driver);
-}
-
-impl<T: Send, E: Send + Sync> AnyPool for Spawner<T, E> {
-    fn type_name(&self) -> &'static str {
-        any::type_name::<Pool<T, E>>()
-    }
-
-    fn is_closed(&self) -> bool {
-        self.core().store.is_closed()
-    }
-
-    fn assert_can_advance(&self) {
-        self.core().timers.assert_can_advance(&self.core().store);
-    }
-
-    fn try_start_driving(&self) -> Option<Driver> {
-        self.core().timers.try_start_driving(&self.core().store)
-    }
-
-    fn wait_for_driver(&self) {
-        self.core().timers.wait_for_driver();
-    }
-
-    fn stop_driving(&self, driver: Driver) {
-        self.core().timers.stop_driving(driver);
-    }
-
-    fn begin(&self, driver: &mut Driver, dt: Duration) {
-        self.core().timers.begin(&self.core().store, driver, dt);
-    }
-
-    fn next_offset(&self, driver: &Driver) -> Option<i64> {
-        self.core().timers.next_offset(driver)
-    }
-
-    fn is_due(&self, driver: &mut Driver, offset: i64) -> bool {
-        (self.core().timers).is_due(&self.core().store, driver, offset)
-    }
-
-    fn reach(&self, driver: &Driver, offset: i64) {
-        self.core().timers.reach(driver, offset);
-    }
-
-    fn expire_now(&self, driver: &mut Driver) -> bool {
-        self.core().timers.expire_now(&self.core().store, driver)
-    }
-
-    fn move_to_target(&self, driver: &mut Driver) {
-        (self.core().timers).move_to_target(&self.core().store, driver);
-    }
-
-    unsafe fn finish(&self, driver: &mut Driver) {
-        // SAFETY: passed on to the caller.
-        unsafe { self.core().timers.finish(&self.core().store, driver) };
     }
 }

@@ -4,8 +4,7 @@ use std::marker::PhantomData;
 use crate::iter::{Iter, IterMut, Runs, RunsMut, Split, SplitMut};
 #[cfg(feature = "rayon")]
 use crate::iter::{ParIter, ParIterMut};
-use crate::raw::Lookups;
-use crate::timer::{Store, StorePin};
+use crate::raw::{Lookups, Store, StorePin};
 use crate::{Handle, NoEvent};
 
 /// Read access to a pool's live objects, from [`Pool::pin`](crate::Pool::pin).
@@ -31,10 +30,9 @@ use crate::{Handle, NoEvent};
 /// ```
 #[must_use = "a view does nothing but hold reclaim back unless it is read"]
 pub struct View<'a, T, E = NoEvent> {
-    store: &'a Store<T>,
-    objects: Lookups<'a, T>,
-    _pin: StorePin<'a, T>,
-    events: PhantomData<fn(E) -> E>,
+    slots: Lookups<'a>,
+    pin: StorePin<'a>,
+    types: PhantomData<*mut (T, E)>,
 }
 
 /// Write access to a pool's live objects, from [`Pool::pin_mut`](crate::Pool::pin_mut).
@@ -60,10 +58,9 @@ pub struct View<'a, T, E = NoEvent> {
 /// ```
 #[must_use = "a view does nothing but hold reclaim back unless it is used"]
 pub struct ViewMut<'a, T, E = NoEvent> {
-    store: &'a Store<T>,
-    objects: Lookups<'a, T>,
-    _pin: StorePin<'a, T>,
-    events: PhantomData<fn(E) -> E>,
+    slots: Lookups<'a>,
+    pin: StorePin<'a>,
+    types: PhantomData<*mut (T, E)>,
 }
 
 // SAFETY: a view is a `&T` to every live object. All else that it touches is atomic.
@@ -75,201 +72,123 @@ unsafe impl<T: Send, E> Send for ViewMut<'_, T, E> {}
 // SAFETY: shared, it gives only `&T`.
 unsafe impl<T: Sync, E> Sync for ViewMut<'_, T, E> {}
 
-impl<'a, T, E> View<'a, T, E> {
-    /// # Safety
-    ///
-    /// For `'a`, this thread must have the access to live objects that the view gives.
-    #[inline]
-    pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
-        Self {
-            store,
-            objects: store.lookups(),
-            _pin: store.pin_view(),
-            events: PhantomData,
+/// What both kinds of view can do.
+macro_rules! reading {
+    ($view:ident) => {
+        impl<'a, T, E> $view<'a, T, E> {
+            /// # Safety
+            ///
+            /// The store must be one of `T`. For `'a`, this thread must have the access to live
+            /// objects that the view gives.
+            #[inline]
+            pub(crate) unsafe fn new(store: &'a Store) -> Self {
+                Self {
+                    slots: store.slots.lookups(),
+                    pin: store.pin_view(),
+                    types: PhantomData,
+                }
+            }
+
+            /// The object, if it is live.
+            #[inline]
+            #[must_use]
+            pub fn get(&self, handle: Handle<T>) -> Option<&T> {
+                // SAFETY: it is found live under our pin, so it is not reclaimed while the view exists
+                // (*grace*). The contract of `new` says that it is a `T`, and lets us read it.
+                unsafe { Some(self.slots.object(handle.key)?.as_ref()) }
+            }
+
+            /// The live objects, in the order of their [indices](Handle::index).
+            ///
+            /// The pass begins here. It visits exactly the objects that are live now and still are at
+            /// their turn, so it does not meet those that are spawned meanwhile. A later pass does,
+            /// even while this one is open.
+            #[inline]
+            pub fn iter(&self) -> Iter<'_, T> {
+                // SAFETY: the iterator borrows our pin, and our right to read.
+                unsafe { Iter::new(self.pin.scan()) }
+            }
+
+            /// The live objects as slices, in the order of [`iter`](Self::iter).
+            ///
+            /// A run is neighbouring objects that were all live when it was yielded. It ends only at a gap,
+            /// at a multiple of 64 slots, or at the end of a page.
+            ///
+            /// ```
+            /// # let pool = bandolier::Pool::new(|| 0.0_f32);
+            /// # pool.spawn_batch(100, |i, _, x| *x = i as f32)?;
+            /// let (mut upload, mut owners) = (Vec::new(), Vec::new());
+            /// for run in pool.pin().runs() {
+            ///     upload.extend_from_slice(&run);
+            ///     owners.extend(run.handles());
+            /// }
+            /// # assert_eq!((upload.len(), owners.len()), (100, 100));
+            /// # Ok::<(), bandolier::Error>(())
+            /// ```
+            #[inline]
+            pub fn runs(&self) -> Runs<'_, T> {
+                // SAFETY: the iterator borrows our pin, and our right to read.
+                unsafe { Runs::new(self.pin.scan()) }
+            }
+
+            /// Cuts [`iter`](Self::iter) into `parts` iterators over equal ranges of slots, for a
+            /// job system.
+            ///
+            /// # Panics
+            ///
+            /// If `parts` is 0.
+            pub fn split(&self, parts: usize) -> Split<'_, T> {
+                Split::new(self.iter(), parts)
+            }
+
+            /// As [`iter`](Self::iter), on rayon's threads.
+            #[cfg(feature = "rayon")]
+            pub fn par_iter(&self) -> ParIter<'_, T>
+            where
+                T: Sync,
+            {
+                ParIter(self.iter())
+            }
         }
-    }
 
-    /// The object, if it is live.
-    #[inline]
-    #[must_use]
-    pub fn get(&self, handle: Handle<T>) -> Option<&T> {
-        let object = self.objects.get(handle.key)?;
-        // SAFETY: it was found live under our pin, so it is not reclaimed while the view exists
-        // (*grace*). The contract of `new` lets us read it.
-        Some(unsafe { object.as_ref() })
-    }
+        impl<'v, T, E> IntoIterator for &'v $view<'_, T, E> {
+            type Item = (Handle<T>, &'v T);
+            type IntoIter = Iter<'v, T>;
 
-    /// The live objects, in the order of their [indices](Handle::index).
-    ///
-    /// An object that is live throughout is visited exactly once. One that ends before its
-    /// turn is skipped. One that is spawned meanwhile may be visited, but the last index is
-    /// fixed now, so the iteration ends however much is spawned.
-    #[inline]
-    pub fn iter(&self) -> Iter<'_, T> {
-        // SAFETY: the iterator borrows our pin, and our right to read.
-        unsafe { Iter::new(self.store.scan()) }
-    }
-
-    /// The live objects as slices, in the order of [`iter`](Self::iter).
-    ///
-    /// A run is neighbouring objects that were all live when it was yielded. It ends only at a gap,
-    /// at a multiple of 64 slots, or at the end of a page.
-    ///
-    /// ```
-    /// # let pool = bandolier::Pool::new(|| 0.0_f32);
-    /// # pool.spawn_batch(100, |i, _, x| *x = i as f32)?;
-    /// let (mut upload, mut owners) = (Vec::new(), Vec::new());
-    /// for run in pool.pin().runs() {
-    ///     upload.extend_from_slice(&run);
-    ///     owners.extend(run.handles());
-    /// }
-    /// # assert_eq!((upload.len(), owners.len()), (100, 100));
-    /// # Ok::<(), bandolier::Error>(())
-    /// ```
-    #[inline]
-    pub fn runs(&self) -> Runs<'_, T> {
-        // SAFETY: the iterator borrows our pin, and our right to read.
-        unsafe { Runs::new(self.store.scan()) }
-    }
-
-    /// Cuts [`iter`](Self::iter) into `parts` iterators over equal ranges of slots, for a
-    /// job system.
-    ///
-    /// # Panics
-    ///
-    /// If `parts` is 0.
-    pub fn split(&self, parts: usize) -> Split<'_, T> {
-        Split::new(self.iter(), parts)
-    }
-
-    /// As [`iter`](Self::iter), on rayon's threads.
-    #[cfg(feature = "rayon")]
-    pub fn par_iter(&self) -> ParIter<'_, T>
-    where
-        T: Sync,
-    {
-        ParIter(self.iter())
-    }
-}
-
-impl<'v, T, E> IntoIterator for &'v View<'_, T, E> {
-    type Item = (Handle<T>, &'v T);
-    type IntoIter = Iter<'v, T>;
-
-    #[inline]
-    fn into_iter(self) -> Iter<'v, T> {
-        self.iter()
-    }
-}
-
-#[cfg(feature = "rayon")]
-impl<'v, T: Sync, E> rayon::iter::IntoParallelIterator for &'v View<'_, T, E> {
-    type Item = (Handle<T>, &'v T);
-    type Iter = ParIter<'v, T>;
-
-    fn into_par_iter(self) -> ParIter<'v, T> {
-        self.par_iter()
-    }
-}
-
-impl<T: fmt::Debug, E> fmt::Debug for View<'_, T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self).finish()
-    }
-}
-
-impl<'a, T, E> ViewMut<'a, T, E> {
-    /// # Safety
-    ///
-    /// For `'a`, this thread must have the access to live objects that the view gives.
-    #[inline]
-    pub(crate) unsafe fn new(store: &'a Store<T>) -> Self {
-        Self {
-            store,
-            objects: store.lookups(),
-            _pin: store.pin_view(),
-            events: PhantomData,
+            #[inline]
+            fn into_iter(self) -> Iter<'v, T> {
+                self.iter()
+            }
         }
-    }
 
-    /// The object, if it is live.
-    #[inline]
-    #[must_use]
-    pub fn get(&self, handle: Handle<T>) -> Option<&T> {
-        let object = self.objects.get(handle.key)?;
-        // SAFETY: it was found live under our pin, so it is not reclaimed while the view exists
-        // (*grace*). The contract of `new` lets us read it.
-        Some(unsafe { object.as_ref() })
-    }
+        #[cfg(feature = "rayon")]
+        impl<'v, T: Sync, E> rayon::iter::IntoParallelIterator for &'v $view<'_, T, E> {
+            type Item = (Handle<T>, &'v T);
+            type Iter = ParIter<'v, T>;
 
-    /// The live objects in the order of their indices, as for [`View::iter`].
-    #[inline]
-    pub fn iter(&self) -> Iter<'_, T> {
-        // SAFETY: the iterator borrows our pin, and our right to read.
-        unsafe { Iter::new(self.store.scan()) }
-    }
+            fn into_par_iter(self) -> ParIter<'v, T> {
+                self.par_iter()
+            }
+        }
 
-    /// The live objects as slices, as for [`View::runs`].
-    #[inline]
-    pub fn runs(&self) -> Runs<'_, T> {
-        // SAFETY: the iterator borrows our pin, and our right to read.
-        unsafe { Runs::new(self.store.scan()) }
-    }
-
-    /// Cuts [`iter`](Self::iter) into `parts` iterators over equal ranges of slots, for a
-    /// job system.
-    ///
-    /// # Panics
-    ///
-    /// If `parts` is 0.
-    pub fn split(&self, parts: usize) -> Split<'_, T> {
-        Split::new(self.iter(), parts)
-    }
-
-    /// As [`iter`](Self::iter), on rayon's threads.
-    #[cfg(feature = "rayon")]
-    pub fn par_iter(&self) -> ParIter<'_, T>
-    where
-        T: Sync,
-    {
-        ParIter(self.iter())
-    }
+        impl<T: fmt::Debug, E> fmt::Debug for $view<'_, T, E> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_map().entries(self).finish()
+            }
+        }
+    };
 }
 
-impl<'v, T, E> IntoIterator for &'v ViewMut<'_, T, E> {
-    type Item = (Handle<T>, &'v T);
-    type IntoIter = Iter<'v, T>;
-
-    #[inline]
-    fn into_iter(self) -> Iter<'v, T> {
-        self.iter()
-    }
-}
-
-#[cfg(feature = "rayon")]
-impl<'v, T: Sync, E> rayon::iter::IntoParallelIterator for &'v ViewMut<'_, T, E> {
-    type Item = (Handle<T>, &'v T);
-    type Iter = ParIter<'v, T>;
-
-    fn into_par_iter(self) -> ParIter<'v, T> {
-        self.par_iter()
-    }
-}
-
-impl<T: fmt::Debug, E> fmt::Debug for ViewMut<'_, T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self).finish()
-    }
-}
+reading!(View);
+reading!(ViewMut);
 
 impl<T, E> ViewMut<'_, T, E> {
     /// The object, if it is live.
     #[inline]
     #[must_use]
     pub fn get_mut(&mut self, handle: Handle<T>) -> Option<&mut T> {
-        let mut object = self.objects.get(handle.key)?;
-        // SAFETY: it was found live under our pin, and `&mut self` makes this the only reference.
-        Some(unsafe { object.as_mut() })
+        // SAFETY: as in `get`, and `&mut self` makes this the only reference.
+        unsafe { Some(self.slots.object(handle.key)?.as_mut()) }
     }
 
     /// Several objects at once, or `None` if one is not live or is named twice.
@@ -278,7 +197,8 @@ impl<T, E> ViewMut<'_, T, E> {
         &mut self,
         handles: [Handle<T>; N],
     ) -> Option<[&mut T; N]> {
-        let objects = handles.map(|handle| self.objects.get(handle.key));
+        // SAFETY: it is a pool of `T`.
+        let objects = handles.map(|handle| unsafe { self.slots.object::<T>(handle.key) });
         let repeats = |n: usize| handles[..n].iter().any(|h| h.index() == handles[n].index());
         if objects.contains(&None) || (0..N).any(repeats) {
             return None;
@@ -291,7 +211,7 @@ impl<T, E> ViewMut<'_, T, E> {
     #[inline]
     pub fn iter_mut(&mut self) -> IterMut<'_, T> {
         // SAFETY: the iterator borrows our pin, and our right to write.
-        unsafe { IterMut::new(self.store.scan()) }
+        unsafe { IterMut::new(self.pin.scan()) }
     }
 
     /// As [`runs`](Self::runs), for writing. A loop over a slice is one that the compiler can
@@ -309,7 +229,7 @@ impl<T, E> ViewMut<'_, T, E> {
     #[inline]
     pub fn runs_mut(&mut self) -> RunsMut<'_, T> {
         // SAFETY: the iterator borrows our pin, and our right to write.
-        unsafe { RunsMut::new(self.store.scan()) }
+        unsafe { RunsMut::new(self.pin.scan()) }
     }
 
     /// Cuts [`iter_mut`](Self::iter_mut) into `parts` iterators over equal ranges of slots, which

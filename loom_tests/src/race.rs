@@ -19,6 +19,8 @@ std::thread_local! {
     /// How many racers have yet to finish, or `None` if each exits as soon as it has.
     static RUNNING: Cell<Option<usize>> = const { Cell::new(None) };
     static EXECUTIONS: Cell<u64> = const { Cell::new(0) };
+    /// Whether [`sometimes`] has been given true, or `None` if the model has not called it.
+    static REACHED: Cell<Option<bool>> = const { Cell::new(None) };
 }
 
 /// Checks `body`, which calls [`race`] or [`race3`] once, with up to `preemptions` in the race.
@@ -40,6 +42,7 @@ pub fn model(preemptions: usize, body: fn()) {
     // earlier load. Starting with the storing thread does.
     STARTER.set(0);
     EXECUTIONS.set(0);
+    REACHED.set(None);
     loop {
         builder.check(move || {
             RACERS.set(0);
@@ -50,9 +53,20 @@ pub fn model(preemptions: usize, body: fn()) {
         });
         STARTER.set(STARTER.get() + 1);
         if STARTER.get() == RACERS.get() {
-            break println!("{} executions", EXECUTIONS.get());
+            break;
         }
     }
+    println!("{} executions", EXECUTIONS.get());
+    assert!(
+        REACHED.get() != Some(false) || ceiling < preemptions,
+        "no execution has reached the case that the model is about"
+    );
+}
+
+/// Fails the model unless `is_reached` is true in at least one execution. It keeps a check that
+/// applies to only some outcomes from passing because there are none. A shallower run ignores it.
+pub fn sometimes(is_reached: bool) {
+    REACHED.set(Some(is_reached || REACHED.get() == Some(true)));
 }
 
 /// Unwinding out of a failed model runs destructors that use loom, which panic in their turn. That
@@ -76,7 +90,7 @@ fn exit_on_panic() {
 /// A warm-up that gives a thread its id and its shard, so that the race is not about those.
 pub fn warm<T, E>(pool: &Pool<T, E>) -> impl Fn() + use<T, E> {
     let spawner = pool.spawner();
-    move || assert_eq!(spawner.release_batch([]), 0)
+    move || spawner.register_thread().unwrap()
 }
 
 /// The warm-up of a race between threads that come and go. Each starts with no id, and exits as soon

@@ -20,7 +20,7 @@ macro_rules! iterators {
     (
         $(#[$iter_doc:meta])* $iter:ident,
         $(#[$split_doc:meta])* $split:ident,
-        $reference:ty, $borrow:ident
+        $reference:ty, $($mutability:ident)?
     ) => {
         $(#[$iter_doc])*
         #[must_use = "iterators do nothing unless they are consumed"]
@@ -51,6 +51,17 @@ macro_rules! iterators {
                 self.scan.untouched() >= 8
             }
 
+            /// The next items that are worth a loop of their own.
+            #[inline]
+            fn next_block(
+                &mut self,
+            ) -> Option<impl Iterator<Item = (Handle<T>, $reference)> + use<'a, T>> {
+                Some(self.scan.next_block()?.map(|(key, object)| {
+                    // SAFETY: as in `next`.
+                    (Handle::new(key), unsafe { &$($mutability)? *object })
+                }))
+            }
+
             /// Gives the first of `parts` equal shares of the slots to a new iterator.
             fn split_off(&mut self, parts: usize) -> Self {
                 let share = self.scan.untouched().div_ceil(parts);
@@ -64,23 +75,24 @@ macro_rules! iterators {
 
             #[inline]
             fn next(&mut self) -> Option<Self::Item> {
-                #[allow(unused_mut, reason = "only one of the two expansions needs it")]
-                let (key, mut object) = self.scan.next()?;
+                let (key, object) = self.scan.next()?;
                 // SAFETY: it was found live under the pin, and a scan yields no slot twice.
-                Some((Handle::new(key), unsafe { object.$borrow() }))
+                Some((Handle::new(key), unsafe { &$($mutability)? *object }))
             }
 
+            #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
                 self.scan.size_hint()
             }
 
             #[inline]
-            fn fold<B, F: FnMut(B, Self::Item) -> B>(self, start: B, mut step: F) -> B {
-                #[allow(unused_mut, reason = "only one of the two expansions needs it")]
-                self.scan.fold(start, |result, (key, mut object)| {
-                    // SAFETY: as in `next`.
-                    step(result, (Handle::new(key), unsafe { object.$borrow() }))
-                })
+            fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut result: B, mut step: F) -> B {
+                while let Some(block) = self.next_block() {
+                    for item in block {
+                        result = step(result, item);
+                    }
+                }
+                result
             }
         }
 
@@ -138,7 +150,7 @@ iterators! {
     Iter,
     /// The parts of a view, from [`View::split`](crate::View::split).
     Split,
-    &'a T, as_ref
+    &'a T,
 }
 
 iterators! {
@@ -146,7 +158,7 @@ iterators! {
     IterMut,
     /// The disjoint parts of a view, from [`ViewMut::split_mut`](crate::ViewMut::split_mut).
     SplitMut,
-    &'a mut T, as_mut
+    &'a mut T, mut
 }
 
 impl<T> Clone for Iter<'_, T> {
@@ -164,9 +176,9 @@ impl<T> Clone for Split<'_, T> {
 }
 
 impl<'a, T> Iter<'a, T> {
-    /// Takes the next objects that lie side by side, all at once. See [`Scan::next_run_within`].
+    /// Takes the next objects that lie side by side, all at once. See [`Scan::next_run`].
     #[inline]
     pub(crate) fn next_run(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
-        self.scan.next_run_within(most)
+        self.scan.next_run(most)
     }
 }

@@ -35,8 +35,14 @@ macro_rules! parallel {
                 (Self(self.0.split_off(2)), Some(self))
             }
 
-            fn fold_with<F: Folder<Self::Item>>(self, folder: F) -> F {
-                folder.consume_iter(self.0)
+            /// The loop of `consume_iter` goes through `next`, and that of a block is the shorter.
+            fn fold_with<F: Folder<Self::Item>>(mut self, mut folder: F) -> F {
+                while !folder.full()
+                    && let Some(block) = self.0.next_block()
+                {
+                    folder = folder.consume_iter(block);
+                }
+                folder
             }
         }
 

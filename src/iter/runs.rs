@@ -79,7 +79,14 @@ macro_rules! splittable {
             /// Whether it covers enough slots for rayon to split it.
             #[cfg(feature = "rayon")]
             pub(super) fn is_worth_splitting(&self) -> bool {
-                self.scan.untouched() > Scan::<T>::BLOCK
+                self.scan.untouched() > self.scan.run_len()
+            }
+
+            /// The next items that are worth a loop of their own.
+            #[cfg(feature = "rayon")]
+            #[inline]
+            pub(super) fn next_block(&mut self) -> Option<Option<<Self as Iterator>::Item>> {
+                self.next().map(Some)
             }
 
             /// Gives the first of `parts` equal shares of the slots to a new iterator.
@@ -108,9 +115,9 @@ impl<'a, T> Iterator for Runs<'a, T> {
 
     #[inline]
     fn next(&mut self) -> Option<Run<'a, T>> {
-        let run = self.scan.next_run()?;
+        let run = self.scan.next_run(|_| usize::MAX)?;
         // SAFETY: they were found live under the pin, and we may read them.
-        let objects = unsafe { run.objects().as_ref() };
+        let objects = unsafe { &*run.objects };
         let handles = Handles::of(run);
         Some(Run { objects, handles })
     }
@@ -121,9 +128,9 @@ impl<'a, T> Iterator for RunsMut<'a, T> {
 
     #[inline]
     fn next(&mut self) -> Option<RunMut<'a, T>> {
-        let run = self.scan.next_run()?;
+        let run = self.scan.next_run(|_| usize::MAX)?;
         // SAFETY: they were found live under the pin, and a scan yields no slot twice.
-        let objects = unsafe { run.objects().as_mut() };
+        let objects = unsafe { &mut *run.objects };
         let handles = Handles::of(run);
         Some(RunMut { objects, handles })
     }

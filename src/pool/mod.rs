@@ -1,4 +1,3 @@
-mod forward;
 mod saving;
 mod values;
 
@@ -7,9 +6,10 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use crate::raw::{Ending, FirstPanic};
+use crate::raw::Ending;
 use crate::spawner::Core;
-use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
+use crate::timer::Firing;
+use crate::{Budget, Builder, Due, NoEvent, Spawner, View, ViewMut};
 
 /// A pool of `T`, whose invokes carry events of type `E`.
 ///
@@ -39,8 +39,7 @@ use crate::{Budget, Builder, Due, Error, NoEvent, Spawner, View, ViewMut};
 ///
 /// Dropping the pool ends its live objects with [`EndReason::Closed`](crate::EndReason::Closed),
 /// runs the `on_release` hooks that are owed, and drops the objects without asking `ready`. Those
-/// that are leased, or idle in another thread's cache, are dropped no later than the last spawner
-/// or owned lease.
+/// that are leased are dropped no later than the last spawner or owned lease.
 pub struct Pool<T, E = NoEvent> {
     spawner: Spawner<T, E>,
     /// A shared pool gives out `&T`, so it is `Sync` only if `T` is.
@@ -76,8 +75,7 @@ impl<T> Pool<T> {
     ///
     /// If it is called from inside one of this pool's handlers or hooks.
     pub fn advance(&self, step: Duration) {
-        let Core { store, timers } = self.spawner.core();
-        timers.advance(store, step);
+        self.core().drive().advance(step);
     }
 }
 
@@ -85,6 +83,53 @@ impl<T, E> Pool<T, E> {
     pub(crate) fn from_spawner(spawner: Spawner<T, E>) -> Self {
         let objects = PhantomData;
         Self { spawner, objects }
+    }
+
+    #[inline]
+    pub(crate) fn as_spawner(&self) -> &Spawner<T, E> {
+        &self.spawner
+    }
+
+    #[inline]
+    pub(crate) fn core(&self) -> &Core {
+        self.spawner.core()
+    }
+
+    /// Makes a handler that reads objects into one for this pool's driver.
+    ///
+    /// # Safety
+    ///
+    /// The result must be given only to that driver.
+    pub(crate) unsafe fn reading(
+        &self,
+        mut handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
+    ) -> impl FnMut(Firing) -> ControlFlow<()> {
+        // SAFETY: the driver keeps the object for the handler, and we may read it as in `pin`.
+        move |firing| unsafe {
+            handler(
+                firing.object.cast().as_ref(),
+                Due::new(&firing, &self.spawner),
+            )
+        }
+    }
+
+    /// The same for a handler that writes them, and the pool's core.
+    ///
+    /// # Safety
+    ///
+    /// As for [`reading`](Self::reading).
+    pub(crate) unsafe fn writing(
+        &mut self,
+        mut handler: impl FnMut(&mut T, Due<'_, T, E>),
+    ) -> (impl FnMut(Firing) -> ControlFlow<()>, &Core) {
+        let spawner = &self.spawner;
+        let erased = move |firing: Firing| {
+            // SAFETY: the driver keeps the object for the handler, and every other way to it borrows
+            // the pool.
+            unsafe { handler(firing.object.cast().as_mut(), Due::new(&firing, spawner)) };
+            ControlFlow::Continue(())
+        };
+        (erased, spawner.core())
     }
 
     /// A [`Spawner`] for another thread or a `static`. To borrow one instead, use `as_ref`.
@@ -101,7 +146,7 @@ impl<T, E> Pool<T, E> {
     #[inline]
     pub fn pin(&self) -> View<'_, T, E> {
         // SAFETY: writing takes `&mut self`, and `self` is shared between threads only if `T` is.
-        unsafe { View::new(&self.spawner.core().store) }
+        unsafe { View::new(&self.core().store) }
     }
 
     /// Opens a view for writing. Spawners go on working meanwhile.
@@ -112,7 +157,7 @@ impl<T, E> Pool<T, E> {
     #[inline]
     pub fn pin_mut(&mut self) -> ViewMut<'_, T, E> {
         // SAFETY: every other way to a live object borrows `self`.
-        unsafe { ViewMut::new(&self.spawner.core().store) }
+        unsafe { ViewMut::new(&self.core().store) }
     }
 
     /// Moves the clock on by `step`, and calls `handler` for each invoke and lifespan that is due.
@@ -159,14 +204,12 @@ impl<T, E> Pool<T, E> {
     pub(crate) fn advance_until(
         &self,
         step: Duration,
-        mut handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
+        handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
     ) {
-        let Core { store, timers } = self.spawner.core();
-        timers.advance_with(store, step, |firing| {
-            // SAFETY: the driver keeps the object for the handler, and we may read it as in `pin`.
-            let object = unsafe { firing.object.as_ref() };
-            handler(object, Due::new(&firing, &self.spawner))
-        });
+        // SAFETY: it goes to this pool's driver.
+        self.core()
+            .drive()
+            .advance_with(step, &mut unsafe { self.reading(handler) });
     }
 
     /// As [`advance_with`](Self::advance_with), with a handler that can write the object. It
@@ -175,15 +218,10 @@ impl<T, E> Pool<T, E> {
     /// # Panics
     ///
     /// As for [`advance_with`](Self::advance_with).
-    pub fn advance_mut(&mut self, step: Duration, mut handler: impl FnMut(&mut T, Due<'_, T, E>)) {
-        let Core { store, timers } = self.spawner.core();
-        timers.advance_with(store, step, |mut firing| {
-            // SAFETY: the driver keeps the object for the handler, and every other way to it
-            // borrows `self`.
-            let object = unsafe { firing.object.as_mut() };
-            handler(object, Due::new(&firing, &self.spawner));
-            ControlFlow::Continue(())
-        });
+    pub fn advance_mut(&mut self, step: Duration, handler: impl FnMut(&mut T, Due<'_, T, E>)) {
+        // SAFETY: it goes to this pool's driver.
+        let (mut handler, core) = unsafe { self.writing(handler) };
+        core.drive().advance_with(step, &mut handler);
     }
 
     /// The time on this pool's clock at which its next timer fires, or `None` if none ever would.
@@ -209,8 +247,7 @@ impl<T, E> Pool<T, E> {
     /// [`Timeline`](crate::Timeline) that it is on.
     #[must_use]
     pub fn next_deadline(&self) -> Option<Duration> {
-        let Core { store, timers } = self.spawner.core();
-        timers.next_deadline(store)
+        self.core().drive().next_deadline()
     }
 
     /// Makes released objects idle again, running their hooks on this thread. Returns how many.
@@ -218,6 +255,9 @@ impl<T, E> Pool<T, E> {
     /// With no view open and no other call in progress, that is every ready object that was
     /// released before, on whichever thread. It never waits for a view: an object that one may be
     /// reading is left for a later call. From inside `on_release` or `ready` it does nothing.
+    ///
+    /// If timer calls have piled up because nobody advances the pool, it also frees what they have
+    /// left behind. That drops the events of cancelled invokes, and an advance may wait for it.
     ///
     /// # Panics
     ///
@@ -243,87 +283,24 @@ impl<T, E> Pool<T, E> {
     ///
     /// As for [`collect`](Self::collect), and for a [`Budget::time`] on a target without a clock.
     pub fn collect_within(&self, budget: Budget) -> usize {
-        let store = &self.spawner.core().store;
-        store.apart_from_restore(|| store.collect(budget, &self.spawner))
+        self.core().collect(budget)
     }
 
     /// Releases every live object, and returns how many. One that is spawned meanwhile may survive.
     pub fn release_all(&self) -> usize {
-        let core = self.spawner.core();
-        (core.store).apart_from_restore(|| core.release_all(Ending::Released))
+        self.core().end_all(Ending::Released)
     }
 
     /// Drops idle objects until `keep` are left, and returns how many it dropped.
     ///
-    /// That frees what the objects own, the storage of every page of up to 1,024 slots that has no
-    /// object left, and spare timer memory that no advance is using. The objects that would be
-    /// reused last go first. It waits for no view or advance, and old handles stay stale.
-    /// [`allocated_bytes`](Self::allocated_bytes) shows what remains.
+    /// That frees what the objects own, the storage of every stretch of up to 1,024 slots that has no
+    /// object left, and spare timer memory unless an advance is using that. The objects that would be
+    /// reused last go first, whichever thread has cached them. It waits for no view or advance, and
+    /// old handles stay stale. [`allocated_bytes`](Self::allocated_bytes) shows what remains.
     ///
-    /// Pending objects are not idle, so [`collect`](Self::collect) first. In a pool without `max`,
-    /// the up to 64 objects that each other running thread has cached are out of reach.
+    /// Pending objects are not idle, so [`collect`](Self::collect) first.
     pub fn trim(&self, keep: usize) -> usize {
-        let Core { store, timers } = self.spawner.core();
-        // SAFETY: the store reports each empty page while it owns all of its slots.
-        let trim = || unsafe { timers.trim(store, |empty_page| store.trim(keep, empty_page)) };
-        store.apart_from_restore(trim)
-    }
-
-    /// Copies the pool, as for playing in an editor. For rollback, [`restore`](Self::restore) is
-    /// cheaper.
-    ///
-    /// The copy has clones of the live objects under the same handles, and the same clock, timers,
-    /// settings and hooks. The same calls from the same threads give the same handles in both. The
-    /// original is not changed.
-    ///
-    /// Objects that are not live cannot be read, so the copy gets new ones in their places:
-    ///
-    /// - A pending object is pending in the copy too, but no hook runs for it there. If the hooks
-    ///   have effects that a replay needs, or `ready` decides when it is reused,
-    ///   [`collect`](Self::collect) until none is pending.
-    /// - A leased object is idle in the copy, where its handle is stale. The lease, like every
-    ///   spawner, still belongs to the original.
-    ///
-    /// So assigning the copy over the original [closes](Self#closing) that, and its spawners with
-    /// it: take new ones after a rollback.
-    ///
-    /// What a racing call does to an object or a timer may or may not be in the copy. If it is not,
-    /// the copy may later give out the same handle or timer id for something else. The call waits
-    /// for a timeline that is advancing the pool.
-    ///
-    /// ```
-    /// # use bandolier::Pool;
-    /// let mut pool = Pool::new(|| 0_u32);
-    /// let saved = pool.duplicate()?;
-    /// let predicted = pool.spawn(|n| *n = 1)?;
-    ///
-    /// pool = saved; // roll back, and play again
-    /// assert!(!pool.is_live(predicted));
-    /// assert_eq!(pool.spawn(|n| *n = 1)?, predicted);
-    /// # Ok::<(), bandolier::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Error::OutOfMemory`] if there was no room for the copy.
-    ///
-    /// # Panics
-    ///
-    /// If it is called inside a step of a [`Timeline`](crate::Timeline) that the pool is on, or
-    /// from inside a hook of a deterministic pool.
-    pub fn duplicate(&mut self) -> Result<Self, Error>
-    where
-        T: Clone,
-        E: Clone,
-    {
-        let copy = self.spawner.empty_twin()?;
-        if copy.core().store.is_deterministic() {
-            self.copy_through_snapshot(&copy)?;
-        } else {
-            // SAFETY: the twin is new, and `&mut self` lets us read the live objects.
-            unsafe { copy.core().copy_from(self.spawner.core(), &copy) }?;
-        }
-        Ok(Self::from_spawner(copy))
+        self.core().trim(keep)
     }
 }
 
@@ -342,14 +319,8 @@ impl<T: Default + Send + 'static> Default for Pool<T> {
 
 impl<T, E> Drop for Pool<T, E> {
     fn drop(&mut self) {
-        let core = self.spawner.core();
-        let mut panic = FirstPanic::default();
-        core.store.shut();
-        core.release_all(Ending::Closed);
         // SAFETY: views, holds and handlers borrow the pool, so there are none and never will be.
-        unsafe { core.store.drain(&self.spawner, &mut panic) };
-        core.timers.drop_events(&core.store, &mut panic);
-        panic.resume();
+        unsafe { self.core().close() };
     }
 }
 

@@ -1,7 +1,6 @@
 //! The methods of [`Pool`] that save it and take it back.
 
-use crate::raw::{Cloner, Loader, Purpose};
-use crate::spawner::Core;
+use crate::raw::Purpose;
 use crate::{Error, Pool, Snapshot, Spawner};
 
 impl<T: Clone, E: Clone> Pool<T, E> {
@@ -50,9 +49,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     ///
     /// As for [`snapshot`](Self::snapshot).
     pub fn snapshot_into(&mut self, snapshot: &mut Snapshot<T, E>) -> Result<(), Error> {
-        let Core { store, timers } = self.spawner.core();
         // SAFETY: `&mut self` lets us read the live objects.
-        unsafe { snapshot.take(store, timers, Purpose::Snapshot, Cloner) }
+        unsafe { snapshot.take_clones(self.core(), Purpose::Snapshot) }
     }
 
     /// Takes a [deterministic](crate::Builder::deterministic) pool back to a snapshot, in place.
@@ -87,40 +85,67 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// # Panics
     ///
     /// As for [`snapshot`](Self::snapshot). If `Clone`, `Drop` or `create` panics, that object or
-    /// timer is left out and the rest is restored. The pool can then be restored again.
+    /// timer is left out and the rest is restored. The pool can then be restored again. On a
+    /// thread that is unwinding already, that gives [`Error::Panicked`] instead.
     pub fn restore(&mut self, snapshot: &Snapshot<T, E>) -> Result<(), Error> {
-        // SAFETY: views and holds borrow the pool.
-        unsafe { self.restore_through(snapshot, Cloner) }
+        // SAFETY: views and holds borrow the pool, and the loader has that snapshot's objects.
+        unsafe { snapshot.saved.restore(self.core(), &mut snapshot.cloner()) }
     }
 
-    /// Fills `copy`, an empty twin of this deterministic pool.
-    pub(super) fn copy_through_snapshot(&mut self, copy: &Spawner<T, E>) -> Result<(), Error> {
-        let (mut snapshot, from, to) = (Snapshot::blank(), self.spawner.core(), copy.core());
-        // SAFETY: as in `snapshot_into`, and nothing has used the copy.
-        unsafe {
-            snapshot.take(&from.store, &from.timers, Purpose::Duplicate, Cloner)?;
-            snapshot.load(&to.store, &to.timers, copy, Cloner)?;
-        }
-        to.store.inherit_statistics(&from.store);
-        Ok(())
-    }
-}
-
-impl<T, E: Clone> Pool<T, E> {
-    /// # Safety
+    /// Copies the pool, as for playing in an editor. For rollback, [`restore`](Self::restore) is
+    /// cheaper.
     ///
-    /// No view or hold may be using the pool.
-    pub(crate) unsafe fn restore_through<S>(
-        &self,
-        snapshot: &Snapshot<S, E>,
-        loader: impl Loader<T, S>,
-    ) -> Result<(), Error> {
-        let Core { store, timers } = self.spawner.core();
-        if !store.is_deterministic() {
-            return Err(Error::NotDeterministic);
+    /// The copy has clones of the live objects under the same handles, and the same clock, timers,
+    /// settings and hooks. The same calls from the same threads give the same handles in both. In the
+    /// original, only the order in which idle objects are reused may change.
+    ///
+    /// Objects that are not live cannot be read, so the copy gets new ones in their places:
+    ///
+    /// - A pending object is pending in the copy too, but no hook runs for it there. If the hooks
+    ///   have effects that a replay needs, or `ready` decides when it is reused,
+    ///   [`collect`](Self::collect) until none is pending.
+    /// - A leased object is idle in the copy, where its handle is stale. The lease, like every
+    ///   spawner, still belongs to the original.
+    ///
+    /// So assigning the copy over the original [closes](Self#closing) that, and its spawners with
+    /// it: take new ones after a rollback.
+    ///
+    /// What a racing call does to an object or a timer may or may not be in the copy. If it is not,
+    /// the copy may later give out the same handle or timer id for something else. The call waits
+    /// for a timeline that is advancing the pool.
+    ///
+    /// ```
+    /// # use bandolier::Pool;
+    /// let mut pool = Pool::new(|| 0_u32);
+    /// let saved = pool.duplicate()?;
+    /// let predicted = pool.spawn(|n| *n = 1)?;
+    ///
+    /// pool = saved; // roll back, and play again
+    /// assert!(!pool.is_live(predicted));
+    /// assert_eq!(pool.spawn(|n| *n = 1)?, predicted);
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if there was no room for the copy.
+    ///
+    /// # Panics
+    ///
+    /// If it is called inside a step of a [`Timeline`](crate::Timeline) that the pool is on, or
+    /// from inside one of its hooks. If `Clone` panics, the clones that were made have been in no
+    /// pool, and are dropped with no hook.
+    pub fn duplicate(&mut self) -> Result<Self, Error> {
+        let (mut snapshot, original) = (Snapshot::<T, E>::blank(), self.core());
+        // SAFETY: the twin is for the same types, and nothing has used it. `&mut self` lets us read
+        // the live objects.
+        unsafe {
+            let copy = Spawner::new(original.empty_twin()?);
+            snapshot.take_clones(original, Purpose::Duplicate)?;
+            let (saved, mut mover) = snapshot.into_mover();
+            saved.load(copy.core(), &mut mover)?;
+            copy.core().store.inherit_statistics(&original.store);
+            Ok(Self::from_spawner(copy))
         }
-        // SAFETY: it is deterministic, loading waits for any handler, and the rest is passed on to
-        // the caller.
-        unsafe { snapshot.load(store, timers, &self.spawner, loader) }
     }
 }

@@ -40,8 +40,13 @@ impl<T, E> Pool<T, E> {
     /// pending until it is reclaimed. A pool that reuses objects creates another in its place when
     /// it needs one, even if growth is off.
     pub fn remove(&mut self, handle: Handle<T>) -> Option<T> {
-        // SAFETY: views, holds and handlers all borrow the pool.
-        unsafe { self.spawner.core().remove(handle.key) }
+        let mut value = None;
+        // SAFETY: views, holds and handlers all borrow the pool. The object is a `T`, and ours to move.
+        unsafe {
+            self.core()
+                .remove(handle.key, &mut |object| value = Some(object.cast().read()))
+        };
+        value
     }
 
     /// Releases each live object for which `keep` returns false, and returns how many it released.

@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use super::form::{self, Form, Owed, Timer};
-use crate::raw::{self, INDEX_LIMIT, MAX_GENERATION, SavedSlot, Status};
+use super::{Saved, Snapshot};
+use crate::raw::util::set::INDEX_LIMIT;
+use crate::raw::{self, Lifespan, MAX_GENERATION, Phase, Word};
 use crate::timer::{
-    self, END, MAX_USES, NEVER, Place, RecordState, Repeat, SavedInvoke, SavedLifespan,
-    SavedRecord, When,
+    self, END, Entry, Kind, MAX_USES, NEVER, RecordState, Repeat, SavedInvoke, SavedRecord, When,
 };
 
 /// What is wrong, in words.
@@ -23,24 +24,34 @@ macro_rules! ensure {
     };
 }
 
-pub(super) fn images<T, E>(
-    mut form: Form<T, E>,
-) -> Result<(raw::Image<T>, timer::Image<E>), Damage> {
-    let slots = slots(&form)?;
-    let timers = timers(&mut form, &slots)?;
-    let mut store = raw::Image {
+pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Damage> {
+    let (mut words, mut events) = (words(&form)?, Vec::new());
+    let timers = timers(&mut form, &mut words, &mut events)?;
+    let mut slots = raw::Image {
         first_generation: form.first_generation,
-        slots,
+        words,
         untouched: 0,
-        objects: form.objects.into_iter().map(|(_, object)| object).collect(),
+        objects: form.objects.len(),
         pending: form.pending.iter().map(|&(slot, _)| slot).collect(),
         replaceable: form.replaceable,
     };
-    store.compact();
-    Ok((store, timers))
+    slots.compact();
+    let saved = Saved {
+        salt: form.salt,
+        is_deterministic: form.deterministic,
+        is_whole: true,
+        slots,
+        timers,
+    };
+    let objects = form.objects.into_iter().map(|(_, object)| object).collect();
+    Ok(Snapshot {
+        saved,
+        objects,
+        events,
+    })
 }
 
-fn slots<T, E>(form: &Form<T, E>) -> Result<Vec<SavedSlot>, Damage> {
+fn words<T, E>(form: &Form<T, E>) -> Result<Vec<Word>, Damage> {
     let (len, is_generation) = (form.generations.len(), |it| {
         (1..=MAX_GENERATION).contains(&it)
     });
@@ -58,59 +69,63 @@ fn slots<T, E>(form: &Form<T, E>) -> Result<Vec<SavedSlot>, Damage> {
         "the first generation, {}, is out of range",
         form.first_generation
     );
-    let mut slots = Vec::with_capacity(len);
+    let mut words = Vec::with_capacity(len);
     for (slot, &generation) in form.generations.iter().enumerate() {
         ensure!(
             is_generation(generation),
             "the generation of slot {slot}, {generation}, is out of range"
         );
-        slots.push(SavedSlot {
-            generation,
-            status: Status::Idle,
-        });
+        words.push(Word::new(generation, Phase::Idle));
     }
 
-    let mut change = |slot: u32, from, to| {
-        let saved = slots
+    // A phase of `None` is live.
+    let mut change = |slot: u32, from: Option<Phase>, to: Option<Phase>| {
+        let word = words
             .get_mut(slot as usize)
             .ok_or_else(|| format!("slot {slot} is named, and there are only {len}"))?;
         ensure!(
-            saved.status != Status::Idle || from == Status::Idle,
+            word.phase() != Some(Phase::Idle) || from.is_some(),
             "slot {slot} is owed a hook, and has no object"
         );
-        ensure!(saved.status == from, "slot {slot} is named twice");
-        saved.status = to;
+        ensure!(word.phase() == from, "slot {slot} is named twice");
+        *word = to.map_or(word.published(Lifespan::None), |to| word.with_phase(to));
         Ok(())
     };
-    for &slot in &form.vacant {
-        change(slot, Status::Idle, Status::Vacant)?;
+    let idle = Some(Phase::Idle);
+    for &slot in form.vacant.iter().chain(&form.worn_out) {
+        change(slot, idle, Some(Phase::Vacant))?;
+    }
+    for &(slot, _) in &form.objects {
+        change(slot, idle, None)?;
+    }
+    for &(slot, owed) in &form.pending {
+        match owed {
+            Owed::Released => change(slot, None, Some(Phase::Released)),
+            Owed::Expired => change(slot, None, Some(Phase::Expired)),
+            Owed::Ready => change(slot, None, Some(Phase::Gated)),
+            Owed::Nothing => change(slot, idle, Some(Phase::Spent)),
+        }?;
     }
     for &slot in &form.worn_out {
-        change(slot, Status::Idle, Status::WornOut)?;
         ensure!(
             form.generations[slot as usize] == last_generation(form.first_generation),
             "slot {slot} is worn out, and has generations left"
         );
-    }
-    for &(slot, _) in &form.objects {
-        change(slot, Status::Idle, Status::Live)?;
-    }
-    for &(slot, owed) in &form.pending {
-        match owed {
-            Owed::Released => change(slot, Status::Live, Status::Released),
-            Owed::Expired => change(slot, Status::Live, Status::Expired),
-            Owed::Ready => change(slot, Status::Live, Status::Gated),
-            Owed::Nothing => change(slot, Status::Idle, Status::Spent),
-        }?;
+        words[slot as usize] = Word::WORN_OUT;
     }
     ensure!(
         form.objects.is_sorted_by_key(|&(slot, _)| slot),
         "the objects are not in the order of their slots"
     );
-    Ok(slots)
+    Ok(words)
 }
 
-fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Image<E>, Damage> {
+/// It also sets the timer bits of `words`, and moves the events to `events`.
+fn timers<T, E>(
+    form: &mut Form<T, E>,
+    words: &mut [Word],
+    events: &mut Vec<E>,
+) -> Result<timer::Image, Damage> {
     let (now, target, records) = (form.now, form.advance_from, form.record_uses.len());
     ensure!(
         now <= target && target <= END,
@@ -138,24 +153,17 @@ fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Ima
 
     for timer in form.timers.drain(..) {
         let (Timer::Lifespan { slot, .. } | Timer::Invoke { slot, .. }) = timer;
-        let is_live = slots
-            .get(slot as usize)
-            .is_some_and(|it| it.status == Status::Live);
-        ensure!(is_live, "slot {slot} has a timer, and no live object");
-        let place = match timer {
+        let word = words.get_mut(slot as usize).filter(|word| word.is_live());
+        let word = word.ok_or_else(|| format!("slot {slot} has a timer, and no live object"))?;
+        let entry = match timer {
             Timer::Lifespan { deadline, .. } => {
                 ensure!(
                     deadline <= NEVER,
                     "the deadline of slot {slot}, {deadline}, is out of range"
                 );
-                let (lifespans, index) = (&mut image.lifespans, slot as usize);
-                lifespans.resize(lifespans.len().max(index + 1), SavedLifespan::NONE);
-                ensure!(
-                    lifespans[index].deadline().is_none(),
-                    "slot {slot} has two lifespans"
-                );
-                lifespans[index] = SavedLifespan::new(deadline, slots[index].generation);
-                Place::Lifespan(slot)
+                ensure!(!word.has_lifespan(), "slot {slot} has two lifespans");
+                *word = word.with_lifespan(Lifespan::Original);
+                Entry::original(deadline, word.key(slot))
             }
             Timer::Invoke {
                 record,
@@ -164,20 +172,27 @@ fn timers<T, E>(form: &mut Form<T, E>, slots: &[SavedSlot]) -> Result<timer::Ima
                 event,
                 ..
             } => {
-                claim(&mut image.records, record, RecordState::Set)?;
+                claim(
+                    &mut image.records,
+                    record,
+                    RecordState::Set(events.len() as u32),
+                )?;
                 let (when, is_on_beat, repeat) = settings(record, when, repeat)?;
-                image.invokes.push(SavedInvoke {
+                let has_entry = true;
+                (image.invokes).push(SavedInvoke {
                     slot,
                     record,
                     when,
                     is_on_beat,
                     repeat,
-                    event,
+                    has_entry,
                 });
-                Place::Invoke(image.invokes.len() as u32 - 1)
+                events.push(event);
+                *word = word.with_invokes();
+                Entry::new(when.deadline(), Kind::Invoke, record, 0)
             }
         };
-        image.put_last(place);
+        image.entries.push(entry);
     }
     Ok(image)
 }
@@ -238,7 +253,7 @@ fn settings(
 }
 
 /// The generation in which a slot that began with `first` wears out.
-fn last_generation(first: u32) -> u32 {
+pub(super) fn last_generation(first: u32) -> u32 {
     if first == 1 {
         MAX_GENERATION
     } else {

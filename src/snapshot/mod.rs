@@ -7,12 +7,15 @@ mod form;
 #[cfg(feature = "serde")]
 mod stored;
 
-use std::fmt;
+use std::ops::Range;
+use std::ptr::NonNull;
 use std::time::Duration;
+use std::{fmt, iter, thread};
 
-use crate::raw::{self, FirstPanic, Hooks, Loader, Purpose, Saver};
-use crate::timer::{self, Store, Timers};
-use crate::{Error, NoEvent};
+use crate::raw::util::memory::in_own_frame;
+use crate::raw::{self, FirstPanic, Loader, Purpose, Saver};
+use crate::spawner::Core;
+use crate::{Error, NoEvent, timer};
 
 /// A pool's live objects, handles, clock and timers, from
 /// [`Pool::snapshot`](crate::Pool::snapshot).
@@ -24,111 +27,65 @@ use crate::{Error, NoEvent};
 /// reads on any platform. Deserialising checks everything, and its error names what is wrong.
 #[derive(Clone)]
 pub struct Snapshot<T, E = NoEvent> {
-    pub(crate) salt: u32,
-    /// Whether it is of a deterministic pool.
-    pub(crate) is_deterministic: bool,
-    /// Whether both images are valid. They are not while they are being written.
-    is_whole: bool,
-    store: raw::Image<T>,
-    timers: timer::Image<E>,
+    pub(crate) saved: Saved,
+    /// In the order of their slots.
+    pub(crate) objects: Vec<T>,
+    /// One for each saved invoke.
+    pub(crate) events: Vec<E>,
 }
 
 impl<T, E> Snapshot<T, E> {
     /// One that has yet to be written.
     pub(crate) fn blank() -> Self {
         Self {
-            salt: 0,
-            is_deterministic: false,
-            is_whole: false,
-            store: raw::Image::empty(1),
-            timers: timer::Image::default(),
+            saved: Saved::default(),
+            objects: Vec::new(),
+            events: Vec::new(),
         }
     }
 
     /// The time on the pool's clock when it was taken.
     #[must_use]
     pub fn now(&self) -> Duration {
-        Duration::from_nanos(self.timers.now)
-    }
-
-    pub(crate) fn first_generation(&self) -> u32 {
-        self.store.first_generation
-    }
-
-    pub(crate) fn slots(&self) -> &raw::Image<T> {
-        &self.store
-    }
-
-    pub(crate) fn check_whole(&self) -> Result<(), Error> {
-        self.is_whole.then_some(()).ok_or(Error::SnapshotIncomplete)
+        Duration::from_nanos(self.saved.timers.now)
     }
 }
 
-/// The pool's objects are of type `T`, and are kept as `S`.
-impl<S, E: Clone> Snapshot<S, E> {
+impl<T: Clone, E: Clone> Snapshot<T, E> {
     /// Overwrites this with the state of a pool.
     ///
     /// # Safety
     ///
-    /// `store` and `timers` must be of one pool, whose live objects this thread may read.
-    pub(crate) unsafe fn take<T>(
+    /// The pool must be for these types, and this thread must be allowed to read its live objects.
+    pub(crate) unsafe fn take_clones(
         &mut self,
-        store: &Store<T>,
-        timers: &Timers<E>,
+        core: &Core,
         purpose: Purpose,
-        saver: impl Saver<T, S>,
     ) -> Result<(), Error> {
-        timers.assert_can_advance(store);
-        let mut driver = timers.drive(store);
-        let _frozen = store.freeze();
-        (self.salt, self.is_deterministic, self.is_whole) =
-            (store.options().salt, store.is_deterministic(), false);
-        timers.start_saving(store, &mut driver, &mut self.timers)?;
-        let visit = |first, words: &_| timers.save_group(store, first, words, &mut self.timers);
-        // SAFETY: the store is frozen, being the driver keeps handlers away, and the rest is passed
-        // on.
-        unsafe { store.save(&mut self.store, purpose, saver, visit) }?;
-        timers.finish_saving(store, &driver, &mut self.timers)?;
-        self.is_whole = true;
+        let Self {
+            saved,
+            objects,
+            events,
+        } = self;
+        // SAFETY: passed on to the caller.
+        unsafe { saved.take(core, purpose, &mut (&mut *objects, &mut *events)) }?;
+        objects.truncate(saved.slots.objects);
+        events.truncate(saved.timers.invokes.len());
         Ok(())
     }
 
-    /// Loads this into a pool. An error leaves the pool as it was, unless the error comes from the
-    /// factory.
-    ///
-    /// # Safety
-    ///
-    /// `store` and `timers` must be of one pool, which must be deterministic, or new and unshared.
-    /// No view or hold may be using it.
-    pub(crate) unsafe fn load<T>(
-        &self,
-        store: &Store<T>,
-        timers: &Timers<E>,
-        hooks: &dyn Hooks<T>,
-        loader: impl Loader<T, S>,
-    ) -> Result<(), Error> {
-        self.check_whole()?;
-        if (self.salt, self.first_generation()) != (store.options().salt, store.seed()) {
-            return Err(Error::SaltMismatch);
-        }
-        timers.assert_can_advance(store);
-        let mut panic = FirstPanic::default();
-        let result = {
-            let driver = &mut *timers.drive(store);
-            let _frozen = store.freeze();
-            let plan = store.plan_load(&self.store)?;
-            timers.plan_load(store, driver, &self.timers, self.store.slots.len() as u32)?;
-            // SAFETY: the images are valid and planned for, the store is frozen or unshared, and
-            // being the driver keeps handlers away. The rest is passed on to the caller.
-            unsafe {
-                let result = store.load(&plan, hooks, loader, &mut panic);
-                timers.load(store, driver, &self.timers, &mut panic);
-                result
-            }
-        };
-        store.wake_all();
-        panic.resume();
-        result
+    /// Loads the objects and events themselves, into a pool that has none.
+    pub(crate) fn into_mover(mut self) -> (Saved, impl Loader) {
+        self.objects.reverse();
+        self.events.reverse();
+        let (objects, events) = (self.objects.len(), self.events.len());
+        let mover = (Mover(self.objects, objects), Mover(self.events, events));
+        (self.saved, mover)
+    }
+
+    /// Loads clones of its objects and events.
+    pub(crate) fn cloner(&self) -> impl Loader {
+        (&self.objects[..], &self.events[..])
     }
 }
 
@@ -136,9 +93,237 @@ impl<T, E> fmt::Debug for Snapshot<T, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Snapshot")
             .field("now", &self.now())
-            .field("salt", &self.salt)
-            .field("objects", &self.store.objects.len())
-            .field("timers", &self.timers.places().count())
+            .field("salt", &self.saved.salt)
+            .field("objects", &self.objects.len())
+            .field("timers", &self.saved.timers.entries.len())
             .finish_non_exhaustive()
+    }
+}
+
+/// A snapshot but for its objects and events.
+#[derive(Clone, Default)]
+pub(crate) struct Saved {
+    pub(crate) salt: u32,
+    /// Whether it is of a deterministic pool.
+    pub(crate) is_deterministic: bool,
+    /// Whether both images are valid. They are not while they are being written.
+    is_whole: bool,
+    pub(crate) slots: raw::Image,
+    pub(crate) timers: timer::Image,
+}
+
+impl Saved {
+    fn check_whole(&self) -> Result<(), Error> {
+        self.is_whole.then_some(()).ok_or(Error::SnapshotIncomplete)
+    }
+
+    /// Overwrites this with the state of a pool.
+    ///
+    /// # Safety
+    ///
+    /// `saver` must be for the pool's types, and this thread must be allowed to read its live objects.
+    pub(crate) unsafe fn take(
+        &mut self,
+        core: &Core,
+        purpose: Purpose,
+        saver: &mut dyn Saver,
+    ) -> Result<(), Error> {
+        let (store, mut driver) = (&core.store, core.drive());
+        let _frozen = store.freeze();
+        (self.salt, self.is_deterministic) = (store.options.salt, store.options.deterministic);
+        self.is_whole = false;
+        if purpose == Purpose::Duplicate {
+            store.straighten(&store.local());
+            driver.return_spares();
+        }
+        let pin = store.pin();
+        store.save_words(&pin, &mut self.slots, purpose)?;
+        // SAFETY: the store stays frozen and pinned, being the driver keeps handlers away, and the rest
+        // is passed on to the caller.
+        unsafe {
+            driver.save((&mut self.slots, &mut self.timers), saver)?;
+            store.save_objects(&mut self.slots, saver)?;
+        }
+        self.is_whole = true;
+        Ok(())
+    }
+
+    /// Takes a deterministic pool back to this.
+    ///
+    /// # Safety
+    ///
+    /// As for [`load`](Self::load), but the pool may be of any kind.
+    pub(crate) unsafe fn restore(&self, core: &Core, loader: &mut dyn Loader) -> Result<(), Error> {
+        if !core.store.options.deterministic {
+            return Err(Error::NotDeterministic);
+        }
+        // SAFETY: it is deterministic, and the rest is passed on to the caller.
+        unsafe { self.load(core, loader) }
+    }
+
+    /// Loads this into a pool. An error leaves the pool as it was, unless it comes from the user's code.
+    ///
+    /// # Safety
+    ///
+    /// The pool must be deterministic, or new and unshared, and no view or hold may be using it.
+    /// `loader` must have the objects and events that were saved with this, and be for the pool's types.
+    pub(crate) unsafe fn load(&self, core: &Core, loader: &mut dyn Loader) -> Result<(), Error> {
+        let store = &core.store;
+        self.check_whole()?;
+        if (self.salt, self.slots.first_generation)
+            != (store.options.salt, store.options.first_generation)
+        {
+            return Err(Error::SaltMismatch);
+        }
+        let mut panic = FirstPanic::default();
+        let result = {
+            let (mut driver, _frozen) = (core.drive(), store.freeze());
+            // SAFETY: the images are valid, the store is frozen or unshared, and being the driver keeps
+            // handlers away. A deterministic pool has no spare records.
+            unsafe {
+                let plan = store.plan_load(&self.slots)?;
+                driver.plan_load(&self.slots, &self.timers)?;
+                let result = store.load(&plan, loader, &mut panic);
+                driver.load(&self.timers, loader, &mut panic);
+                result
+            }
+        };
+        store.wake(usize::MAX);
+        // A second panic would abort the process, so it is not resumed.
+        let is_swallowed = panic.has_caught() && thread::panicking();
+        panic.resume();
+        if is_swallowed {
+            Err(Error::Panicked)
+        } else {
+            result
+        }
+    }
+}
+
+/// Clones neighbouring values into these positions of `saved`. It overwrites the elements that are
+/// there, and appends the rest.
+///
+/// # Safety
+///
+/// They must be of type `X`, and the caller must be allowed to read them.
+pub(crate) unsafe fn save_clones<X: Clone>(
+    saved: &mut Vec<X>,
+    first: NonNull<u8>,
+    positions: Range<usize>,
+) -> Result<(), Error> {
+    // SAFETY: the caller vouches for them.
+    let values: &[X] =
+        unsafe { NonNull::slice_from_raw_parts(first.cast(), positions.len()).as_ref() };
+    let earlier = &mut saved[positions.start..];
+    let (over, beyond) = values.split_at(values.len().min(earlier.len()));
+    in_own_frame::<X>(|| earlier[..over.len()].clone_from_slice(over));
+    (saved.try_reserve(beyond.len())).map_err(Error::out_of_memory)?;
+    for value in beyond {
+        // SAFETY: there is room for it, and it is counted only once it is written.
+        unsafe {
+            load_clone(NonNull::from(saved.spare_capacity_mut()).cast(), value);
+            saved.set_len(saved.len() + 1);
+        }
+    }
+    Ok(())
+}
+
+/// Clones straight into a place, so that a large object is on the stack at most once.
+///
+/// # Safety
+///
+/// `place` must be valid for a write of an `X`.
+#[inline]
+pub(crate) unsafe fn load_clone<X: Clone>(place: NonNull<u8>, value: &X) {
+    // SAFETY: passed on to the caller.
+    in_own_frame::<X>(|| unsafe { place.cast::<X>().as_ptr().write(value.clone()) });
+}
+
+impl<T: Clone, E: Clone> Saver for (&mut Vec<T>, &mut Vec<E>) {
+    unsafe fn save_objects(
+        &mut self,
+        first: NonNull<u8>,
+        positions: Range<usize>,
+    ) -> Result<(), Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { save_clones(self.0, first, positions) }
+    }
+
+    unsafe fn save_event(&mut self, event: NonNull<u8>, position: usize) -> Result<(), Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { save_clones(self.1, event, position..position + 1) }
+    }
+}
+
+// SAFETY: `load_clone` writes its place, unless `clone` panics first.
+unsafe impl<T: Clone, E: Clone> Loader for (&[T], &[E]) {
+    unsafe fn load_over(&mut self, first: NonNull<u8>, positions: &mut Range<usize>) {
+        let saved = &self.0[positions.clone()];
+        // SAFETY: the caller vouches for them.
+        let objects: &mut [T] =
+            unsafe { NonNull::slice_from_raw_parts(first.cast(), saved.len()).as_mut() };
+        for (object, saved) in iter::zip(objects, saved) {
+            positions.start += 1;
+            in_own_frame::<T>(|| object.clone_from(saved));
+        }
+    }
+
+    unsafe fn load_new(
+        &mut self,
+        place: NonNull<u8>,
+        position: usize,
+        _: &dyn Fn() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { load_clone(place, &self.0[position]) };
+        Ok(())
+    }
+
+    unsafe fn load_event(&mut self, place: NonNull<u8>, position: usize) {
+        // SAFETY: passed on to the caller.
+        unsafe { load_clone(place, &self.1[position]) };
+    }
+}
+
+/// The values that are still to be loaded, the last first, and how many there were.
+struct Mover<X>(Vec<X>, usize);
+
+impl<X> Mover<X> {
+    /// Moves the value at `position` to `place`, and drops those before it that were skipped.
+    ///
+    /// # Safety
+    ///
+    /// `place` must be valid for a write of an `X`.
+    unsafe fn move_to(&mut self, place: NonNull<u8>, position: usize) {
+        let last = self.1 - position - 1;
+        self.0.truncate(last + 1);
+        // SAFETY: the vector forgets the value that is copied out of it.
+        unsafe {
+            (place.cast()).copy_from_nonoverlapping(NonNull::from(&self.0[last]), 1);
+            self.0.set_len(last);
+        }
+    }
+}
+
+// SAFETY: `move_to` writes its place, unless it panics first.
+unsafe impl<T, E> Loader for (Mover<T>, Mover<E>) {
+    unsafe fn load_over(&mut self, _: NonNull<u8>, _: &mut Range<usize>) {
+        unreachable!("the pool has no objects");
+    }
+
+    unsafe fn load_new(
+        &mut self,
+        place: NonNull<u8>,
+        position: usize,
+        _: &dyn Fn() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.move_to(place, position) };
+        Ok(())
+    }
+
+    unsafe fn load_event(&mut self, place: NonNull<u8>, position: usize) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.1.move_to(place, position) };
     }
 }

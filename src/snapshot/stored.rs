@@ -5,16 +5,15 @@ use std::iter;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::form::{self, Form, Owed, Timer, VERSION};
-use super::{Snapshot, check};
+use super::{Saved, Snapshot, check};
 use crate::NoEvent;
-use crate::raw::{Key, Status};
-use crate::timer::{self, NEVER, Place, RecordState, SavedInvoke, When};
+use crate::raw::{Image, Key, Phase, Word, initial_word};
+use crate::timer::{self, Entry, Kind, NEVER, RecordState, SavedInvoke, SavedRecord, When};
 
 impl<T, E> Snapshot<T, E> {
     /// Whether `key` names a live object, for the checks of a form that contains this one.
     pub(crate) fn has_live(&self, key: Key) -> bool {
-        let slot = self.store.slot(key.index());
-        slot.status == Status::Live && slot.generation == key.generation()
+        (self.saved.slots.words.get(key.index() as usize)).is_some_and(|word| word.is_live_as(key))
     }
 }
 
@@ -22,42 +21,50 @@ impl<T, E> Snapshot<T, E> {
 /// incomplete.
 impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.check_whole().map_err(ser::Error::custom)?;
-        let Self { store, timers, .. } = self;
-        let slots_with = |test: fn(Status) -> bool| -> Vec<u32> {
-            let slots = (0..)
-                .zip(&store.slots)
-                .filter(|(_, slot)| test(slot.status));
-            slots.map(|(index, _)| index).collect()
+        self.saved.check_whole().map_err(ser::Error::custom)?;
+        let Saved { slots, timers, .. } = &self.saved;
+        let first_generation = slots.first_generation;
+        // What has never been used is left out at the end, so that equal pools give equal forms.
+        let is_used = |&index: &u32| {
+            slots.word(index) != initial_word(first_generation, index, Phase::Vacant)
         };
-        let owed = |&slot: &u32| match store.slot(slot).status {
-            Status::Released => (slot, Owed::Released),
-            Status::Expired => (slot, Owed::Expired),
-            Status::Gated => (slot, Owed::Ready),
+        let len = (0..slots.len()).rfind(is_used).map_or(0, |last| last + 1);
+        let records = (0..timers.records.len())
+            .rfind(|&index| timers.records[index] != SavedRecord::unused(index as u32))
+            .map_or(&[][..], |last| &timers.records[..=last]);
+
+        let slots_with =
+            |test: fn(Word) -> bool| Vec::from_iter((0..len).filter(|&it| test(slots.word(it))));
+        let generation = |slot| match slots.word(slot) {
+            Word::WORN_OUT => check::last_generation(first_generation),
+            word => word.generation(),
+        };
+        let owed = |&slot: &u32| match slots.word(slot).phase() {
+            Some(Phase::Released) => (slot, Owed::Released),
+            Some(Phase::Expired) => (slot, Owed::Expired),
+            Some(Phase::Gated) => (slot, Owed::Ready),
             _ => (slot, Owed::Nothing),
         };
-        let ended = (0..)
-            .zip(&timers.records)
-            .filter(|(_, it)| it.state == RecordState::Ended);
+        let ended = iter::zip(0.., records).filter(|(_, it)| it.state == RecordState::Ended);
         let form = Form {
             version: VERSION,
-            salt: self.salt,
-            first_generation: store.first_generation,
-            deterministic: self.is_deterministic,
+            salt: self.saved.salt,
+            first_generation,
+            deterministic: self.saved.is_deterministic,
             now: timers.now,
             advance_from: timers.target,
-            replaceable: store.replaceable,
-            generations: (0..store.len())
-                .map(|slot| store.slot(slot).generation)
-                .collect(),
-            vacant: slots_with(|status| status == Status::Vacant),
-            worn_out: slots_with(|status| status == Status::WornOut),
-            objects: iter::zip(slots_with(Status::has_object), &store.objects).collect(),
-            pending: store.pending.iter().map(owed).collect(),
-            record_uses: timers.records.iter().map(|it| it.uses).collect(),
+            replaceable: slots.replaceable,
+            generations: (0..len).map(generation).collect(),
+            vacant: slots_with(|word| {
+                word.phase() == Some(Phase::Vacant) && word != Word::WORN_OUT
+            }),
+            worn_out: slots_with(|word| word == Word::WORN_OUT),
+            objects: iter::zip(slots_with(Image::has_object), &self.objects).collect(),
+            pending: slots.pending.iter().map(owed).collect(),
+            record_uses: records.iter().map(|it| it.uses).collect(),
             ended_records: ended.map(|(index, _)| index).collect(),
             timers: in_firing_order(timers)
-                .map(|place| timer_at(timers, place))
+                .map(|it| timer_of(timers, &self.events, it))
                 .collect(),
         };
         form.serialize(serializer)
@@ -66,67 +73,56 @@ impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
 
 /// The saved timers, by deadline and then in the order of their ties. Those that never fire come
 /// last: lifespans by slot, and then invokes by record.
-fn in_firing_order<E>(image: &timer::Image<E>) -> impl Iterator<Item = Place> {
-    let never = |&place: &Place| image.deadline(place).is_none_or(|it| it >= NEVER);
-    let mut places: Vec<Place> = (image.in_order().chain(image.places().filter(never))).collect();
-    places.sort_by_key(|&place| match (image.deadline(place), place) {
-        (Some(deadline @ ..NEVER), _) => (deadline, 0),
-        (_, Place::Lifespan(slot)) => (NEVER, slot),
-        (_, Place::Invoke(position)) => (u64::MAX, image.invokes[position as usize].record),
+fn in_firing_order(image: &timer::Image) -> impl Iterator<Item = Entry> {
+    let mut entries = image.entries.clone();
+    entries.sort_by_key(|entry| match (entry.deadline, entry.kind()) {
+        (deadline @ ..NEVER, _) => (deadline, 0),
+        (_, Kind::Invoke) => (u64::MAX, entry.index()),
+        _ => (NEVER, entry.index()),
     });
-    places.into_iter()
+    entries.into_iter()
 }
 
-fn timer_at<E>(image: &timer::Image<E>, place: Place) -> Timer<&E> {
-    match place {
-        Place::Lifespan(slot) => {
-            let deadline = image.lifespans[slot as usize].deadline;
-            Timer::Lifespan { slot, deadline }
-        }
-        Place::Invoke(position) => {
-            let &SavedInvoke {
-                slot,
-                record,
-                when,
-                is_on_beat,
-                repeat,
-                ref event,
-            } = &image.invokes[position as usize];
-            let when = match when {
-                When::At(deadline) if is_on_beat => form::When::OnBeat(deadline),
-                When::At(deadline) => form::When::At(deadline),
-                When::Paused(delay) => form::When::Paused(delay),
-                When::Over => unreachable!("an invoke that is over is not saved"),
-            };
-            let repeat = match repeat.period() {
-                0 => form::Repeat::Once,
-                period if repeat.coalesces() => form::Repeat::Coalesce(period),
-                period => form::Repeat::CatchUp(period),
-            };
-            Timer::Invoke {
-                slot,
-                record,
-                when,
-                repeat,
-                event,
-            }
-        }
+fn timer_of<'a, E>(image: &timer::Image, events: &'a [E], entry: Entry) -> Timer<&'a E> {
+    let record = (entry.kind() == Kind::Invoke).then(|| image.records[entry.index() as usize]);
+    let Some(RecordState::Set(position)) = record.map(|record| record.state) else {
+        let (slot, deadline) = (entry.index(), entry.deadline);
+        return Timer::Lifespan { slot, deadline };
+    };
+    let SavedInvoke {
+        slot,
+        record,
+        when,
+        is_on_beat,
+        repeat,
+        ..
+    } = image.invokes[position as usize];
+    let when = match when {
+        When::At(deadline) if is_on_beat => form::When::OnBeat(deadline),
+        When::At(deadline) => form::When::At(deadline),
+        When::Paused(delay) => form::When::Paused(delay),
+        When::Over => unreachable!("an invoke that is over is not saved"),
+    };
+    let repeat = match repeat.period() {
+        0 => form::Repeat::Once,
+        period if repeat.coalesces() => form::Repeat::Coalesce(period),
+        period => form::Repeat::CatchUp(period),
+    };
+    let event = &events[position as usize];
+    Timer::Invoke {
+        slot,
+        record,
+        when,
+        repeat,
+        event,
     }
 }
 
 impl<'de, T: Deserialize<'de>, E: Deserialize<'de>> Deserialize<'de> for Snapshot<T, E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let form = Form::<T, E>::deserialize(deserializer)?;
-        let (salt, is_deterministic) = (form.salt, form.deterministic);
         let damaged = |damage| de::Error::custom(format_args!("the snapshot is damaged: {damage}"));
-        let (store, timers) = check::images(form).map_err(damaged)?;
-        Ok(Self {
-            salt,
-            is_deterministic,
-            is_whole: true,
-            store,
-            timers,
-        })
+        check::snapshot(form).map_err(damaged)
     }
 }
 

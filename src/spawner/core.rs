@@ -1,123 +1,233 @@
-//! The struct that joins a store and its timers.
+//! The calls that involve both the store and the timers.
+
+use std::hint;
+use std::ptr::NonNull;
+use std::time::Duration;
 
 use crate::error::Error;
-use crate::raw::{Ending, Hooks, Key, RetireBatch, Word};
-use crate::timer::{Ordered, Own, Store, Timers};
+use crate::raw::{
+    Count, Counted, Ending, FirstPanic, Held, Hooks, Key, Options, Own, Path, RawLease, Shape,
+    Store, TryArc, Word,
+};
+use crate::settings::{Budget, Growth};
+use crate::timer::{Core, Driver, EventType, Timers};
 
-/// A store and its timers: a whole pool but for the user's closures.
-pub(crate) struct Core<T, E> {
-    pub(crate) store: Store<T>,
-    pub(crate) timers: Timers<E>,
-}
+impl Core {
+    /// Allocates a pool with no objects, whose one user is the result.
+    ///
+    /// # Safety
+    ///
+    /// The hooks and the options must all be for one type of object.
+    pub(crate) unsafe fn new(
+        (options, growth): (Options, Growth),
+        hooks: TryArc<Hooks>,
+        event: EventType,
+    ) -> Result<Counted<Self>, Error> {
+        growth.to_bits(options.max.is_some())?;
+        let core = Counted::new(|home| {
+            // SAFETY: that is the pool's address, and the rest is passed on to the caller.
+            let store = unsafe { Store::new(options, hooks, home) }?;
+            let timers = Timers::new(event, options.first_generation);
+            store.set_growth(growth)?;
+            Ok(Self { store, timers })
+        })?;
+        // On some systems a mutex allocates when it is first locked, which an advance must not.
+        drop(core.try_drive());
+        Ok(core)
+    }
 
-impl<T, E> Core<T, E> {
-    pub(crate) fn new(store: Store<T>, ordered: Option<Ordered>) -> Self {
-        let timers = Timers::new(&store, ordered);
-        Self { store, timers }
+    /// A new pool with the same settings and closures, and nothing in it.
+    pub(crate) fn empty_twin(&self) -> Result<Counted<Self>, Error> {
+        let Self { store, timers } = self;
+        // SAFETY: they are those of this pool.
+        unsafe {
+            Self::new(
+                (store.options, store.growth()),
+                store.hooks.clone(),
+                timers.event_type(),
+            )
+        }
+    }
+
+    /// Makes an object live. After an error the caller still has it.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this pool.
+    #[inline(always)]
+    pub(crate) unsafe fn publish(
+        &self,
+        held: Held<'_>,
+        lifespan: Option<Duration>,
+    ) -> Result<Key, Error> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match lifespan {
+                Some(lifespan) => self.publish_for(held, lifespan),
+                None => self.store.publish(held),
+            }
+        }
+    }
+
+    /// The pool that a lease came from, and the lease unpacked.
+    ///
+    /// # Safety
+    ///
+    /// The lease must still own its slot, and `shape` must be that of its pool, which must have a
+    /// user for `'a`.
+    #[inline]
+    pub(crate) unsafe fn of<'a>(lease: RawLease, shape: Shape) -> (&'a Self, Held<'a>) {
+        // SAFETY: `new` gave the store the address of its pool, and the rest is passed on.
+        unsafe { (Counted::<Self>::value_at(lease.home()), lease.unpack(shape)) }
+    }
+
+    /// Takes back the object of a lease.
+    ///
+    /// # Safety
+    ///
+    /// The lease must still own its slot, and is not used again. Its pool must have a user.
+    pub(crate) unsafe fn put_back(lease: RawLease) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let store = &Counted::<Self>::value_at(lease.home()).store;
+            store.put_back(lease.unpack(store.slots.shape));
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Store::put_back_hooked`]. The shard's pool must have a user.
+    #[inline(never)]
+    pub(crate) unsafe fn put_back_hooked(own: Own<'_>, index: u32, object: NonNull<u8>) {
+        // SAFETY: `new` gave the store the address of its pool, and the rest is passed on.
+        unsafe { (Counted::<Self>::value_at(own.home).store).put_back_hooked(own, index, object) }
     }
 
     /// Ends an object and its timers. Returns whether this call was the one that did.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn release(&self, key: Key) -> bool {
-        match self.store.retirer() {
-            Some(own) => self.release_as(key, Ending::Released, Some(own)),
-            None => self.release_slowly(key, Ending::Released),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn release_slowly(&self, key: Key, ending: Ending) -> bool {
-        let stop_timers = |word| self.stop_timers_of_one(key, word);
-        (self.store.end_in_order(key, ending, stop_timers))
-            .unwrap_or_else(|| self.release_as(key, ending, None))
-    }
-
-    #[inline(always)]
-    fn release_as(&self, key: Key, ending: Ending, own: Option<Own<'_>>) -> bool {
-        let Some(ended) = self.store.end_if(key, ending, |_| true) else {
+        let Some(own) = self.store.shards.own_for(Path::Plain) else {
+            hint::cold_path();
+            return self.end(key, Ending::Released);
+        };
+        let slot = self.store.slots.get(key.index());
+        let Some(word) = slot.and_then(|it| Store::end_if(it, key, Ending::Released, |_| true))
+        else {
             return false;
         };
-        if ended.word.has_timers() {
-            self.stop_timers_of_one(key, ended.word);
+        if word.has_timers() {
+            self.stop_timers(own, key, word);
         }
-        self.store.retire(ended, own);
+        own.counts[Count::Ended].add(1);
+        // SAFETY: we have ended it.
+        unsafe { self.store.retire_to_ring(own, key.index()) };
         true
     }
 
-    #[inline(never)]
-    fn stop_timers_of_one(&self, key: Key, word: Word) {
-        self.timers.stop(key, word, &self.store.local());
+    fn stop_timers(&self, own: Own<'_>, key: Key, word: Word) {
+        self.stop(&self.store.shards.local_of(own), key, word);
     }
 
-    /// Ends many objects, and returns how many of them this call was the one to end.
-    #[inline]
-    pub(crate) fn release_each(&self, keys: impl Iterator<Item = Key>, ending: Ending) -> usize {
-        if self.store.is_deterministic() {
-            // One at a time, because the iterator is user code and must not run under the pool's
-            // lock.
-            return keys.filter(|&key| self.release_slowly(key, ending)).count();
-        }
-        let local = self.store.local();
-        let mut retired_batch = RetireBatch::new(&self.store, &local);
-        let mut released = 0;
-        for ended in keys.filter_map(|key| self.store.end_if(key, ending, |_| true)) {
-            if ended.word.has_timers() {
-                self.timers.stop(ended.key(), ended.word, &local);
-            }
-            retired_batch.add(ended);
-            released += 1;
-        }
-        released
+    /// As [`release`](Self::release), in any pool and for any reason.
+    fn end(&self, key: Key, ending: Ending) -> bool {
+        let store = &self.store;
+        let (Ok(_lock), Some(slot)) = (store.enter(), store.slots.get(key.index())) else {
+            return false;
+        };
+        let Some(word) = Store::end_if(slot, key, ending, |_| true) else {
+            return false;
+        };
+        let local = store.local();
+        self.stop(&local, key, word);
+        local.count(Count::Ended, 1);
+        // SAFETY: we have ended it.
+        unsafe { store.retire(&local, key.index()) };
+        true
     }
 
-    pub(crate) fn release_all(&self, ending: Ending) -> usize {
-        self.release_each(self.store.scan().map(|(key, _)| key), ending)
+    pub(crate) fn end_all(&self, ending: Ending) -> usize {
+        self.store
+            .keys()
+            .filter(|&key| self.end(key, ending))
+            .count()
     }
 
-    /// Ends a live object, and takes its value out.
+    /// Ends a live object, and lets `take` move its value out. It runs no hook.
     ///
     /// # Safety
     ///
-    /// No view, hold or handler may be using the pool.
-    pub(crate) unsafe fn remove(&self, key: Key) -> Option<T> {
-        let ended = self.store.end_if(key, Ending::Released, |_| true)?;
-        let local = self.store.local();
-        self.timers.stop(key, ended.word, &local);
+    /// No view, hold or handler may be using the pool. `take` must not panic.
+    pub(crate) unsafe fn remove(&self, key: Key, take: &mut dyn FnMut(NonNull<u8>)) {
+        let store = &self.store;
+        let (_lock, local) = (store.lock(), store.local());
+        if let Some(slot) = store.slots.get(key.index())
+            && let Some(word) = Store::end_if(slot, key, Ending::Released, |_| true)
+        {
+            self.stop(&local, key, word);
+            local.count(Count::Ended, 1);
+            // SAFETY: we own the slot, and nobody else can be reading its object.
+            unsafe {
+                take(store.object(slot));
+                store.free_removed(slot, &local);
+            }
+        }
+    }
+
+    pub(crate) fn collect(&self, budget: Budget) -> usize {
+        self.tidy();
+        self.store.collect(budget)
+    }
+
+    pub(crate) fn trim(&self, keep: usize) -> usize {
+        let dropped = self.store.trim(keep);
+        let mut driver = self.try_drive();
+        driver.iter_mut().for_each(Driver::trim);
+        // SAFETY: we are the driver if we say so.
+        unsafe { self.store.free_unused(driver.is_some()) };
+        dropped
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        Counted::<Self>::BYTES + self.store.allocated_bytes() + self.timers.allocated_bytes()
+    }
+
+    /// Ends and drops all that it can reach, for a `Pool` that is dropped.
+    ///
+    /// # Safety
+    ///
+    /// No view, hold or timer handler may be using the pool, now or later.
+    pub(crate) unsafe fn close(&self) {
+        let mut panic = FirstPanic::default();
+        self.store.shut();
+        self.end_all(Ending::Closed);
         // SAFETY: passed on to the caller.
-        Some(unsafe { self.store.take_out(ended, &local) })
+        unsafe { self.store.drain(&mut panic) };
+        // Only a timeline can be advancing the pool. The events are then dropped at the end of that
+        // advance, or with the last spawner.
+        if let Some(mut driver) = self.try_drive() {
+            driver.drop_events(&mut panic);
+        }
+        panic.resume();
     }
-}
 
-impl<T: Clone, E: Clone> Core<T, E> {
-    /// Fills this pool. After an error or a panic it may only be dropped.
+    /// Stops being a user of the pool. The last drops what is left in it and frees it, unless a hook
+    /// keeps a clone of the spawner that it is given.
     ///
     /// # Safety
     ///
-    /// Its store must be an empty twin of `original`'s, and nobody else may know of it. This thread
-    /// must be allowed to read the live objects of `original`.
-    pub(crate) unsafe fn copy_from(
-        &self,
-        original: &Self,
-        hooks: &dyn Hooks<T>,
-    ) -> Result<(), Error> {
-        // This keeps a timeline on another thread from advancing the original meanwhile.
-        let driver = original.timers.drive(&original.store);
-        let _pin = original.store.pin();
-        // SAFETY: `original` is pinned, and the rest is passed on to the caller.
-        unsafe { self.store.copy_from(&original.store, hooks) }?;
-        self.timers
-            .copy_from(&self.store, (&original.timers, &original.store), &driver)?;
-
-        // A release may have come between copying an object and copying its invokes, and cancelled
-        // those. Release the object in the copy too, so that the copy does not have half of that
-        // release.
-        for (key, _) in self.store.scan() {
-            let has_invokes = self.store.live_word(key).is_some_and(Word::has_invokes);
-            if has_invokes && original.store.live_word(key).is_none() {
-                self.release(key);
+    /// `this` must count as a user, and must not be used again.
+    pub(crate) unsafe fn leave(this: &Counted<Self>) {
+        let mut panic = FirstPanic::default();
+        // SAFETY: we are the only user whenever `leave` says so. A sweep that finds nothing runs no
+        // user code, so nothing can have cloned a spawner since.
+        unsafe {
+            while this.leave() {
+                if !this.store.sweep(&mut panic) {
+                    panic.catch(|| this.destroy());
+                    break;
+                }
             }
         }
-        Ok(())
+        panic.resume();
     }
 }

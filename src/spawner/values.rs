@@ -2,69 +2,116 @@
 
 use std::time::Duration;
 
-use super::Core;
-use crate::{Handle, InsertError, Spawner};
+use crate::raw::{Held, Shape, Store};
+use crate::{Handle, InsertError};
 
-impl<T, E> Spawner<T, E> {
-    /// Makes `value` a live object, after running `on_acquire` on it.
-    ///
-    /// This is how objects get into a [by-value](crate::Pool::by_value) pool. Any other pool drops
-    /// an idle object to make room, even one that it has just had to create.
-    ///
-    /// ```
-    /// # use bandolier::{Builder, Error};
-    /// let names = Builder::<String>::by_value().max(1).build()?;
-    /// let ada = names.insert("Ada".to_owned())?;
-    /// assert_eq!(names.pin().get(ada).unwrap(), "Ada");
-    ///
-    /// let refused = names.insert("Grace".to_owned()).unwrap_err();
-    /// assert_eq!(refused.error(), Error::Exhausted);
-    /// assert_eq!(refused.into_inner(), "Grace");
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Exhausted`](crate::Error::Exhausted), [`Closed`](crate::Error::Closed) or
-    /// [`OutOfMemory`](crate::Error::OutOfMemory), as for [`acquire`](Self::acquire). The error has
-    /// the value in it.
-    #[inline(always)]
-    pub fn insert(&self, value: T) -> Result<Handle<T>, InsertError<T>> {
-        let store = &self.core().store;
-        let lease = store.insert(value, self).map_err(InsertError::new)?;
-        Ok(Handle::new(store.publish(lease)))
-    }
+for_pool_too!(
+    impl<T, E> Spawner<T, E> {
+        /// Makes `value` a live object, after running `on_acquire` on it.
+        ///
+        /// This is how objects get into a [by-value](crate::Pool::by_value) pool. Any other pool drops
+        /// an idle object to make room, even one that it has just had to create.
+        ///
+        /// ```
+        /// # use bandolier::{Builder, Error};
+        /// let names = Builder::<String>::by_value().max(1).build()?;
+        /// let ada = names.insert("Ada".to_owned())?;
+        /// assert_eq!(names.pin().get(ada).unwrap(), "Ada");
+        ///
+        /// let refused = names.insert("Grace".to_owned()).unwrap_err();
+        /// assert_eq!(refused.error(), Error::Exhausted);
+        /// assert_eq!(refused.into_inner(), "Grace");
+        /// # Ok::<(), Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Exhausted`](crate::Error::Exhausted), [`Closed`](crate::Error::Closed) or
+        /// [`OutOfMemory`](crate::Error::OutOfMemory), as for [`acquire`](Self::acquire). The error has
+        /// the value in it.
+        #[inline(always)]
+        pub fn insert(&self, value: T) -> Result<Handle<T>, InsertError<T>> {
+            self.insert_with(None, value)
+        }
 
-    /// As [`insert`](Self::insert), for an object that is released once `lifespan` has passed on
-    /// the pool's clock. See [`release_after`](Self::release_after).
-    ///
-    /// # Errors
-    ///
-    /// As for [`insert`](Self::insert). If there is no memory for the timer, the value comes back
-    /// as `on_acquire` has left it, and no `on_release` runs.
-    #[inline(always)]
-    pub fn insert_for(&self, lifespan: Duration, value: T) -> Result<Handle<T>, InsertError<T>> {
-        let Core { store, timers } = self.core();
-        let lease = store.insert(value, self).map_err(InsertError::new)?;
-        // SAFETY: the lease is from this store and has the value, and a failure gives it back to
-        // us.
-        unsafe {
-            let take_back = |(lease, error)| InsertError::new((store.take_back(lease), error));
-            (timers.publish_for(store, lease, lifespan))
-                .map(Handle::new)
-                .map_err(take_back)
+        /// As [`insert`](Self::insert), for an object that is released once `lifespan` has passed on
+        /// the pool's clock. See [`release_after`](Self::release_after).
+        ///
+        /// # Errors
+        ///
+        /// As for [`insert`](Self::insert). If there is no memory for the timer, the value comes back
+        /// as `on_acquire` has left it, and no `on_release` runs.
+        #[inline(always)]
+        pub fn insert_for(
+            &self,
+            lifespan: Duration,
+            value: T,
+        ) -> Result<Handle<T>, InsertError<T>> {
+            self.insert_with(Some(lifespan), value)
+        }
+
+        /// It is always inlined: otherwise the value is passed through the stack, and reading it back
+        /// stalls the processor.
+        #[inline(always)]
+        fn insert_with(
+            &self,
+            lifespan: Option<Duration>,
+            value: T,
+        ) -> Result<Handle<T>, InsertError<T>> {
+            let (core, store) = (self.core(), &self.core().store);
+            // SAFETY: that is the pool's shape. The slot is ours until it is published, and is empty
+            // unless it needs filling.
+            unsafe {
+                let held = match store.acquire_for_value(const { Shape::of::<T>() }) {
+                    Ok((held, false)) => {
+                        held.object.cast().write(value);
+                        held
+                    }
+                    Ok((held, true)) => {
+                        fill(store, held, value);
+                        held
+                    }
+                    Err(error) => return Err(InsertError::new(value, error)),
+                };
+                core.publish(held, lifespan)
+                    .map(Handle::new)
+                    .map_err(|error| {
+                        let value = held.object.cast().read();
+                        store.take_back(held);
+                        InsertError::new(value, error)
+                    })
+            }
+        }
+
+        /// The number of live objects. It is exact when no other call is in progress.
+        #[must_use]
+        pub fn len(&self) -> usize {
+            self.core().store.live()
+        }
+
+        /// Whether [`len`](Self::len) is 0.
+        #[must_use]
+        pub fn is_empty(&self) -> bool {
+            self.len() == 0
         }
     }
+);
 
-    /// The number of live objects. It is exact when no other call is in progress.
-    #[must_use]
-    pub fn len(&self) -> usize {
-        self.core().store.live()
-    }
-
-    /// Whether [`len`](Self::len) is 0.
-    #[must_use]
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
+/// The general case of putting a value in a slot: it drops the idle object, if there is one, and runs
+/// `on_acquire`.
+///
+/// # Safety
+///
+/// `held` must be from this store, which must be of `T`, and must not be used after a panic.
+#[inline(never)]
+unsafe fn fill<T>(store: &Store, held: Held<'_>, value: T) {
+    let (mut place, mut value) = (held.object.cast::<T>(), Some(value));
+    // SAFETY: the place is ours. An assignment writes even if the old object's destructor panics.
+    unsafe {
+        store.fill(held, &mut |has_object| match value.take() {
+            Some(value) if has_object => *place.as_mut() = value,
+            Some(value) => place.write(value),
+            None => unreachable!("a slot is filled once"),
+        });
     }
 }

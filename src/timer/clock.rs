@@ -5,9 +5,9 @@ use std::sync::atomic::AtomicI64;
 use std::time::{Duration, Instant};
 
 use super::time::{self, END};
-use crate::raw::thread_mark;
+use crate::raw::util::thread;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Statistic};
+use crate::sync::{AtomicU64, AtomicUsize};
 
 const NO_TICKER: i64 = i64::MIN;
 
@@ -15,9 +15,9 @@ pub(crate) struct Clock {
     /// The time, in nanoseconds. Only the driver writes it, and except in a restore it only grows,
     /// so it needs no ordering.
     nanos: AtomicU64,
-    /// The [`thread_mark`] of the driver, or 0. A thread only compares it with its own mark, so it
+    /// The [`thread::mark`] of the driver, or 0. A thread only compares it with its own mark, so it
     /// needs no ordering.
-    driver: Statistic,
+    driver: AtomicUsize,
     /// Converts real time to this clock's time, or is [`NO_TICKER`]. A ticker that keeps up has
     /// advanced the clock to at least `epoch.elapsed() + ticker_offset`. It is an estimate, and
     /// orders nothing.
@@ -29,7 +29,7 @@ impl Default for Clock {
     fn default() -> Self {
         Self {
             nanos: AtomicU64::new(0),
-            driver: Statistic::new(0),
+            driver: AtomicUsize::new(0),
             ticker_offset: AtomicI64::new(NO_TICKER),
             epoch: OnceLock::new(),
         }
@@ -54,12 +54,12 @@ impl Clock {
     }
 
     pub(super) fn is_driven_by_this_thread(&self) -> bool {
-        self.driver.load(Relaxed) == thread_mark()
+        self.driver.load(Relaxed) == thread::mark()
     }
 
     /// For a thread that has just become the driver, or is about to stop being it.
     pub(super) fn set_driven_by_this_thread(&self, driven: bool) {
-        let mark = if driven { thread_mark() } else { 0 };
+        let mark = if driven { thread::mark() } else { 0 };
         self.driver.store(mark, Relaxed);
     }
 

@@ -1,34 +1,57 @@
-//! What the inboxes and the agenda carry.
+//! What the outboxes and the wheel carry.
 
-use crate::raw::{INDEX_LIMIT, Key};
+use crate::raw::Key;
+use crate::raw::util::set::INDEX_LIMIT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// A lifespan that was set before its object was published. The index is a slot's.
+pub(crate) enum Kind {
+    /// A lifespan that was set before its object was published. The index is a slot's, and the stamp
+    /// that object's generation.
     Original = 0,
-    /// A lifespan that was set on a live object.
+    /// A lifespan that was set on a live object. The index is a slot's.
     Reset = 1,
     /// The index is a record's.
     Invoke = 2,
 }
 
-/// Names one timer: a kind, an index and a stamp.
+/// A reminder to look at a timer: a deadline, a kind, an index and a stamp.
 ///
-/// In a notice, and in an `Original` entry, the stamp is the generation of the object or of the
-/// invoke's id. The other kinds can be set again, and so may have several entries, even with one
-/// deadline. In those the stamp is a serial number, and only the latest can fire.
+/// A timer that is set again gets a new entry, which may even have the same deadline. So the stamp
+/// of a `Reset` or an `Invoke` is a serial number, and only the latest can fire.
+///
+/// A notice is most often a finished entry. But only the driver gives out later serial numbers, so
+/// the notice of a timer that is set again is [unfinished](Self::unfinished).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Timer(pub(super) u64);
+pub(crate) struct Entry {
+    pub(crate) deadline: u64,
+    timer: u64,
+}
 
-impl Timer {
+impl Entry {
+    /// The deadline of an unfinished notice. It is later than any other.
+    pub(super) const UNKNOWN: u64 = u64::MAX;
+
     #[inline]
-    pub(super) const fn new(kind: Kind, key: Key) -> Self {
-        Self(key.to_bits() | (kind as u64 * INDEX_LIMIT as u64))
+    pub(crate) const fn new(deadline: u64, kind: Kind, index: u32, stamp: u32) -> Self {
+        let timer = (stamp as u64) << 32 | (index + kind as u32 * INDEX_LIMIT) as u64;
+        Self { deadline, timer }
+    }
+
+    /// The entry of an original lifespan.
+    #[inline]
+    pub(crate) const fn original(deadline: u64, object: Key) -> Self {
+        let timer = object.to_bits();
+        Self { deadline, timer }
+    }
+
+    /// Tells the driver to look up the deadline of the object or the invoke that `key` names.
+    pub(super) const fn unfinished(kind: Kind, key: Key) -> Self {
+        Self::new(Self::UNKNOWN, kind, key.index(), key.generation())
     }
 
     #[inline]
-    pub(super) const fn kind(self) -> Kind {
-        match self.0 as u32 / INDEX_LIMIT {
+    pub(crate) const fn kind(self) -> Kind {
+        match self.timer as u32 / INDEX_LIMIT {
             0 => Kind::Original,
             1 => Kind::Reset,
             _ => Kind::Invoke,
@@ -36,48 +59,23 @@ impl Timer {
     }
 
     #[inline]
-    pub(super) const fn index(self) -> u32 {
-        self.0 as u32 % INDEX_LIMIT
+    pub(crate) const fn index(self) -> u32 {
+        self.timer as u32 % INDEX_LIMIT
     }
 
     #[inline]
     pub(super) const fn stamp(self) -> u32 {
-        (self.0 >> 32) as u32
+        (self.timer >> 32) as u32
     }
 
-    #[inline]
-    pub(super) const fn with_stamp(self, stamp: u32) -> Self {
-        Self((stamp as u64) << 32 | self.0 as u32 as u64)
-    }
-
-    /// For a timer whose stamp is a generation.
+    /// For an entry whose stamp is a generation.
     #[inline]
     pub(super) const fn key(self) -> Key {
         Key::new(self.index(), self.stamp())
     }
-}
 
-/// A reminder to look at a timer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Entry {
-    pub(super) deadline: u64,
-    pub(super) timer: Timer,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_timer_gives_back_its_parts() {
-        for kind in [Kind::Original, Kind::Reset, Kind::Invoke] {
-            for key in [Key::new(0, 1), Key::new(INDEX_LIMIT - 1, u32::MAX)] {
-                let timer = Timer::new(kind, key);
-                assert_eq!((timer.kind(), timer.key()), (kind, key));
-                let timer = timer.with_stamp(0);
-                assert_eq!((timer.kind(), timer.index()), (kind, key.index()));
-                assert_eq!(timer.stamp(), 0);
-            }
-        }
+    #[inline]
+    pub(super) const fn at(self, deadline: u64) -> Self {
+        Self { deadline, ..self }
     }
 }

@@ -1,311 +1,234 @@
 //! Setting, asking about, changing and cancelling invokes, from any thread.
 
+use std::ptr::NonNull;
 use std::time::Duration;
 
-use super::entry::{Kind, Timer};
-use super::inbox::{InboxChunks, Reservation};
-use super::records::{Hint, Phase, Record, Repeat, When};
-use super::{Own, Store, Timers, time};
+use super::entry::{Entry, Kind};
+use super::record::{Hint, Phase, Repeat, When};
+use super::records::RecordRef;
+use super::{Core, time};
 use crate::error::Error;
-use crate::raw::{Key, Link, Linked, Word, prefetch_to_write};
+use crate::raw::{Count, Key, Local, Store, Word};
 use crate::sync::Ordering::{Relaxed, Release};
 use crate::sync::fence_after_rmw;
 
-/// All that setting an invoke needs, and that could have failed.
-struct Prepared<'a, E> {
-    own: Own<'a>,
-    /// The head of the object's list.
-    head: &'a Link,
-    notice: Reservation<'a>,
-    /// A record that has just been allocated.
-    record: (u32, &'a Record<E>),
-}
+/// A test of an event, which is given that one's address.
+pub(crate) type Matches<'a> = &'a dyn Fn(NonNull<u8>) -> bool;
 
-impl<E> Timers<E> {
-    #[inline(never)]
-    pub(crate) fn invoke<T>(
+impl Core {
+    /// Sets an invoke, and returns its id. If it succeeds, it has moved the event out.
+    ///
+    /// # Safety
+    ///
+    /// `event` must be of the pool's type of event, and the caller's to move.
+    pub(crate) unsafe fn invoke(
         &self,
-        store: &Store<T>,
         owner: Key,
-        delay: Duration,
-        repeat: Repeat,
-        event: E,
+        (delay, repeat): (Duration, Repeat),
+        event: NonNull<u8>,
     ) -> Result<Key, Error> {
-        let delay = time::nanos(delay);
-        if let Some(live_word) = store.watch(owner)
-            && let Some(prepared) = self.prepare_quickly(store, owner, live_word)
-        {
-            let id = self.set(prepared, owner, delay, repeat, event);
-            if live_word().is_none() {
-                self.cancel_late(store, owner);
+        let (records, lock) = (&self.timers.records, self.store.enter()?);
+        if self.store.is_closed() {
+            return Err(Error::Closed);
+        }
+        let ended = || {
+            if self.store.is_closed() {
+                Error::Closed
+            } else {
+                Error::Stale
             }
-            return Ok(id);
-        }
-        self.invoke_slowly(store, owner, delay, repeat, event)
-    }
-
-    /// Prepares an invoke without a call, a lock or an allocation. It gives up unless the object is
-    /// live and this thread has everything at hand.
-    #[inline(always)]
-    fn prepare_quickly<'a, T>(
-        &'a self,
-        store: &'a Store<T>,
-        owner: Key,
-        live_word: impl Fn() -> Option<Word>,
-    ) -> Option<Prepared<'a, E>> {
-        let head = self.invokes.heads.get(owner.index())?;
-        prefetch_to_write(head);
-        // A deterministic pool has no retirer, so this path needs no turn.
-        let own = store.retirer().filter(|_| !store.is_closed())?;
-        flag(store, owner, live_word()?)?;
-        Some(Prepared {
-            own,
-            head,
-            notice: InboxChunks::try_reserve(own)?,
-            record: self.invokes.take_spare(&own.extension.spare_records)?,
-        })
-    }
-
-    /// It is not `#[cold]`, because a deterministic or waitable pool comes here every time.
-    #[inline(never)]
-    fn invoke_slowly<T>(
-        &self,
-        store: &Store<T>,
-        owner: Key,
-        delay: u64,
-        repeat: Repeat,
-        event: E,
-    ) -> Result<Key, Error> {
-        let (invokes, _turn) = (&self.invokes, store.turn().ok_or(Error::Closed)?);
-        let dead = || match store.is_closed() {
-            true => Error::Closed,
-            false => Error::Stale,
         };
-        let word = store.live_word(owner).filter(|_| !store.is_closed());
-        let word = word.ok_or_else(dead)?;
-        let local = store.local();
-        let own = local.own()?;
-        let head = (invokes.heads).get_or_grow(owner.index(), || store.index_bound())?;
-        flag(store, owner, word).ok_or_else(dead)?;
-        let prepared = Prepared {
-            own,
-            head,
-            notice: self.inbox_chunks.reserve(own)?,
-            record: invokes.allocate(&own.extension.spare_records)?,
-        };
-        let id = self.set(prepared, owner, delay, repeat, event);
-        if store.live_word(owner).is_none() {
-            self.cancel_late(store, owner);
+        let slot = self.store.slots.get(owner.index()).ok_or(Error::Stale)?;
+        let word = slot.live_word(owner).ok_or_else(ended)?;
+        let local = self.store.local();
+        let mine = self.of_this_thread(&local)?;
+        let head = (records.heads).get_or_grow(owner.index(), || self.store.slots.bound())?;
+        if !word.has_invokes() {
+            Store::retime(slot, owner, |word| Some(word.with_invokes())).ok_or_else(ended)?;
         }
-        Ok(id)
-    }
+        // SAFETY: it is this thread's outbox, or we have the lock.
+        let room = unsafe { mine.outbox.reserve(&self.timers.chunks)? };
+        let record = records.allocate(lock.is_none().then_some(&mine.spares))?;
 
-    /// Sets an invoke and returns its id. The caller must then check that the object is still live,
-    /// and otherwise call [`cancel_late`](Self::cancel_late).
-    #[inline(always)]
-    fn set(&self, prepared: Prepared<E>, owner: Key, delay: u64, repeat: Repeat, event: E) -> Key {
-        let (index, record) = prepared.record;
-        let when = When::At(self.clock.deadline_after(delay));
-        // SAFETY: it has just been allocated.
-        let state = unsafe { record.set(owner, when, repeat, event) };
-        prepared.own.extension.count.add(1);
-        // Release pairs with the Acquires in `walk` and `unlink`. Once the record is in the list it
-        // can be cancelled and reused, so we do not touch it again.
-        prepared.head.0.update(Release, Relaxed, |newest| {
-            record.next.set(newest);
-            index
+        let (deadline, serial) = (
+            self.timers.clock.deadline_after(time::nanos(delay)),
+            record.serial(),
+        );
+        // SAFETY: we own the record, and nothing fails from here on.
+        unsafe { records.put_event(record, event) };
+        let state = record.set(owner, When::At(deadline), repeat);
+        local.count(Count::Timers, 1);
+        // Release pairs with the Acquires in `Records::walk` and `unlink`. Once the record is in the
+        // list it can be cancelled and reused, so we do not touch it again.
+        head.0.update(Release, Relaxed, |newest| {
+            record.older.set(newest);
+            record.index
         });
         // Pairs with the fence in `Domain::pin_with`, which a thread that ends the object runs in
-        // `cancel_matching`: either that thread sees this record, or our caller sees that the
-        // object has ended.
+        // `cancel_matching`: either that thread sees this record, or we see that the object has ended.
         fence_after_rmw();
-        let id = self.invokes.id(index, state);
-        prepared.notice.send(Timer::new(Kind::Invoke, id).0);
-        id
-    }
-
-    /// Cancels an invoke whose object ended while it was being set.
-    #[cold]
-    #[inline(never)]
-    fn cancel_late<T>(&self, store: &Store<T>, owner: Key) {
-        self.invokes.cancel_all_of(owner, &store.local());
-    }
-
-    /// Cancels the invokes of a live object whose event `matches`, and returns how many.
-    pub(crate) fn cancel_invokes<T>(
-        &self,
-        store: &Store<T>,
-        owner: Key,
-        matches: impl Fn(&E) -> bool,
-    ) -> usize {
-        let _wakes = store.defer_wakes();
-        let turn = store.turn();
-        if turn.is_none() || !store.live_word(owner).is_some_and(Word::has_invokes) {
-            return 0;
+        room.send(Entry::new(deadline, Kind::Invoke, record.index, serial));
+        if slot.live_word(owner).is_none() {
+            self.cancel_all_of(owner);
         }
-        self.invokes.cancel_matching(owner, &store.local(), matches)
+        Ok(records.id(record.index, state))
     }
 
-    pub(crate) fn is_invoking<T>(
-        &self,
-        store: &Store<T>,
-        owner: Key,
-        matches: impl Fn(&E) -> bool,
-    ) -> bool {
-        let _wakes = store.defer_wakes();
-        let (mut found, turn) = (false, store.turn());
-        if turn.is_some() && store.live_word(owner).is_some_and(Word::has_invokes) {
-            let pin = self.invokes.domain.pin();
-            self.invokes.walk(owner, &pin, |_, record| {
-                // SAFETY: `walk` has found the record set, under our pin.
-                found = unsafe { record.event() }.is_some_and(&matches);
-                !found
-            });
+    /// Leaves the record of an invoke that this thread has ended to the driver.
+    #[inline]
+    fn bury(&self, local: &Local<'_>, record: RecordRef<'_>) {
+        local.count(Count::Timers, -1);
+        local.count(Count::DeadRecords, 1);
+        let mine = self.of_this_thread(local).unwrap_or(&self.timers.common);
+        mine.dead.push(record);
+    }
+
+    /// Cancels the invokes of an object that has ended.
+    pub(super) fn cancel_all_of(&self, owner: Key) {
+        self.cancel_matching(owner, &|_| true);
+    }
+
+    fn cancel_matching(&self, owner: Key, matches: Matches<'_>) -> usize {
+        let (local, pin, mut count) = (self.store.local(), self.timers.records.domain.pin(), 0);
+        self.timers.records.walk(owner, &pin, |record| {
+            if matches(self.timers.records.event_of(record)) && record.end_if(|_| true) {
+                self.bury(&local, record);
+                count += 1;
+            }
+            true
+        });
+        count
+    }
+
+    /// Cancels the invokes of a live object whose event `matches`, and returns how many. That may
+    /// read the event that it is shown, as may the test of [`is_invoking`](Self::is_invoking).
+    pub(crate) fn cancel_invokes(&self, owner: Key, matches: Matches<'_>) -> usize {
+        match self.store.enter() {
+            Ok(_lock) if self.store.live_word(owner).is_some_and(Word::has_invokes) => {
+                self.cancel_matching(owner, matches)
+            }
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn is_invoking(&self, owner: Key, matches: Matches<'_>) -> bool {
+        let (mut found, lock) = (false, self.store.enter());
+        if lock.is_ok() && self.store.live_word(owner).is_some_and(Word::has_invokes) {
+            self.timers
+                .records
+                .walk(owner, &self.timers.records.domain.pin(), |record| {
+                    found = matches(self.timers.records.event_of(record));
+                    !found
+                });
         }
         found
     }
 
     /// Shows `visit` the id of each invoke of an object, the newest first.
     pub(crate) fn each_invoke_of(&self, owner: Key, mut visit: impl FnMut(Key)) {
-        let pin = self.invokes.domain.pin();
-        self.invokes.walk(owner, &pin, |index, record| {
-            visit(self.invokes.id(index, record.state()));
-            true
-        });
+        self.timers
+            .records
+            .walk(owner, &self.timers.records.domain.pin(), |record| {
+                visit(self.timers.records.id(record.index, record.state()));
+                true
+            });
     }
 
     /// The object of an invoke that is not over.
-    pub(crate) fn owner_of<T>(&self, store: &Store<T>, id: Key) -> Option<Key> {
-        self.with_record(store, id, |record, _| record.owner())?
+    pub(crate) fn owner_of(&self, id: Key) -> Option<Key> {
+        self.with_record(id, |record, _| record.owner())
     }
 
     /// Runs `action` on the record of `id` under a pin, if it is set and its object is live.
-    fn with_record<T, R>(
+    fn with_record<R>(
         &self,
-        store: &Store<T>,
         id: Key,
-        action: impl FnOnce(&Record<E>, When) -> R,
+        action: impl FnOnce(RecordRef<'_>, When) -> Option<R>,
     ) -> Option<R> {
-        let _turn = store.turn()?;
-        let _pin = self.invokes.domain.pin();
-        let (record, state) = self.invokes.find(id)?;
+        let (_lock, _pin) = (self.store.enter().ok()?, self.timers.records.domain.pin());
+        let (record, state) = self.timers.records.find(id)?;
         let when = Some(record.when_in(state)).filter(|&when| when != When::Over)?;
-        store.live_word(record.owner()?)?;
-        Some(action(record, when))
+        self.store.live_word(record.owner()?)?;
+        action(record, when)
     }
 
-    #[inline(never)]
-    pub(crate) fn cancel_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
-        // As in `prepare_quickly`, a retirer needs no turn.
-        if let Some(own) = store.retirer()
-            && let Some(record) = self.cancel_fixed(store, id)
-        {
-            own.queue_dead(id.index(), record.link());
-            return true;
-        }
-        self.cancel_slowly(store, id)
-    }
-
-    /// Ends an invoke that is fixed, and returns its record. It takes no pin, so the record may
-    /// have been reused, and `owner` be a later invoke's. The state has then changed too, and
-    /// `leave_fixed` fails.
-    #[inline(always)]
-    fn cancel_fixed<T>(&self, store: &Store<T>, id: Key) -> Option<&Record<E>> {
-        let (record, state) = self.invokes.find(id)?;
-        let cancelled = state.is(Phase::Fixed)
-            && store.live_word(record.owner()?).is_some()
-            && record.leave_fixed(state, Phase::Dead);
-        cancelled.then_some(record)
-    }
-
-    #[inline(never)]
-    fn cancel_slowly<T>(&self, store: &Store<T>, id: Key) -> bool {
-        let Some(_turn) = store.turn() else {
+    pub(crate) fn cancel_timer(&self, id: Key) -> bool {
+        let (Ok(_lock), Some((record, state))) = (self.store.enter(), self.timers.records.find(id))
+        else {
             return false;
         };
-        let Some((record, state)) = self.invokes.find(id) else {
-            return false;
-        };
-        let end = |record: &Record<E>, _| record.end_if(|_| true);
-        let cancelled = self.cancel_fixed(store, id).is_some()
-            || !state.is(Phase::Dead) && self.with_record(store, id, end) == Some(true);
-        if cancelled {
-            (self.invokes).queue_dead(id.index(), record, &store.local());
+        // One that is fixed takes no pin. Its record may then have been reused, and `owner` be a
+        // later invoke's. But the state has changed too, and `leave_fixed` fails.
+        let is_cancelled = state.is(Phase::Fixed)
+            && record
+                .owner()
+                .is_some_and(|owner| self.store.live_word(owner).is_some())
+            && record.leave_fixed(state, Phase::Dead)
+            || state.may_be_set()
+                && self.with_record(id, |it, _| Some(it.end_if(|_| true))) == Some(true);
+        if is_cancelled {
+            self.bury(&self.store.local(), record);
         }
-        cancelled
+        is_cancelled
     }
 
-    pub(crate) fn time_left<T>(&self, store: &Store<T>, id: Key) -> Option<Duration> {
-        self.with_record(store, id, |_, when| match when {
-            When::At(deadline) => Some(self.clock.delay_until(deadline)),
+    pub(crate) fn time_left(&self, id: Key) -> Option<Duration> {
+        let left = self.with_record(id, |_, when| match when {
+            When::At(deadline) => Some(self.timers.clock.delay_until(deadline)),
             When::Paused(delay) => Some(delay),
             When::Over => None,
-        })?
-        .map(time::duration)
+        });
+        left.map(time::duration)
     }
 
-    pub(crate) fn is_paused<T>(&self, store: &Store<T>, id: Key) -> bool {
-        self.with_record(store, id, |_, when| matches!(when, When::Paused(_))) == Some(true)
+    pub(crate) fn is_paused(&self, id: Key) -> bool {
+        matches!(
+            self.with_record(id, |_, when| Some(when)),
+            Some(When::Paused(_))
+        )
     }
 
-    pub(crate) fn pause_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
-        self.with_record(store, id, |record, _| {
-            record.change(|when| {
+    pub(crate) fn pause_timer(&self, id: Key) -> bool {
+        let pause = |record: RecordRef<'_>, _| {
+            Some(record.change(|when| {
                 let When::At(deadline) = when else {
                     return None;
                 };
-                let left = self.clock.delay_until(deadline);
+                let left = self.timers.clock.delay_until(deadline);
                 Some(When::Paused(record.left_in_pause(deadline, left)))
-            })
-        }) == Some(true)
+            }))
+        };
+        self.with_record(id, pause) == Some(true)
     }
 
-    pub(crate) fn resume_timer<T>(&self, store: &Store<T>, id: Key) -> bool {
-        self.reschedule(store, id, |record, when| {
-            let When::Paused(delay) = when else {
-                return None;
-            };
-            // `left_in_pause` has taken the skipped periods off the delay, and a later pause must
-            // not do that again.
-            record.set_hint(Hint::None);
-            Some(When::At(self.clock.deadline_after(delay)))
+    pub(crate) fn resume_timer(&self, id: Key) -> bool {
+        self.reschedule(id, &|when| match when {
+            When::Paused(delay) => Some(When::At(self.timers.clock.deadline_after(delay))),
+            _ => None,
         })
     }
 
-    pub(crate) fn restart_timer<T>(&self, store: &Store<T>, id: Key, delay: Duration) -> bool {
+    pub(crate) fn restart_timer(&self, id: Key, delay: Duration) -> bool {
         let delay = time::nanos(delay);
-        self.reschedule(store, id, |record, when| {
-            // The new deadline may equal the one in a `Hint::Beat`, and a pause would then shorten
-            // it as if the driver had chosen it.
-            record.set_hint(Hint::None);
-            Some(match when {
-                When::Paused(_) => When::Paused(delay),
-                _ => When::At(self.clock.deadline_after(delay)),
-            })
+        self.reschedule(id, &|when| match when {
+            When::Paused(_) => Some(When::Paused(delay)),
+            _ => Some(When::At(self.timers.clock.deadline_after(delay))),
         })
     }
 
     /// Changes an invoke as `change` says, unless that is `None`, and tells the driver.
-    fn reschedule<T>(
-        &self,
-        store: &Store<T>,
-        id: Key,
-        change: impl Fn(&Record<E>, When) -> Option<When>,
-    ) -> bool {
-        self.with_record(store, id, |record, _| {
-            let local = store.local();
-            let notice = self.inbox_chunks.reserve(local.own().ok()?).ok()?;
-            let changed = record.change(|when| change(record, when));
-            changed.then(|| notice.send(Timer::new(Kind::Invoke, id).0))
-        }) == Some(Some(()))
+    fn reschedule(&self, id: Key, change: &dyn Fn(When) -> Option<When>) -> bool {
+        let reschedule = |record: RecordRef<'_>, _| {
+            let local = self.store.local();
+            let mine = self.of_this_thread(&local).ok()?;
+            // SAFETY: it is this thread's outbox, or we have the lock.
+            let room = unsafe { mine.outbox.reserve(&self.timers.chunks) }.ok()?;
+            // The new deadline may equal the one in a `Hint::Beat`, and a pause would then shorten
+            // it as if the driver had chosen it.
+            let is_changed =
+                record.change(|when| change(when).inspect(|_| record.set_hint(Hint::None)));
+            is_changed.then(|| room.send(Entry::unfinished(Kind::Invoke, id)))
+        };
+        self.with_record(id, reschedule).is_some()
     }
-}
-
-/// Marks a live object, whose word was `word`, as having invokes. Fails if it has ended since.
-#[inline(always)]
-fn flag<T>(store: &Store<T>, owner: Key, word: Word) -> Option<()> {
-    if !word.has_invokes() {
-        store.retime(owner, |word| Some(word.with_invokes()))?;
-    }
-    Some(())
 }

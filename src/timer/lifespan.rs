@@ -15,263 +15,238 @@
 //!
 //! A cancel makes the same two writes. If it left the deadline alone, a stalled setter's word could
 //! bring a cancelled one back.
-//!
-//! # Who may use a deadline
-//!
-//! A deadline means something only while the word says that there is a lifespan. `trim` detaches a
-//! page of deadlines while it owns all of those slots, and frees it once no reader can be left:
-//!
-//! | Who | What keeps the page |
-//! |---|---|
-//! | the slot's owner, or a thread that found it live under a store pin | it is not detached |
-//! | `lifespan_left` | a pin of the timers' epoch domain, which holds no object back |
-//! | the driver | pages are freed only between advances |
-//! | the thread that is trimming | only that thread frees them |
 
 use std::hint;
 use std::time::Duration;
 
-use super::entry::{Entry, Kind, Timer};
-use super::inbox::Reservation;
-use super::serials::Serials;
-use super::shard::{Own, RawLease};
-use super::{Store, Timers, time};
+use super::entry::{Entry, Kind};
+use super::outbox::Room;
+use super::{Core, time};
 use crate::error::Error;
-use crate::raw::{Ended, Ending, Key, Lifespan, Word};
+use crate::raw::{Column, Count, Ending, Held, Key, Lifespan, Path, Slot, Store, Word};
 use crate::state::State;
 use crate::sync::AtomicU64;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::Ordering::Relaxed;
 
 /// Stored in place of the deadline of a lifespan that was cancelled. It is later than any that can
 /// come due.
 pub(super) const CANCELLED: u64 = u64::MAX;
 
-/// A deadline that has been written, and room for the notice of it.
-struct Prepared<'a> {
-    cell: &'a AtomicU64,
-    deadline: u64,
-    reservation: Reservation<'a>,
-}
-
-impl<E> Timers<E> {
-    /// Does the part of setting a lifespan that can fail. The caller must own the slot, or have
-    /// found it live under a pin.
-    #[inline(always)]
-    fn write_deadline<'a, T>(
-        &'a self,
-        store: &Store<T>,
-        index: u32,
-        lifespan: Duration,
-        own: Own<'a>,
-    ) -> Result<Prepared<'a>, Error> {
-        let cell = self.deadline_cell(store, index)?;
-        let reservation = self.inbox_chunks.reserve(own)?;
-        let deadline = self.clock.deadline_after(time::nanos(lifespan));
-        // Release pairs with the Acquire in `lifespan_left`.
-        cell.store(deadline, Release);
-        Ok(Prepared {
-            cell,
-            deadline,
-            reservation,
-        })
-    }
-
-    /// The deadline of a slot that the caller owns, or has found live under a pin.
-    #[inline]
-    pub(super) fn deadline_cell<T>(
-        &self,
-        store: &Store<T>,
-        index: u32,
-    ) -> Result<&AtomicU64, Error> {
-        match self.deadlines.get(index) {
-            Some(cell) => Ok(cell),
-            None => self.add_deadlines(index, store.index_bound()),
-        }
-    }
-
-    /// Allocates the page of deadlines for slot `index`. It also allocates every page for the first
-    /// `slots` slots that has never been allocated, so that none is needed in steady state.
-    #[cold]
-    fn add_deadlines(&self, index: u32, slots: u32) -> Result<&AtomicU64, Error> {
-        let last = self.deadlines.page_of(slots.saturating_sub(1).max(index));
-        for number in self.deadline_pages.get() as u32..=last {
-            self.deadlines.add_page(number)?;
-            self.deadline_pages.raise_shared(number as usize + 1);
-        }
-        self.deadlines.add_page(self.deadlines.page_of(index))?;
-        self.deadlines.get(index).ok_or(Error::OutOfMemory)
-    }
-
-    /// For the driver: the deadline that is stored for a slot. It may be left over from an object
-    /// that has ended.
-    #[inline]
-    pub(super) fn deadline_in(&self, index: u32) -> Option<u64> {
-        Some(self.deadlines.get(index)?.load(Relaxed))
-    }
-
-    /// Publishes an object with a lifespan, or gives it back if there is no memory for that.
+impl Core {
+    /// Publishes an object with a lifespan. After an error the caller still has it.
     ///
     /// # Safety
     ///
-    /// `held` must be from this store.
-    #[inline(always)]
-    pub(crate) unsafe fn publish_for<T>(
+    /// `held` must be from this pool.
+    #[inline]
+    pub(crate) unsafe fn publish_for(
         &self,
-        store: &Store<T>,
-        held: RawLease<T>,
+        held: Held<'_>,
         lifespan: Duration,
-    ) -> Result<Key, (RawLease<T>, Error)> {
-        let local;
-        // SAFETY: passed on to the caller.
-        let own = if let Some(own) = unsafe { store.acquirer(&held) } {
-            own
-        } else {
-            hint::cold_path();
-            local = store.local();
-            match local.own() {
-                Ok(own) => own,
-                Err(error) => return Err((held, error)),
+    ) -> Result<Key, Error> {
+        let (Held { shard, slot, .. }, lifespan) = (held, time::nanos(lifespan));
+        // SAFETY: we own the slot, and the shard with its outbox.
+        unsafe {
+            if let Some(own) = shard.own_for(Path::Plain)
+                && self.store.publishes_plainly()
+                && let Some(cell) = slot.cell(Column::Deadline)
+                && let Some(room) = shard.timers.outbox.room()
+            {
+                own.counts[Count::Published].add(1);
+                own.counts[Count::Timers].add(1);
+                return Ok(self.start_lifespan(slot, lifespan, cell, room));
             }
-        };
-        let _turn = store.turn_with_lease();
-        let prepared = match self.write_deadline(store, held.index(), lifespan, own) {
-            Ok(prepared) => prepared,
-            Err(error) => return Err((held, error)),
-        };
-        own.extension.count.add(1);
-        let key = store.publish_timed(held, own);
-        prepared.reservation.send(Timer::new(Kind::Original, key).0);
-        Ok(key)
+            hint::cold_path();
+            self.publish_for_slowly(slot, lifespan)
+        }
     }
 
-    pub(crate) fn release_after<T>(
+    /// # Safety
+    ///
+    /// The caller must have acquired the slot from this pool.
+    unsafe fn publish_for_slowly(&self, slot: Slot<'_>, lifespan: u64) -> Result<Key, Error> {
+        let (local, _lock) = (self.store.local(), self.store.lock());
+        // SAFETY: we own the slot, and it is this thread's outbox or we have the lock.
+        unsafe {
+            let cell = self.store.slots.provide_cell(slot, Column::Deadline)?;
+            let room = (self.of_this_thread(&local)?.outbox).reserve(&self.timers.chunks)?;
+            self.store.stamp_and_count(slot, &local)?;
+            local.count(Count::Timers, 1);
+            Ok(self.start_lifespan(slot, lifespan, cell, room))
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Store::make_live`]. `cell` must be the slot's deadline.
+    #[inline(always)]
+    unsafe fn start_lifespan(
         &self,
-        store: &Store<T>,
-        key: Key,
-        delay: Duration,
-    ) -> Option<()> {
-        let _wakes = store.defer_wakes();
-        let _turn = store.turn()?;
-        let _pin = store.pin();
-        store.live_word(key).filter(|_| !store.is_closed())?;
-        let local = store.local();
-        let prepared = self
-            .write_deadline(store, key.index(), delay, local.own().ok()?)
-            .ok()?;
+        slot: Slot<'_>,
+        lifespan: u64,
+        cell: &AtomicU64,
+        room: Room<'_>,
+    ) -> Key {
+        let deadline = self.timers.clock.deadline_after(lifespan);
+        // It needs no ordering, since the word is written after it.
+        cell.store(deadline, Relaxed);
+        // SAFETY: the deadline is written, and the rest is passed on to the caller.
+        let key = unsafe { self.store.make_live(slot, Lifespan::Original) };
+        room.send(Entry::original(deadline, key));
+        key
+    }
+
+    pub(crate) fn release_after(&self, key: Key, delay: Duration) -> Option<()> {
+        let (_lock, _pin) = (self.store.enter().ok()?, self.store.pin());
+        let slot = self.store.slots.get(key.index())?;
+        slot.live_word(key).filter(|_| !self.store.is_closed())?;
+        let local = self.store.local();
+        let mine = self.of_this_thread(&local).ok()?;
+        // SAFETY: we have found it live under a pin, and have the lock if there is one.
+        let (cell, room) = unsafe {
+            self.store.slots.provide_cell(slot, Column::Serial).ok()?;
+            let cell = self.store.slots.provide_cell(slot, Column::Deadline).ok()?;
+            (cell, mine.outbox.reserve(&self.timers.chunks).ok()?)
+        };
+        let deadline = self.timers.clock.deadline_after(time::nanos(delay));
+        // It needs no ordering, since the word is written after it.
+        cell.store(deadline, Relaxed);
         let reset = |word: Word| Some(word.with_lifespan(Lifespan::Reset));
-        let Some(before) = store.retime(key, reset) else {
+        let Some(before) = Store::retime(slot, key, reset) else {
             // The object has ended. That counts as success if our deadline has passed: the driver
             // may have read it while handling an earlier notice, and expired the object for it.
             // `state` acquires the word, so we see the clock of that advance.
-            let ended = store.state(key) == State::PendingKill;
-            return (ended && prepared.deadline <= self.clock.nanos()).then_some(());
+            let has_ended = self.store.state(key) == State::PendingKill;
+            return (has_ended && deadline <= self.timers.clock.nanos()).then_some(());
         };
-        if before.lifespan() == Lifespan::None {
-            local.count_timers(1);
+        if !before.has_lifespan() {
+            local.count(Count::Timers, 1);
             // A cancel may have come between our two writes and overwritten the deadline, so put
-            // that back. Release pairs with the Acquire in `lifespan_left`.
-            let _ = prepared
-                .cell
-                .compare_exchange(CANCELLED, prepared.deadline, Release, Relaxed);
+            // that back.
+            let _ = cell.compare_exchange(CANCELLED, deadline, Relaxed, Relaxed);
         }
-        prepared.reservation.send(Timer::new(Kind::Reset, key).0);
+        room.send(Entry::unfinished(Kind::Reset, key));
         Some(())
     }
 
-    pub(crate) fn cancel_release<T>(&self, store: &Store<T>, key: Key) -> bool {
-        let has_lifespan = |word: Word| word.lifespan() != Lifespan::None;
-        let _wakes = store.defer_wakes();
-        let Some(_turn) = store.turn() else {
-            return false;
-        };
-        let _pin = store.pin();
-        if !store.live_word(key).is_some_and(has_lifespan) {
-            return false;
-        }
-        // This needs no Release: `lifespan_left` returns `None` for `CANCELLED`, whichever object
-        // it was stored for.
-        if let Some(cell) = self.deadlines.get(key.index()) {
-            cell.store(CANCELLED, Relaxed);
-        }
-        let cancel = |word: Word| Some(word.with_lifespan(Lifespan::None));
-        let cancelled = store.retime(key, cancel).is_some_and(has_lifespan);
-        if cancelled {
-            store.local().count_timers(-1);
-        }
-        cancelled
-    }
-
-    pub(crate) fn lifespan_left<T>(&self, store: &Store<T>, key: Key) -> Option<Duration> {
-        // A restore writes the words before it gives them their lifespans.
-        let _turn = store.turn()?;
-        if store.live_word(key)?.lifespan() == Lifespan::None {
-            return None;
-        }
-        let _pin = self.invokes.domain.pin();
-        // Acquire pairs with the Release in `write_deadline`: if this deadline is that of a later
-        // object in the slot, the second load of the word finds that ours has ended.
-        let deadline = self.deadlines.get(key.index())?.load(Acquire);
-        store.live_word(key)?;
-        (deadline != CANCELLED).then(|| time::duration(self.clock.delay_until(deadline)))
-    }
-
-    #[inline]
-    pub(crate) fn prefetch_deadlines(&self, indices: &[u32]) {
-        if self.deadline_pages.get() > 0 {
-            indices
-                .iter()
-                .for_each(|&index| self.deadlines.prefetch(index));
-        }
-    }
-
-    /// The deadline of the object that `key` names, if its lifespan is in the given state.
-    #[inline]
-    pub(super) fn deadline_if<T>(
+    /// Runs `action` on the deadline of the object that `key` names, if that is live and has one.
+    fn with_deadline<R>(
         &self,
-        store: &Store<T>,
         key: Key,
-        lifespan: Lifespan,
-    ) -> Option<u64> {
-        let word = store.live_word(key)?;
-        (word.lifespan() == lifespan).then(|| self.deadline_in(key.index()))?
+        action: impl FnOnce(Slot<'_>, &AtomicU64) -> Option<R>,
+    ) -> Option<R> {
+        let (_lock, slot) = (self.store.enter().ok()?, self.store.slots.get(key.index())?);
+        // The first look spares most calls the pin.
+        slot.live_word(key).filter(|word| word.has_lifespan())?;
+        let _pin = self.store.pin();
+        slot.live_word(key)?;
+        // SAFETY: we have found it live under a pin.
+        action(slot, unsafe { slot.cell(Column::Deadline) }?)
     }
 
-    /// Ends the object of an `Original` entry, if that is current.
-    #[inline]
-    pub(super) fn expire_original<T>(&self, store: &Store<T>, entry: Entry) -> Option<Ended<T>> {
-        let original = |word: Word| word.lifespan() == Lifespan::Original;
-        store.end_if(entry.timer.key(), Ending::Expired, original)
+    pub(crate) fn cancel_release(&self, key: Key) -> bool {
+        let cancel = |slot: Slot<'_>, cell: &AtomicU64| {
+            cell.store(CANCELLED, Relaxed);
+            let before = Store::retime(slot, key, |word| Some(word.with_lifespan(Lifespan::None)))?;
+            before
+                .has_lifespan()
+                .then(|| self.store.local().count(Count::Timers, -1))
+        };
+        self.with_deadline(key, cancel).is_some()
     }
 
-    /// The object of a `Reset` entry, if that is current.
-    pub(super) fn reset_to<T>(
-        &self,
-        store: &Store<T>,
-        entry: Entry,
-        serials: &Serials,
-    ) -> Option<Key> {
-        let index = entry.timer.index();
-        (serials.get(index)? == entry.timer.stamp()).then_some(())?;
-        let key = store.occupant(index)?;
-        (self.deadline_if(store, key, Lifespan::Reset)? == entry.deadline).then_some(key)
+    pub(crate) fn lifespan_left(&self, key: Key) -> Option<Duration> {
+        let deadline = self.with_deadline(key, |_, cell| Some(cell.load(Relaxed)))?;
+        (deadline != CANCELLED).then(|| time::duration(self.timers.clock.delay_until(deadline)))
     }
+}
 
-    /// Ends the object of a `Reset` entry, if that is current.
-    pub(super) fn expire_reset<T>(
-        &self,
-        store: &Store<T>,
-        entry: Entry,
-        serials: &Serials,
-    ) -> Option<Ended<T>> {
-        let key = self.reset_to(store, entry, serials)?;
-        let turn =
-            |from, to| move |word: Word| (word.lifespan() == from).then(|| word.with_lifespan(to));
-        store.retime(key, turn(Lifespan::Reset, Lifespan::Expiring))?;
-        if self.deadline_in(key.index()) != Some(entry.deadline) {
-            store.retime(key, turn(Lifespan::Expiring, Lifespan::Reset));
-            return None;
-        }
-        let marked = |word: Word| word.lifespan() == Lifespan::Expiring;
-        store.end_if(key, Ending::Expired, marked)
+/// What a cell of a timer's column holds. It may be left over from an object that has ended.
+///
+/// # Safety
+///
+/// The caller must be the driver.
+#[inline]
+pub(super) unsafe fn read(slot: Slot<'_>, column: Column) -> Option<u64> {
+    // SAFETY: only the driver frees the timers' columns.
+    Some(unsafe { slot.cell(column) }?.load(Relaxed))
+}
+
+/// The deadline of the object that `key` names, if that is live and has a lifespan.
+///
+/// # Safety
+///
+/// The caller must be the driver.
+pub(super) unsafe fn deadline_of(slot: Slot<'_>, key: Key) -> Option<u64> {
+    slot.live_word(key).filter(|word| word.has_lifespan())?;
+    // SAFETY: passed on to the caller.
+    unsafe { read(slot, Column::Deadline) }
+}
+
+/// The object of a lifespan's entry, if that would expire it.
+///
+/// # Safety
+///
+/// The caller must be the driver.
+#[inline]
+pub(super) unsafe fn current_object(slot: Slot<'_>, entry: Entry) -> Option<Key> {
+    let (key, expected) = match entry.kind() {
+        Kind::Original => (entry.key(), Lifespan::Original),
+        _ => (slot.load(Relaxed).key(slot.index), Lifespan::Reset),
+    };
+    slot.live_word(key)
+        .filter(|word| word.lifespan() == expected)?;
+    // SAFETY: passed on to the caller.
+    (expected == Lifespan::Original || unsafe { is_latest(slot, entry) }).then_some(key)
+}
+
+/// Whether nobody has set or cancelled a lifespan in the slot since this `Reset` entry was filed.
+///
+/// # Safety
+///
+/// The caller must be the driver.
+#[inline]
+pub(super) unsafe fn is_latest(slot: Slot<'_>, entry: Entry) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        read(slot, Column::Serial) == Some(entry.stamp().into())
+            && read(slot, Column::Deadline) == Some(entry.deadline)
     }
+}
+
+/// Ends the object of a lifespan's entry, if that is current. Returns its key and its last live word.
+///
+/// # Safety
+///
+/// The caller must be the driver.
+#[inline(always)]
+pub(super) unsafe fn expire(slot: Slot<'_>, entry: Entry) -> Option<(Key, Word)> {
+    let (key, expected) = match entry.kind() {
+        Kind::Original => (entry.key(), Lifespan::Original),
+        // SAFETY: passed on to the caller.
+        _ => (unsafe { mark_expiring(slot, entry) }?, Lifespan::Expiring),
+    };
+    let word = Store::end_if(slot, key, Ending::Expired, |word| {
+        word.lifespan() == expected
+    })?;
+    Some((key, word))
+}
+
+/// # Safety
+///
+/// The caller must be the driver.
+unsafe fn mark_expiring(slot: Slot<'_>, entry: Entry) -> Option<Key> {
+    // SAFETY: passed on to the caller.
+    let key = unsafe { current_object(slot, entry) }?;
+    let change = |from, to| {
+        let change = |word: Word| (word.lifespan() == from).then(|| word.with_lifespan(to));
+        Store::retime(slot, key, change)
+    };
+    change(Lifespan::Reset, Lifespan::Expiring)?;
+    // SAFETY: as above.
+    if unsafe { read(slot, Column::Deadline) } != Some(entry.deadline) {
+        change(Lifespan::Expiring, Lifespan::Reset);
+        return None;
+    }
+    Some(key)
 }

@@ -1,135 +1,133 @@
-//! A pool's timers. A *lifespan* releases its object at a deadline. An *invoke* delivers an event
-//! for an object to the handler of an advance, once or repeatedly.
+//! Lifespans and invokes, without their types.
 //!
-//! # Ground rules
+//! A timer's state is in atomics, which any thread may change: two bits of the slot's word and a
+//! deadline for a [`lifespan`], and a [`record`] for an [`invoke`]. Setting one sends a *notice*
+//! through the thread's [`outbox`].
 //!
-//! The state of a timer is in atomics that any thread may change: the slot's word and deadline for
-//! a [`lifespan`], one of the [`records`] for an [`invoke`]. Whoever sets one then sends a *notice*
-//! through its shard's [`inbox`].
-//!
-//! The thread that advances the pool is the [`driver`], and has the [`agenda`] to itself. It turns
-//! notices into *entries*, which are only reminders: when one comes due, a compare-and-swap on the
-//! timer's state decides whether it fires. So a cancel never needs to reach the agenda.
-//!
-//! An entry is *current* if it would fire were it due now, and *stale* if its timer has ended or
-//! changed since.
+//! The thread that advances is the [`driver`], and has a plain [`wheel`] to itself. It files each
+//! notice there as an [`Entry`](entry::Entry), which is only a reminder: when that comes due, a
+//! compare-and-swap on the timer's state decides whether it fires. So a cancel touches no wheel.
 
-mod advance;
-mod agenda;
 mod clock;
-mod dead_queue;
 mod driver;
-mod duplicate;
 mod entry;
-mod image;
-mod inbox;
-mod instant;
 mod invoke;
 mod lifespan;
-mod load;
-mod memory;
-mod notice;
+mod outbox;
 mod probe;
-mod rank;
+mod record;
 mod records;
-mod save;
-mod seat;
-mod serials;
-mod shard;
+mod saving;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod time;
 mod wheel;
 
-pub(crate) use advance::Firing;
-use agenda::Agenda;
+use std::iter;
+
 use clock::Clock;
 use crossbeam_utils::CachePadded;
-pub(crate) use image::Image;
-use inbox::{Inbox, InboxChunks};
-pub(crate) use records::Repeat;
-use records::{Invokes, LowestFirst};
-pub(crate) use seat::Driver;
-use seat::DriverLock;
-use shard::Local;
-pub(crate) use shard::{Own, RawLease, Store, StorePin};
-pub use time::MIN_PERIOD;
-
-/// What the stored form of a snapshot is made from and checked against.
+pub(crate) use driver::{Driver, Firing};
 #[cfg(feature = "serde")]
-pub(crate) use {
-    image::{Place, SavedInvoke, SavedLifespan},
-    records::{MAX_USES, RecordState, SavedRecord, When},
-    time::{END, NEVER},
-};
+pub(crate) use entry::{Entry, Kind};
+use outbox::{Chunks, Outbox};
+pub(crate) use record::Repeat;
+#[cfg(feature = "serde")]
+pub(crate) use record::{MAX_USES, When};
+pub(crate) use records::EventType;
+use records::{DeadList, Records, Spares};
+pub(crate) use saving::Image;
+#[cfg(feature = "serde")]
+pub(crate) use saving::{RecordState, SavedInvoke, SavedRecord};
+pub use time::MIN_PERIOD;
+#[cfg(feature = "serde")]
+pub(crate) use time::{END, NEVER};
 
 use crate::error::Error;
-use crate::raw::{Counter, Key, Lifespan, Page, Replaceable, SparseTable, Word, try_box};
+use crate::raw::util::counter::Counter;
+use crate::raw::{Count, Key, Local, Store, Word};
 use crate::sync::Mutex;
 
-/// The timers of one pool. Every method that takes a store must be given that pool's.
-pub(crate) struct Timers<E> {
-    pub(crate) clock: CachePadded<Clock>,
-    /// The deadline of each slot's lifespan, in pages that match the store's. [`lifespan`] says who
-    /// may read one.
-    deadlines: SparseTable,
-    /// Every page of deadlines below this number has been allocated at some time. `trim` may have
-    /// freed it since.
-    deadline_pages: Counter,
-    inbox_chunks: InboxChunks,
-    invokes: Invokes<E>,
-    driver: DriverLock,
-    /// The driver takes it out of this cell for the length of an advance. Between advances, `trim`
-    /// may replace it with a smaller one.
-    agenda: Replaceable<Agenda>,
-    agenda_bytes: Counter,
-    /// Pages of deadlines that `trim` has detached, and the driver may still be reading. Its lock
-    /// admits one trimming thread, and nobody waits for it.
-    detached: Mutex<Vec<Page>>,
-    /// The heap memory of the `detached` vector, not counting the pages.
-    detached_bytes: Counter,
+/// What the timers keep for each thread.
+#[derive(Default)]
+pub(crate) struct ThreadTimers {
+    outbox: Outbox,
+    dead: DeadList,
+    spares: Spares,
 }
 
-/// The parts that only a deterministic pool has: one inbox for all threads, and a free list that
-/// gives the lowest record first.
-///
-/// They are allocated beforehand so that [`Timers::new`] cannot fail: returning a `Result` would
-/// put one more copy of the whole pool on the stack.
-pub(crate) struct Ordered(Box<Inbox>, Box<LowestFirst>);
-
-impl Ordered {
-    pub(crate) fn new() -> Result<Self, Error> {
-        let inbox = try_box(Inbox::default())?;
-        Ok(Self(inbox, try_box(LowestFirst::default())?))
+impl ThreadTimers {
+    /// Whether it has nothing for the driver.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.outbox.unread() == 0 && self.dead.is_empty()
     }
 }
 
-impl<E> Timers<E> {
-    pub(crate) fn new<T>(store: &Store<T>, ordered: Option<Ordered>) -> Self {
-        let (inbox, lowest_first) = ordered.map(|it| (it.0, it.1)).unzip();
+pub(crate) struct Timers {
+    pub(crate) clock: CachePadded<Clock>,
+    records: Records,
+    chunks: Chunks,
+    /// A deterministic pool uses this in place of its shards', under its lock. Any other uses only
+    /// its list of dead records, for a thread that has no shard.
+    common: ThreadTimers,
+    /// The standard library's lock has all its state in the pool. So it works between two copies of
+    /// the crate in one process, as after a hot reload, and on any target that has threads.
+    driver: CachePadded<Mutex<driver::State>>,
+    /// The heap memory of the wheel, as the last driver left it.
+    wheel_bytes: Counter,
+}
+
+impl Timers {
+    pub(crate) fn new(event: EventType, seed: u32) -> Self {
         Self {
             clock: CachePadded::default(),
-            deadlines: SparseTable::new(Store::<T>::PAGE),
-            deadline_pages: Counter::default(),
-            inbox_chunks: InboxChunks::new(inbox),
-            invokes: Invokes::new(store.seed(), lowest_first),
-            driver: DriverLock::default(),
-            agenda: Replaceable::default(),
-            agenda_bytes: Counter::default(),
-            detached: Mutex::default(),
-            detached_bytes: Counter::default(),
+            records: Records::new(event, seed),
+            chunks: Chunks::default(),
+            common: ThreadTimers::default(),
+            driver: CachePadded::default(),
+            wheel_bytes: Counter::default(),
         }
     }
 
-    /// Stops the timers of an object that the caller has ended. `word` is what the slot's word was
-    /// just before that.
+    pub(crate) fn event_type(&self) -> EventType {
+        self.records.event
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.records.allocated_bytes() + self.chunks.allocated_bytes() + self.wheel_bytes.get()
+    }
+}
+
+/// A store and its timers: a whole pool but for its types. Neither is ever used with another's.
+pub(crate) struct Core {
+    pub(crate) store: Store,
+    pub(crate) timers: Timers,
+}
+
+impl Core {
+    /// The part that this thread may write. In a deterministic pool it must have the lock for that.
     #[inline]
-    pub(crate) fn stop(&self, key: Key, word: Word, local: &Local) {
-        if word.lifespan() != Lifespan::None {
-            local.count_timers(-1);
+    fn of_this_thread<'a>(&'a self, local: &Local<'a>) -> Result<&'a ThreadTimers, Error> {
+        match self.store.options.deterministic {
+            true => Ok(&self.timers.common),
+            false => Ok(&local.own()?.shard().timers),
+        }
+    }
+
+    /// Every part that may have something for the driver.
+    fn of_each_thread(&self) -> impl Iterator<Item = &ThreadTimers> {
+        let own = self.store.shards.active().map(|shard| &shard.timers);
+        own.chain(iter::once(&self.timers.common))
+    }
+
+    /// Ends the timers of an object that this thread has just ended. `word` is its last live one.
+    #[inline]
+    pub(crate) fn stop(&self, local: &Local<'_>, key: Key, word: Word) {
+        if word.has_lifespan() {
+            local.count(Count::Timers, -1);
         }
         if word.has_invokes() {
-            self.invokes.cancel_all_of(key, local);
+            self.cancel_all_of(key);
         }
     }
 }

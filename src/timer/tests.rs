@@ -45,6 +45,23 @@ fn shared_deadlines_with_dead_timers_among_them_are_linear() {
 }
 
 #[test]
+fn cancelling_every_other_invoke_of_one_object_is_linear_in_either_order() {
+    for is_reversed in [false, true] {
+        assert_linear("one object", 1_000, |size| {
+            let (pool, handles) = pool_of(1);
+            let mut timers = Vec::from_iter((0..size).map(|_| pool.invoke(handles[0], SECOND, 0)));
+            if is_reversed {
+                timers.reverse();
+            }
+            let mut cancelled = timers.into_iter().step_by(2);
+            assert!(cancelled.all(|timer| pool.cancel_timer(timer.unwrap())));
+            pool.advance_with(MS, |(), _| {});
+            assert_eq!(pool.cancel_invoke(handles[0]), size / 2);
+        });
+    }
+}
+
+#[test]
 fn a_wheel_that_cannot_grow_is_linear() {
     assert_linear("no memory", 3_000, |size| {
         let (pool, handles) = pool_of(size);
@@ -79,6 +96,45 @@ fn asking_for_the_next_deadline_after_each_cancel_is_linear() {
             set(size + n);
         }
     });
+}
+
+#[test]
+fn a_timeline_with_only_cancelled_timers_is_linear_in_its_pools() {
+    assert_linear("pools", 50, |size| {
+        let (pools, mut timeline) = (
+            Vec::from_iter((0..size).map(|_| pool_of(1))),
+            Timeline::new(),
+        );
+        for ((pool, handles), n) in pools.iter().zip(1..) {
+            timeline.add(pool);
+            pool.invoke(handles[0], n * MS, 0).unwrap();
+            pool.advance_with(Duration::ZERO, |(), _| {});
+            pool.cancel_invoke(handles[0]);
+        }
+        timeline.advance(SECOND, |_| panic!("nothing is due"));
+    });
+}
+
+/// The timers lie in one bucket of an upper level, which has to move down before they are due.
+#[test]
+fn no_frame_in_which_nothing_fires_touches_more_than_a_fiftieth_of_the_timers() {
+    const TIMERS: usize = 200_000;
+    for delay in [5, 60, 600].map(|seconds| seconds * SECOND) {
+        let pool = Pool::new(|| ());
+        pool.spawn_batch_for(TIMERS, |n, _, ()| delay + n as u32 % 100 * MS)
+            .unwrap();
+        pool.advance(Duration::ZERO);
+        while pool.now() + 16 * MS < delay {
+            STEPS.set(0);
+            pool.advance_with(16 * MS, |(), _| panic!("nothing is due"));
+            assert!(
+                STEPS.get() <= TIMERS as u64 / 50,
+                "{} at {:?}",
+                STEPS.get(),
+                pool.now()
+            );
+        }
+    }
 }
 
 /// A random way to use timers. It depends on its seed, and not on how many objects there are.

@@ -151,7 +151,7 @@ impl<E> Suspensions<E> {
         suspended: impl FnOnce(&mut Suspended, Name) -> bool,
     ) -> bool {
         let core = self.names.core();
-        let name = core.timers.owner_of(&core.store, timer.0).map(Name::new);
+        let name = core.owner_of(timer.0).map(Name::new);
         let running = |_| running(&self.names, timer);
         name.and_then(|name| self.with(name, running, suspended)) == Some(true)
     }
@@ -198,7 +198,7 @@ impl<E> Suspensions<E> {
     }
 
     fn guard_of(&self, name: Name) -> Result<&AtomicU64, Error> {
-        let slots = || self.names.core().store.index_bound();
+        let slots = || self.names.core().store.slots.bound();
         self.guards.get_or_grow(name.key.index(), slots)
     }
 
@@ -286,7 +286,7 @@ impl<E> Suspensions<E> {
     /// The invokes of an actor that `keep` accepts, the newest first.
     fn invokes(&self, name: Name, keep: impl Fn(TimerId) -> bool) -> Result<Vec<TimerId>, Error> {
         let (mut list, mut outcome) = (Vec::new(), Ok(()));
-        self.names.core().timers.each_invoke_of(name.key, |id| {
+        self.names.core().each_invoke_of(name.key, |id| {
             if outcome.is_ok() && keep(TimerId(id)) {
                 outcome = try_push(&mut list, TimerId(id));
             }
@@ -306,7 +306,7 @@ impl<E> Suspensions<E> {
 
     fn stop_timers(&self, name: Name) {
         self.names.cancel_release(name);
-        self.names.core().timers.each_invoke_of(name.key, |id| {
+        self.names.core().each_invoke_of(name.key, |id| {
             self.names.pause_timer(TimerId(id));
         });
     }

@@ -184,3 +184,42 @@ fn re_arming_with_no_delay_throughout_a_long_advance_leaves_memory_flat() {
         assert!(meter.bytes() < 256 << 10, "{} bytes", meter.bytes());
     });
 }
+
+#[test]
+fn timer_calls_leave_memory_flat_in_a_pool_that_is_collected_and_never_advanced() {
+    type Churn = fn(&Pool<u64, u32>, Handle<u64>) -> bool;
+    let churns: [Churn; 4] = [
+        |pool, _| pool.release(pool.spawn_for(HOUR, |_| {}).unwrap()),
+        |pool, h| pool.release_after(h, HOUR),
+        |pool, h| pool.cancel_timer(pool.invoke(h, HOUR, 0).unwrap()),
+        |pool, _| {
+            let h = pool.spawn(|_| {}).unwrap();
+            let timer = pool.invoke(h, MS, 0).unwrap();
+            pool.restart_timer(timer, HOUR) && pool.release(h)
+        },
+    ];
+    for (churn, builder) in churns
+        .into_iter()
+        .flat_map(|it| [(it, timed()), (it, timed().deterministic(1))])
+    {
+        let meter = Meter::new();
+        meter.run(|| {
+            let pool = builder.build().unwrap();
+            let h = pool.spawn(|_| {}).unwrap();
+            pool.invoke(h, MS, 7).unwrap();
+            let mut sizes = (0..2_000).map(|_| {
+                assert!((0..100).all(|_| churn(&pool, h)));
+                pool.collect();
+                meter.bytes()
+            });
+            let (early, late) = (sizes.nth(199).unwrap(), sizes.max().unwrap());
+            assert!(
+                late <= early && early < 1 << 20,
+                "{early} bytes, then {late}"
+            );
+            let mut fired = 0;
+            pool.advance_with(MS, |_, due| fired += due.event().unwrap());
+            assert_eq!(fired, 7);
+        });
+    }
+}

@@ -141,7 +141,7 @@ fn steady_frames_on_a_timeline_allocate_nothing() {
 fn the_next_deadline_is_exact_without_memory() {
     let pool = numbers().build().unwrap();
     let spawn = |n| pool.spawn_for(HOUR + n * MS, |_| {}).unwrap();
-    let handles = Vec::from_iter((0..300).rev().map(spawn));
+    let handles = Vec::from_iter((0..1_500).rev().map(spawn));
     pool.advance(MS);
     let meter = Meter::new();
     meter.refuse(0..usize::MAX);
@@ -166,5 +166,31 @@ fn the_next_deadline_counts_timers_that_the_wheel_has_no_memory_for() {
         assert_eq!(meter.run(|| pool.next_deadline()), Some(SECOND));
         pool.advance(SECOND);
         assert_eq!(pool.next_deadline(), Some(HOUR));
+    }
+}
+
+#[test]
+fn without_memory_no_expiry_overtakes_an_earlier_invoke_of_its_object() {
+    const OBJECTS: usize = 3_000;
+    for lifespans_first in [false, true] {
+        let pool = timed().build().unwrap();
+        pool.spawn_for(HOUR, |_| {}).unwrap();
+        pool.advance_with(MS, |_, _| {});
+        let handles = fill(&pool, OBJECTS as u64);
+        for together in handles.chunks(if lifespans_first { 500 } else { 1 }) {
+            assert!(together.iter().all(|&h| pool.release_after(h, SECOND)));
+            assert!(together.iter().all(|&h| pool.invoke(h, MS, 0).is_ok()));
+        }
+        let (meter, mut fired) = (Meter::new(), [0, 0]);
+        let mut advance = || {
+            pool.advance_with(SECOND, |_, due| {
+                fired[usize::from(due.event().is_some())] += 1
+            })
+        };
+        meter.refuse(0..usize::MAX);
+        (0..20).for_each(|_| meter.run(&mut advance));
+        assert!(meter.requests() > 0 && (lifespans_first || pool.len() < OBJECTS));
+        advance();
+        assert_eq!(fired, [OBJECTS; 2]);
     }
 }

@@ -195,7 +195,10 @@ pub enum Needs {
 pub struct Call {
     pub name: &'static str,
     pub needs: Needs,
+    /// Whether it waits for the driver.
     pub advances: bool,
+    /// Whether it may be the driver.
+    pub drives: bool,
     pub make: fn(&mut Player<'_>),
 }
 
@@ -204,6 +207,7 @@ const fn call(name: &'static str, needs: Needs, make: fn(&mut Player<'_>)) -> Ca
         name,
         needs,
         advances: false,
+        drives: false,
         make,
     }
 }
@@ -211,6 +215,13 @@ const fn call(name: &'static str, needs: Needs, make: fn(&mut Player<'_>)) -> Ca
 const fn advancing(call: Call) -> Call {
     Call {
         advances: true,
+        ..driving(call)
+    }
+}
+
+const fn driving(call: Call) -> Call {
+    Call {
+        drives: true,
         ..call
     }
 }
@@ -273,7 +284,7 @@ pub const CALLS: &[Call] = &[
         black_box(p.pool().pin().split(2).flatten().count());
         black_box((p.pool().pin().runs().count(), p.spawner.allocated_bytes()));
     }),
-    call("holds", Needs::SharedPool, |p| {
+    driving(call("holds", Needs::SharedPool, |p| {
         p.on_object(|p, h| {
             let hold = p.pool().hold(h)?;
             p.pool().release(h);
@@ -281,25 +292,25 @@ pub const CALLS: &[Call] = &[
             assert!(*hold.clone() >= IN_USE, "a held object was reclaimed");
             Some(())
         });
-    }),
-    call("collect", Needs::SharedPool, |p| {
+    })),
+    driving(call("collect", Needs::SharedPool, |p| {
         p.churn();
         p.pool().collect_within(Budget::objects(3));
         p.pool().collect_within(Budget::time(Duration::ZERO));
         p.pool().collect();
-    }),
+    })),
     call("release_all", Needs::SharedPool, |p| {
         _ = p.spawner.spawn_batch(20, |_, _, _| {});
         p.pool().release_all();
     }),
-    call("trim and growth", Needs::SharedPool, |p| {
+    driving(call("trim and growth", Needs::SharedPool, |p| {
         p.churn();
         p.pool().collect();
         p.pool().trim(2);
         p.pool().release_all();
         p.pool().collect();
         p.pool().trim(0);
-    }),
+    })),
     advancing(call("advance_with", Needs::SharedPool, |p| {
         p.set_timers();
         p.pool().advance_with(100 * US, |_, due| {

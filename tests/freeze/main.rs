@@ -50,11 +50,11 @@ fn assert_lock_free(victim_has: Needs, witness_has: Needs) {
             (CALLS[kind].make)(&mut victim);
         };
         let every_call = || {
-            let victim_advances = CALLS[current.load(SeqCst)].advances;
+            let victim_drives = CALLS[current.load(SeqCst)].drives;
             witness.keep_up();
             for call in kinds(witness_has).map(|kind| &CALLS[kind]) {
                 // The one exception to the promise.
-                if !(call.advances && victim_advances) {
+                if !(call.advances && victim_drives) {
                     (call.make)(&mut witness);
                 }
             }

@@ -1,15 +1,16 @@
-//! Promise 7: a pool with `max` strands nothing, and one without strands little.
+//! Promise 7: no idle object is out of another thread's reach.
 
-use std::sync::mpsc;
+use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
 use bandolier::{Error, Growth};
 
+use crate::support::ledger::Ledger;
 use crate::support::threads::{elsewhere, race, with_parked};
-use crate::support::{counts, fill, numbers, until_error};
+use crate::support::{Kind, counts, fill, numbers, until_error};
 
-/// How many idle objects a pool without `max` may keep private to each thread.
-const PRIVATE: usize = 64;
+/// How many idle objects a call on a pool without `max` may have in hand.
+const IN_HAND: usize = 32;
 
 /// The most leases that `hand_over` has out: one at each end, and a full channel.
 const IN_TRANSIT: usize = 34;
@@ -84,24 +85,49 @@ fn leases_that_always_end_on_another_thread_never_exhaust_the_pool() {
 }
 
 #[test]
-fn an_uncapped_pool_keeps_at_most_64_objects_private_to_a_thread() {
+fn an_uncapped_pool_does_not_grow_while_another_thread_has_objects_cached() {
     for returned in [1, 63, 64, 65, 96, 127, 128, 129, 1_000] {
         let pool = numbers().build().unwrap();
         let lease_all = || Vec::from_iter((0..returned).map(|_| pool.acquire().unwrap()));
         let _leases = with_parked(1, |_| drop(lease_all()), lease_all);
-        assert!(pool.stats().capacity <= returned + PRIVATE, "{returned}");
+        assert_eq!(pool.stats().capacity, returned);
     }
 }
 
 #[test]
-fn growing_or_collecting_on_a_thread_keeps_at_most_64_objects_from_trim() {
+fn growing_or_collecting_on_a_thread_keeps_nothing_from_trim() {
     for collects in [false, true] {
         let pool = numbers().growth(Growth::Step(1_000)).build().unwrap();
         let work = |_| match collects {
             true => assert_eq!(pool.release_batch(fill(&pool, 1_000)), pool.collect()),
             false => drop(pool.acquire()),
         };
-        assert!(with_parked(1, work, || pool.trim(0)) >= 1_000 - PRIVATE);
+        assert_eq!(with_parked(1, work, || pool.trim(0)), 1_000);
+    }
+}
+
+#[test]
+fn trim_and_closing_reach_what_running_workers_have_cached() {
+    for kind in Kind::BOTH {
+        let ledger = Ledger::default();
+        let (pool, all) = (kind.of(ledger.builder()).build().unwrap(), Barrier::new(4));
+        let (spawner, left) = (pool.spawner(), Mutex::new(Some(pool)));
+        race(4, |worker| {
+            drop(([(); 50].map(|()| spawner.acquire().unwrap()), all.wait()));
+            all.wait();
+            if worker == 0 {
+                let pool = left.lock().unwrap().take().unwrap();
+                let dropped = (
+                    pool.trim(10),
+                    ledger.objects(),
+                    drop(pool),
+                    ledger.objects(),
+                );
+                all.wait();
+                return assert_eq!(dropped, (190, 10, (), 0));
+            }
+            all.wait();
+        });
     }
 }
 
@@ -110,7 +136,7 @@ fn a_producer_reuses_what_its_consumer_drops() {
     let pool = numbers().build().unwrap();
     hand_over(|| pool.acquire_owned().unwrap());
     assert!(
-        pool.stats().capacity <= IN_TRANSIT + 2 * PRIVATE,
+        pool.stats().capacity <= IN_TRANSIT + 2 * IN_HAND,
         "{}",
         pool.stats()
     );

@@ -155,3 +155,26 @@ fn the_same_salt_and_calls_give_the_same_handles_on_any_one_thread() {
         assert_ne!(play(kind.of(timed()).prewarm(100).salt(8)), first);
     }
 }
+
+#[test]
+fn bits_that_a_double_has_rounded_are_themselves_or_miss() {
+    let rounded = |bits: u64| Some(bits as f64 as u64).filter(|&it| it != bits);
+    for salt in 0..4 {
+        let (pool, mut changed) = (timed().salt(salt).build().unwrap(), 0);
+        for _ in 0..3 {
+            let handles = fill(&pool, 5_000);
+            let timers = Vec::from_iter(handles.iter().map(|&h| pool.invoke(h, MS, 0).unwrap()));
+            for bits in handles.iter().filter_map(|h| rounded(h.to_bits())) {
+                assert!(Handle::from_bits(bits).is_none_or(|h| pool.state(h) == State::Gone));
+                changed += 1;
+            }
+            for bits in timers.iter().filter_map(|id| rounded(id.to_bits())) {
+                assert!(TimerId::from_bits(bits).is_none_or(|id| pool.time_left(id).is_none()));
+                changed += 1;
+            }
+            pool.release_all();
+            pool.advance_with(MS, |_, _| {});
+        }
+        assert!(changed > 20_000, "{changed}");
+    }
+}

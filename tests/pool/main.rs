@@ -21,6 +21,7 @@ mod model;
 mod one_winner;
 mod panics;
 mod panics_with_values;
+mod passes;
 #[cfg(all(feature = "serde", feature = "rayon"))]
 mod replay;
 mod restore;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use bandolier::{Error, Handle, Pool, Spawner, State, Timeline};
 
 use crate::support::ledger::{Ledger, Site, survive};
-use crate::support::threads::{elsewhere, meanwhile};
+use crate::support::threads::{elsewhere, meanwhile, race};
 use crate::support::{HOUR, MS, SECOND, counts, fill, numbers, timed, until_error};
 
 #[test]
@@ -265,9 +265,11 @@ fn no_call_waits_for_a_waker() {
         fn wake(self: Arc<Self>) {
             let (done, wait) = mpsc::channel();
             let spawner = self.0.clone();
-            thread::spawn(move || done.send(spawner.acquire().is_ok()));
-            self.1
-                .store(wait.recv_timeout(10 * SECOND) == Ok(true), Relaxed);
+            thread::spawn(move || done.send(spawner.acquire().err()));
+            self.1.store(
+                wait.recv_timeout(10 * SECOND) == Ok(Some(Error::Exhausted)),
+                Relaxed,
+            );
         }
     }
 
@@ -358,4 +360,37 @@ fn a_panic_whose_payload_panics_does_not_cut_a_restore_short() {
     IS_ARMED.store(false, Relaxed);
     pool.restore(&saved).unwrap();
     assert_eq!(pool.pin().iter().map(|(_, it)| *it.0).sum::<u8>(), 28);
+}
+
+#[test]
+fn a_panic_that_cannot_be_resumed_while_unwinding_is_an_error() {
+    let ledger = Ledger::default();
+    let mut pool = ledger.builder().deterministic(1).build().unwrap();
+    pool.spawn_batch(3, |_, _, _| {}).unwrap();
+    let (saved, mut result) = (pool.snapshot().unwrap(), None);
+    ledger.arm(Site::Clone, 1);
+    let unwound = panic::catch_unwind(AssertUnwindSafe(|| {
+        scopeguard::defer!(result = Some(pool.restore(&saved)));
+        panic::resume_unwind(Box::new(()));
+    }));
+    assert!(unwound.is_err());
+    assert_eq!((result, pool.len()), (Some(Err(Error::Panicked)), 2));
+    assert_eq!((pool.restore(&saved), pool.len()), (Ok(()), 3));
+}
+
+#[test]
+fn leases_that_threads_drop_in_different_pages_do_not_make_a_restored_pool_diverge() {
+    let mut pool = numbers().deterministic(1).build().unwrap();
+    for _ in 0..50 {
+        let mut leases = Vec::from_iter((0..2_100).map(|_| pool.acquire_owned().unwrap()));
+        let far_apart = [2_050, 3].map(|at| Mutex::new(Some(leases.swap_remove(at))));
+        leases.into_iter().for_each(|lease| _ = lease.publish());
+        race(2, |n| drop(far_apart[n].lock().unwrap().take()));
+
+        let saved = pool.snapshot().unwrap();
+        let spawned = fill(&pool, 3);
+        pool.restore(&saved).unwrap();
+        assert_eq!(fill(&pool, 3), spawned);
+        pool.release_all();
+    }
 }

@@ -78,21 +78,21 @@ fn threads_that_find_a_pool_empty_together_grow_it_once() {
 fn threads_that_grow_a_pool_in_turns_get_slots_apart() {
     for kind in Kind::BOTH {
         let (pool, turn) = (kind.of(numbers()).build().unwrap(), Barrier::new(2));
-        let groups = race(2, |_| {
+        let groups = race(2, |me| {
             pool.register_thread().unwrap();
-            let spawn = |_| (turn.wait(), pool.spawn(|_| {}).unwrap().index() / 32).1;
-            BTreeSet::from_iter((0..100).map(spawn))
+            let turns = (0..400).filter(|number| (turn.wait(), number % 2 == me).1);
+            BTreeSet::from_iter(turns.map(|_| pool.spawn(|_| {}).unwrap().index() / 64))
         });
         assert!(groups[0].is_disjoint(&groups[1]), "{groups:?}");
     }
 }
 
 #[test]
-fn a_second_thread_starts_a_new_group_and_the_first_finishes_its_own() {
+fn a_second_thread_starts_a_new_block_and_the_first_finishes_its_own() {
     for kind in Kind::BOTH {
         let pool = kind.of(numbers()).build().unwrap();
         let spawn = || pool.spawn(|_| {}).unwrap().index();
-        assert_eq!([spawn(), elsewhere(spawn), spawn()], [0, 32, 1]);
+        assert_eq!([spawn(), elsewhere(spawn), spawn()], [0, 64, 1]);
     }
 }
 
@@ -116,14 +116,19 @@ fn fenced(builder: Builder<u64>) -> (Pool<u64>, Arc<AtomicU64>, Arc<AtomicUsize>
 fn growing_behind_a_long_queue_at_the_gate_polls_a_few_for_each_spawn() {
     for spawns in [1_000, 10_000] {
         let (pool, fence, polls) = fenced(numbers());
-        for frame in 0..6 {
+        for frame in 0..30 {
             fence.store(frame, Relaxed);
             pool.spawn_batch(spawns, |_, _, n| *n = frame + 3).unwrap();
             pool.release_all();
             pool.collect();
             assert!(polls.swap(0, Relaxed) <= 25 * spawns, "frame {frame}");
         }
-        assert_eq!(pool.stats().capacity, 3 * spawns);
+        // Three frames' objects are in flight, and a spawn may grow the pool before it finds one.
+        let capacity = pool.stats().capacity;
+        assert!(
+            (3 * spawns..spawns * 7 / 2).contains(&capacity),
+            "{capacity}"
+        );
     }
 }
 
@@ -143,21 +148,8 @@ fn queue(builder: Builder<u64>, count: u64) -> (Pool<u64>, impl Fn(u64)) {
 }
 
 #[test]
-fn the_oldest_object_at_the_gate_is_found_before_the_pool_grows() {
-    let (pool, let_go) = queue(numbers(), 500);
-    for oldest in 0..100 {
-        // The rotation moves on meanwhile.
-        (0..oldest % 4).for_each(|_| _ = pool.spawn(|_| {}));
-        let_go(oldest);
-        let capacity = pool.stats().capacity;
-        assert_eq!(pool.spawn(|_| {}).unwrap().index() as u64, oldest);
-        assert_eq!(pool.stats().capacity, capacity);
-    }
-}
-
-#[test]
-fn any_other_is_found_in_rotation_and_at_once_before_a_spawn_fails() {
-    for chosen in [1, 17, 250, 499] {
+fn a_ready_object_is_found_in_rotation_and_at_once_before_a_spawn_fails() {
+    for chosen in [0, 1, 17, 250, 499] {
         let (pool, let_go) = queue(numbers(), 500);
         let_go(chosen);
         let mut indices = (0..2 * 500 / 16).map(|_| pool.spawn(|_| {}).unwrap().index());

@@ -184,7 +184,7 @@ impl Clone for Interrupting {
 }
 
 #[test]
-fn a_racing_call_has_its_place_among_ties_only_if_it_is_in_the_snapshot() {
+fn a_call_that_comes_while_objects_are_cloned_is_not_in_the_snapshot_and_moves_no_tie() {
     #[derive(Clone, Copy, Debug)]
     enum Set {
         AtSpawn,
@@ -192,8 +192,8 @@ fn a_racing_call_has_its_place_among_ties_only_if_it_is_in_the_snapshot() {
         Invoke,
     }
     let builder = || Builder::<_, u32>::new(|| Interrupting(0, Mutex::default()));
-    // Three timers tie at one second, and the first is released or moved before or after it is read.
-    let check = |set: Set, is_received: bool, is_in: bool, moved_to: Option<Duration>| {
+    // Three timers tie at one second, and the first is released or moved before or after it is cloned.
+    let check = |set: Set, is_received: bool, is_early: bool, moved_to: Option<Duration>| {
         let mut pool = builder().build().unwrap();
         let pad = |count| Vec::from_iter((0..count).map(|_| pool.spawn(|_| {}).unwrap()));
         let first = pad(100)[0];
@@ -217,19 +217,15 @@ fn a_racing_call_has_its_place_among_ties_only_if_it_is_in_the_snapshot() {
             (Some(delay), None) => assert!(spawner.release_after(h, delay)),
             (Some(delay), Some(timer)) => assert!(spawner.restart_timer(timer, delay)),
         };
-        let interrupting = if is_in { first } else { last };
+        let interrupting = if is_early { first } else { last };
         *pool.pin().get(interrupting).unwrap().1.lock().unwrap() = Some(Box::new(call));
 
         let (loaded, mut order) = (builder().build_from(&pool.snapshot().unwrap()), Vec::new());
         (loaded.unwrap()).advance_with(SECOND, |object, _| order.push(object.0));
-        let expected: &[u32] = match (moved_to, is_in) {
-            (Some(SECOND), _) => &[2, 3, 1],
-            (_, true) => &[2, 3],
-            (_, false) => &[1, 2, 3],
-        };
         assert_eq!(
-            order, expected,
-            "{set:?} {is_received} {is_in} {moved_to:?}"
+            order,
+            [1, 2, 3],
+            "{set:?} {is_received} {is_early} {moved_to:?}"
         );
     };
     for set in [Set::AtSpawn, Set::Later, Set::Invoke] {

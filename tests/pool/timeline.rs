@@ -339,3 +339,16 @@ fn a_waiting_timeline_does_not_keep_one_members_handler_from_advancing_another()
     }
     assert!(pools.iter().all(|(pool, _)| pool.now() == 4 * MS));
 }
+
+#[test]
+fn a_loaded_pool_that_has_replaced_a_member_panics_until_it_is_added() {
+    let mut pool = timed().build().unwrap();
+    pool.invoke(fill(&pool, 1)[0], SECOND, 7).unwrap();
+    let (mut timeline, saved) = (timeline_of([&pool]), pool.snapshot().unwrap());
+    pool = timed().build_from(&saved).unwrap();
+    for _ in 0..2 {
+        assert!(panic_of(|| fired_on(&mut timeline, &[&pool], MS)).contains("`add` the"));
+    }
+    timeline.add(&pool);
+    assert_eq!(fired_on(&mut timeline, &[&pool], HOUR), [(SECOND, 7)]);
+}

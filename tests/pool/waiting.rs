@@ -1,5 +1,6 @@
-//! No wake-up is lost, whatever frees the object.
+//! Waiters are served in order, and no wake-up is lost, whatever frees the object.
 
+use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -326,16 +327,78 @@ fn a_waiter_that_panics_passes_its_turn_on() {
 }
 
 #[test]
-fn a_waiter_whose_turn_comes_to_nothing_keeps_its_place() {
+fn no_call_takes_an_object_ahead_of_a_waiter() {
+    type Way = fn(&Pool<u64>, OwnedLease<u64>);
+    let ways: [Way; 2] = [
+        |_, lease| drop(lease),
+        |pool, it| _ = pool.release(it.publish()),
+    ];
+    for free in ways {
+        let pool = waitable(numbers(), 1);
+        let lease = pool.acquire_owned().unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| Task::waiting_on(&pool));
+        free(&pool, lease);
+        assert_eq!(pool.acquire().err(), Some(Error::Exhausted));
+        assert_eq!(
+            pool.insert(0).map_err(|it| it.error()),
+            Err(Error::Exhausted)
+        );
+        assert!(pool.acquire_timeout(Duration::ZERO).is_err());
+        let mut third = Task::waiting_on(&pool);
+        assert!(second.run().is_none());
+
+        // The first has been handed the object, and gives up without having seen it.
+        assert!(first.1.0.load(Relaxed) > 0);
+        first = second;
+        assert!(third.run().is_none());
+        drop(first.lease());
+        drop(third.lease());
+    }
+}
+
+#[test]
+fn a_waiter_that_is_notified_again_while_it_searches_passes_that_on() {
+    let other = Arc::new(Mutex::new(None));
+    let shared = other.clone();
+    let builder = numbers().on_release(move |_, end| {
+        let other = shared.lock().unwrap().take();
+        other.map(|h| end.spawner().release(h));
+    });
+    let pool = waitable(builder, 2);
+    let handles = fill(&pool, 2);
+    *other.lock().unwrap() = Some(handles[1]);
+    let mut tasks = Vec::from_iter((0..2).map(|_| Task::waiting_on(&pool)));
+    assert!(pool.release(handles[0]));
+    assert_eq!(settle(&mut tasks).len(), 2);
+}
+
+#[test]
+fn tasks_that_come_straight_back_are_each_served_in_turn() {
+    let pool = waitable(numbers(), 10);
+    let mut holders = VecDeque::from_iter((0..10).map(|n| (n, pool.acquire_owned().unwrap())));
+    let mut waiters = VecDeque::from_iter((10..100).map(|n| (n, Task::waiting_on(&pool))));
+    for turn in 10..1_000 {
+        let (done, _) = holders.pop_front().unwrap();
+        waiters.push_back((done, Task::waiting_on(&pool)));
+        // An executor may poll them in any order.
+        let served = (waiters.iter_mut().rev()).filter_map(|(n, task)| Some((*n, task.run()?)));
+        let [(n, lease)] = Vec::from_iter(served).try_into().unwrap();
+        assert_eq!((n, waiters.pop_front().unwrap().0), (turn % 100, n));
+        holders.push_back((n, lease.unwrap()));
+    }
+}
+
+#[test]
+fn many_waiters_that_give_up_in_any_order_wake_nobody_and_leave_the_queue_whole() {
     let pool = waitable(numbers(), 1);
     let lease = pool.acquire().unwrap();
-    let [mut first, mut second] = [(); 2].map(|()| Task::waiting_on(&pool));
+    let mut tasks = Vec::from_iter((0..100_000).map(|n| (n, Task::waiting_on(&pool))));
+    fastrand::Rng::with_seed(1).shuffle(&mut tasks);
+    tasks.truncate(100);
+    assert!(tasks.iter().all(|(_, task)| task.1.0.load(Relaxed) == 0));
+    tasks.sort_by_key(|&(n, _)| n);
     drop(lease);
-    let barger = pool.acquire().unwrap();
-    assert!(first.run().is_none());
-    drop(barger);
-    assert!(second.run().is_none());
-    drop(first.lease());
+    tasks.iter_mut().for_each(|(_, task)| drop(task.lease()));
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn a_worker_s_destroy_keeps_its_reason_when_the_world_quits_first() {
         spawner.spawn(log.probe("b")).unwrap();
     });
     drop(world);
-    log.expect(&[("a", "end_play(Destroyed)"), ("b a", COLLECT)]);
+    log.expect(&[("a", "end_play(Destroyed)"), ("a b", COLLECT)]);
 }
 
 #[test]

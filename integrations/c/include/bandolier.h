@@ -522,7 +522,7 @@ bandolier_status bandolier_collect_for(struct bandolier_pool *pool,
 bandolier_status bandolier_release_all(struct bandolier_pool *pool, size_t *released);
 
 // Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
-// A pool without a `max` may hold up to 64 more for each other thread. `destructed` is optional.
+// `destructed` is optional.
 bandolier_status bandolier_trim(struct bandolier_pool *pool,
                                 size_t keep,
                                 size_t *destructed);
@@ -682,8 +682,8 @@ bandolier_status bandolier_view_get(const struct bandolier_view *view,
                                     bandolier_handle handle,
                                     void **object);
 
-// Starts a walk over the live objects. It visits once each object that is live throughout; one
-// that is published meanwhile may or may not be visited.
+// Starts a walk over the live objects. It visits exactly those that are live now and still
+// are at their turn, and none that is published meanwhile.
 bandolier_status bandolier_view_iter(const struct bandolier_view *view,
                                      struct bandolier_iter *iter);
 

@@ -117,10 +117,7 @@ pub(crate) unsafe fn name(lease: *mut bandolier_lease) -> Result<bandolier_handl
 /// Makes an object live, with a lifespan or without.
 #[inline(always)]
 pub(crate) fn publish(lease: Lease, lifespan_ns: Option<u64>) -> Result<bandolier_handle> {
-    let handle = match lifespan_ns {
-        Some(nanos) => host::publish_for(lease, duration(nanos)).map_err(status_of)?,
-        None => lease.publish(),
-    };
+    let handle = host::publish(lease, lifespan_ns.map(duration)).map_err(status_of)?;
     Ok(handle.to_bits())
 }
 

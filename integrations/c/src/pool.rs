@@ -239,7 +239,7 @@ pub unsafe extern "C" fn bandolier_release_all(
 }
 
 /// Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
-/// A pool without a `max` may hold up to 64 more for each other thread. `destructed` is optional.
+/// `destructed` is optional.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_trim(
     pool: *mut bandolier_pool,

@@ -4,7 +4,6 @@ use std::ffi::c_void;
 
 use bandolier::host;
 
-use crate::block::Block;
 use crate::boundary::{Out, ensure, guard, required};
 use crate::status::*;
 use crate::view::{bandolier_iter, walk_of};
@@ -18,10 +17,7 @@ const _: () = assert!(
     BANDOLIER_RUN_ENDED == host::NOT_LIVE && BANDOLIER_RUN_SHIFT == host::GENERATION_SHIFT,
     "programs have these compiled in"
 );
-const _: () = assert!(
-    host::page_len::<Block>() <= 1024,
-    "the header says where runs end"
-);
+const _: () = assert!(host::PAGE_LEN <= 1024, "the header says where runs end");
 
 /// Objects that lie side by side, and were live when they were handed out. Both pointers are valid
 /// until the view is closed. See also `bandolier_run_handle` and `bandolier_run_is_live`.
@@ -65,7 +61,7 @@ pub unsafe extern "C" fn bandolier_iter_runs(
             let goes_on = |last: &&mut bandolier_run| {
                 last.first_index + last.count == run.first
                     && storage.chunk_of(run.first).start != run.first
-                    && !(run.first as usize).is_multiple_of(host::page_len::<Block>())
+                    && !(run.first as usize).is_multiple_of(host::PAGE_LEN)
             };
             let last = len.checked_sub(1).map(|last| runs.add(last).as_mut());
             if let Some(last) = last.filter(goes_on) {

@@ -154,8 +154,8 @@ pub unsafe extern "C" fn bandolier_view_get(
     })
 }
 
-/// Starts a walk over the live objects. It visits once each object that is live throughout; one
-/// that is published meanwhile may or may not be visited.
+/// Starts a walk over the live objects. It visits exactly those that are live now and still
+/// are at their turn, and none that is published meanwhile.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_view_iter(
     view: *const bandolier_view,

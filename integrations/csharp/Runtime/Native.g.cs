@@ -408,7 +408,7 @@ namespace Bandolier
 
         /// <summary>
         ///  Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
-        ///  A pool without a `max` may hold up to 64 more for each other thread. `destructed` is optional.
+        ///  `destructed` is optional.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_trim", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_trim(bandolier_pool* pool, nuint keep, nuint* destructed);
@@ -604,8 +604,8 @@ namespace Bandolier
         internal static extern int bandolier_view_get(bandolier_view* view, ulong handle, void** @object);
 
         /// <summary>
-        ///  Starts a walk over the live objects. It visits once each object that is live throughout; one
-        ///  that is published meanwhile may or may not be visited.
+        ///  Starts a walk over the live objects. It visits exactly those that are live now and still
+        ///  are at their turn, and none that is published meanwhile.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_view_iter", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_view_iter(bandolier_view* view, bandolier_iter* iter);

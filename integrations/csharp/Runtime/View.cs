@@ -60,8 +60,8 @@ namespace Bandolier
         }
 
         /// <summary>
-        /// The live objects, as spans. Each that is live throughout is in exactly one. One that is spawned or released
-        /// meanwhile may be in one or not.
+        /// The live objects, as spans. Each that is live throughout is in exactly one. One that is spawned after this
+        /// call is in none, and one that is released meanwhile may be in one or not.
         /// </summary>
         public unsafe Part<T> Runs()
         {

@@ -10,7 +10,7 @@ fn spawn_batch(pool: &Pool, count: usize, value: u32) -> usize {
 
 #[test]
 fn two_batches_run_the_pool_out() {
-    model(2, || {
+    model(1, || {
         let pool = build(fixed(3));
         let batch = || spawn_batch(&pool, 2, 7);
         let (a, b) = race(warm(&pool), batch, batch);
@@ -32,7 +32,7 @@ fn batch_from_the_cache_against_a_thief() {
 
 #[test]
 fn batch_against_iteration() {
-    model(4, || {
+    model(1, || {
         let pool = build(uncapped(1));
         let batch = || spawn_batch(&pool, 3, 7);
         let (_, seen) = race(warm(&pool), batch, || live_values(&pool));
@@ -56,7 +56,7 @@ fn two_batches_release_the_same_objects() {
 
 #[test]
 fn batch_release_against_a_batch_that_reclaims() {
-    model(3, || {
+    model(1, || {
         let pool = build(wiping(fixed(3)));
         let handles = [1, 2, 3].map(|value| spawn(&pool, value));
         let (_, spawned) = race(

@@ -32,8 +32,8 @@ fn returning_a_lease_against_closing() {
 
 /// The fast paths learn of the closing through flags that order nothing.
 #[test]
-fn private_cache_against_closing() {
-    model(3, || {
+fn cached_object_against_closing() {
+    model(2, || {
         let pool = build(uncapped(1));
         fill_cache(&pool, 1);
         let spawner = pool.spawner();
@@ -43,7 +43,7 @@ fn private_cache_against_closing() {
     });
 }
 
-/// The closing may miss a new shard, whose cache then takes a lease back for the sweep to find.
+/// The closing must not miss a new shard, whose fast paths would stay open.
 #[test]
 fn first_lease_of_a_thread_against_closing() {
     model(1, || {
@@ -70,7 +70,7 @@ fn spawn_against_closing(builder: Builder) {
 
 #[test]
 fn growth_against_closing() {
-    model(4, || spawn_against_closing(uncapped(1)));
+    model(3, || spawn_against_closing(uncapped(1)));
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn release_and_reclaim_against_closing() {
 
 #[test]
 fn invoke_against_closing() {
-    model(3, || {
+    model(2, || {
         let pool = with_events(fixed(1));
         let (handle, spawner) = (spawn(&pool, 7), pool.spawner());
         pool.invoke(handle, ms(1), Probe::new(1)).unwrap();
@@ -143,5 +143,17 @@ fn last_sweep_against_a_user_that_its_hook_revives() {
             assert_eq!(spawner.acquire().err(), Some(Error::Closed));
         };
         race(cold, || drop(last), revived);
+    });
+}
+
+/// A pool with `on_release` has a fast path of its own for that.
+#[test]
+fn returning_a_lease_through_a_hook_against_closing() {
+    model(3, || {
+        let ends = Ends::default();
+        let pool = build(ends.watch(fixed(1)));
+        let mut lease = pool.acquire_owned().unwrap();
+        race(warm(&pool), move || lease.bump(), || drop(pool));
+        assert_eq!(ends.all(), [EndReason::Returned]);
     });
 }

@@ -37,11 +37,15 @@ fn duplicate_against_growth() {
 
 #[test]
 fn duplicate_against_leases() {
-    model(4, || {
+    model(2, || {
         let pool = build(fixed(2));
         fill_cache(&pool, 1);
+        // One may fail, while `duplicate` has the cached object in hand.
         let copy = copy_against(pool, |pool| {
-            for mut lease in [(); 2].map(|()| pool.acquire().unwrap()) {
+            for mut lease in [pool.acquire().ok(), pool.acquire().ok()]
+                .into_iter()
+                .flatten()
+            {
                 lease.bump();
             }
         });

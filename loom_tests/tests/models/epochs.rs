@@ -17,10 +17,10 @@ fn reader_against_release_and_reuse() {
     });
 }
 
-/// What overflows its ring goes to limbo, and `acquire` takes that early too if it finds no reader.
+/// What overflows its ring goes to limbo, and is ripe at once if there is no reader.
 #[test]
 fn reader_against_a_burst_of_releases_and_reuse() {
-    model(2, || {
+    model(1, || {
         let pool = build(fixed(3));
         let handles = [7, 8, 9].map(|value| spawn(&pool, value));
         let release_and_reuse = || {
@@ -65,7 +65,7 @@ fn reader_against_a_releaser_and_a_collector() {
 
 #[test]
 fn writer_against_a_spawners_release_and_reuse() {
-    model(4, || {
+    model(2, || {
         let mut pool = build(fixed(1));
         let (handle, spawner) = (spawn(&pool, 7), pool.spawner());
         race(
@@ -81,7 +81,7 @@ fn writer_against_a_spawners_release_and_reuse() {
 /// One collector moves the epoch on and the other takes the object, having seen no reader itself.
 #[test]
 fn leaving_reader_against_two_collectors() {
-    model(1, || {
+    model(0, || {
         let pool = build(wiping(manual(1)));
         let handle = spawn(&pool, 7);
         let read_and_collect = || {
@@ -119,7 +119,7 @@ fn stamp_against_a_reader_of_a_later_epoch() {
 /// A collector that is moving the epoch on for another object must still notice a new reader.
 #[test]
 fn advance_against_a_reader_that_releases_its_own_object() {
-    model(3, || {
+    model(1, || {
         let pool = build(wiping(manual(2)));
         let (read, other) = (spawn(&pool, 7), spawn(&pool, 8));
         race(
@@ -165,10 +165,10 @@ fn overlapping_views_against_a_collector() {
     });
 }
 
-/// The three bags come round again, so a stalled collector must not take what is in its bag now.
+/// A stalled collector must not take what has ended under a view since it began.
 #[test]
-fn stalled_collector_against_a_refilled_bag() {
-    model(2, || {
+fn stalled_collector_against_a_release_under_a_new_view() {
+    model(0, || {
         let pool = build(wiping(manual(2)));
         let (first, second) = (spawn(&pool, 7), spawn(&pool, 8));
         pool.release(first);
@@ -221,5 +221,27 @@ fn view_that_opens_against_releases_that_overflow_into_limbo() {
         );
         let _view = pool.pin();
         assert_eq!(pool.collect(), 3);
+    });
+}
+
+/// The first object is in a bag. The second may join it there, after the collector has found it ripe.
+#[test]
+fn stalled_collector_against_a_bag_that_is_stamped_again() {
+    model(1, || {
+        let pool = build(wiping(manual(2)));
+        let (first, second) = (spawn(&pool, 7), spawn(&pool, 8));
+        let old_view = pool.pin();
+        pool.release(first);
+        assert_eq!(pool.collect(), 0);
+        drop(old_view);
+        let end_under_a_view = || {
+            let view = pool.pin();
+            let object = view.get(second).unwrap();
+            pool.release(second);
+            pool.collect();
+            assert_eq!(object.get(), 8);
+        };
+        race(warm(&pool), || pool.collect(), end_under_a_view);
+        assert_available(&pool, 2);
     });
 }

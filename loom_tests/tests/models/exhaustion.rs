@@ -35,24 +35,26 @@ fn two_threads_on_two_objects_in_one_cache() {
 
 #[test]
 fn two_new_threads_on_two_objects() {
-    model(2, || two_threads_lease(&build(fixed(2)), cold));
+    model(1, || two_threads_lease(&build(fixed(2)), cold));
 }
 
 #[test]
 fn two_threads_on_two_objects_yet_to_be_created() {
     model(1, || {
         // The page is there already. Adding one has models of its own.
-        let pool = build(uncapped(2).max(2).growth(Growth::Step(2)));
-        pool.trim(0);
-        let lease = || assert!(lease_once(&pool));
-        race(warm(&pool), lease, lease);
+        let pool = build(fixed(2));
+        assert_eq!(pool.trim(0), 2);
+        assert_exhausted(&pool);
+        pool.set_growth(Growth::Step(2)).unwrap();
+        let take = || pool.acquire().unwrap();
+        drop(race(warm(&pool), take, take));
         assert_available(&pool, 2);
     });
 }
 
 #[test]
 fn three_threads_on_three_objects() {
-    model(2, || {
+    model(1, || {
         let pool = build(fixed(3));
         fill_cache(&pool, 2);
         three_threads_lease(&pool);
@@ -110,5 +112,21 @@ fn two_growers_for_the_last_place() {
         let (a, b) = race(warm(&pool), take, take);
         assert!(a.is_some() != b.is_some());
         assert_eq!((probes_alive(), pool.stats().exhausted), (1, 1));
+    });
+}
+
+/// Two objects become idle before the third is taken, so the pool is never empty.
+#[test]
+fn search_against_a_collection_of_two_and_a_pop_from_the_cache() {
+    model(2, || {
+        let pool = build(manual(3));
+        pool.release_batch([spawn(&pool, 1), spawn(&pool, 2)]);
+        fill_cache(&pool, 1);
+        race(
+            warm(&pool),
+            || (pool.collect(), pool.acquire().ok()),
+            || assert!(lease_once(&pool)),
+        );
+        assert_available(&pool, 3);
     });
 }

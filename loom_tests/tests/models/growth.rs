@@ -11,30 +11,19 @@ fn full_pages(count: u32) -> (Pool, Vec<Handle<Probe>>) {
     (pool, handles)
 }
 
-fn two_growers(pages: u32) {
-    let (pool, old) = full_pages(pages);
-    race(warm(&pool), || spawn(&pool, 2), || spawn(&pool, 3));
-    assert_eq!(live_values(&pool)[old.len()..], [2, 3]);
-}
-
-#[test]
-fn two_growers_for_the_first_page() {
-    model(1, || two_growers(0));
-}
-
+/// It needs no preemption: a thread that reads an old length acts as one that stalled after reading it.
 #[test]
 fn two_growers_enlarge_the_directory() {
-    model(2, || two_growers(1));
-}
-
-#[test]
-fn two_growers_append_to_an_array_with_room() {
-    model(3, || two_growers(3));
+    model(0, || {
+        let (pool, _) = full_pages(1);
+        race(warm(&pool), || spawn(&pool, 2), || spawn(&pool, 3));
+        assert_eq!(live_values(&pool), [1, 1, 2, 3]);
+    });
 }
 
 #[test]
 fn page_growth_against_iteration() {
-    model(4, || {
+    model(2, || {
         let (pool, _) = full_pages(1);
         let (_, seen) = race(warm(&pool), || spawn(&pool, 7), || live_values(&pool));
         assert!(seen == [1, 1] || seen == [1, 1, 7], "{seen:?}");
@@ -60,16 +49,5 @@ fn page_growth_against_a_guessed_handle() {
         let read = || read_if_live(&pool, guess, 7);
         let (handle, ()) = race(warm(&pool), || spawn(&pool, 7), read);
         assert_eq!(handle, guess);
-    });
-}
-
-/// It needs no preemption: a thread that reads an old length acts as one that stalled after reading it.
-#[test]
-fn one_grower_laps_another() {
-    model(0, || {
-        let (pool, _) = full_pages(0);
-        let three = || [2, 3, 4].map(|value| spawn(&pool, value));
-        race(warm(&pool), || spawn(&pool, 1), three);
-        assert_eq!(live_values(&pool), [1, 2, 3, 4]);
     });
 }

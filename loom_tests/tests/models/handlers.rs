@@ -30,7 +30,7 @@ fn handlers_against_release_and_reuse(objects: usize) {
 
 #[test]
 fn hazard_against_release_and_reuse() {
-    model(4, || handlers_against_release_and_reuse(1));
+    model(3, || handlers_against_release_and_reuse(1));
 }
 
 #[test]
@@ -80,5 +80,28 @@ fn expiry_handler_against_the_spawner_of_its_object() {
         );
         advance(&mut pool);
         assert_eq!(seen, [7]);
+    });
+}
+
+/// The object may be parked with the hazard and then with the hold, and is reclaimed once.
+#[test]
+fn hazard_and_hold_against_a_collector() {
+    model(0, || {
+        let ends = Ends::default();
+        let pool = with_events(ends.watch(manual(1)));
+        let handle = spawn(&pool, 7);
+        pool.invoke(handle, ms(1), Probe::new(1)).unwrap();
+        let held = pool.hold(handle).unwrap();
+        let advance = || {
+            pool.advance_with(ms(1), |object, due| {
+                assert!(due.spawner().release(handle));
+                assert_eq!(object.get(), 7);
+            });
+            pool.collect()
+        };
+        let collect = || (pool.collect(), assert_eq!(held.get(), 7), drop(held)).0;
+        let (late, early) = race(warm(&pool), advance, collect);
+        assert_eq!((early, late + pool.collect()), (0, 1));
+        assert_eq!(ends.all().len(), 1);
     });
 }

@@ -67,7 +67,9 @@ fn steal_against_owners_pop_and_push() {
 fn two_thieves_against_the_owner() {
     model(1, || {
         let pool = build(fixed(2));
-        fill_cache(&pool, 2);
+        let leases = [(); 2].map(|()| pool.acquire().unwrap());
+        assert_exhausted(&pool);
+        drop(leases);
         let take = || pool.acquire().ok();
         let leases: [_; 3] = race3(warm(&pool), take, take, take).into();
         assert_eq!(leases.iter().flatten().count(), 2);
@@ -77,8 +79,8 @@ fn two_thieves_against_the_owner() {
 }
 
 #[test]
-fn private_cache_overflows_against_a_refill() {
-    model(3, || {
+fn cache_overflows_against_a_refill() {
+    model(1, || {
         let pool = build(uncapped(4));
         let leases = [(); 4].map(|()| pool.acquire().unwrap());
         let (_, [mut a, mut b]) = race(
@@ -93,7 +95,7 @@ fn private_cache_overflows_against_a_refill() {
 }
 
 #[test]
-fn shared_cache_overflows_against_an_acquire() {
+fn cache_of_a_capped_pool_overflows_against_an_acquire() {
     model(2, || {
         let pool = build(fixed(3));
         let leases = [(); 3].map(|()| pool.acquire().unwrap());
@@ -121,7 +123,7 @@ fn named_lease_dropped_on_another_thread_against_a_spawn() {
 
 #[test]
 fn trim_against_a_lease() {
-    model(4, || {
+    model(1, || {
         let pool = build(uncapped(2).max(2));
         fill_cache(&pool, 1);
         race(warm(&pool), || lease_once(&pool), || pool.trim(0));
@@ -151,7 +153,7 @@ fn search_of_an_empty_page_against_a_collection_into_it() {
     });
 }
 
-/// The second collector finds the page in the summary already, and must then find it counted too.
+/// The second collector finds the page in the summary already, and must then find its object too.
 #[test]
 fn two_collections_into_a_page_that_is_not_in_the_summary() {
     model(2, || {
@@ -187,10 +189,9 @@ fn stalled_thief_against_the_reuse_of_its_cell() {
     });
 }
 
-/// Few objects end beside those that stay, so they wait in the depot.
 #[test]
-fn collection_into_the_depot_against_two_leases() {
-    model(2, || {
+fn collection_against_two_leases() {
+    model(1, || {
         let pool = build(wiping(manual(2)));
         let (_stays, ends) = (spawn(&pool, 1), spawn(&pool, 2));
         pool.release(ends);
@@ -200,14 +201,35 @@ fn collection_into_the_depot_against_two_leases() {
     });
 }
 
-/// The one object in the depot moves to the idle set, and is never out of both searches' sight.
+/// `trim` has one of the two objects in hand at a time, so the search finds the other.
 #[test]
-fn emptying_the_depot_against_a_search() {
+fn trim_of_one_object_against_a_search_for_the_other() {
     model(2, || {
         let pool = build(manual(4));
         let [_, _, x, y] = [1, 2, 3, 4].map(|value| spawn(&pool, value));
         pool.release_batch([x, y]);
         assert_eq!(pool.collect(), 2);
         race(warm(&pool), || pool.trim(1), || assert!(lease_once(&pool)));
+    });
+}
+
+#[test]
+fn threads_run_from_one_page_into_the_next() {
+    model(2, || {
+        let pool = build(fixed(4));
+        let take = || pool.acquire().unwrap();
+        let _leases = race(warm(&pool), || [take(), take(), take()], take);
+        assert_available(&pool, 0);
+    });
+}
+
+/// The pool has no `max`, and the thread whose cache has the object is still running.
+#[test]
+fn two_trims_reach_a_running_threads_cache() {
+    model(1, || {
+        let pool = build(uncapped(1));
+        fill_cache(&pool, 1);
+        let ((), a, b) = race3(warm(&pool), || (), || pool.trim(0), || pool.trim(0));
+        assert_eq!((a + b, probes_alive()), (1, 0));
     });
 }

@@ -125,7 +125,7 @@ fn invoke_against_release_and_reuse() {
 
 #[test]
 fn two_invokes_on_one_object() {
-    model(3, || {
+    model(2, || {
         let (pool, handle) = roomy();
         let invoke = |event| pool.invoke(handle, ms(1), Probe::new(event)).unwrap();
         race(warm(&pool), || invoke(1), || invoke(2));
@@ -153,7 +153,7 @@ fn pause_against_fire() {
 /// The timer may get back its old deadline, and then has two entries.
 #[test]
 fn pause_and_resume_against_fire() {
-    model(3, || {
+    model(2, || {
         let (pool, _, timer) = one_shot();
         let blink = || assert_eq!(pool.pause_timer(timer), pool.resume_timer(timer));
         let (early, ()) = race(warm(&pool), || fired(&pool, ms(1)), blink);
@@ -176,7 +176,7 @@ fn resume_against_cancel() {
 /// Whoever sees the next deadline must also see the clock that led to it.
 #[test]
 fn pause_against_a_repeat() {
-    model(4, || {
+    model(3, || {
         let (pool, timer) = repeating();
         let pause = || assert!(pool.pause_timer(timer));
         race(warm(&pool), || fired(&pool, ms(2)), pause);

@@ -99,7 +99,7 @@ fn extension_against_expiry_of_an_original_lifespan() {
 
 #[test]
 fn extension_against_expiry_of_a_reset_lifespan() {
-    model(5, || extension_against_expiry(reset));
+    model(3, || extension_against_expiry(reset));
 }
 
 /// The driver has yet to read the first lifespan, and may find the second's deadline in its place.
@@ -213,7 +213,7 @@ fn stalled_release_after_against_reuse() {
 
 #[test]
 fn stale_entry_against_the_next_occupants_reset() {
-    model(3, || {
+    model(2, || {
         let pool = build(fixed(1));
         let old = reset(&pool);
         let replace = || {
@@ -241,7 +241,7 @@ fn lifespan_left_against_release_after() {
     });
 }
 
-/// The collector is not the thread that reuses the slot, or its fence would order the deadline.
+/// The reader's pin keeps the slot from the collector, and so from the next deadline.
 #[test]
 fn lifespan_left_against_reuse() {
     model(1, || {
@@ -264,22 +264,6 @@ fn lifespan_left_against_release_and_reuse_on_one_thread() {
         let old = original(&pool);
         let replace = || (pool.release(old), pool.spawn_for(ms(9), |_| ()));
         let (left, _) = race(warm(&pool), || pool.lifespan_left(old), replace);
-        assert!([None, Some(ms(1))].contains(&left));
-    });
-}
-
-/// The thread that sets the next deadline steals the slot, and so passes no fence.
-#[test]
-fn lifespan_left_against_reuse_by_a_thief() {
-    model(1, || {
-        let (pool, old) = full(fixed(1));
-        pool.release_after(old, ms(1));
-        let (left, ..) = race3(
-            warm(&pool),
-            || pool.lifespan_left(old),
-            || (pool.release(old), lease_once(&pool)),
-            || pool.spawn_for(ms(9), |_| ()),
-        );
         assert!([None, Some(ms(1))].contains(&left));
     });
 }

@@ -2,25 +2,27 @@
 
 #![cfg(loom)]
 
-mod bags;
 mod batches;
 mod closing;
 mod duplicate;
 mod epochs;
 mod exhaustion;
+mod fairness;
 mod growth;
 mod handlers;
 mod holds;
 mod idle;
-mod inbox;
 mod invokes;
 mod lifespans;
+mod outboxes;
+mod passes;
 mod pending;
 mod records;
 mod snapshots;
 mod storage;
 mod support;
 mod threads;
+mod tidying;
 mod timelines;
 mod trimming_timers;
 mod values;

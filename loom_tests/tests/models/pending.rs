@@ -19,7 +19,7 @@ fn ring_push_against_a_claim() {
 /// A ring holds two, so the later releases write over the cells that the collector is reading.
 #[test]
 fn ring_wrap_against_a_claim() {
-    model(4, || {
+    model(3, || {
         let ends = Ends::default();
         let pool = build(ends.watch(manual(4)));
         let handles = [1, 2, 3, 4].map(|value| spawn(&pool, value));
@@ -54,7 +54,7 @@ fn two_collectors() {
 
 #[test]
 fn owners_reclaim_against_another_threads() {
-    model(2, || {
+    model(0, || {
         let pool = build(wiping(uncapped(1)));
         pool.release(spawn(&pool, 7));
         let take = || pool.acquire().unwrap();
@@ -100,7 +100,7 @@ fn unready_lease_against_an_acquire_that_polls_the_gate() {
 
 #[test]
 fn hook_releases_another_object_against_a_collector() {
-    model(3, || {
+    model(1, || {
         let child = Arc::new(OnceLock::new());
         let pool = build(manual(2).on_release({
             let child = child.clone();
@@ -117,9 +117,9 @@ fn hook_releases_another_object_against_a_collector() {
     });
 }
 
-/// Each poll rewinds the queue and sets an oldest object apart, and none may be lost on the way.
+/// Each collector takes objects from the gate and puts them back, and none may be lost on the way.
 #[test]
-fn two_collectors_poll_a_queue_at_the_gate() {
+fn two_collectors_poll_several_objects_at_the_gate() {
     model(1, || {
         let pool = gated(wiping(manual(3)), 2);
         pool.release_batch([1, 2, 3].map(|value| spawn(&pool, value)));

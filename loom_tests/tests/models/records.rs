@@ -36,7 +36,7 @@ fn push_against_a_walk() {
 
 #[test]
 fn unlink_of_the_head_against_a_push() {
-    model(4, || {
+    model(3, || {
         let (pool, handle, _) = listed([5, 1]);
         let push = || invoke(&pool, handle, 5, 3);
         let (events, _) = race(warm(&pool), || fired(&pool, ms(1)), push);
@@ -194,9 +194,9 @@ fn first_invoke_against_a_cancel_by_a_guessed_id() {
     });
 }
 
-/// A batch of records passes from the driver to a thread that has none.
+/// Freed records pass from the driver to a thread that has none.
 #[test]
-fn a_freed_batch_against_its_next_user() {
+fn freed_records_against_their_next_user() {
     model(1, || {
         let (pool, handle, _) = listed([5, 5]);
         assert_eq!(

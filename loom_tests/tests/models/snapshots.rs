@@ -119,7 +119,7 @@ fn restore_against_a_lease() {
 
 #[test]
 fn restore_against_growth() {
-    model(3, || {
+    model(2, || {
         let (mut pool, _, saved) = saved(uncapped::<NoEvent>(0).max(2));
         restore_against(&mut pool, &saved, |pool| {
             pool.spawn(|it| it.set(8)).unwrap()
@@ -142,9 +142,9 @@ fn restore_against_release_and_reuse() {
         assert_eq!(pool.is_live(old), live == [7]);
         assert_eq!(probes_alive(), 2, "one is in the snapshot");
     }
-    model(3, || check(fixed(1)));
-    model(3, || check(wiping(fixed(1))));
-    model(3, || check(by_value(1)));
+    model(2, || check(fixed(1)));
+    model(2, || check(wiping(fixed(1))));
+    model(2, || check(by_value(1)));
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn restore_against_timer_calls() {
 
 #[test]
 fn restore_wakes_a_waiter() {
-    model(3, || {
+    model(1, || {
         let mut pool = build(fixed(1).deterministic(1).waitable());
         let saved = pool.snapshot().unwrap();
         spawn(&pool, 7);

@@ -1,4 +1,5 @@
-//! Pages that run empty: scans that skip them, and `trim` freeing their storage. A page holds two slots.
+//! Pages that run empty: scans that skip them, and `trim` freeing their storage. A page holds two
+//! slots.
 
 use crate::support::*;
 
@@ -59,21 +60,6 @@ fn two_trims() {
         let (a, b) = race(warm(&pool), || pool.trim(0), || pool.trim(0));
         assert_eq!(a + b, 1);
         assert_eq!(spawn(&pool, 7).index(), 0);
-    });
-}
-
-/// With two threads about, growing sets the rest of a group aside, and `trim` takes that back.
-#[test]
-fn reserve_against_a_trim_and_growth() {
-    model(2, || {
-        let pool = build(uncapped(2));
-        assert_eq!(pool.trim(0), 2);
-        race(
-            warm(&pool),
-            || spawn(&pool, 1),
-            || (pool.trim(0), spawn(&pool, 2)),
-        );
-        assert_eq!(live_values(&pool), [1, 2]);
     });
 }
 

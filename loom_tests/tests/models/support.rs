@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bandolier::{EndReason, Growth, Handle, NoEvent, Reclaim};
-pub use bandolier_loom::{Probe, cold, model, probes_alive, race, race3, warm};
+pub use bandolier_loom::{Probe, cold, model, probes_alive, race, race3, sometimes, warm};
 
 pub type Builder<E = NoEvent> = bandolier::Builder<Probe, E>;
 pub type Pool<E = NoEvent> = bandolier::Pool<Probe, E>;
@@ -18,12 +18,12 @@ pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
-/// Without `max`, so its caches are private.
+/// Without `max`.
 pub fn uncapped<E: Event>(prewarm: usize) -> Builder<E> {
     Builder::new(Probe::default).salt(1).prewarm(prewarm)
 }
 
-/// Exactly `count` objects, so its caches are shared.
+/// Exactly `count` objects.
 pub fn fixed<E: Event>(count: usize) -> Builder<E> {
     uncapped(count).max(count).growth(Growth::Off)
 }
@@ -38,7 +38,7 @@ pub fn by_value<E: Event>(count: usize) -> Builder<E> {
     Builder::by_value().salt(1).prewarm(count).max(count)
 }
 
-/// A full pool of one live object, which has been through enough searches to reclaim by the short path.
+/// A full pool of one live object.
 pub fn full(builder: Builder) -> (Pool, Handle<Probe>) {
     let pool = build(builder);
     let handle = pool.insert(Probe::new(7)).unwrap();
@@ -101,6 +101,12 @@ pub fn spawn<E>(pool: &Pool<E>, value: u32) -> Handle<Probe> {
 /// Leases an object, writes it and gives it back. Returns whether there was one.
 pub fn lease_once<E>(pool: &Pool<E>) -> bool {
     pool.acquire().map(|mut lease| lease.bump()).is_ok()
+}
+
+/// A search that fails also notes which containers are empty. A race in which each thread does that
+/// takes many times as many executions.
+pub fn assert_exhausted<E>(pool: &Pool<E>) {
+    assert!(!lease_once(pool));
 }
 
 /// Leaves `count` idle objects in this thread's cache.

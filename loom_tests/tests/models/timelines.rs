@@ -25,7 +25,8 @@ fn a_timeline_against_the_drop_of_a_member() {
             || timeline.advance(ms(1), |_| ()),
             || drop(pool),
         );
-        timeline.advance(ms(9), |_| unreachable!());
+        timeline.advance(ms(9), |_| ());
+        assert_eq!(probes_alive(), 0);
     });
 }
 
@@ -66,16 +67,18 @@ fn two_timelines_with_the_same_pools_in_opposite_orders() {
     });
 }
 
+/// The timeline starts once the handler has. Before that, loom could block its `try_lock`.
 fn timeline_against_a_nested_advance([outer, inner]: [&Pool; 2]) {
     outer.spawn_for(ms(0), |_| ()).unwrap();
     let mut timeline = timeline_of([outer, inner]);
-    let mut calls = 0;
+    let (in_handler, start) = loom::sync::mpsc::channel();
+    let handler = move || (in_handler.send(()).unwrap(), inner.advance(ms(1))).1;
     race(
         || (warm(outer)(), warm(inner)()).1,
-        || outer.advance_with(ms(1), |_, _| (inner.advance(ms(1)), calls += 1).0),
-        || timeline.advance(ms(1), |_| ()),
+        || outer.advance_with(ms(1), move |_, _| handler()),
+        move || (start.recv().unwrap(), timeline.advance(ms(1), |_| ())),
     );
-    assert_eq!([outer.now(), inner.now()], [ms(2), ms(1 + calls)]);
+    assert_eq!([outer.now(), inner.now()], [ms(2); 2]);
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! `trim` frees deadlines, inbox chunks and the agenda while other threads use the timers. A page of
-//! deadlines holds two.
+//! `trim` frees columns of deadlines, outbox chunks and the wheel while other threads use the timers.
+//! A column holds two.
 
 use crate::support::*;
 
@@ -12,7 +12,7 @@ fn spent() -> Pool {
     pool
 }
 
-/// The driver reads the deadline of an object that has gone, while the page and the agenda go.
+/// The driver reads the deadline of an object that has gone, while the column and the wheel go.
 #[test]
 fn trim_against_the_driver_reading_a_stale_notice() {
     model(1, || {
@@ -46,9 +46,9 @@ fn trim_against_lifespan_left() {
     });
 }
 
-/// The agenda is replaced, taken, or copied by the driver, and a timer set meanwhile is not lost.
+/// The wheel holds only a stale entry, so `trim` may drop it. A timer set meanwhile is not lost.
 #[test]
-fn replacing_the_agenda_against_an_advance() {
+fn dropping_the_wheel_against_an_advance() {
     model(1, || {
         let pool = build(fixed(1));
         let handle = spawn(&pool, 7);
@@ -63,12 +63,41 @@ fn replacing_the_agenda_against_an_advance() {
 
 /// The first reads notices from a chunk, which the second frees.
 #[test]
-fn freeing_an_inbox_chunk_against_the_driver() {
+fn freeing_an_outbox_chunk_against_the_driver() {
     model(1, || {
         let pool = build(fixed(1));
         let handle = spawn(&pool, 7);
         (1..4).for_each(|delay| assert!(pool.release_after(handle, ms(delay))));
         race(warm(&pool), || pool.advance(ms(1)), || pool.trim(0));
+        assert_keeps_its_word(&pool, handle);
+    });
+}
+
+/// The setter has found the object live, so its pin keeps the columns that it is about to write.
+#[test]
+fn trim_against_a_stalled_release_after() {
+    model(2, || {
+        let pool = build(uncapped(0).max(1));
+        let handle = pool.spawn_for(ms(1), |_| ()).unwrap();
+        let end = || (pool.release(handle), pool.collect(), pool.trim(0)).2;
+        let (_, dropped) = race(warm(&pool), || pool.release_after(handle, ms(2)), end);
+        assert_eq!(pool.stats().timers, 0);
+        assert_available(&pool, 1);
+        sometimes(dropped == 1);
+    });
+}
+
+/// The first chunk has been read and is spare, and the sender needs one.
+#[test]
+fn freeing_an_outbox_chunk_against_a_sender() {
+    model(2, || {
+        let pool = build(fixed(1));
+        let handle = spawn(&pool, 7);
+        (1..4).for_each(|delay| assert!(pool.release_after(handle, ms(delay))));
+        pool.advance(ms(0));
+        let set = || assert!(pool.release_after(handle, ms(5)));
+        race(warm(&pool), || pool.trim(0), set);
+        assert_eq!(pool.lifespan_left(handle), Some(ms(5)));
         assert_keeps_its_word(&pool, handle);
     });
 }

@@ -77,7 +77,7 @@ fn remove_and_insert_of_a_value_against_a_stalled_setter() {
     });
 }
 
-fn reader_against_the_short_path(builder: Builder) {
+fn reader_against_reuse(builder: Builder) {
     let (pool, handle) = full(builder);
     let replace = || (pool.release(handle), pool.insert(Probe::new(8)).is_ok());
     race(warm(&pool), replace, || read_if_live(&pool, handle, 7));
@@ -85,12 +85,12 @@ fn reader_against_the_short_path(builder: Builder) {
 
 #[test]
 fn reader_against_the_reuse_of_a_single_object() {
-    model(3, || reader_against_the_short_path(fixed(1)));
+    model(3, || reader_against_reuse(fixed(1)));
 }
 
 #[test]
 fn reader_against_the_drop_of_a_single_value() {
-    model(3, || reader_against_the_short_path(by_value(1)));
+    model(3, || reader_against_reuse(by_value(1)));
 }
 
 #[test]

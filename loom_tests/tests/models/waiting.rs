@@ -132,7 +132,7 @@ fn against_an_acquire_that_does_not_wait() {
     });
 }
 
-/// The one that gives up is ahead in the queue, so the lease's turn may go to it.
+/// The one that gives up is ahead in the queue, so it may be notified of the lease.
 #[test]
 fn against_a_lease_and_a_waiter_that_gives_up() {
     model(1, || {
@@ -187,5 +187,19 @@ fn against_a_gate_that_opens_and_a_collect() {
         pool.release(handle);
         assert_eq!(pool.collect(), 0);
         waiter_against(&pool, || (is_open.store(true, Relaxed), pool.collect()));
+    });
+}
+
+/// `duplicate` has the object in its hands as it empties the rings and the bags.
+#[test]
+fn against_a_duplicate() {
+    model(1, || {
+        let (mut pool, handle) = one_live(fixed(1));
+        let (spawner, view) = (pool.spawner(), pool.pin());
+        pool.release(handle);
+        assert_eq!(pool.collect(), 0);
+        drop(view);
+        let wait = || spawner.acquire_timeout(Duration::MAX).is_ok();
+        assert!(race(warm(&pool), wait, || pool.duplicate().unwrap()).0);
     });
 }

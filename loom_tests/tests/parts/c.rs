@@ -7,8 +7,7 @@ use bandolier_loom::{model, race, race3};
 
 use super::chunk::Chunk;
 use super::ticket::Counter;
-use crate::litmus::hands_over;
-use crate::sync::RaceCheck;
+use crate::litmus::{Note, hands_over};
 
 const ALIGN: usize = 16;
 
@@ -16,7 +15,7 @@ const ALIGN: usize = 16;
 #[derive(Default)]
 struct Memory {
     chunk: Chunk,
-    pieces: [RaceCheck; 4],
+    pieces: [Note; 4],
     made: AtomicUsize,
     freed: AtomicUsize,
 }
@@ -25,7 +24,7 @@ struct Memory {
 unsafe impl Sync for Memory {}
 
 impl Memory {
-    fn piece(&self, address: usize) -> &RaceCheck {
+    fn piece(&self, address: usize) -> &Note {
         &self.pieces[address / ALIGN - 1]
     }
 

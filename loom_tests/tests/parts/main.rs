@@ -9,6 +9,8 @@
 
 #[path = "../../../src/error.rs"]
 mod error;
+#[path = "../../../src/settings.rs"]
+mod settings;
 #[path = "../../../src/state.rs"]
 mod state;
 #[path = "../../../src/sync.rs"]
@@ -27,29 +29,61 @@ mod c {
 
 #[path = "../../../src/raw"]
 mod raw {
-    mod free;
-    mod reclaim;
+    mod cache;
+    mod counts;
+    mod epoch;
+    mod holds;
+    mod key;
+    mod limbo;
+    mod passes;
+    mod population;
+    mod ring;
     mod shard;
-    mod slot;
-    mod util;
+    mod slots;
+    mod thread_id;
+    pub(crate) mod util;
+    mod waiters;
+    mod word;
 
-    #[path = "../../loom_tests/tests/parts/raw.rs"]
-    mod models;
+    #[path = "../../loom_tests/tests/parts/raw"]
+    mod models {
+        mod containers;
+        mod grace;
+        mod passes;
+        mod shards;
+        mod slots;
+        mod waiters;
+    }
 
-    pub(crate) use slot::key::Key;
-    pub(crate) use util::arena::Linked;
-    pub(crate) use util::stack::{INDEX_LIMIT, Link, NIL};
+    pub(crate) use cache::Cache;
+    pub(crate) use epoch::{Domain, Pin};
+    pub(crate) use key::Key;
+    pub(crate) use util::table::Table;
+    pub(crate) use util::unwind::FirstPanic;
+    pub(crate) use word::head_start;
 }
 
 #[path = "../../../src/timer"]
 mod timer {
     mod entry;
+    mod outbox;
+    mod probe;
+    mod record;
+    mod records;
     mod time;
 
-    mod records {
-        mod record;
+    #[path = "../../loom_tests/tests/parts/timer.rs"]
+    mod models;
 
-        #[path = "../../../loom_tests/tests/parts/record.rs"]
-        mod models;
-    }
+    /// Stands in for the timers' part of a shard, which these models do not use.
+    #[derive(Default)]
+    pub(crate) struct ThreadTimers(());
+}
+
+#[path = "../../../src/world"]
+mod world {
+    mod destroys;
+
+    #[path = "../../loom_tests/tests/parts/world.rs"]
+    mod models;
 }

@@ -1,190 +1,630 @@
-//! Finding an idle object.
+//! From idle to live: finding an object, waiting for one, and publishing it.
 //!
-//! There are three tiers. The pop of the cache is inlined into the caller. Next comes
-//! `reclaim_single`, which reuses the object that was just released, as a pool with nothing to
-//! spare does on every call. Last is the general search, which tries everything, the cheapest
-//! first.
+//! Popping the cache is inlined into the caller. Everything else is one search, which tries each
+//! place where an object can be, the cheapest first.
 
 use std::hint;
+use std::task::{Poll, Waker};
 
-use super::{Hooks, RawLease, Store};
+use scopeguard::ScopeGuard;
+
+use super::Store;
 use crate::error::Error;
-use crate::raw::shard::cache::{Entry, REFILL};
-use crate::raw::shard::local::{Inside, Local};
-use crate::raw::shard::state::Own;
-use crate::settings::Reclaim;
+use crate::raw::counts::Count;
+use crate::raw::key::Key;
+use crate::raw::lease::Held;
+use crate::raw::limbo::Stage;
+use crate::raw::shard::{DEEPEST, Inside, Local, Own, Path, Shard};
+use crate::raw::slots::{Column, Shape, Slot};
+use crate::raw::util::memory::prefetch;
+use crate::raw::util::set::{BATCH, Batch};
+use crate::raw::waiters::Waiter;
+use crate::raw::word::{Lifespan, Phase};
+use crate::settings::{Growth, Reclaim};
+use crate::sync::Ordering::{Relaxed, Release};
+use crate::sync::shrunk;
+
+/// How many objects move into or out of a cache at a time. It is half of the shallowest cache, so
+/// that a thread that hovers at either end does not move them back and forth.
+pub(super) const REFILL: usize = BATCH / 2;
+
+/// How many objects at the gate a search polls before it grows the pool.
+const POLLS_BEFORE_GROWTH: usize = shrunk(16, 2);
 
 /// How sure a search must be before it reports [`Error::Exhausted`].
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effort {
-    /// It repeats until it has shown that the pool was empty at some moment (see
-    /// `Shards::version`). A failure counts in `Stats::exhausted`.
+enum Effort {
+    /// It repeats until it has shown that the pool was empty at some moment.
     Exact,
-    /// It looks everywhere once. That is enough for a waiter, who is notified of whatever it has
-    /// missed.
+    /// It looks everywhere once. That is enough for a waiter, who is notified of what it has missed.
     Once,
 }
 
-impl<T, X: Default> Store<T, X> {
+/// A slot that has been taken and counted, and the shard of the thread that has it. It is two words,
+/// so that the outlined paths return it in registers.
+type Taken<'a> = (&'a Shard, u32);
+
+impl Store {
+    /// # Safety
+    ///
+    /// `shape` must be this store's.
     #[inline]
-    pub(crate) fn acquire(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
-        // SAFETY: we own the object, which was idle, and the shard in its tag is one of ours.
-        let lease = |entry| Ok(unsafe { RawLease::new(entry) });
-        if let Some(own) = self.shards.for_acquire() {
-            if let Some(entry) = own.cache.pop(1) {
-                return lease(entry);
+    pub(crate) unsafe fn acquire(&self, shape: Shape) -> Result<Held<'_>, Error> {
+        let taken = match self.pop(Path::Acquire) {
+            Some(taken) => taken,
+            None => {
+                hint::cold_path();
+                self.acquire_slowly()?
             }
-            hint::cold_path();
-            if let Some(entry) = self.reclaim_single(own) {
-                return lease(entry);
+        };
+        // SAFETY: we own the slot, and the rest is passed on to the caller.
+        Ok(unsafe { self.held(taken, shape) })
+    }
+
+    /// Acquires a slot for a value. If it also returns false, the slot is empty and there is no hook
+    /// to run. Otherwise the value must go in through [`fill`](Self::fill).
+    ///
+    /// # Safety
+    ///
+    /// `shape` must be this store's.
+    #[inline]
+    pub(crate) unsafe fn acquire_for_value(&self, shape: Shape) -> Result<(Held<'_>, bool), Error> {
+        let (taken, needs_filling) = match self.pop(Path::Insert) {
+            Some(taken) => (taken, false),
+            None => {
+                hint::cold_path();
+                let needs_filling = !self.by_value || self.hooks.on_acquire.is_some();
+                (self.take()?, needs_filling)
             }
+        };
+        // SAFETY: we own the slot, and the rest is passed on to the caller.
+        Ok((unsafe { self.held(taken, shape) }, needs_filling))
+    }
+
+    /// Calls `write` to put a value in the slot, and then runs `on_acquire`. `write` is told whether
+    /// there is an object to replace. If either panics, the object is dropped.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store, and must not be used after a panic. `write` must leave a
+    /// value there even if it panics.
+    pub(crate) unsafe fn fill(&self, held: Held<'_>, write: &mut dyn FnMut(bool)) {
+        if self.by_value {
+            held.slot.set_phase(Phase::Reserved);
         }
-        hint::cold_path();
-        self.acquire_slowly(hooks)
+        // SAFETY: passed on to the caller. The word says that there is a value.
+        unsafe { self.prepare(held.slot, &self.local(), || write(!self.by_value)) };
     }
 
-    /// The top object of this thread's cache, if popping it is all that acquiring takes.
+    /// # Safety
+    ///
+    /// The caller must own the slot, which must be idle, and `shape` must be this store's.
     #[inline]
-    pub(super) fn pop(&self) -> Option<RawLease<T, X>> {
-        let entry = self.shards.for_acquire()?.cache.pop(1)?;
-        // SAFETY: as in `acquire`.
-        Some(unsafe { RawLease::new(entry) })
+    unsafe fn held<'a>(&'a self, (shard, index): Taken<'a>, shape: Shape) -> Held<'a> {
+        // SAFETY: an owner can see its slot's page, and an idle slot has its chunk.
+        let (slot, object) = unsafe {
+            let slot = self.slots.owned(index);
+            (slot, slot.object(shape))
+        };
+        self.assert_in_hand(slot, &[Phase::Idle]);
+        Held {
+            shard,
+            slot,
+            object,
+            is_named: false,
+        }
     }
 
-    /// The outlined part of `acquire`. It is not `#[cold]`, because a pool with an `on_acquire`
-    /// comes here every time.
-    #[inline(never)]
-    fn acquire_slowly(&self, hooks: &impl Hooks<T>) -> Result<RawLease<T, X>, Error> {
-        self.acquire_with(Effort::Exact, hooks)
-    }
-
-    /// As [`acquire`](Self::acquire), without the fast paths.
+    /// The top object of this thread's cache, if `path` is open and that makes no new peak.
     #[inline]
-    pub(super) fn acquire_with(
-        &self,
-        effort: Effort,
-        hooks: &impl Hooks<T>,
-    ) -> Result<RawLease<T, X>, Error> {
-        if self.options.by_value {
+    fn pop(&self, path: Path) -> Option<Taken<'_>> {
+        let own = self.shards.own_for(path)?;
+        if own.counts.spare() <= 0 {
+            return None;
+        }
+        let index = own.cache.pop()?;
+        own.counts[Count::Taken].add(1);
+        Some((own.shard(), index))
+    }
+
+    fn acquire_slowly(&self) -> Result<Taken<'_>, Error> {
+        if self.by_value {
             return Err(Error::ByValue);
         }
-        let local = self.local();
-        // SAFETY: as in `acquire`.
-        let lease = unsafe { RawLease::new(self.take(&local, effort, hooks)?) };
-        if self.options.has_on_acquire {
-            let hook = |object: &mut T| hooks.on_acquire(object);
-            // SAFETY: we own the object, and after a panic the lease is not used again.
-            unsafe { self.lend_to_hook(&lease, local.own, Inside::Acquire, hook) };
+        let taken = self.take()?;
+        if self.hooks.on_acquire.is_some() {
+            // SAFETY: we own the slot, and it has an object.
+            unsafe { self.prepare(self.slots.owned(taken.1), &self.local(), || {}) };
         }
-        Ok(lease)
+        Ok(taken)
     }
 
-    /// Takes an idle slot, and spends the credit for it.
+    /// Runs `first` and then `on_acquire`. If either panics, the object is dropped.
+    ///
+    /// # Safety
+    ///
+    /// The caller must have taken the slot, which must have an object once `first` has run, and must
+    /// not use it after a panic.
     #[inline]
-    pub(super) fn take(
-        &self,
-        local: &Local<X>,
+    unsafe fn prepare(&self, slot: Slot<'_>, local: &Local<'_>, first: impl FnOnce()) {
+        let guard = scopeguard::guard((), |()| {
+            local.count(Count::Taken, -1);
+            // SAFETY: the hook has unwound, so the object is ours again.
+            unsafe { self.replace(slot) };
+        });
+        local.run_hook(Inside::Acquire, || {
+            first();
+            if let Some(hook) = &self.hooks.on_acquire {
+                // SAFETY: the slot is ours, and has an object of the store's type.
+                unsafe { hook.call(self.object(slot), ()) };
+            }
+        });
+        ScopeGuard::into_inner(guard);
+    }
+
+    /// Takes an idle slot, once every waiter has one.
+    fn take(&self) -> Result<Taken<'_>, Error> {
+        let local = &self.local();
+        let taken = self.take_behind_waiters(local, Effort::Exact);
+        if let Err(Error::Exhausted) = taken {
+            local.count(Count::Exhausted, 1);
+        }
+        taken
+    }
+
+    #[inline(always)]
+    fn take_behind_waiters<'a>(
+        &'a self,
+        local: &Local<'a>,
         effort: Effort,
-        hooks: &impl Hooks<T>,
-    ) -> Result<Entry, Error> {
+    ) -> Result<Taken<'a>, Error> {
+        loop {
+            let (shard, index) = self.take_next(local, effort)?;
+            let waiters = self.waiters.as_deref().filter(|it| it.has_any());
+            if !waiters.is_some_and(|waiters| waiters.hand(index, None)) {
+                return Ok((shard, index));
+            }
+        }
+    }
+
+    /// Takes an idle slot and counts it, whoever is to get it.
+    #[inline(always)]
+    fn take_next<'a>(&'a self, local: &Local<'a>, effort: Effort) -> Result<Taken<'a>, Error> {
         let own = local.own()?;
-        if self.is_closed() {
+        if self.is_closed() || self.is_frozen_here() {
             return Err(Error::Closed);
         }
-        if let Some(entry) = own.cache.pop(1) {
-            return Ok(entry);
-        }
-        let entry = match &self.order {
-            None => self.search(local, own, effort, hooks)?,
-            Some(order) => own.entry(self.take_in_order(order, local, hooks).inspect_err(
-                |error| {
-                    let is_refusal = *error == Error::Exhausted && effort == Effort::Exact;
-                    own.counters.exhausted.add(is_refusal.into());
-                },
-            )?),
+        let index = match own.cache.pop().or_else(|| self.take_single(local, own)) {
+            Some(index) => index,
+            None => self.search(local, own, effort)?,
         };
-        own.spend(&self.shards.spare);
-        Ok(entry)
+        self.shards.count_taken(own);
+        Ok((own.shard(), index))
     }
 
-    /// Whether an acquire on this thread may reclaim. One from inside `on_release` or `ready` may
-    /// not, so that a cascade of releases does not recurse.
+    /// Whether this call may reclaim. Nothing does inside a hook, so that a cascade of releases does
+    /// not recurse.
     #[inline]
-    pub(super) fn may_reclaim(&self, local: &Local<X>) -> bool {
-        self.options.reclaim == Reclaim::OnDemand && !local.is_inside(Inside::Reclaim)
+    fn reclaims(&self, local: &Local<'_>) -> bool {
+        self.options.reclaim == Reclaim::OnDemand && local.inside() < Inside::Reclaim
+    }
+
+    /// Takes what a [search](Self::search) would, in the two cases in which every acquire needs one: a
+    /// deterministic pool, and a full one in which each spawn follows a release.
+    fn take_single(&self, local: &Local<'_>, own: Own<'_>) -> Option<u32> {
+        let reclaims = self.reclaims(local);
+        if reclaims && (self.reclaim_runs_code || self.holds.is_used()) {
+            return None;
+        }
+        if let Some(lock) = self.lock() {
+            let ripe = reclaims.then(|| lock.state().pop(Stage::Ripe, &self.domain));
+            return match ripe.flatten() {
+                // SAFETY: we own it, and it is ripe.
+                Some(index) => unsafe { self.recycle_plainly(index, local) },
+                None => (self.slots.take_one_idle()).inspect(|&index| lock.state().touch(index)),
+            };
+        }
+        let is_full = self.slots.idle.is_empty() && self.limbo.is_empty(Stage::Ripe);
+        if !(reclaims && is_full && own.ring.len() == 1 && own.cache.len() == 0)
+            || self.grows_rather(1)
+        {
+            return None;
+        }
+        let index = own.ring.pop()?;
+        // SAFETY: we own it, and it is ripe if there is no reader.
+        unsafe {
+            if self.domain.is_quiescent() {
+                return self.recycle_plainly(index, local);
+            }
+            self.retire_all(&[index]);
+        }
+        None
+    }
+
+    /// A pool with no limit grows by up to a 32nd rather than reclaim a few objects at a time.
+    #[inline]
+    fn grows_rather(&self, pending: usize) -> bool {
+        self.options.max.is_none()
+            && pending <= self.population.count() / 32
+            && self.growth() == Growth::Step(1)
+    }
+
+    /// How many idle objects a call may have in hand. In a pool with `max` it is the one that it
+    /// needs, since any more would be out of everybody's reach while its thread was preempted.
+    pub(super) fn idle_in_hand(&self) -> usize {
+        match self.options.max.is_some() || self.options.deterministic {
+            true => 1,
+            false => REFILL,
+        }
     }
 
     /// Takes an idle object from wherever there is one, or makes one.
-    #[inline(never)]
-    fn search(
-        &self,
-        local: &Local<X>,
-        own: Own<'_, X>,
-        effort: Effort,
-        hooks: &dyn Hooks<T>,
-    ) -> Result<Entry, Error> {
-        let reclaims = self.may_reclaim(local);
-        let _watch = self.watch_collections();
-        // A hook that reclaims nothing may still have dropped a lease into the cache.
-        let found = |reclaimed| reclaimed > 0 || own.cache.len() > 0;
+    fn search(&self, local: &Local<'_>, own: Own<'_>, effort: Effort) -> Result<u32, Error> {
+        if let Some(index) = own.cache.pop_any() {
+            return Ok(index);
+        }
+        // A thread that both overflows and runs dry gets a deeper cache.
+        if own.has_spilled.get() != 0 {
+            own.has_spilled.set(0);
+            own.depth.set(DEEPEST.min(2 * own.depth.get()));
+        }
+        let reclaims = self.reclaims(local);
         // The version after the last round that found nothing.
-        let mut empty_at = None;
+        let (batch, mut empty_at) = (&mut Batch::new(), None);
         loop {
-            if let Some(entry) = own.cache.pop_any() {
-                return Ok(entry);
-            }
-            // Prefer this thread's own released objects once there is a batch of them: they are
-            // still in the processor's cache, and share the cost of one fence.
-            if reclaims && own.ring.len() >= REFILL && found(self.reclaim_ring(local, hooks)) {
-                continue;
-            }
             let seen = self.population.observe();
-            if let Some(entry) = self.take_idle(own, hooks) {
-                return Ok(entry);
-            }
-            // Limbo goes first, so that the ring fills up and can be reclaimed as a batch next
-            // time.
-            if reclaims
-                && (found(self.reclaim_stripe(local, hooks))
-                    || found(self.reclaim_ring(local, hooks)))
-            {
-                continue;
-            }
-            if let Some(slot) = self.steal() {
-                return Ok(own.entry(slot));
-            }
-            // Poll the gate only in the first round. `ready` may itself change the version, and so
+            // Only the first round polls the gate. `ready` may itself change the version, and so
             // could keep this loop going for ever.
             let polls = reclaims && empty_at.is_none();
-            if reclaims && found(self.reclaim_any(local, hooks, polls)) {
-                continue;
+            let found = self.find_nearby(local, own, reclaims, batch)
+                || self.find_elsewhere(local, own, reclaims, batch)
+                || polls && self.reclaim_some(Stage::Gate, POLLS_BEFORE_GROWTH, local, batch);
+            if found {
+                return Ok(self.keep_rest(local, own, batch));
             }
-            let error = match self.grow(seen, local, hooks) {
-                Ok(slot) => {
-                    self.wake_for_gate();
-                    return Ok(own.entry(slot));
-                }
-                Err(Error::CreateFailed) => return Err(Error::CreateFailed),
-                Err(error) => error,
+            // A hook may have dropped a lease meanwhile.
+            if let Some(index) = own.cache.pop_any() {
+                return Ok(index);
+            }
+            let error = match self.grow(seen, local) {
+                Err(error @ (Error::Exhausted | Error::OutOfMemory)) => error,
+                result => return result,
             };
-            if polls && found(self.reclaim_gated(local, hooks)) {
-                continue;
-            }
-            if error != Error::Exhausted {
-                return Err(error);
+            if polls && self.reclaim_some(Stage::Gate, usize::MAX, local, batch) {
+                return Ok(self.keep_rest(local, own, batch));
             }
             if self.is_closed() {
                 return Err(Error::Closed);
             }
-            if effort == Effort::Once {
-                return Err(Error::Exhausted);
+            if error != Error::Exhausted || effort == Effort::Once {
+                return own.cache.pop_any().ok_or(error);
             }
             let version = Some(self.shards.version());
+            if let Some(index) = own.cache.pop_any() {
+                return Ok(index);
+            }
             if version == empty_at {
-                own.counters.exhausted.add(1);
                 return Err(Error::Exhausted);
             }
             empty_at = version;
+        }
+    }
+
+    /// Fills the empty `batch` with idle objects without reading another thread's shard, and returns
+    /// whether it has.
+    #[inline]
+    fn find_nearby(
+        &self,
+        local: &Local<'_>,
+        own: Own<'_>,
+        reclaims: bool,
+        batch: &mut Batch,
+    ) -> bool {
+        // Objects that have just ended are still in the processor's cache. This thread's own go
+        // first once there are enough to share the cost of reclaiming them, and in a deterministic
+        // pool all do, which keeps its snapshots small.
+        let in_ring = if reclaims { own.ring.len() } else { 0 };
+        let from_limbo =
+            |batch: &mut Batch| self.reclaim_some(Stage::Ripe, usize::MAX, local, batch);
+        if in_ring >= REFILL && self.reclaim_ring(local, own, batch)
+            || reclaims && self.options.deterministic && from_limbo(batch)
+        {
+            return true;
+        }
+        // Limbo comes before a short ring, so that the ring fills up.
+        if self.take_idle(self.idle_in_hand(), batch) || reclaims && from_limbo(batch) {
+            self.prefetch(local, batch);
+            return true;
+        }
+        if in_ring == 0 {
+            return false;
+        }
+        if self.grows_rather(in_ring) {
+            batch.extend(self.create(Growth::Step(1), Some(own)));
+        }
+        !batch.is_empty() || self.reclaim_ring(local, own, batch)
+    }
+
+    /// The same from the caches and rings of other threads.
+    fn find_elsewhere(
+        &self,
+        local: &Local<'_>,
+        own: Own<'_>,
+        reclaims: bool,
+        batch: &mut Batch,
+    ) -> bool {
+        for shard in self.shards.others(own) {
+            batch.extend(shard.cache.drain().take(self.idle_in_hand()));
+            if !batch.is_empty() {
+                return true;
+            }
+        }
+        // A search that may not reclaim would only hide these from a collection that is running.
+        if reclaims {
+            self.flush_all(local);
+        } else {
+            let idle = self
+                .shards
+                .others(own)
+                .filter(|shard| shard.ring.len() == 0);
+            idle.for_each(|shard| self.retire_if_gone(shard, local));
+        }
+        // The caches of threads that have gone may have been emptied meanwhile.
+        self.take_idle(self.idle_in_hand(), batch)
+            || reclaims && self.reclaim_some(Stage::Ripe, usize::MAX, local, batch)
+    }
+
+    /// Fills the empty `batch` from the idle set, and returns whether it has.
+    #[inline]
+    pub(super) fn take_idle(&self, limit: usize, batch: &mut Batch) -> bool {
+        let lock = self.lock();
+        match limit {
+            _ if self.slots.idle.is_empty() => {}
+            1 => batch.extend(self.slots.take_one_idle()),
+            _ => self.slots.take_idle(limit, batch),
+        }
+        if let (Some(lock), Some(&last)) = (&lock, batch.last()) {
+            lock.state().touch(last);
+        }
+        !batch.is_empty()
+    }
+
+    /// Prefetches what spawning into these slots will write. Those from a set are likely to be
+    /// scattered, and cache misses.
+    #[inline]
+    fn prefetch(&self, local: &Local<'_>, batch: &Batch) {
+        if let Some(prefetch) = &self.hooks.prefetch {
+            // SAFETY: a search's batch holds idle objects that it owns.
+            let guard = scopeguard::guard((), |()| unsafe { self.share_idle(local, batch) });
+            prefetch(&batch[1..]);
+            ScopeGuard::into_inner(guard);
+        }
+        let (slots, shape) = (self.slots.lookups(), self.slots.shape);
+        for slot in batch[1..].iter().filter_map(|&index| slots.get(index)) {
+            // SAFETY: that is the store's shape.
+            prefetch(unsafe { slot.address(shape) });
+            slot.prefetch_word();
+            slot.prefetch_cell(Column::Deadline);
+        }
+    }
+
+    /// Returns the first of the idle objects that a search has found, and caches the others.
+    #[inline]
+    fn keep_rest(&self, local: &Local<'_>, own: Own<'_>, batch: &Batch) -> u32 {
+        match &batch[1..] {
+            [] => {}
+            rest if self.options.deterministic || own.cache.len() > 0 => {
+                // SAFETY: a search's batch holds idle objects that it owns.
+                unsafe { self.share_idle(local, rest) }
+            }
+            rest => {
+                own.cache.extend(rest);
+                self.wake(rest.len());
+            }
+        }
+        batch[0]
+    }
+
+    /// Whether [`publish`](Self::publish) is sure to succeed, and needs no call.
+    #[inline]
+    pub(crate) fn publishes_plainly(&self) -> bool {
+        !self.passes.may_be_open()
+    }
+
+    /// Makes an object live. It fails, and changes nothing, if a pass is open and there is no memory
+    /// to keep the object out of it.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store.
+    #[inline]
+    pub(crate) unsafe fn publish(&self, held: Held<'_>) -> Result<Key, Error> {
+        // SAFETY: we have acquired the slot, and it is stamped and counted before it is live.
+        unsafe {
+            match held.shard.own_for(Path::Plain) {
+                Some(own) if self.publishes_plainly() => own.counts[Count::Published].add(1),
+                _ => {
+                    hint::cold_path();
+                    self.prepare_to_publish(held.slot)?;
+                }
+            }
+            Ok(self.make_live(held.slot, Lifespan::None))
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller must have acquired the slot, and have done what
+    /// [`stamp_and_count`](Self::stamp_and_count) does. If it gets a lifespan, the deadline must be
+    /// written.
+    #[inline]
+    pub(crate) unsafe fn make_live(&self, slot: Slot<'_>, lifespan: Lifespan) -> Key {
+        self.assert_in_hand(slot, &[Phase::Idle, Phase::Reserved]);
+        let word = slot.load(Relaxed).published(lifespan);
+        // Release pairs with every Acquire that finds the word live, and hands the object over.
+        slot.word().store(word.0, Release);
+        // SAFETY: a slot that was acquired is not worn out.
+        unsafe { word.key_unchecked(slot.index) }
+    }
+
+    /// # Safety
+    ///
+    /// The caller must own the slot.
+    unsafe fn prepare_to_publish(&self, slot: Slot<'_>) -> Result<(), Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.stamp_and_count(slot, &self.local()) }
+    }
+
+    /// Keeps an object that is about to be published out of the passes that are open, and counts it.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot.
+    #[inline]
+    pub(crate) unsafe fn stamp_and_count(
+        &self,
+        slot: Slot<'_>,
+        local: &Local<'_>,
+    ) -> Result<(), Error> {
+        if self.passes.may_be_open() {
+            // SAFETY: passed on to the caller.
+            let cell = unsafe { self.slots.provide_cell(slot, Column::Stamp)? };
+            let stamp = self.passes.stamp();
+            cell.store(stamp, Relaxed);
+            if slot.latest_stamp().load(Relaxed) < stamp {
+                slot.latest_stamp().fetch_max(stamp, Relaxed);
+            }
+        }
+        local.count(Count::Published, 1);
+        Ok(())
+    }
+
+    /// Takes back a slot whose value was not published and has been moved out.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store, and must not be used again.
+    #[cold]
+    pub(crate) unsafe fn take_back(&self, held: Held<'_>) {
+        let local = self.local();
+        local.count(Count::Taken, -1);
+        // SAFETY: we own the slot, and it has never been live in this generation.
+        unsafe { self.free_emptied(held.slot, &local) };
+    }
+
+    /// Starts to wait for an object.
+    pub(crate) fn wait(&self) -> Result<Wait<'_>, Error> {
+        let waiter = self.waiters.as_deref().ok_or(Error::NotWaitable)?.waiter();
+        match self.by_value {
+            true => Err(Error::ByValue),
+            false => Ok(Wait {
+                store: self,
+                waiter,
+            }),
+        }
+    }
+}
+
+/// One call that waits for an object. Dropping it gives up, and loses nothing.
+pub(crate) struct Wait<'a> {
+    store: &'a Store,
+    waiter: Waiter<'a>,
+}
+
+// SAFETY: it keeps no shard between calls, and touches no object but through `Store`, whose users
+// are `Send` only if that is safe. A future that contains one also contains such a user.
+unsafe impl Send for Wait<'_> {}
+// SAFETY: it has no method that takes `&self`.
+unsafe impl Sync for Wait<'_> {}
+
+impl<'a> Wait<'a> {
+    /// The try that comes before queueing.
+    pub(crate) fn try_now(&mut self) -> Poll<Result<Held<'a>, Error>> {
+        let (store, local) = (self.store, self.store.local());
+        // A hook may not reclaim, so it would waste the notifications that it got. It fails instead
+        // of waiting.
+        let taken = match local.inside() {
+            Inside::Reclaim => store.take(),
+            // Others are waiting, so a search is likely to fail. One follows queueing anyway.
+            _ if store.waiters.as_deref().is_some_and(|it| it.has_any()) => return Poll::Pending,
+            _ => match store.take_behind_waiters(&local, Effort::Once) {
+                Err(Error::Exhausted) => return Poll::Pending,
+                taken => taken,
+            },
+        };
+        Poll::Ready(taken.map(|taken| self.finish(taken, &local)))
+    }
+
+    /// Queues, and searches on behalf of the queue if it has to.
+    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Result<Held<'a>, Error>> {
+        let (store, local) = (self.store, self.store.local());
+        let (own, Some(waiters)) = (local.own()?, store.waiters.as_deref()) else {
+            return Poll::Ready(Err(Error::NotWaitable));
+        };
+        let must_search = self.waiter.poll(waker)?;
+        // After an error or a panic, the object that we were notified of may still be there.
+        let pass_on = scopeguard::guard((), |()| store.wake(1));
+        let mut result = Ok(());
+        while !self.waiter.is_served() && result.is_ok() {
+            result = match must_search {
+                true => store.take_next(&local, Effort::Once).map(|(_, index)| {
+                    if !waiters.hand(index, Some(&self.waiter)) {
+                        // SAFETY: we have just taken it.
+                        unsafe { self.give_back(index) };
+                    }
+                }),
+                false => Err(Error::Exhausted),
+            };
+        }
+        let has_failed = match &result {
+            Err(Error::Exhausted) if local.inside() < Inside::Reclaim => {
+                ScopeGuard::into_inner(pass_on);
+                return Poll::Pending;
+            }
+            result => result.is_err(),
+        };
+        let object = self.waiter.leave();
+        if !has_failed {
+            ScopeGuard::into_inner(pass_on);
+        }
+        Poll::Ready(match (object, result) {
+            (Some(index), _) => Ok(self.finish((own.shard(), index), &local)),
+            (None, Err(Error::Exhausted)) => store.take().map(|it| self.finish(it, &local)),
+            (None, result) => Err(result.expect_err("a waiter that is served has an object")),
+        })
+    }
+
+    #[inline]
+    fn finish(&self, taken: Taken<'a>, local: &Local<'_>) -> Held<'a> {
+        // SAFETY: the slot has been taken for us, and has an object since the pool is not by value.
+        unsafe {
+            let held = self.store.held(taken, self.store.slots.shape);
+            if self.store.hooks.on_acquire.is_some() {
+                self.store.prepare(held.slot, local, || {});
+            }
+            held
+        }
+    }
+
+    /// Makes a slot that was taken for a waiter idle again. No hook has run for it.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and gives it up.
+    unsafe fn give_back(&self, index: u32) {
+        let local = self.store.local();
+        local.count(Count::Taken, -1);
+        // SAFETY: passed on to the caller.
+        unsafe { self.store.put_idle(&local, index) };
+    }
+}
+
+impl Drop for Wait<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(index) = self.waiter.leave() {
+            // SAFETY: it was handed to this waiter.
+            unsafe { self.give_back(index) };
         }
     }
 }

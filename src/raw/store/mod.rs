@@ -1,7 +1,7 @@
-//! The transitions of a slot between the containers.
+//! The moves of a slot between the containers.
 //!
 //! ```text
-//!          create                   acquire            publish        retire
+//!          create                   acquire            publish         end
 //! vacant ──────────▶ idle set ⇄ cache ──────▶ leased ──────────▶ live ──────▶ ring ──▶ limbo
 //!    ▲       trim       │ ▲       ▲             │                              │         │
 //!    └──────────────────┘ │       └─────────────┘ put back         no readers  ▼         │ ripe
@@ -10,174 +10,139 @@
 //!                                                       gate
 //! ```
 //!
-//! Each step has a module of its own. They share the fields of [`Store`].
+//! This file has what all the moves share, and reading. [`acquire`] goes from idle to live,
+//! [`reclaim`] from live to idle, [`objects`] between vacant and idle, and [`saving`] copies a store.
 
 mod acquire;
-mod close;
-mod copier;
-mod deterministic;
-mod duplicate;
-mod grow;
-mod hold;
-mod idle;
-mod lease;
-mod load;
-mod pass;
-mod population;
+mod objects;
 mod reclaim;
-mod recycle;
-mod retire;
-mod save;
+mod saving;
 #[cfg(all(test, not(loom)))]
 mod tests;
-mod trim;
-mod values;
-mod wait;
 
-use std::mem::MaybeUninit;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-pub(crate) use copier::{Cloner, Loader, Saver};
+pub(crate) use acquire::Wait;
 use crossbeam_utils::CachePadded;
-pub(crate) use hold::RawHold;
-pub(crate) use lease::RawLease;
-use population::Population;
-pub(crate) use retire::{Ended, RetireBatch};
-pub(crate) use save::Purpose;
-pub(crate) use wait::StorePin;
 
-use super::free::depot::Depot;
-use super::free::set::FreeSet;
-use super::reclaim::gate::Gate;
-use super::reclaim::hazard::Hazard;
-use super::reclaim::holds::Holds;
-use super::reclaim::limbo::Limbo;
-use super::reclaim::order::Order;
-use super::shard::local::Local;
-use super::shard::state::Shard;
-use super::shard::table::{Settings, Shards};
-use super::slot::key::Key;
-use super::slot::pages::{Free, Lookups, Slots};
-use super::slot::scan::Scan;
-use super::slot::word::Word;
+use super::counts::Count;
+use super::epoch::{Domain, Pin};
+use super::holds::{Hazard, HoldCount, Holds};
+use super::hooks::Hooks;
+use super::key::Key;
+use super::limbo::{Limbo, Stage};
+use super::order::{Locked, Order};
+use super::passes::Passes;
+use super::population::Population;
+use super::scan::{EVERYTHING, Scan};
+use super::shard::{Inside, Local, Shards};
+use super::slots::{Shape, Slot, Slots};
 use super::util::counted::Home;
 use super::util::counter::at_least_zero;
-use super::util::memory::{prefetch, try_box};
-use super::util::waiters::Waiters;
+use super::util::memory::try_box;
+use super::util::try_arc::TryArc;
+use super::waiters::Waiters;
+use super::word::{Phase, Word};
 use crate::error::Error;
 use crate::settings::{Growth, MAX_OBJECTS, Reclaim};
-use crate::state::{EndReason, State};
+use crate::state::State;
 use crate::stats::Stats;
-use crate::sync::Hint;
-use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-
-/// The user code that a store calls. Any of it may panic, or call back into the pool.
-///
-/// # Safety
-///
-/// `create` must initialise its place if it succeeds.
-pub(crate) unsafe trait Hooks<T> {
-    /// Makes the object of slot `index`. It is not called for a by-value store.
-    fn create(&self, index: u32, place: &mut MaybeUninit<T>) -> Result<(), Error>;
-    fn on_acquire(&self, object: &mut T);
-    fn on_release(&self, object: &mut T, reason: EndReason, key: Option<Key>);
-    fn ready(&self, object: &mut T) -> bool;
-    /// Prefetches what the layer above writes when it spawns into these slots. Returns true if the
-    /// real objects live elsewhere, as in the C library, so that the store need not prefetch its
-    /// own.
-    fn prefetch(&self, indices: &[u32]) -> bool;
-}
+use crate::sync::Ordering::{Acquire, Relaxed};
+use crate::sync::fence_after_rmw;
 
 /// What is fixed when a store is built.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Options {
+    pub(crate) shape: Shape,
+    /// Drops an object in place, if its type needs that.
+    pub(crate) drop: Option<unsafe fn(NonNull<u8>)>,
     pub(crate) max: Option<usize>,
     pub(crate) reclaim: Reclaim,
     pub(crate) salt: u32,
-    /// The generation of each slot's first occupant. It is a hash of the salt, or comes from a
-    /// snapshot, whose version of the crate may have hashed differently.
+    /// A hash of the salt, or that of a snapshot, whose version of the crate may have hashed
+    /// differently.
     pub(crate) first_generation: u32,
     pub(crate) deterministic: bool,
-    /// Whether idle slots are empty. See [`values`].
-    pub(crate) by_value: bool,
     pub(crate) waitable: bool,
-    pub(crate) has_on_acquire: bool,
-    /// Whether there is an `on_release` or a `ready`.
-    pub(crate) has_reclaim_hooks: bool,
 }
 
-/// The objects of a pool. Each shard carries an `X`, its *extension*, for the timers.
-///
-/// What changes often is on cache lines of its own, away from what every call reads.
-pub(crate) struct Store<T, X> {
-    options: Options,
-    /// Whether [`reclaim_single`](Self::reclaim_single) applies: acquires may reclaim, there is no
-    /// `on_release` or `ready`, and the pool is neither waitable nor deterministic.
-    reclaims_plainly: bool,
-    /// Only a [`deterministic`] store has one.
+/// The objects of a pool. What changes often is on cache lines of its own.
+pub(crate) struct Store {
+    pub(crate) shards: Shards,
+    pub(crate) slots: Slots,
+    pub(crate) options: Options,
+    pub(crate) hooks: TryArc<Hooks>,
+    /// Whether idle slots are empty: values come with an insert, and are dropped when reclaimed.
+    by_value: bool,
+    /// Whether reclaiming runs a hook or a destructor.
+    reclaim_runs_code: bool,
     order: Option<Box<Order>>,
-    slots: Slots<T>,
-    shards: Shards<X>,
-    idle: CachePadded<FreeSet>,
-    depot: CachePadded<Depot>,
-    population: CachePadded<Population>,
-    limbo: Limbo,
-    gate: CachePadded<Gate>,
-    guards: CachePadded<Guards>,
-}
-
-/// What can still keep a ripe object from being reused, and the threads that wait for one. They
-/// share a cache line because reclaiming reads them all.
-#[derive(Default)]
-struct Guards {
-    hazard: Hazard,
-    holds: Holds,
-    /// Whether `take_out` has ever put a vacant slot in limbo. From then on, reclaiming must check
-    /// each slot for that. It is set before the slot is pushed, so whoever pops the slot sees it.
-    has_removed: Hint,
     waiters: Option<Box<Waiters>>,
+    holds: Holds,
+    hazard: CachePadded<Hazard>,
+    passes: CachePadded<Passes>,
+    population: CachePadded<Population>,
+    domain: Domain,
+    limbo: Limbo,
 }
 
-impl<T, X: Default> Store<T, X> {
-    /// The slots in a page.
-    pub(crate) const PAGE: usize = Slots::<T>::LEN;
-
-    pub(crate) fn new(options: Options, growth: Growth, home: Home) -> Result<Self, Error> {
-        let settings = Settings {
-            max: options.max,
-            only_pops: !options.has_on_acquire && !options.by_value,
-            returns_plainly: !options.waitable && !options.deterministic,
-            has_reclaim_hooks: options.has_reclaim_hooks,
-        };
-        let store = Self {
+impl Store {
+    /// # Safety
+    ///
+    /// The hooks and the options must all be for one type of object, and `home` must be the address
+    /// of the pool that this becomes part of.
+    pub(crate) unsafe fn new(
+        options: Options,
+        hooks: TryArc<Hooks>,
+        home: Home,
+    ) -> Result<Self, Error> {
+        let (by_value, is_plain) = (
+            hooks.create.is_none(),
+            !options.waitable && !options.deterministic,
+        );
+        let (pops, returns) = (
+            is_plain && hooks.on_acquire.is_none(),
+            hooks.on_release.is_none() && hooks.ready.is_none(),
+        );
+        let paths = [
+            pops && !by_value,
+            pops && by_value,
+            is_plain && returns,
+            is_plain && hooks.ready.is_none() && !by_value,
+            is_plain,
+        ];
+        Ok(Self {
+            shards: Shards::new(home, paths),
+            slots: Slots::new(options.shape, options.first_generation),
             options,
-            reclaims_plainly: options.reclaim == Reclaim::OnDemand
-                && !options.has_reclaim_hooks
-                && settings.returns_plainly,
+            hooks,
+            by_value,
+            reclaim_runs_code: !returns || by_value && options.drop.is_some(),
             order: (options.deterministic.then(|| try_box(Order::default()))).transpose()?,
-            slots: Slots::new(options.first_generation),
-            shards: Shards::new(home, settings),
-            idle: CachePadded::new(FreeSet::new(Free::Idle)),
-            depot: CachePadded::default(),
-            population: CachePadded::new(Population::new()),
-            limbo: Limbo::starting_at(0),
-            gate: CachePadded::default(),
-            guards: CachePadded::new(Guards {
-                waiters: (options.waitable.then(|| try_box(Waiters::default()))).transpose()?,
-                ..Guards::default()
-            }),
-        };
-        store.set_growth(growth)?;
-        Ok(store)
-    }
-
-    #[inline]
-    fn is_capped(&self) -> bool {
-        self.options.max.is_some()
+            waiters: (options.waitable.then(|| try_box(Waiters::default()))).transpose()?,
+            holds: Holds::default(),
+            hazard: CachePadded::default(),
+            passes: CachePadded::default(),
+            population: CachePadded::default(),
+            domain: Domain::default(),
+            limbo: Limbo::default(),
+        })
     }
 
     fn max(&self) -> usize {
         self.options.max.unwrap_or(usize::MAX).min(MAX_OBJECTS)
+    }
+
+    pub(crate) fn growth(&self) -> Growth {
+        self.population.growth()
+    }
+
+    pub(crate) fn set_growth(&self, growth: Growth) -> Result<(), Error> {
+        let bits = growth.to_bits(self.options.max.is_some())?;
+        self.population.set_growth(bits);
+        self.wake(usize::MAX);
+        Ok(())
     }
 
     #[inline]
@@ -185,54 +150,130 @@ impl<T, X: Default> Store<T, X> {
         self.shards.is_closed()
     }
 
-    pub(crate) fn options(&self) -> &Options {
-        &self.options
-    }
-
-    /// A number that depends on the salt alone, and is not 0.
-    pub(crate) fn seed(&self) -> u32 {
-        self.slots.first_generation
-    }
-
     #[inline]
-    pub(crate) fn local(&self) -> Local<'_, X> {
+    pub(crate) fn local(&self) -> Local<'_> {
         self.shards.local()
     }
 
-    /// Every shard, those of threads that have exited included.
-    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<X>> {
-        self.shards.iter()
-    }
-
-    /// The extension of every shard, and last the one that threads without a shard share.
-    pub(crate) fn extensions(&self) -> impl Iterator<Item = &X> {
-        let own = self.shards.iter().map(|shard| &shard.extension);
-        own.chain([self.shared_extension()])
-    }
-
-    pub(crate) fn shared_extension(&self) -> &X {
-        &self.shards.extension
-    }
-
-    /// Where the object that `key` names is, if it is live. The address may be dereferenced only
-    /// under a pin, or the hazard, that was taken before this call.
-    #[inline]
-    pub(crate) fn get(&self, key: Key) -> Option<NonNull<T>> {
-        self.lookups().get(key)
-    }
-
-    /// For many lookups in a row.
-    #[inline]
-    pub(crate) fn lookups(&self) -> Lookups<'_, T> {
-        self.slots.lookups()
-    }
-
-    #[inline]
-    pub(crate) fn scan(&self) -> Scan<'_, T> {
-        match self.order {
-            None => Scan::new(&self.slots, self.index_bound()),
-            Some(_) => Scan::to_last_live(&self.slots, self.index_bound()),
+    /// Whether a slot with this word has an object in it.
+    fn has_value(&self, word: Word) -> bool {
+        match word.phase() {
+            Some(Phase::Vacant) => false,
+            Some(Phase::Idle | Phase::Spent) => !self.by_value,
+            _ => true,
         }
+    }
+
+    /// The object of a slot.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Slot::object`], and the slot must be one of this store's.
+    #[inline]
+    pub(crate) unsafe fn object(&self, slot: Slot<'_>) -> NonNull<u8> {
+        // SAFETY: passed on to the caller.
+        unsafe { slot.object(self.slots.shape) }
+    }
+
+    /// With debug assertions, checks that a slot which the caller takes for its own is in no set,
+    /// and in one of these phases. Under loom its loads could hide a missing ordering.
+    #[inline]
+    #[track_caller]
+    fn assert_in_hand(&self, slot: Slot<'_>, phases: &[Phase]) {
+        if cfg!(all(debug_assertions, not(loom))) {
+            let phase = slot.load(Relaxed).phase();
+            assert!(phase.is_some_and(|it| phases.contains(&it)), "{phase:?}");
+            let limbo = self.limbo.sets().filter(|_| !self.options.deterministic);
+            let mut sets = limbo.chain([&*self.slots.idle, &self.slots.vacant]);
+            assert!(sets.all(|set| !set.contains(slot.index)), "two owners");
+        }
+    }
+
+    /// Takes the lock, if the store is deterministic.
+    #[inline(always)]
+    pub(crate) fn lock(&self) -> Option<Locked<'_>> {
+        Some(self.order.as_deref()?.lock(self.waiters.as_deref()))
+    }
+
+    /// Whether the caller is user code inside a snapshot or a restore of a deterministic store. Its
+    /// calls must fail as on a closed pool.
+    #[inline]
+    pub(crate) fn is_frozen_here(&self) -> bool {
+        self.order.as_deref().is_some_and(Order::is_frozen_here)
+    }
+
+    /// As [`lock`](Self::lock), at the start of a call that must fail if the store is
+    /// [frozen](Self::is_frozen_here).
+    #[inline(always)]
+    pub(crate) fn enter(&self) -> Result<Option<Locked<'_>>, Error> {
+        match self.is_frozen_here() {
+            true => Err(Error::Closed),
+            false => Ok(self.lock()),
+        }
+    }
+
+    /// Notifies up to `count` waiters. It can run their wakers, which are user code.
+    ///
+    /// No wake-up is lost as long as this follows every event that can turn a failed search into one
+    /// that succeeds: an object becomes idle, the pool gets room for another, or its growth changes.
+    #[inline]
+    pub(crate) fn wake(&self, count: usize) {
+        if let Some(waiters) = &self.waiters {
+            self.notify(waiters, || count);
+        }
+    }
+
+    /// The same for objects that the waiters would have to reclaim: one is put in a ring or in
+    /// limbo, or a pin that held it back goes. That covers the objects that a search misses because
+    /// they are in another call's hands. Each object makes each such move once, so failed searches
+    /// cannot keep waking each other.
+    #[inline]
+    fn wake_to_reclaim(&self, count: impl FnOnce() -> usize) {
+        if let (Some(waiters), Reclaim::OnDemand) = (&self.waiters, self.options.reclaim) {
+            self.notify(waiters, count);
+        }
+    }
+
+    #[inline(never)]
+    fn notify(&self, waiters: &Waiters, count: impl FnOnce() -> usize) {
+        if waiters.need_notifying()
+            && let count @ 1.. = count()
+            && !(self.order.as_deref()).is_some_and(|order| order.defer_wakes(count))
+        {
+            waiters.notify(count);
+        }
+    }
+
+    /// Keeps every object that is found live from now on from being reclaimed.
+    pub(crate) fn pin(&self) -> StorePin<'_> {
+        let on_retry = || self.wake_to_reclaim(|| self.pending());
+        let pin = ManuallyDrop::new(self.domain.pin_with(on_retry));
+        StorePin { pin, store: self }
+    }
+
+    /// As [`pin`](Self::pin), for a view. If there is no other pin, what has ended is first made
+    /// ripe, so that this view does not hold it back.
+    pub(crate) fn pin_view(&self) -> StorePin<'_> {
+        if let Some(lock) = self.lock() {
+            lock.state().ripen(&self.domain);
+        } else if (self.limbo.has_bagged() || self.shards.active().any(|it| it.ring.len() > 0))
+            && !self.domain.has_readers()
+            // A collection that runs this hook would miss the objects that it moves.
+            && self.shards.inside() < Inside::Reclaim
+        {
+            self.flush_all(&self.local());
+            if self.limbo.has_bagged() {
+                let moved = self.limbo.ripen(&self.domain);
+                self.wake_to_reclaim(|| moved);
+            }
+        }
+        self.pin()
+    }
+
+    /// The keys of the live objects. It may meet those that are published meanwhile.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = Key> {
+        // SAFETY: that pass needs no pin.
+        unsafe { Scan::<()>::new(&self.slots, EVERYTHING) }.map(|(key, _)| key)
     }
 
     /// The word of the object that `key` names, if it is live.
@@ -241,107 +282,190 @@ impl<T, X: Default> Store<T, X> {
         self.slots.get(key.index())?.live_word(key)
     }
 
-    /// As [`live_word`](Self::live_word), for a caller that asks more than once. It is `None` if
-    /// there is no such slot.
-    #[inline]
-    pub(crate) fn watch(&self, key: Key) -> Option<impl Fn() -> Option<Word> + Copy> {
-        let slot = self.slots.get(key.index())?;
-        Some(move || slot.live_word(key))
-    }
-
-    /// The key of the slot's present occupant, whatever its state.
-    #[inline]
-    pub(crate) fn occupant(&self, index: u32) -> Option<Key> {
-        let word = self.slots.get(index)?.load(Relaxed);
-        Some(word.key(index))
-    }
-
     #[inline]
     pub(crate) fn state(&self, key: Key) -> State {
-        // Acquire pairs with the Releases in `RawLease::publish` and `end_if`, so that a caller who
+        // Acquire pairs with the Releases in `publish` and `Slot::update`, so that a caller who
         // learns of either also sees what came before it.
         let word = self.slots.get(key.index()).map(|slot| slot.load(Acquire));
         word.map_or(State::Gone, |word| word.state_of(key))
     }
 
-    /// Changes the timer bits of a live object to what `change` says, unless that is `None`.
-    /// Returns the word from before the change.
+    /// Holds the object that `key` names, if it is live.
     #[inline]
-    pub(crate) fn retime(&self, key: Key, change: impl Fn(Word) -> Option<Word>) -> Option<Word> {
-        let change = |word| Some(change(Some(Word(word)).filter(|w| w.is_live_as(key))?)?.0);
-        let word = self.slots.get(key.index())?.word();
-        // Release pairs with the Acquire here and in `Slot::live_word`: whoever sees a
-        // lifespan set also sees its deadline.
-        word.try_update(AcqRel, Relaxed, change).ok().map(Word)
+    pub(crate) fn hold(&self, key: Key) -> Option<RawHold> {
+        // Check before touching the count, so that stale handles do not hold up the slot's later
+        // occupants.
+        let (slot, index) = (self.slots.get(key.index())?, key.index());
+        slot.live_word(key)?;
+        let count = self.holds.count(index, || self.slots.bound());
+        let count = count.expect("no memory for a hold");
+        self.add_hold(count, index);
+        // Pairs with the fence between an object's end and its reuse, as the one in `Hazard::set`
+        // does.
+        fence_after_rmw();
+        if slot.live_word(key).is_none() {
+            self.remove_hold(count, index);
+            return None;
+        }
+        // SAFETY: it is live, and the count keeps it from reuse.
+        let (object, count) = (unsafe { self.object(slot) }, count.into());
+        Some(RawHold {
+            object,
+            count,
+            index,
+        })
     }
 
-    /// Prefetches the state words of these slots.
+    /// Adds another hold on the same object, whether or not that is still live.
+    ///
+    /// # Safety
+    ///
+    /// `hold` must be from this store.
     #[inline]
-    pub(crate) fn prefetch(&self, indices: impl Iterator<Item = u32>) {
-        for slot in indices.filter_map(self.slots.finder()) {
-            prefetch(slot.word());
+    pub(crate) unsafe fn hold_again(&self, hold: &RawHold) -> RawHold {
+        // SAFETY: a count stays as long as its store.
+        self.add_hold(unsafe { hold.count.as_ref() }, hold.index);
+        RawHold { ..*hold }
+    }
+
+    /// Gives a hold up.
+    ///
+    /// # Safety
+    ///
+    /// `hold` must be from this store, and must not be used again.
+    #[inline]
+    pub(crate) unsafe fn let_go(&self, hold: &RawHold) {
+        // SAFETY: as in `hold_again`.
+        self.remove_hold(unsafe { hold.count.as_ref() }, hold.index);
+    }
+
+    #[inline]
+    fn add_hold(&self, count: &HoldCount, index: u32) {
+        if !count.add() {
+            self.remove_hold(count, index);
+            panic!("an object has 2³⁰ holds, or they were forgotten");
         }
     }
 
-    /// As [`Hazard::protect`]. Dropping the result also notifies waiters, who may be waiting for
-    /// that object.
     #[inline]
-    pub(crate) fn protect(&self, index: u32) -> impl Sized {
-        let hazard = self.guards.hazard.protect(index);
-        (hazard, scopeguard::guard((), |()| self.wake_for_limbo()))
+    fn remove_hold(&self, count: &HoldCount, index: u32) {
+        if count.remove() {
+            // SAFETY: the last holder of a parked object owns it.
+            unsafe { self.put_ripe(&[index]) };
+        }
     }
 
-    /// The heap memory that it holds, without what the objects or the extensions own.
+    /// Keeps the object in this slot from being reclaimed until the next call,
+    /// provided that it is found live afterwards.
+    ///
+    /// # Safety
+    ///
+    /// The caller must be the driver, and be done with the object of its previous call.
+    #[inline]
+    pub(crate) unsafe fn protect(&self, index: Option<u32>) {
+        if let Some(parked) = self.hazard.set(index.unwrap_or(Hazard::NONE)) {
+            // SAFETY: we own it, since it was parked.
+            unsafe { self.put_ripe(&[parked]) };
+        }
+    }
+
+    /// The heap memory that it holds, without what the objects own.
     pub(crate) fn allocated_bytes(&self) -> usize {
         self.slots.allocated_bytes()
             + self.shards.allocated_bytes()
-            + self.idle.allocated_bytes()
-            + self.population.vacant.allocated_bytes()
             + self.limbo.allocated_bytes()
-            + self.depot.allocated_bytes()
-            + self.guards.holds.allocated_bytes()
-            + self.order.as_deref().map_or(0, size_of_val)
-            + (self.guards.waiters.as_deref()).map_or(0, Waiters::allocated_bytes)
+            + self.holds.allocated_bytes()
+            + self.lock().map_or(0, |lock| lock.state().allocated_bytes())
+            + self.waiters.as_deref().map_or(0, Waiters::allocated_bytes)
     }
 
-    fn live_and_pending(&self) -> (usize, usize) {
-        let sum = |counter| self.shards.sum(counter);
-        let ended = sum(|it| &it.ended);
-        let live = sum(|it| &it.published).wrapping_sub(ended);
-        let pending = ended.wrapping_sub(sum(|it| &it.recycled));
-        (at_least_zero(live), at_least_zero(pending))
+    /// An upper bound on the objects that a pin may have held back.
+    fn pending(&self) -> usize {
+        match self.lock() {
+            Some(lock) => lock.state().len(Stage::Ripe),
+            None => self.limbo.len_bound(),
+        }
+    }
+
+    /// One count less another, but at most `limit`. Calls in progress can make the sums disagree.
+    fn difference(&self, more: Count, less: Count, limit: usize) -> usize {
+        at_least_zero(self.shards.sum(more).wrapping_sub(self.shards.sum(less))).min(limit)
     }
 
     pub(crate) fn live(&self) -> usize {
-        self.live_and_pending().0.min(self.population.count())
+        self.difference(Count::Published, Count::Ended, self.population.count())
     }
 
-    /// The statistics, with `timers` left at 0 for the layer above to fill in.
-    pub(crate) fn stats(&self) -> Stats {
-        let sum = |counter| self.shards.sum(counter);
-        let minted = sum(|it| &it.minted);
-        let in_use = at_least_zero(minted.wrapping_sub(self.shards.credit()));
-        let (live, pending) = self.live_and_pending();
+    /// The timers that are set, give or take calls in progress.
+    pub(crate) fn timers(&self) -> usize {
+        at_least_zero(self.shards.sum(Count::Timers))
+    }
 
-        // Calls in progress can make the sums disagree, so each gets no more than is left.
+    pub(crate) fn stats(&self) -> Stats {
         let capacity = self.population.count();
-        let live = live.min(capacity);
-        let pending_kill = pending.min(capacity - live);
-        let leased = in_use
-            .saturating_sub(live)
-            .min(capacity - live - pending_kill);
-        let (views, old_views) = self.limbo.domain.readers();
+        let live = self.difference(Count::Published, Count::Ended, capacity);
+        let pending_kill = self.difference(Count::Ended, Count::Reclaimed, capacity - live);
+        let leased = self.difference(
+            Count::Taken,
+            Count::Published,
+            capacity - live - pending_kill,
+        );
+        let peak = self.shards.peak.get().min(self.population.highest.get());
+        let (views, old_views) = self.domain.readers();
         Stats {
             capacity,
             idle: capacity - live - pending_kill - leased,
             leased,
             live,
             pending_kill,
-            timers: 0,
-            peak: minted.min(self.population.highest.get()).max(leased + live),
-            exhausted: sum(|it| &it.exhausted),
+            timers: self.timers(),
+            peak: peak.max(leased + live),
+            exhausted: self.shards.sum(Count::Exhausted),
             views: usize::try_from(views).unwrap_or(usize::MAX),
             held_back: pending_kill > 0 && old_views > 0,
         }
+    }
+}
+
+/// One hold on an object. It must go back to the store that it came from, and not outlive that.
+pub(crate) struct RawHold {
+    /// The object is not reclaimed while the hold exists.
+    pub(crate) object: NonNull<u8>,
+    count: NonNull<HoldCount>,
+    index: u32,
+}
+
+/// A pin of a store's epoch domain.
+pub(crate) struct StorePin<'a> {
+    pin: ManuallyDrop<Pin<'a>>,
+    store: &'a Store,
+}
+
+impl StorePin<'_> {
+    /// Begins a pass over the objects that are live now.
+    #[inline]
+    pub(crate) fn scan<T>(&self) -> Scan<'_, T> {
+        // SAFETY: the scan borrows this pin.
+        unsafe { Scan::new(&self.store.slots, self.store.passes.begin()) }
+    }
+}
+
+impl Drop for StorePin<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // It takes the fields by value, so that a view's address does not escape.
+        fn unpin(store: &Store, pin: Pin<'_>) {
+            let pinned = pin.epoch();
+            drop(pin);
+            if store.passes.may_be_open() {
+                store.passes.close(&store.domain);
+            }
+            // A pin lets the epoch move on once, and a search moves it on as far as it can. So if
+            // the epoch is still the one that we pinned, we have held up no search.
+            let has_blocked = || store.domain.epoch() != pinned;
+            store.wake_to_reclaim(|| if has_blocked() { store.pending() } else { 0 });
+        }
+        // SAFETY: it is not used again.
+        unpin(self.store, unsafe { ManuallyDrop::take(&mut self.pin) });
     }
 }

@@ -1,175 +1,626 @@
-//! Turning ended objects back into idle ones.
+//! From live or leased back to idle: ending an object, and reclaiming it once nobody can see it.
 
+use std::hint;
+use std::ptr::NonNull;
 use std::time::Instant;
 
-use super::pass::{Destination, Pass};
-use super::{Hooks, Store, StorePin};
-use crate::raw::reclaim::gate::POLLS_BEFORE_GROWTH;
-use crate::raw::shard::cache::{Entry, REFILL};
-use crate::raw::shard::local::{Inside, Local};
-use crate::raw::shard::state::{Own, Shard};
-use crate::raw::slot::word::Phase;
-use crate::raw::util::stack::{BATCH, Batch};
+use scopeguard::ScopeGuard;
+
+use super::Store;
+use super::acquire::REFILL;
+use crate::raw::counts::Count;
+use crate::raw::key::Key;
+use crate::raw::lease::Held;
+use crate::raw::limbo::{Round, Stage};
+use crate::raw::shard::{Inside, Local, Own, Shard};
+use crate::raw::slots::Slot;
+use crate::raw::util::set::{BATCH, Batch};
+use crate::raw::word::{Ending, Phase, Word};
 use crate::settings::Budget;
+use crate::state::EndReason;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::fence_after_rmw;
 
-impl<T, X: Default> Store<T, X> {
-    /// As [`pin`](Self::pin), for a view. If no other pin exists, what has ended is first marked as
-    /// ripe, so that this view does not hold it back.
+impl Store {
+    /// Ends the object that `key` names, if it is live and its word passes `test`. Returns that
+    /// word. The caller then owns the slot, and must count and retire it.
     #[inline]
-    pub(crate) fn pin_view(&self) -> StorePin<'_, T, X> {
-        self.ripen();
-        self.pin()
-    }
-
-    /// If there is no reader, marks every object that has ended as ripe.
-    #[inline(never)]
-    fn ripen(&self) {
-        if let Some(order) = &self.order {
-            let _turn = order.lock();
-            order.pending.ripen_all(&self.limbo.domain);
-            return;
-        }
-        let is_waiting = |shard: &Shard<X>| !shard.ring.is_empty();
-        if (self.limbo.is_waiting() || self.shards.active().any(is_waiting))
-            && !self.limbo.domain.has_readers()
-            // Not from inside a hook. The `ripe` bags are drained first, so a hook that releases an
-            // object and opens a view would keep refilling them, and its collection would never
-            // reach the older objects.
-            && !self.shards.is_inside(Inside::Reclaim)
-        {
-            self.flush_all();
-            self.limbo.ripen(&self.slots);
-            self.wake_for_limbo();
-        }
-    }
-
-    pub(crate) fn collect(&self, budget: Budget, hooks: &dyn Hooks<T>) -> usize {
-        let local = self.local();
-        if local.is_inside(Inside::Reclaim) {
-            return 0;
-        }
-        local.hand_in_credit();
-        self.announce_collection();
-        let _watch = self.watch_collections();
-        let clock = budget.time.map(|time| (Instant::now(), time));
-        let after = |divisor| clock.and_then(|(start, time)| start.checked_add(time / divisor));
-
-        if let Some(order) = &self.order {
-            let reclaimed = self.collect_in_order(order, (budget, after), &local, hooks);
-            self.wake_for_gate();
-            return reclaimed;
-        }
-
-        self.flush_all();
-        if self.limbo.is_empty() && self.gate.is_empty() {
-            return 0;
-        }
-        let destination = Destination::Depot(self.plan_collection(&local));
-        let mut pass = Pass::new(self, &local, hooks, destination, budget.objects);
-        // Polling gets at most half the time, so that unready objects cannot use it all.
-        pass.poll_gate(usize::MAX, after(2));
-        pass.drain_limbo(after(1));
-        if budget != Budget::UNLIMITED {
-            self.wake_for_gate();
-        }
-        pass.reclaimed
-    }
-
-    /// Reuses the object that this thread has just released, in a pool with no other to spare and
-    /// no hook to run. It does what the general search would, in a fraction of the instructions,
-    /// except that in a by-value store the caller must drop the slot's old value.
-    #[inline(never)]
-    pub(super) fn reclaim_single(&self, own: Own<'_, X>) -> Option<Entry> {
-        if !self.reclaims_plainly {
-            return self.reclaim_single_in_order(own);
-        }
-        own.cache.spend_on(|| {
-            let is_only = self.idle.is_empty()
-                && self.depot.is_empty()
-                && self.limbo.is_stripe_empty(own.number);
-            let index = is_only.then(|| own.ring.claim_single())??;
-            // Pairs with the fences in `Domain::pin_with`, `Hazard::protect` and `Store::hold`.
-            fence_after_rmw();
-            // SAFETY: we own the slot, so its page is visible (*stable pages*).
-            let slot = unsafe { self.slots.at(index) };
-            let is_in_use = self.limbo.domain.has_readers()
-                || self.guards.hazard.get() == index
-                || self.guards.holds.is_held(index);
-            // A spent slot, as a duplicate has in place of a pending value, has nothing for the
-            // caller to drop.
-            let is_empty = self.drops_values() && slot.load(Relaxed).phase() == Some(Phase::Spent);
-            if !is_in_use && !is_empty && slot.renew(self.slots.first_generation) {
-                own.counters.recycled.add(1);
-                return Some(own.entry(slot));
-            }
-            // It goes back for the general search. Only this thread adds to the ring, so there is
-            // room.
-            own.ring.push(&[index]);
-            None
+    pub(crate) fn end_if(
+        slot: Slot<'_>,
+        key: Key,
+        ending: Ending,
+        test: impl Fn(Word) -> bool,
+    ) -> Option<Word> {
+        slot.update(key, |word| {
+            test(word).then(|| word.with_phase(Phase::after(ending)))
         })
     }
 
-    /// Reclaims one batch from this thread's stripe of limbo into its cache. It must not loop
-    /// until it has one: an object that a handler is using goes back to the stripe each time.
-    pub(super) fn reclaim_stripe(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        if self.limbo.is_stripe_empty(local.number()) {
-            return 0;
-        }
-        let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
-        (self.limbo).take_own(&self.slots, local.number(), REFILL, &mut pass.ripe);
-        pass.recycle(&self.gate.arrivals);
-        pass.reclaimed
+    /// Changes the timer bits of a live object to what `change` says, unless that is `None`. Returns
+    /// the word from before.
+    #[inline]
+    pub(crate) fn retime(
+        slot: Slot<'_>,
+        key: Key,
+        change: impl Fn(Word) -> Option<Word>,
+    ) -> Option<Word> {
+        slot.update(key, |word| change(word).filter(|new| new.is_live_as(key)))
     }
 
-    /// Reclaims this thread's ring into its cache. With no view open, that writes nothing that
-    /// other threads use.
-    pub(super) fn reclaim_ring(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        let Some(own) = local.own.filter(|own| !own.ring.is_empty()) else {
-            return 0;
-        };
-        let mut pass = Pass::new(self, local, hooks, Destination::Cache, BATCH);
-        own.ring.claim(&mut pass.ripe);
-        // If a view is open, dropping the pass moves them to limbo instead.
-        if self.limbo.domain.is_quiescent() {
-            pass.recycle(&self.gate.arrivals);
+    /// Puts an object that has ended in this thread's ring. It wakes nobody.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and gives it up.
+    #[inline]
+    pub(crate) unsafe fn retire_to_ring(&self, own: Own<'_>, index: u32) {
+        while !own.ring.push(index) {
+            hint::cold_path();
+            self.flush(&own);
         }
-        pass.reclaimed
     }
 
-    /// Reclaims a few objects from any thread's ring or stripe into this thread's cache, and
-    /// returns how many. If none of those is ripe and `polls` is set, it polls a few at the gate.
-    pub(super) fn reclaim_any(&self, local: &Local<X>, hooks: &dyn Hooks<T>, polls: bool) -> usize {
-        let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
-        pass.drain_limbo(None);
-        if pass.reclaimed == 0 {
-            self.flush_all();
-            pass.drain_limbo(None);
+    /// Queues an object that has ended.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and gives it up.
+    #[inline(always)]
+    pub(crate) unsafe fn retire(&self, local: &Local<'_>, index: u32) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match (self.lock(), local.own) {
+                (Some(lock), _) => lock.state().push(Stage::Ripe, index),
+                (None, Some(own)) => self.retire_to_ring(own, index),
+                (None, None) => return self.retire_all(&[index]),
+            }
         }
-        if pass.reclaimed == 0 && polls {
-            pass.poll_gate(POLLS_BEFORE_GROWTH, None);
-        }
-        pass.reclaimed
+        self.wake_to_reclaim(|| 1);
     }
 
-    /// Reclaims a few objects from the gate. It returns 0 only if it has polled them all.
-    pub(super) fn reclaim_gated(&self, local: &Local<X>, hooks: &dyn Hooks<T>) -> usize {
-        let mut pass = Pass::new(self, local, hooks, Destination::Cache, REFILL);
-        pass.poll_gate(usize::MAX, None);
-        pass.reclaimed
+    /// Queues many objects that have ended, past the rings.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slots, and gives them up.
+    pub(crate) unsafe fn retire_all(&self, indices: &[u32]) {
+        if indices.is_empty() {
+            return;
+        }
+        match self.lock() {
+            Some(lock) => (indices.iter()).for_each(|&index| lock.state().push(Stage::Ripe, index)),
+            None => self.limbo.insert(indices, &self.domain),
+        }
+        self.wake_to_reclaim(|| indices.len());
+    }
+
+    /// Queues objects that are ripe already.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slots, and gives them up.
+    #[cold]
+    pub(super) unsafe fn put_ripe(&self, indices: &[u32]) {
+        match self.lock() {
+            Some(lock) => (indices.iter().rev()).for_each(|&index| lock.state().push_ripe(index)),
+            None => self.limbo.insert_ripe(indices),
+        }
+        self.wake_to_reclaim(|| indices.len());
     }
 
     /// Moves what a shard's ring holds to limbo.
-    #[inline(never)]
-    pub(super) fn flush(&self, shard: &Shard<X>) {
+    fn flush(&self, shard: &Shard) {
         let mut batch = Batch::new();
         shard.ring.claim(&mut batch);
-        self.defer_for(shard.number, &batch);
+        // SAFETY: we own what we have claimed.
+        unsafe { self.retire_all(&batch) };
     }
 
-    pub(super) fn flush_all(&self) {
-        let shards = self.shards.active();
-        shards.for_each(|shard| self.flush(shard));
+    /// Empties every ring into limbo, and retires the shards of threads that have gone.
+    pub(super) fn flush_all(&self, local: &Local<'_>) {
+        for shard in self.shards.active() {
+            if shard.ring.len() > 0 {
+                self.flush(shard);
+            }
+            self.retire_if_gone(shard, local);
+        }
+    }
+
+    /// Retires the shards of threads that have gone, unless the driver has yet to read them.
+    pub(crate) fn retire_gone_threads(&self, local: &Local<'_>) {
+        (self.shards.active()).for_each(|shard| self.retire_if_gone(shard, local));
+    }
+
+    #[inline]
+    pub(super) fn retire_if_gone(&self, shard: &Shard, local: &Local<'_>) {
+        self.shards.deactivate_if_gone(shard, || {
+            self.flush(shard);
+            self.empty_cache(shard, local);
+            shard.timers.is_empty()
+        });
+    }
+
+    /// Moves what a shard's cache holds to the idle set.
+    pub(super) fn empty_cache(&self, shard: &Shard, local: &Local<'_>) {
+        // SAFETY: we own what we have stolen.
+        (shard.cache.drain()).for_each(|index| unsafe { self.share_idle(local, &[index]) });
+    }
+
+    /// Puts idle objects in the idle set.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slots, and gives them up.
+    pub(super) unsafe fn share_idle(&self, local: &Local<'_>, indices: &[u32]) {
+        if !indices.is_empty() {
+            let _lock = self.lock();
+            self.slots.idle.insert(indices);
+            self.shards.count_put(local.own);
+            self.wake(indices.len());
+        }
+    }
+
+    /// Makes one idle object available, in this thread's cache if it can.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and gives it up.
+    #[inline]
+    pub(super) unsafe fn put_idle(&self, local: &Local<'_>, index: u32) {
+        let Some(own) = local.own.filter(|_| !self.options.deterministic) else {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.share_idle(local, &[index]) };
+        };
+        while !own.cache.push(index, own.depth.get()) {
+            self.spill(own);
+        }
+        self.wake(1);
+    }
+
+    /// Makes room in this thread's cache.
+    #[cold]
+    fn spill(&self, own: Own<'_>) {
+        own.cache.close_holes();
+        // A waiter's search may have missed those that were moving.
+        self.wake(own.cache.len());
+        while let surplus @ 1.. = (own.cache.len() + REFILL).saturating_sub(own.depth.get()) {
+            own.has_spilled.set(1);
+            let popped = (0..surplus.min(self.idle_in_hand())).filter_map(|_| own.cache.pop());
+            // SAFETY: we own what we have popped.
+            unsafe { self.share_idle(&self.shards.local_of(own), &popped.collect::<Batch>()) };
+        }
+    }
+
+    /// The short way to take back an object that was not published, in a pool whose only hook for that
+    /// is `on_release`.
+    ///
+    /// # Safety
+    ///
+    /// The caller must have acquired the slot from this store, and not have named it. It gives it up.
+    /// `own` must be for [`Path::Hook`](crate::raw::Path::Hook).
+    #[inline]
+    pub(crate) unsafe fn put_back_hooked(&self, own: Own<'_>, index: u32, object: NonNull<u8>) {
+        let outer = own.inside.replace(Inside::Reclaim);
+        // SAFETY: the object is ours and of the store's type, until one of these gives it away.
+        unsafe {
+            let lose = scopeguard::guard((), move |()| {
+                own.inside.set(outer);
+                own.counts[Count::Taken].add(-1);
+                self.replace(self.slots.owned(index));
+            });
+            if let Some(hook) = &self.hooks.on_release {
+                hook.call(object, (self.shards.home, EndReason::Returned, None));
+            }
+            ScopeGuard::into_inner(lose);
+            own.inside.set(outer);
+            own.counts[Count::Taken].add(-1);
+            if self.is_closed() || !own.cache.push(index, own.depth.get()) {
+                self.free_returned(self.slots.owned(index), false, &self.shards.local_of(own));
+            }
+        }
+    }
+
+    /// Takes back an object that was not published.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store, and must not be used again.
+    #[inline]
+    pub(crate) unsafe fn put_back(&self, Held { slot, is_named, .. }: Held<'_>) {
+        let local = &self.local();
+        let key = is_named.then(|| slot.load(Relaxed).key(slot.index));
+        // SAFETY: we own the slot, and it holds an object, until one of these gives it away.
+        unsafe {
+            if self.reclaim_runs_code {
+                // The counts know one way for an object to be pending: published, and then ended.
+                let pending = scopeguard::guard((), |()| {
+                    local.count(Count::Published, 1);
+                    local.count(Count::Ended, 1);
+                });
+                if !self.run_hooks(slot, Some((EndReason::Returned, key)), local) {
+                    return;
+                }
+                ScopeGuard::into_inner(pending);
+            }
+            local.count(Count::Taken, -1);
+            self.free_returned(slot, is_named, local);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller must own the slot, whose hooks have run, and gives it up.
+    #[inline]
+    unsafe fn free_returned(&self, slot: Slot<'_>, is_named: bool, local: &Local<'_>) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if self.is_closed() {
+                self.discard(slot);
+            } else if !is_named || self.renew(slot) {
+                self.put_idle(local, slot.index);
+            }
+        }
+    }
+
+    pub(crate) fn collect(&self, budget: Budget) -> usize {
+        let local = self.local();
+        if local.inside() == Inside::Reclaim || self.is_frozen_here() {
+            return 0;
+        }
+        self.waiters.iter().for_each(|it| it.count_collection());
+        let start = budget.time.map(|_| Instant::now());
+        let step = match budget.time {
+            Some(_) if self.reclaim_runs_code || self.options.deterministic => 1,
+            _ => BATCH,
+        };
+        let is_limited = budget != Budget::UNLIMITED;
+        self.flush_all(&local);
+
+        let (mut reclaimed, batch) = (0, &mut Batch::new());
+        // Polling gets at most half the time, so that unready objects cannot use it all.
+        for (stage, divisor) in [(Stage::Gate, 2), (Stage::Ripe, 1)] {
+            let time = budget.time.map(|time| time / divisor);
+            let mut round = self.limbo.round(stage, is_limited);
+            while let limit @ 1.. = step.min(budget.objects - reclaimed)
+                && self.take_waiting(stage, &mut round, limit, batch)
+            {
+                // SAFETY: we own them. They are ripe, and those that are left then are idle.
+                unsafe {
+                    reclaimed += self.recycle(batch, &local);
+                    self.share_idle(&local, batch);
+                }
+                batch.clear();
+                if start
+                    .zip(time)
+                    .is_some_and(|(start, time)| start.elapsed() >= time)
+                {
+                    break;
+                }
+            }
+            if is_limited {
+                self.limbo.set_cursor(stage, round.start);
+            }
+        }
+        reclaimed
+    }
+
+    /// Reclaims this thread's ring into the empty `batch`, and returns whether any came out idle.
+    /// With no view open, that writes nothing that other threads use.
+    #[inline]
+    pub(super) fn reclaim_ring(&self, local: &Local<'_>, own: Own<'_>, batch: &mut Batch) -> bool {
+        own.ring.claim(batch);
+        // SAFETY: we own what we have claimed, and it is ripe if there is no reader.
+        unsafe {
+            if self.domain.is_quiescent() {
+                self.recycle(batch, local);
+            } else {
+                self.retire_all(batch);
+                batch.clear();
+            }
+        }
+        !batch.is_empty()
+    }
+
+    /// Tries up to `most` waiting objects until some come out idle, which it puts in the empty
+    /// `batch`. Returns whether any did.
+    #[inline]
+    pub(super) fn reclaim_some(
+        &self,
+        stage: Stage,
+        mut most: usize,
+        local: &Local<'_>,
+        batch: &mut Batch,
+    ) -> bool {
+        if !self.options.deterministic && self.limbo.is_empty(stage) {
+            return false;
+        }
+        let step = if self.options.deterministic {
+            1
+        } else {
+            REFILL
+        };
+        let mut round = self.limbo.round(stage, stage == Stage::Gate);
+        while batch.is_empty()
+            && most > 0
+            && self.take_waiting(stage, &mut round, step.min(most), batch)
+        {
+            most -= batch.len();
+            // SAFETY: we own them, and they are ripe.
+            unsafe { self.recycle(batch, local) };
+        }
+        if stage == Stage::Gate {
+            self.limbo.set_cursor(stage, round.start);
+        }
+        !batch.is_empty()
+    }
+
+    /// Fills the empty `batch` with up to `limit` objects that come next in `round`, and returns
+    /// whether there are any.
+    #[inline]
+    fn take_waiting(
+        &self,
+        stage: Stage,
+        round: &mut Round,
+        limit: usize,
+        batch: &mut Batch,
+    ) -> bool {
+        if let Some(lock) = self.lock() {
+            // A round takes no more than the queue had at its start.
+            let mut queue = lock.state();
+            round.end = round.end.min(round.start + queue.len(stage) as u64);
+            while batch.len() < limit
+                && let Some(index) = round.next().and_then(|_| queue.pop(stage, &self.domain))
+            {
+                batch.push(index);
+            }
+        } else {
+            let moved = |count| self.wake_to_reclaim(|| count);
+            (self.limbo).take((stage, round), &self.domain, (limit, batch), moved);
+        }
+        !batch.is_empty()
+    }
+
+    /// The one test for reuse. It leaves in `batch` the objects that have come out idle, and returns
+    /// how many are no longer pending. If user code panics, each object still goes to a container.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slots, which must be pending and out of sight of every view.
+    unsafe fn recycle(&self, batch: &mut Batch, local: &Local<'_>) -> usize {
+        let (slots, mut idle) = (self.slots.lookups(), 0);
+        if let Some(renew) = self.plain_renewal() {
+            // SAFETY: passed on to the caller, who took the slots before `lookups`.
+            idle = batch
+                .iter()
+                .take_while(|&&index| renew(unsafe { slots.known(index) }))
+                .count();
+        }
+        local.count(Count::Reclaimed, idle as isize);
+        match idle == batch.len() {
+            true => idle,
+            // SAFETY: passed on to the caller.
+            false => idle + unsafe { self.recycle_rest(batch, idle, local) },
+        }
+    }
+
+    /// The usual case of [`recycle`](Self::recycle), unless the pool has hooks or holds. For a slot that
+    /// was ripe and the caller's before this call, the result makes it idle or returns false.
+    #[inline(always)]
+    fn plain_renewal(&self) -> Option<impl Fn(Slot<'_>) -> bool> {
+        let (hazard, first) = (self.hazard.get(), self.slots.first_generation);
+        let renew = move |slot: Slot<'_>| {
+            self.assert_in_hand(slot, PENDING);
+            let word = slot.load(Relaxed);
+            let next = word.next(first, Phase::Idle);
+            let next = next.filter(|_| slot.index != hazard && word.phase() != Some(Phase::Vacant));
+            next.map(|next| slot.set(next)).is_some()
+        };
+        (!self.reclaim_runs_code && !self.holds.is_used()).then_some(renew)
+    }
+
+    /// Makes one object idle, and returns it, if that runs no user code. Otherwise it stays pending.
+    ///
+    /// # Safety
+    ///
+    /// As for [`recycle`](Self::recycle).
+    #[inline(always)]
+    pub(super) unsafe fn recycle_plainly(&self, index: u32, local: &Local<'_>) -> Option<u32> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if self
+                .plain_renewal()
+                .is_some_and(|renew| renew(self.slots.owned(index)))
+            {
+                local.count(Count::Reclaimed, 1);
+                return Some(index);
+            }
+            self.put_ripe(&[index]);
+        }
+        None
+    }
+
+    /// The part of [`recycle`](Self::recycle) for the objects after the first `idle`, which may have a
+    /// holder, a hook to run, or no next use.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline(never)]
+    unsafe fn recycle_rest(&self, batch: &mut Batch, idle: usize, local: &Local<'_>) -> usize {
+        let rest = Batch::from_iter(batch.drain(idle..));
+        // SAFETY: they are the slots that we still own if user code panics.
+        let mut in_hand = scopeguard::guard((batch, rest.iter()), |(idle, rest)| unsafe {
+            self.share_idle(local, idle);
+            self.put_ripe(rest.as_slice());
+        });
+        let mut count = 0;
+        while let Some(&index) = in_hand.1.next() {
+            // SAFETY: an owner can see its slot's page.
+            let slot = unsafe { self.slots.owned(index) };
+            self.assert_in_hand(slot, PENDING);
+            if self.hazard.park(index) || self.holds.park(index) {
+                continue;
+            }
+            let word = slot.load(Relaxed);
+            let reason = word.phase().and_then(Phase::reason);
+            let end = reason.map(|reason| (reason, Some(word.key(index))));
+            let owes_hooks = !matches!(word.phase(), Some(Phase::Spent | Phase::Vacant));
+            // SAFETY: we own the slot, nobody is using its object, and the word says whether it has one.
+            unsafe {
+                if !owes_hooks || self.run_hooks(slot, end, local) {
+                    local.count(Count::Reclaimed, 1);
+                    count += 1;
+                    if self.renew(slot) {
+                        in_hand.0.push(index);
+                    }
+                }
+            }
+        }
+        let _ = ScopeGuard::into_inner(in_hand);
+        count
+    }
+
+    /// Runs `on_release` if there is an `end` to tell it of, and asks `ready`. If that says no, the
+    /// object goes to the gate and this returns false. Otherwise a by-value store drops the value.
+    /// After a panic the object is dropped, and counted as reclaimed.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and nobody may be using its object. It gives the slot up unless
+    /// this returns true.
+    #[inline(always)]
+    pub(super) unsafe fn run_hooks(
+        &self,
+        slot: Slot<'_>,
+        end: Option<(EndReason, Option<Key>)>,
+        local: &Local<'_>,
+    ) -> bool {
+        let guard = scopeguard::guard((), |()| {
+            local.count(Count::Reclaimed, 1);
+            // SAFETY: the hook has unwound, so the slot is ours again.
+            unsafe { self.replace(slot) };
+        });
+        let collections = || self.waiters.as_deref().map(|it| it.collections());
+        // SAFETY: the slot has an object of the store's type, which is ours. The word says that a
+        // value is gone before it is dropped.
+        let refused_after = local.run_hook(Inside::Reclaim, || unsafe {
+            let object = self.object(slot);
+            if let (Some(hook), Some((reason, key))) = (&self.hooks.on_release, end) {
+                hook.call(object, (self.shards.home, reason, key));
+            }
+            if let Some(ready) = self.hooks.ready.as_ref().filter(|_| !self.is_closed())
+                && let before = collections()
+                && !ready.call(object, ())
+            {
+                return Some(before);
+            }
+            if self.by_value {
+                slot.set_phase(Phase::Spent);
+                self.options.drop.inspect(|drop| drop(object));
+            }
+            None
+        });
+        ScopeGuard::into_inner(guard);
+        if let Some(before) = refused_after {
+            // SAFETY: it is still ours.
+            unsafe { self.put_gated(slot) };
+            // A collection that has begun meanwhile could not poll it, so let a waiter do that.
+            self.wake_to_reclaim(|| usize::from(collections() != before));
+        }
+        refused_after.is_none()
+    }
+
+    /// # Safety
+    ///
+    /// The caller must own the slot, whose object is ripe, and gives it up.
+    #[cold]
+    pub(super) unsafe fn put_gated(&self, slot: Slot<'_>) {
+        let lock = self.lock();
+        slot.set_phase(Phase::Gated);
+        match lock {
+            Some(lock) => lock.state().push(Stage::Gate, slot.index),
+            None => self.limbo.gate.insert(&[slot.index]),
+        }
+    }
+
+    /// Makes a slot idle in its next generation, unless it wears out or has lost its object. Returns
+    /// whether it has.
+    ///
+    /// # Safety
+    ///
+    /// As for [`replace`](Self::replace). The caller keeps the slot if it is idle.
+    #[inline]
+    unsafe fn renew(&self, slot: Slot<'_>) -> bool {
+        let word = slot.load(Relaxed);
+        match word.next(self.slots.first_generation, Phase::Idle) {
+            Some(next) if word.phase() != Some(Phase::Vacant) => {
+                slot.set(next);
+                true
+            }
+            _ => {
+                // SAFETY: passed on to the caller.
+                unsafe { self.replace(slot) };
+                false
+            }
+        }
+    }
+
+    /// Frees the slot of an object that has just ended, and whose value the caller has moved out. It
+    /// runs no hook.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and gives it up. No view, hold or handler may be using the store.
+    pub(crate) unsafe fn free_removed(&self, slot: Slot<'_>, local: &Local<'_>) {
+        self.holds.clear(slot.index);
+        // A thread in `release_after` may have found the object live under its pin, and be about to
+        // write the slot's deadline. So if there is any pin, the slot must wait out a grace period.
+        // A slot that wears out need not: it has no later occupant to harm, and is never trimmed.
+        let next = slot
+            .load(Relaxed)
+            .next(self.slots.first_generation, Phase::Vacant);
+        // SAFETY: the word says that there is no value, and the rest is passed on to the caller.
+        unsafe {
+            match next.filter(|_| !self.domain.is_quiescent()) {
+                Some(_) if self.by_value => slot.set_phase(Phase::Spent),
+                Some(next) => slot.set(next),
+                None => {
+                    local.count(Count::Reclaimed, 1);
+                    return self.free_emptied(slot, local);
+                }
+            }
+            self.retire_all(&[slot.index]);
+        }
+    }
+
+    /// Frees a slot whose value has been moved out. It becomes idle in a by-value store, and
+    /// otherwise vacant.
+    ///
+    /// # Safety
+    ///
+    /// The caller must own the slot, and gives it up. Its grace period must be over.
+    pub(super) unsafe fn free_emptied(&self, slot: Slot<'_>, local: &Local<'_>) {
+        // A snapshot must not see the slot vacant in the generation whose handle is known.
+        let _lock = self.lock();
+        slot.set_phase(if self.by_value {
+            Phase::Spent
+        } else {
+            Phase::Vacant
+        });
+        // SAFETY: the word says that there is nothing to drop.
+        unsafe {
+            if self.renew(slot) {
+                self.put_idle(local, slot.index);
+            }
+        }
     }
 }
+
+/// The phases of a slot in a ring or in limbo. It is vacant if its object was removed.
+const PENDING: &[Phase] = &[
+    Phase::Released,
+    Phase::Expired,
+    Phase::Closed,
+    Phase::Gated,
+    Phase::Spent,
+    Phase::Vacant,
+];

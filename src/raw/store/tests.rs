@@ -1,11 +1,15 @@
-//! What takes too long to reach through the public API: the end of a slot's generations, and of
-//! its count of holds.
+//! What the public API cannot show, or takes too long to reach: the end of a slot's generations and
+//! of its count of holds, and the work that a call leaves undone.
 
 use std::collections::HashSet;
 use std::panic::catch_unwind;
+use std::sync::Barrier;
+use std::thread;
+use std::time::Duration;
 
-use crate::raw::reclaim::holds::MAX_HOLDS;
-use crate::raw::slot::word::{MAX_GENERATION, Phase, Word};
+use crate::raw::holds::MAX_HOLDS;
+use crate::raw::util::set::BATCH;
+use crate::raw::word::{MAX_GENERATION, Phase, Word};
 use crate::{Error, Growth, Handle, Pool, State};
 
 /// A fixed pool of one object, whose slot has `left` generations before its last.
@@ -77,7 +81,7 @@ fn removals_wear_a_slot_out() {
 fn one_hold_too_many_is_a_panic_that_leaves_the_count_as_it_was() {
     let mut pool = Pool::by_value();
     let (handle, spawner) = (pool.insert(7).unwrap(), pool.spawner());
-    let count = spawner.core().store.guards.holds.count(0, || 1).unwrap();
+    let count = spawner.core().store.holds.count(0, || 1).unwrap();
     count.add_forgotten(MAX_HOLDS - 1);
     for _ in 0..2 {
         let last = pool.hold(handle).unwrap();
@@ -85,4 +89,36 @@ fn one_hold_too_many_is_a_panic_that_leaves_the_count_as_it_was() {
         assert!(catch_unwind(|| drop(pool.hold(handle))).is_err());
     }
     assert_eq!(pool.remove(handle), Some(7));
+}
+
+#[test]
+fn a_view_that_opens_after_many_releases_moves_none_of_them_and_holds_none_back() {
+    let pool = Pool::new(|| 0);
+    pool.spawn_batch(10_240, |_, _, _| {}).unwrap();
+    let view = pool.pin();
+    pool.release_all();
+    drop(view);
+    let _view = pool.pin();
+    // The last few were still in the ring.
+    assert_eq!(pool.core().store.limbo.len_bound(), 10_240 - BATCH);
+    assert_eq!(pool.collect(), 10_240);
+}
+
+#[test]
+fn an_advance_does_not_visit_the_threads_that_have_gone() {
+    const THREADS: usize = 200;
+    let (pool, all) = (Pool::new(|| 0), Barrier::new(THREADS));
+    thread::scope(|scope| {
+        let spawn = || (pool.spawn_for(Duration::from_secs(1), |_| {}), all.wait());
+        let threads = Vec::from_iter((0..THREADS).map(|_| scope.spawn(spawn)));
+        threads.into_iter().for_each(|it| _ = it.join().unwrap());
+    });
+    let shards = &pool.core().store.shards;
+    assert!(shards.active().count() >= THREADS);
+    pool.advance(Duration::ZERO);
+    // The threads of other tests may have taken a few of their ids over.
+    assert!(shards.active().count() < THREADS / 4);
+    assert_eq!(pool.stats().timers, THREADS);
+    pool.advance(Duration::from_secs(1));
+    assert!(pool.is_empty());
 }

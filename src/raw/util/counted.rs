@@ -72,6 +72,17 @@ impl<X, Pad> Counted<X, Pad> {
         Self(home.0.cast(), PhantomData)
     }
 
+    /// The value at `home`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`at`](Self::at), throughout `'a`.
+    #[inline]
+    pub(crate) unsafe fn value_at<'a>(home: Home) -> &'a X {
+        // SAFETY: there is a user, so the value is there.
+        unsafe { &(*home.0.cast::<Inner<X, Pad>>().as_ptr()).value }
+    }
+
     #[inline]
     fn users(&self) -> &AtomicUsize {
         // SAFETY: this is a user, so the allocation is there.

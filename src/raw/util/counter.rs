@@ -1,13 +1,20 @@
-//! An atomic `usize` whose every access is `Relaxed`. It serves for statistics and hints, and as a
-//! `Cell` that is `Sync` for values that one thread owns or a lock guards.
+//! A number that is only a statistic or a hint. Nothing is ordered by it, and no result but a
+//! statistic is wrong if it is stale.
+//!
+//! Loom does not track it, which would multiply the executions of every model for nothing.
 
-use crate::sync::Ordering::Relaxed;
-use crate::sync::Statistic;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
+/// Its arithmetic wraps.
 #[derive(Default)]
-pub(crate) struct Counter(Statistic);
+pub(crate) struct Counter(AtomicUsize);
 
 impl Counter {
+    pub(crate) const fn new(value: usize) -> Self {
+        Self(AtomicUsize::new(value))
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> usize {
         self.0.load(Relaxed)
@@ -18,28 +25,28 @@ impl Counter {
         self.0.store(value, Relaxed);
     }
 
+    pub(crate) fn replace(&self, value: usize) -> usize {
+        self.0.swap(value, Relaxed)
+    }
+
     /// Adds with a load and a store, so no other thread may be writing the counter.
     #[inline]
     pub(crate) fn add(&self, amount: isize) {
         self.set(self.get().wrapping_add_signed(amount));
     }
 
-    /// Adds with a read-modify-write, for a counter that any thread may write.
-    pub(crate) fn add_shared(&self, amount: isize) {
-        self.0.fetch_add(amount.cast_unsigned(), Relaxed);
-    }
-
-    /// Replaces the value with what `change` makes of it, and returns the old one.
-    pub(crate) fn try_update(
-        &self,
-        change: impl Fn(usize) -> Option<usize>,
-    ) -> Result<usize, usize> {
-        self.0.try_update(Relaxed, Relaxed, change)
+    /// Adds with a read-modify-write, for a counter that any thread may write. Returns the value
+    /// from before.
+    pub(crate) fn add_shared(&self, amount: isize) -> usize {
+        self.0.fetch_add(amount.cast_unsigned(), Relaxed)
     }
 
     /// Raises it to at least `value`, for a counter that any thread may write.
+    #[inline]
     pub(crate) fn raise_shared(&self, value: usize) {
-        self.0.fetch_max(value, Relaxed);
+        if value > self.get() {
+            self.0.fetch_max(value, Relaxed);
+        }
     }
 }
 

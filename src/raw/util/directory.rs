@@ -121,12 +121,12 @@ impl Directory {
 
     /// Makes sure that there are more than `number` pages, and that this thread can see them.
     ///
-    /// New pages come from `make`. One that is not installed, because another thread was quicker or
-    /// memory ran out, goes to `discard`.
+    /// New pages come from `make`, which is told their number. One that is not installed, because
+    /// another thread was quicker or memory ran out, goes to `discard`.
     pub(crate) fn cover(
         &self,
         number: usize,
-        make: impl Fn() -> Result<NonNull<u8>, Error>,
+        make: impl Fn(usize) -> Result<NonNull<u8>, Error>,
         discard: impl Fn(NonNull<u8>),
     ) -> Result<(), Error> {
         loop {
@@ -134,7 +134,7 @@ impl Directory {
             if number < len {
                 return Ok(());
             }
-            let page = make()?;
+            let page = make(len)?;
             // SAFETY: we have just read the length.
             let pushed = unsafe { self.try_push(len, page) };
             if pushed != Ok(true) {

@@ -2,7 +2,7 @@
 //! frames.
 
 use std::alloc::{self, Layout};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use crate::error::Error;
 
@@ -86,35 +86,20 @@ pub(crate) fn prefetch<X>(address: *const X) {
     let _ = address;
 }
 
-/// As [`prefetch`], for a line that is about to be written. If another core has it, reading and
-/// then writing would wait for that core twice.
-#[inline(always)]
-pub(crate) fn prefetch_to_write<X>(address: *const X) {
-    // The intrinsic gives a plain prefetch unless the program is built for a newer processor.
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: a prefetch neither reads its address nor faults. Every x86-64 processor has this
-    // instruction or ignores it, except Intel's from before 2006, where it traps.
-    unsafe {
-        std::arch::asm!(
-            "prefetchw [{}]",
-            in(reg) address,
-            options(nostack, preserves_flags, readonly),
-        );
-    }
-    let _ = address;
-}
-
-/// Prefetches `value`, up to its first KiB.
-#[inline(always)]
-pub(crate) fn prefetch_whole<X>(value: &X) {
-    let (start, size) = (ptr::from_ref(value), size_of::<X>().min(1024));
-    for offset in (0..size).step_by(LINE) {
-        prefetch(start.wrapping_byte_add(offset));
-    }
-}
-
 /// As `Box::new`, but it fails rather than aborts.
 pub(crate) fn try_box<X>(value: X) -> Result<Box<X>, Error> {
     // SAFETY: `boxed` allocates as a `Box` does.
     Ok(unsafe { Box::from_raw(boxed(value)?.as_ptr()) })
+}
+
+/// The function that drops an `X` in place, if it needs one. Its caller must own an `X` there.
+pub(crate) fn destructor_of<X>() -> Option<unsafe fn(NonNull<u8>)> {
+    /// # Safety
+    ///
+    /// As above.
+    unsafe fn destroy<X>(place: NonNull<u8>) {
+        // SAFETY: passed on to the caller.
+        unsafe { place.cast::<X>().drop_in_place() };
+    }
+    std::mem::needs_drop::<X>().then_some(destroy::<X>)
 }

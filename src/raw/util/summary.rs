@@ -2,115 +2,129 @@
 //!
 //! It lets a search skip empty containers. It may name one that is empty, but it never leaves out
 //! one that was filled before the search began, wherever other threads have stopped.
-//!
-//! Whoever fills a container [inserts](Summary::insert) its number afterwards, which is only a load
-//! if the number is there already. Taking a number out is the hard part, since the container may be
-//! filled at the same moment. So [`remove_if`](Summary::remove_if) first turns the number from
-//! *present* to *in doubt*, which searches still visit, and only then looks at the container. Each
-//! side has a `SeqCst` fence between its write and its read, as in Dekker's algorithm: either the
-//! remover sees what was put in, or the filler sees that it must insert again.
 
-use std::iter;
+use std::hint;
 use std::ops::Range;
 
-use super::counter::Counter;
 use super::table::Table;
 use crate::error::Error;
-use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicU64, AtomicUsize, fence, fence_after_rmw};
+use crate::sync::Ordering::{AcqRel, Relaxed};
+use crate::sync::{AtomicU64, fence, fence_after_rmw};
 
-/// Numbers in a word. Its low half says which are present, and its high half which are in doubt.
+/// The flags in a word.
 const WIDTH: u32 = 32;
 
+/// How many numbers share a flag of the upper level.
+const GROUP: u32 = 8 * WIDTH;
+
+/// A word of flags. Its low half says which are raised, and its high half which are in doubt.
+///
+/// Whoever fills a container raises its flag afterwards, which is only a load if it is raised
+/// already. Lowering is the hard part, since the container may be filled at the same moment. So the
+/// flag is first put in doubt, which searches treat as raised, and only then is the container
+/// looked at.
+#[derive(Default)]
+struct Flags(AtomicU64);
+
+impl Flags {
+    /// Those that are raised or in doubt.
+    #[inline]
+    fn get(&self) -> u32 {
+        let word = self.0.load(Relaxed);
+        (word | word >> WIDTH) as u32
+    }
+
+    #[inline]
+    fn raise(&self, flag: u32) {
+        // Pairs with the fence in `lower_if`: either that thread sees what the caller has put in
+        // the container, or this one sees the flag in doubt and raises it again.
+        fence_after_rmw();
+        if self.0.load(Relaxed) & 1 << flag == 0 {
+            self.0.fetch_or(1 << flag, Relaxed);
+        }
+    }
+
+    /// Lowers a flag if `is_empty` says so of its container, and nobody else is trying to.
+    fn lower_if(&self, flag: u32, is_empty: impl FnOnce() -> bool) {
+        let (raised, doubted) = (1_u64 << flag, 1_u64 << WIDTH << flag);
+        let doubt = |word| (word & (raised | doubted) == raised).then_some(word ^ raised ^ doubted);
+        if self.0.try_update(Relaxed, Relaxed, doubt).is_err() {
+            return;
+        }
+        // Pairs with the fence in `raise`.
+        fence_after_rmw();
+        let kept = if is_empty() { 0 } else { raised };
+        // Acquires from whoever emptied the container, and releases that to the fence in
+        // `Shards::version`. So a search that skips the container is ordered after the emptying,
+        // as it would be if it had looked.
+        fence(AcqRel);
+        self.0
+            .update(Relaxed, Relaxed, |word| word ^ doubted | kept);
+    }
+}
+
+/// Two levels of flags, so that one load most often tells that it is empty.
 #[derive(Default)]
 pub(crate) struct Summary {
-    /// The first word is inline, so that a small pool allocates nothing here.
-    first: AtomicU64,
-    rest: Table<AtomicU64, 512>,
-    /// An upper bound on how many numbers are present or in doubt.
-    members: AtomicUsize,
-    /// Where [`ascending`](Self::ascending) starts. The containers below it are empty, unless a
-    /// race has left it too high, which is why that search wraps round.
-    lowest: Counter,
+    /// The first word of the upper level, which covers a set of eight million.
+    top: Flags,
+    more_tops: Table<Flags, 128>,
+    words: Table<Flags, 128>,
 }
 
 impl Summary {
     /// Makes room for the numbers up to `number`.
     pub(crate) fn cover(&self, number: u32) -> Result<(), Error> {
-        match number / WIDTH {
-            0 => Ok(()),
-            word => self.rest.get_or_grow(word - 1, || 0).map(drop),
+        if let Some(top) = (number / GROUP / WIDTH).checked_sub(1) {
+            self.more_tops.get_or_grow(top, || 0)?;
         }
-    }
-
-    /// The word that a number is in, or `None` if [`cover`](Self::cover) has not made room for it.
-    #[inline]
-    fn word(&self, number: u32) -> Option<&AtomicU64> {
-        match number / WIDTH {
-            0 => Some(&self.first),
-            word => self.rest.get(word - 1),
-        }
-    }
-
-    /// The word of a number that is covered, and the bit that says that it is present.
-    #[inline]
-    fn place(&self, number: u32) -> (&AtomicU64, u64) {
-        let word = self.word(number).expect("the number is covered");
-        (word, 1 << (number % WIDTH))
+        self.words.get_or_grow(number / WIDTH, || 0).map(drop)
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
-        self.rest.allocated_bytes()
+        self.words.allocated_bytes() + self.more_tops.allocated_bytes()
     }
 
+    /// True only if it is empty.
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.members.load(Relaxed) == 0
+        self.top.get() == 0 && self.more_tops.len() == 0
     }
 
-    /// Adds a number that is covered. If `remove_if` can race with this, the caller must pass a
-    /// `SeqCst` fence between filling the container and this call.
+    /// The word of the upper level that has a group's flag.
     #[inline]
+    fn top(&self, group: u32) -> Option<&Flags> {
+        match (group / WIDTH).checked_sub(1) {
+            None => Some(&self.top),
+            Some(top) => {
+                hint::cold_path();
+                self.more_tops.get(top)
+            }
+        }
+    }
+
+    /// Adds a number that is covered. The caller must have just filled its container, with a
+    /// read-modify-write.
+    #[inline(always)]
     pub(crate) fn insert(&self, number: u32) {
-        let (word, present) = self.place(number);
-        // Acquire pairs with the Release in `insert_absent`: `members` counts the number.
-        if word.load(Acquire) & present == 0 {
-            self.insert_absent(word, present);
-        }
-        if (number as usize) < self.lowest.get() {
-            self.lowest.set(number as usize);
-        }
+        self.words[number / WIDTH].raise(number % WIDTH);
+        let top = self.top(number / GROUP).expect("the number is covered");
+        top.raise(number / GROUP % WIDTH);
     }
 
-    #[inline(never)]
-    fn insert_absent(&self, word: &AtomicU64, present: u64) {
-        self.members.fetch_add(1, Relaxed);
-        // Release pairs with the Acquires here and in `insert`: whoever set the bit has counted it,
-        // so taking our own count back does not bring `members` to zero.
-        if word.fetch_or(present, AcqRel) & (present | present << WIDTH) != 0 {
-            self.members.fetch_sub(1, Relaxed);
-        }
-    }
-
-    /// Takes a number out if `is_empty` says so of its container, and nobody else is trying to.
-    pub(crate) fn remove_if(&self, number: u32, is_empty: impl FnOnce() -> bool) {
-        let (word, present) = self.place(number);
-        let doubted = present << WIDTH;
-        let doubt =
-            |word| (word & (present | doubted) == present).then_some(word ^ present ^ doubted);
-        if word.try_update(Relaxed, Relaxed, doubt).is_err() {
-            return;
-        }
-        // Pairs with the fence before `insert`: see the top of this file.
-        fence_after_rmw();
-        let kept = if is_empty() { 0 } else { present };
-        // Acquires from whoever emptied the container, and releases that to the fences in
-        // `Shards::version`. So a search that skips this container is ordered after the emptying,
-        // as it would be if it had looked.
-        fence(AcqRel);
-        let before = word.update(Relaxed, Relaxed, |word| word ^ doubted | kept);
-        if (before | kept) & present == 0 {
-            self.members.fetch_sub(1, Relaxed);
+    /// Takes a member out if `is_empty` says so of its container.
+    pub(crate) fn remove_if(&self, number: u32, is_empty: &dyn Fn() -> bool) {
+        let (word, group) = (&self.words[number / WIDTH], number / GROUP);
+        word.lower_if(number % WIDTH, is_empty);
+        let is_group_empty = || {
+            let words = group * (GROUP / WIDTH)..(group + 1) * (GROUP / WIDTH);
+            (words.map_while(|word| self.words.get(word))).all(|word| word.get() == 0)
+        };
+        if let Some(top) = self
+            .top(group)
+            .filter(|_| word.get() == 0 && is_group_empty())
+        {
+            top.lower_if(group % WIDTH, is_group_empty);
         }
     }
 
@@ -118,39 +132,20 @@ impl Summary {
     #[inline]
     pub(crate) fn first_in(&self, mut range: Range<u32>) -> Option<u32> {
         while range.start < range.end {
-            let word = self.word(range.start)?.load(Relaxed);
-            let later = (word | word >> WIDTH) as u32 >> (range.start % WIDTH);
-            if later != 0 {
-                return Some(range.start + later.trailing_zeros()).filter(|&n| n < range.end);
+            let group = range.start / GROUP;
+            match self.top(group)?.get() >> (group % WIDTH) {
+                0 => range.start = (group + 1).next_multiple_of(WIDTH) * GROUP,
+                later if later & 1 == 0 => range.start = (group + later.trailing_zeros()) * GROUP,
+                _ => match self.words.get(range.start / WIDTH)?.get() >> (range.start % WIDTH) {
+                    0 => range.start += WIDTH - range.start % WIDTH,
+                    later => {
+                        return Some(range.start + later.trailing_zeros())
+                            .filter(|&it| it < range.end);
+                    }
+                },
             }
-            range.start += WIDTH - range.start % WIDTH;
         }
         None
-    }
-
-    /// The members in `range`, in order.
-    #[inline]
-    pub(crate) fn iter(&self, mut range: Range<u32>) -> impl Iterator<Item = u32> {
-        iter::from_fn(move || {
-            let member = self.first_in(range.clone())?;
-            range.start = member + 1;
-            Some(member)
-        })
-    }
-
-    /// The members below `end`, for a search that empties each container that it goes past. It
-    /// starts where the last one stopped, or at the lowest number inserted since, and wraps round.
-    #[inline]
-    pub(crate) fn ascending(&self, end: u32) -> impl Iterator<Item = u32> {
-        let start = end.min(self.lowest.get() as u32);
-        let mut members = self.iter(start..end).chain(self.iter(0..start));
-        iter::from_fn(move || {
-            let member = (!self.is_empty()).then(|| members.next())??;
-            if member as usize != self.lowest.get() {
-                self.lowest.set(member as usize);
-            }
-            Some(member)
-        })
     }
 }
 
@@ -162,7 +157,7 @@ mod tests {
 
     #[test]
     fn agrees_with_a_sorted_set() {
-        const END: u32 = 5_000;
+        const END: u32 = 40 * GROUP;
         let mut rng = fastrand::Rng::with_seed(1);
         let (summary, mut model) = (Summary::default(), BTreeSet::new());
         summary.cover(END - 1).unwrap();
@@ -171,15 +166,16 @@ mod tests {
                 summary.insert(number);
                 model.insert(number);
             }
-            for number in summary.ascending(END).take(rng.usize(..4)) {
-                assert_eq!(model.pop_first(), Some(number));
-                summary.remove_if(number, || false);
-                assert_eq!(summary.first_in(0..END), Some(number));
-                summary.remove_if(number, || true);
+            for _ in 0..rng.u32(..4) {
+                let range = rng.u32(..END / 2)..rng.u32(END / 2..=END);
+                let first = summary.first_in(range.clone());
+                assert_eq!(first.as_ref(), model.range(range.clone()).next());
+                let Some(number) = first else { continue };
+                summary.remove_if(number, &|| false);
+                assert_eq!(summary.first_in(range), first);
+                summary.remove_if(number, &|| true);
+                model.remove(&number);
             }
-            let range = rng.u32(..END / 2)..rng.u32(END / 2..END);
-            assert!(summary.iter(range.clone()).eq(model.range(range).copied()));
-            assert_eq!(summary.is_empty(), model.is_empty());
         }
     }
 
@@ -188,13 +184,13 @@ mod tests {
         let summary = Summary::default();
         summary.cover(40).unwrap();
         summary.insert(40);
-        summary.remove_if(40, || {
-            assert_eq!(summary.ascending(41).next(), Some(40));
+        summary.remove_if(40, &|| {
+            assert_eq!(summary.first_in(0..41), Some(40));
             summary.insert(40);
             true
         });
         assert_eq!(summary.first_in(0..41), Some(40));
-        summary.remove_if(40, || true);
+        summary.remove_if(40, &|| true);
         assert!(summary.is_empty());
     }
 }

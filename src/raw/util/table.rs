@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::directory::Directory;
-use super::memory::{allocate, fill, line_align_of, prefetch_to_write, prefetch_whole};
+use super::memory::{allocate, fill, line_align_of};
 use crate::error::Error;
 use crate::sync::shrunk;
 
-/// Any thread can read or extend it. New elements are `X::default()`.
+/// Any thread can read or extend it.
 pub(crate) struct Table<X, const PAGE_BYTES: usize = 8192> {
     pages: Directory,
     owns: PhantomData<X>,
@@ -48,21 +48,10 @@ impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
         self.pages.len() * Self::LAYOUT.size() + self.pages.allocated_bytes()
     }
 
-    /// Prefetches element `index`, if there is one.
+    /// How many elements it has.
     #[inline]
-    pub(crate) fn prefetch(&self, index: u32) {
-        self.get(index).inspect(|&element| prefetch_whole(element));
-    }
-
-    /// Prefetches the start of element `index`, if there is one, for writing.
-    #[inline]
-    pub(crate) fn prefetch_to_write(&self, index: u32) {
-        // Under loom the lookup's loads could hide a missing ordering.
-        if !cfg!(loom)
-            && let Some(element) = self.get(index)
-        {
-            prefetch_to_write(element);
-        }
+    pub(crate) fn len(&self) -> u32 {
+        (self.pages.len() * Self::PAGE) as u32
     }
 
     /// Returns element `index`. If it does not exist, the table first grows to include it, and to
@@ -72,28 +61,25 @@ impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
     where
         X: Default,
     {
-        match self.get(index) {
-            Some(element) => Ok(element),
-            None => self.grow(index, len()),
+        if let Some(element) = self.get(index) {
+            return Ok(element);
         }
+        self.cover(index.max(len().saturating_sub(1)), X::default)?;
+        Ok(&self[index])
     }
 
+    /// Adds elements from `element` until there is one at `index`.
     #[cold]
-    fn grow(&self, index: u32, len: u32) -> Result<&X, Error>
-    where
-        X: Default,
-    {
-        let make = || {
+    pub(crate) fn cover(&self, index: u32, element: impl Fn() -> X) -> Result<(), Error> {
+        let make = |_| {
             let page = allocate(Self::LAYOUT)?;
             // SAFETY: the allocation is fresh and has room for `PAGE` elements.
-            unsafe { fill(page.cast(), Self::PAGE, |_| X::default()) };
+            unsafe { fill(page.cast(), Self::PAGE, |_| element()) };
             Ok(page)
         };
-        let last = index.max(len.saturating_sub(1)) as usize / Self::PAGE;
         // SAFETY: a discarded page came from `make` and was never shared.
         let discard = |page| unsafe { Self::free(page) };
-        self.pages.cover(last, make, discard)?;
-        Ok(&self[index])
+        self.pages.cover(index as usize / Self::PAGE, make, discard)
     }
 
     /// # Safety

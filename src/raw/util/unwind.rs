@@ -18,8 +18,13 @@ impl FirstPanic {
         }
     }
 
+    pub(crate) fn has_caught(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// Resumes the first panic, if there was one. If the thread is unwinding already, that would
     /// abort, so the panic is dropped instead.
+    #[inline]
     pub(crate) fn resume(self) {
         match self.0 {
             Some(payload) if thread::panicking() => discard(payload),

@@ -1,413 +1,633 @@
-//! A hierarchical timer wheel, exact to the nanosecond. It has no atomics and no `unsafe`.
+//! The driver's entries, in the order in which they come due. It has no atomics and no `unsafe`.
 //!
-//! There are 16 [`level`]s of 64 buckets, and a mask of the buckets in use for each, so empty time
-//! is skipped. An entry's bucket depends only on its deadline and the *cursor*, a time that no
-//! deadline precedes. When the cursor moves, buckets that have come near *cascade* to lower levels.
+//! | Where | Which entries |
+//! |---|---|
+//! | the first level | those of the next 4 to 8 seconds, in a bucket for each *tick* of 17 ms |
+//! | the upper levels | later ones, in buckets that are 32 times wider at each level |
+//! | the *run* | those of the tick that is being fired in order, sorted |
+//! | the heap | those that came for a tick that had begun, or that [`Wheel::earliest`] took out |
+//! | the postponed list | those that are due in this advance but must wait for the next |
 //!
-//! Entries with one deadline therefore share a bucket at all times, and buckets are first in, first
-//! out, so ties keep their order without a sequence number. A due bucket that fits in one chunk is
-//! handed out whole, for the caller to sort, and so is a chunk of ties. Only the rest cascades
-//! further, which is a radix sort.
+//! So a game's timers are filed once, and only a tick that is due is sorted. A level has room for
+//! two buckets of the level above. While the clock is in one of those, the next is moved down a
+//! little in each advance. With the usual aligned levels it would all move in one frame.
+//!
+//! Buckets are first in, first out, so ties keep their order. An entry for a bucket that is being
+//! moved down joins the end of that bucket.
 
-mod chunks;
-mod level;
+mod lists;
+#[cfg(all(test, not(loom)))]
+mod tests;
 
-use std::{iter, mem};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::{array, mem};
 
-use arrayvec::ArrayVec;
-pub(super) use chunks::LEN as CHUNK;
-use chunks::{Chunks, Queue};
-use level::{BUCKETS, Cursor, LEVELS, Place, ROLLING};
+use lists::{CHUNK, Few, List, Lists};
 
 use super::entry::Entry;
-use super::probe;
+use super::outbox::AT_ONCE;
 use crate::error::Error;
 use crate::raw::filled_vec;
+use crate::raw::util::set::bits;
 
-const ALL_BUCKETS: usize = LEVELS * BUCKETS;
+/// The nanoseconds in a tick.
+pub(super) const TICK: u64 = 1 << 24;
 
-/// Each bucket has one partly filled chunk, its last. A sweep, a cascade and the emptying of a
-/// bucket need up to this many more between them.
-const SPARE_CHUNKS: usize = 4;
+/// The most entries that [`Wheel::drain`] hands over at once.
+pub(super) const AT_MOST_DUE: usize = 4 * CHUNK;
+
+/// For each level, the logarithm of a bucket's width.
+const SHIFTS: [u32; LEVELS] = [TICK.ilog2(), 32, 37, 42, 47, 52, 57];
+const LEVELS: usize = 7;
+
+/// The buckets of the first level. Each other level has 64.
+const NEAR: usize = 512;
+
+/// The bucket after the last level's, which is the postponed list.
+const POSTPONED: usize = NEAR + 64 * (LEVELS - 1);
+
+/// The most chunks that can be partly used: one for each bucket, and some for the lists that are
+/// being taken from, swept or sorted.
+const PARTLY_USED: usize = POSTPONED + 64;
+
+/// Tells whether an entry would fire if it were due now. One that would not is *stale*, and can be
+/// dropped: whoever sets its timer again sends a new notice.
+pub(super) trait Judge {
+    fn is_current(&self, entry: Entry) -> bool;
+
+    /// Moves the current entries to the front, and says how many they are. They are about to fire.
+    fn weed(&self, entries: &mut [Entry]) -> usize;
+}
+
+/// How many entries to have room for.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub(super) timers: usize,
+    /// At most this many of them are invokes.
+    pub(super) invokes: usize,
+}
+
+impl Demand {
+    /// The room for stale entries. More costs memory and saves sweeping. It is one for each timer in
+    /// a small pool, and one for every 16 in a large one. Each invoke adds two, since invokes are
+    /// often cancelled and an entry is a quarter of the size of a record.
+    fn slack(self) -> usize {
+        let for_any = self.timers.min(1 << 15).max(self.timers / 16);
+        for_any + 2 * self.invokes.min(self.timers) + 3 * AT_ONCE
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Bucket {
-    queue: Queue,
-    /// No deadline in it is earlier. It is exact unless that entry has been removed.
-    earliest: u64,
+    list: List,
+    /// The entry with the earliest deadline. It may have been swept out or moved down since.
+    first: Entry,
 }
 
 impl Bucket {
-    const EMPTY: Self = Self {
-        queue: Queue::EMPTY,
-        earliest: u64::MAX,
-    };
+    fn empty() -> Self {
+        let (list, first) = (List::default(), Entry::default().at(u64::MAX));
+        Self { list, first }
+    }
 }
 
+#[inline]
+fn bucket_of(level: usize, time: u64) -> usize {
+    match level {
+        0 => (time / TICK) as usize % NEAR,
+        _ => NEAR + 64 * (level - 1) + (time >> SHIFTS[level]) as usize % 64,
+    }
+}
+
+/// The numbers of the buckets whose bits are set.
+fn occupied<const N: usize>(words: [u64; N]) -> impl Iterator<Item = usize> {
+    (0..N).flat_map(move |word| bits(words[word]).map(move |bit| 64 * word + bit as usize))
+}
+
+/// The start of the bucket of `level` that `time` is in, and its width.
+fn span_of(level: usize, time: u64) -> (u64, u64) {
+    (time >> SHIFTS[level] << SHIFTS[level], 1 << SHIFTS[level])
+}
+
+/// An entry in the heap, after its deadline and the number of its arrival.
+type Queued = Reverse<(u64, u64, Entry)>;
+
 pub(super) struct Wheel {
-    cursor: Cursor,
-    /// No bucket's `earliest` is earlier.
+    lists: Lists,
+    buckets: Box<[Bucket; POSTPONED + 1]>,
+    /// A bit for each bucket that has entries.
+    occupied: [u64; POSTPONED / 64 + 1],
+    /// The start of the first tick that may have entries.
+    cursor: u64,
+    /// For each level, the time from which new entries go to a level above it.
+    horizons: [u64; LEVELS],
+    /// No entry of a level is due before this.
     floor: u64,
-    buckets: Box<[Bucket; ALL_BUCKETS]>,
-    /// For each level, the buckets whose queue is not empty.
-    occupied: [u64; LEVELS],
-    /// The levels that have such a bucket.
-    levels: u16,
-    chunks: Chunks,
+    run: List,
+    heap: BinaryHeap<Queued>,
+    /// Counts what comes to the heap, and runs. Of two ties, the one that arrived first is older.
+    arrivals: u64,
+    run_arrival: u64,
+    /// Whether an entry is postponed because the heap had no room for it.
+    pub(super) has_overflowed: bool,
+    /// The bucket that is being swept, and what that has kept. Those come before its other entries.
+    sweeping: usize,
+    kept: List,
     len: usize,
-    /// The bucket that [`sweep`](Self::sweep) has got to.
-    sweeping: Place,
-    /// The entries of that bucket that have been swept and kept. They are older than those still in
-    /// its queue, and rejoin it before it runs empty.
-    kept: Queue,
+    /// The entries that there are sure to be chunks for, however they are spread.
+    capacity: usize,
+    /// With more entries than this, adding some first sweeps stale ones out.
+    crowded: usize,
 }
 
 impl Wheel {
-    /// An empty wheel with no room.
-    pub(super) fn new(cursor: u64) -> Result<Self, Error> {
-        let buckets = filled_vec(Bucket::EMPTY, ALL_BUCKETS)?;
-        Ok(Self {
-            cursor: Cursor::at(cursor),
-            floor: u64::MAX,
-            buckets: buckets.try_into().map_err(|_| Error::OutOfMemory)?,
-            occupied: [0; LEVELS],
-            levels: 0,
-            chunks: Chunks::default(),
+    /// An empty wheel with no room, at the time `now`.
+    pub(super) fn new(now: u64) -> Result<Self, Error> {
+        let buckets = filled_vec(Bucket::empty(), POSTPONED + 1)?.try_into();
+        let mut wheel = Self {
+            lists: Lists::default(),
+            buckets: buckets.map_err(|_| Error::OutOfMemory)?,
+            occupied: [0; _],
+            cursor: 0,
+            horizons: [0; _],
+            floor: 0,
+            run: List::default(),
+            heap: BinaryHeap::new(),
+            arrivals: 0,
+            run_arrival: 0,
+            has_overflowed: false,
+            sweeping: 0,
+            kept: List::default(),
             len: 0,
-            sweeping: Place::default(),
-            kept: Queue::EMPTY,
+            capacity: 0,
+            crowded: 0,
+        };
+        wheel.clear(now);
+        Ok(wheel)
+    }
+
+    /// Removes every entry but keeps the memory, and puts the cursor at `now`.
+    pub(super) fn clear(&mut self, now: u64) {
+        for list in [mem::take(&mut self.run), mem::take(&mut self.kept)] {
+            self.lists.clear(list);
+        }
+        for number in occupied(mem::take(&mut self.occupied)) {
+            let bucket = mem::replace(&mut self.buckets[number], Bucket::empty());
+            self.lists.clear(bucket.list);
+        }
+        self.heap.clear();
+        (self.cursor, self.floor, self.len) = (now / TICK * TICK, u64::MAX, 0);
+        self.horizons = array::from_fn(|level| match level + 1 {
+            LEVELS => u64::MAX,
+            above => span_of(above, now).0 + 2 * span_of(above, now).1,
+        });
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&*self.buckets)
+            + self.lists.allocated_bytes()
+            + self.heap.capacity() * size_of::<Queued>()
+    }
+
+    /// Grows to hold the timers of `demand` and their slack, if it has less than two thirds of that
+    /// slack. It also sets the length at which sweeping starts.
+    pub(super) fn fit(&mut self, demand: Demand) -> Result<(), Error> {
+        let (timers, slack) = (demand.timers, demand.slack());
+        let mut result = Ok(());
+        if self.capacity < timers + slack * 2 / 3 {
+            // The heap can do without: what does not fit in it is postponed.
+            let _ =
+                (self.heap).try_reserve((timers.min(512) + CHUNK).saturating_sub(self.heap.len()));
+            while self.capacity < timers + slack && result.is_ok() {
+                result = self.lists.add_page();
+                let chunks = self.lists.chunks().saturating_sub(2);
+                self.capacity = chunks.max(chunks.saturating_sub(PARTLY_USED) * CHUNK);
+            }
+        }
+        self.crowded = self.capacity - self.capacity.saturating_sub(timers) / 4;
+        result
+    }
+
+    /// Whether a new wheel for `demand` would be less than half as large.
+    pub(super) fn is_oversized(&self, demand: Demand) -> bool {
+        self.capacity.max(self.heap.capacity()) > 2 * (demand.timers + demand.slack())
+    }
+
+    /// Makes room to add `count` entries, which is at most [`AT_ONCE`].
+    ///
+    /// Cancelling a timer leaves its entry behind. As the wheel fills up it sweeps those out rather
+    /// than grow, a few for each that is added, so that no frame pays for all of it.
+    #[inline]
+    pub(super) fn make_room(
+        &mut self,
+        count: usize,
+        demand: impl FnOnce() -> Demand,
+        judge: &dyn Judge,
+    ) -> Result<(), Error> {
+        match self.len + count <= self.crowded {
+            true => Ok(()),
+            false => self.thin_out(count, demand(), judge),
+        }
+    }
+
+    #[cold]
+    fn thin_out(&mut self, count: usize, demand: Demand, judge: &dyn Judge) -> Result<(), Error> {
+        let is_full = |wheel: &Self| wheel.len + count > wheel.capacity;
+        let grown = self.fit(demand);
+        // At this pace a sweep of everything ends before the wheel is full.
+        let mut left = count * (self.len / (self.capacity - self.crowded + 1) + 1);
+        while left > 0 && self.len + count > self.crowded {
+            left = left.saturating_sub(self.sweep(judge));
+        }
+        if !is_full(self) || grown.is_err() {
+            return grown.or_else(|error| if is_full(self) { Err(error) } else { Ok(()) });
+        }
+        self.sweep_heap(judge);
+        let mut left = self.len + POSTPONED;
+        while left > 0 && self.len + count > self.crowded {
+            left = left.saturating_sub(self.sweep(judge));
+        }
+        if self.len + count <= self.crowded {
+            return Ok(());
+        }
+        // The run is not swept, and racing calls can make `demand` count too few timers.
+        let timers = self.len + count;
+        let grown = self.fit(Demand { timers, ..demand });
+        if is_full(self) { grown } else { Ok(()) }
+    }
+
+    /// Drops the stale entries of one chunk, and says how many it has looked at, or else 1.
+    fn sweep(&mut self, judge: &dyn Judge) -> usize {
+        let bucket = self.sweeping;
+        let few = self
+            .lists
+            .pop_few(&mut self.buckets[bucket].list)
+            .unwrap_or_default();
+        for &entry in &few {
+            match judge.is_current(entry) {
+                true => self.lists.push(&mut self.kept, entry),
+                false => self.len -= 1,
+            }
+        }
+        if self.buckets[bucket].list.is_empty() {
+            self.buckets[bucket].list = mem::take(&mut self.kept);
+            if self.buckets[bucket].list.is_empty() {
+                self.take_bucket(bucket);
+            }
+            self.sweeping = (self.occupied_from(bucket + 1).or(self.occupied_from(0))).unwrap_or(0);
+        }
+        few.len().max(1)
+    }
+
+    fn sweep_heap(&mut self, judge: &dyn Judge) {
+        let before = self.heap.len();
+        self.heap.retain(|queued| judge.is_current(queued.0.2));
+        self.len -= before - self.heap.len();
+    }
+
+    /// Adds an entry. The caller must have made room for it, or have just popped another.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, entry: Entry) {
+        self.len += 1;
+        match entry.deadline >= self.cursor + TICK && entry.deadline < self.horizons[0] {
+            true => self.file(bucket_of(0, entry.deadline), entry),
+            false => self.insert_elsewhere(entry),
+        }
+    }
+
+    fn insert_elsewhere(&mut self, entry: Entry) {
+        let is_late = entry.deadline < self.cursor + TICK * u64::from(!self.run.is_empty());
+        if !is_late {
+            let level = self.horizons.partition_point(|&it| it <= entry.deadline);
+            self.file(bucket_of(level, entry.deadline), entry);
+        } else if self.heap.try_reserve(1).is_ok() {
+            self.queue(entry);
+        } else {
+            self.has_overflowed = true;
+            self.file(POSTPONED, entry);
+        }
+    }
+
+    /// As [`insert`](Self::insert), for an entry that must wait for the next advance.
+    pub(super) fn postpone(&mut self, entry: Entry) {
+        self.len += 1;
+        self.file(POSTPONED, entry);
+    }
+
+    /// Lets the postponed entries fire.
+    pub(super) fn admit_postponed(&mut self) {
+        self.has_overflowed = false;
+        let mut list = self.take_bucket(POSTPONED);
+        while let Some(few) = self.lists.pop_few(&mut list) {
+            few.into_iter()
+                .for_each(|entry| self.insert_elsewhere(entry));
+        }
+    }
+
+    #[inline(always)]
+    fn file(&mut self, number: usize, entry: Entry) {
+        let bucket = &mut self.buckets[number];
+        self.lists.push(&mut bucket.list, entry);
+        if entry.deadline < bucket.first.deadline {
+            bucket.first = entry;
+            self.occupied[number / 64] |= 1 << (number % 64);
+            self.floor = self.floor.min(entry.deadline);
+        }
+    }
+
+    /// There must be room in the heap.
+    fn queue(&mut self, entry: Entry) {
+        self.arrivals += 1;
+        self.heap
+            .push(Reverse((entry.deadline, self.arrivals, entry)));
+    }
+
+    /// Empties a bucket.
+    fn take_bucket(&mut self, number: usize) -> List {
+        self.occupied[number / 64] &= !(1 << (number % 64));
+        let rest = mem::replace(&mut self.buckets[number], Bucket::empty()).list;
+        let mut list = if number == self.sweeping {
+            mem::take(&mut self.kept)
+        } else {
+            List::default()
+        };
+        self.lists.append(&mut list, rest);
+        list
+    }
+
+    /// Takes a bucket's first few entries, or notes that it is empty.
+    fn take_few(&mut self, number: usize) -> Option<Few> {
+        let list = match number == self.sweeping && !self.kept.is_empty() {
+            true => &mut self.kept,
+            false => &mut self.buckets[number].list,
+        };
+        let few = self.lists.pop_few(list);
+        if few.is_none() {
+            self.take_bucket(number);
+        }
+        few
+    }
+
+    /// The first bucket from this one on that has entries.
+    fn occupied_from(&self, number: usize) -> Option<usize> {
+        let mut mask = u64::MAX << (number % 64);
+        (number / 64..self.occupied.len()).find_map(|word| {
+            let bits = self.occupied[word] & mem::replace(&mut mask, u64::MAX);
+            (bits != 0).then(|| 64 * word + bits.trailing_zeros() as usize)
         })
     }
 
-    #[inline]
-    pub(super) fn cursor(&self) -> u64 {
-        self.cursor.time
+    /// The earliest bucket of each level that has entries, the lowest level first.
+    fn first_buckets(&self) -> impl Iterator<Item = usize> {
+        (0..LEVELS).filter_map(|level| {
+            let start = bucket_of(level, 0);
+            let end = start + if level == 0 { NEAR } else { 64 };
+            if level > 0 && self.occupied[start / 64] == 0 {
+                return None;
+            }
+            let from = |number| self.occupied_from(number).filter(|&found| found < end);
+            from(bucket_of(level, self.cursor)).or_else(|| from(start))
+        })
     }
 
-    /// A time that no deadline precedes. [`pull`](Self::pull) raises it.
-    #[inline]
-    pub(super) fn floor(&self) -> u64 {
-        self.floor
+    /// Moves the cursor to the first tick that may have an entry due by `limit`, and takes its bucket.
+    fn take_due_bucket(&mut self, limit: u64) -> Option<List> {
+        while self.floor <= limit {
+            let firsts = self
+                .first_buckets()
+                .map(|it| self.buckets[it].first.deadline);
+            self.floor = firsts.min().unwrap_or(u64::MAX);
+            if self.floor <= limit {
+                self.move_cursor(self.floor);
+                let bucket = bucket_of(0, self.cursor);
+                // It may have come from an upper level, and have no earlier entry left.
+                if self.buckets[bucket].first.deadline <= limit {
+                    return Some(self.take_bucket(bucket));
+                }
+            }
+        }
+        None
     }
 
+    /// Moves the cursor to the tick of `time`, before which no level may have an entry.
+    fn move_cursor(&mut self, time: u64) {
+        self.cursor = self.cursor.max(time / TICK * TICK);
+        for level in (0..LEVELS - 1).rev() {
+            if self.horizons[level] <= self.cursor {
+                self.horizons[level] = span_of(level + 1, self.cursor).0;
+                self.move_down(level, usize::MAX);
+            }
+        }
+    }
+
+    /// Moves about `count` entries to `level` from the bucket above that starts at its horizon. Once
+    /// that is empty, the horizon moves on.
+    fn move_down(&mut self, level: usize, count: usize) {
+        let above = bucket_of(level + 1, self.horizons[level]);
+        for _ in 0..count.div_ceil(CHUNK) {
+            let Some(few) = self.take_few(above) else {
+                self.horizons[level] += 1 << SHIFTS[level + 1];
+                return;
+            };
+            few.into_iter()
+                .for_each(|entry| self.file(bucket_of(level, entry.deadline), entry));
+        }
+    }
+
+    /// Ends an advance of length `step`, in which all that was due by `time` has been popped.
+    pub(super) fn move_to(&mut self, time: u64, step: u64) {
+        self.move_cursor(time);
+        for level in (0..LEVELS - 1).rev() {
+            let ((start, width), horizon) = (span_of(level + 1, self.cursor), self.horizons[level]);
+            if horizon == start + width && horizon < self.horizons[level + 1] {
+                // At this pace it is done when the clock is half way there.
+                let above = bucket_of(level + 1, horizon);
+                let len = self.buckets[above].list.len() + self.kept.len();
+                let left = (start + width / 2).saturating_sub(time).max(step).max(1);
+                let share = len as u128 * u128::from(step) / u128::from(left);
+                self.move_down(level, share as usize + 16 * CHUNK);
+            }
+        }
+    }
+
+    /// The earliest entry of the run and the heap, and whether it is in the heap.
     #[inline]
+    fn front(&self) -> Option<(Entry, bool)> {
+        match (self.lists.first(&self.run), self.heap.peek()) {
+            (Some(entry), None) => Some((entry, false)),
+            (Some(entry), Some(Reverse((deadline, arrival, _))))
+                if (entry.deadline, self.run_arrival) < (*deadline, *arrival) =>
+            {
+                Some((entry, false))
+            }
+            (_, queued) => queued.map(|queued| (queued.0.2, true)),
+        }
+    }
+
+    /// The next entry that is due by `limit`, by deadline and then by age. It may be stale.
+    #[inline]
+    pub(super) fn peek(&mut self, limit: u64, judge: &dyn Judge) -> Option<Entry> {
+        if self.run.is_empty() && self.floor <= limit {
+            self.start_run(limit, judge);
+        }
+        self.front()
+            .map(|(entry, _)| entry)
+            .filter(|entry| entry.deadline <= limit)
+    }
+
+    fn start_run(&mut self, limit: u64, judge: &dyn Judge) {
+        let limit = self
+            .heap
+            .peek()
+            .map_or(limit, |queued| limit.min(queued.0.0));
+        while self.run.is_empty()
+            && let Some(list) = self.take_due_bucket(limit)
+        {
+            self.run = self.lists.sort(list, &|entries| judge.weed(entries));
+            self.len -= list.len() - self.run.len();
+            self.arrivals += 1;
+            self.run_arrival = self.arrivals;
+        }
+    }
+
+    /// Removes the entry that [`peek`](Self::peek) has just returned.
+    #[inline]
+    pub(super) fn pop(&mut self) {
+        self.len -= 1;
+        match self.heap.is_empty() || self.front().is_some_and(|(_, is_queued)| !is_queued) {
+            true => self.lists.consume(&mut self.run, 1),
+            false => _ = self.heap.pop(),
+        }
+    }
+
+    /// Hands `due` all that is due by `limit`, in batches and in any order. It goes through a tick
+    /// that is partly due each time, so it is for steps of about that length.
+    pub(super) fn drain(&mut self, limit: u64, due: &mut dyn FnMut(&[Entry])) {
+        if self.run.is_empty() && self.heap.is_empty() && self.floor > limit {
+            return;
+        }
+        let (mut early, mut later) = ([Entry::default(); AT_MOST_DUE], [Entry::default(); CHUNK]);
+        let mut count = 0;
+        while let Some((entry, _)) = self.front().filter(|(entry, _)| entry.deadline <= limit) {
+            self.pop();
+            (early[count], count) = (entry, count + 1);
+            if count == AT_MOST_DUE {
+                due(&early[..mem::take(&mut count)]);
+            }
+        }
+        while self.run.is_empty()
+            && let Some(mut list) = self.take_due_bucket(limit)
+        {
+            let (bucket, is_whole) = (bucket_of(0, self.cursor), self.cursor + TICK - 1 <= limit);
+            while let few @ [_, ..] = self.lists.front(&list) {
+                if count + CHUNK > AT_MOST_DUE {
+                    due(&early[..mem::take(&mut count)]);
+                }
+                let (len, mut left) = (few.len(), 0);
+                if is_whole {
+                    early[count..count + len].copy_from_slice(few);
+                    count += len;
+                } else {
+                    // Without a branch: each entry is written to both sides, and one side keeps it.
+                    for &entry in few {
+                        (early[count % AT_MOST_DUE], later[left % CHUNK]) = (entry, entry);
+                        let is_due = usize::from(entry.deadline <= limit);
+                        (count, left) = (count + is_due, left + 1 - is_due);
+                    }
+                }
+                self.lists.consume(&mut list, len);
+                self.len -= len - left;
+                (later[..left].iter()).for_each(|&entry| self.file(bucket, entry));
+            }
+        }
+        due(&early[..count]);
+    }
+
+    /// The earliest deadline of a current entry.
+    ///
+    /// The cursor must not get far ahead of the clock, so this cannot sort a later tick. If a
+    /// bucket's first entry is stale it moves the bucket to the heap instead. Each entry moves only
+    /// once, however often this is called.
+    pub(super) fn earliest(&mut self, judge: &dyn Judge) -> Option<u64> {
+        while self.occupied_from(POSTPONED).is_none() {
+            while self
+                .front()
+                .is_some_and(|(entry, _)| !judge.is_current(entry))
+            {
+                self.pop();
+            }
+            let front = self.front().map(|(entry, _)| entry.deadline);
+            let firsts = self.first_buckets().map(|it| self.buckets[it].first);
+            let first = firsts.min_by_key(|entry| entry.deadline);
+            match first.filter(|first| front.is_none_or(|front| first.deadline < front)) {
+                None => return front,
+                Some(first) if judge.is_current(first) => return Some(first.deadline),
+                // The lowest level goes first, since its ties are the older.
+                Some(_) => {
+                    let bucket = self.first_buckets().next()?;
+                    let len = self.buckets[bucket].list.len() + self.kept.len();
+                    if self.heap.try_reserve(len).is_err() {
+                        break;
+                    }
+                    while let Some(few) = self.take_few(bucket) {
+                        for entry in few {
+                            match judge.is_current(entry) {
+                                true => self.queue(entry),
+                                false => self.len -= 1,
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        // Some entries are postponed, or the heap cannot grow, so look at every entry.
+        let mut earliest = None;
+        self.for_each(&mut |entries| {
+            let current = entries.iter().filter(|&&entry| judge.is_current(entry));
+            earliest = current.map(|entry| entry.deadline).chain(earliest).min();
+        });
+        earliest
+    }
+
     pub(super) fn len(&self) -> usize {
         self.len
     }
 
-    /// The chunks that hold `entries` whatever their deadlines.
-    fn chunks_for(entries: usize) -> usize {
-        entries.div_ceil(CHUNK) + entries.min(ALL_BUCKETS) + SPARE_CHUNKS
-    }
-
-    /// How many entries it can hold without allocating: the inverse of `chunks_for`.
-    pub(super) fn capacity(&self) -> usize {
-        let chunks = self.chunks.capacity().saturating_sub(SPARE_CHUNKS);
-        let with_a_chunk_each = chunks * CHUNK / (CHUNK + 1);
-        with_a_chunk_each.max(chunks.saturating_sub(ALL_BUCKETS) * CHUNK)
-    }
-
-    pub(super) fn reserve(&mut self, capacity: usize) -> Result<(), Error> {
-        self.chunks.reserve(Self::chunks_for(capacity))
-    }
-
-    /// About how many bytes a wheel of this capacity takes.
-    pub(super) fn bytes_for(capacity: usize) -> usize {
-        size_of::<[Bucket; ALL_BUCKETS]>() + Chunks::bytes_for(Self::chunks_for(capacity))
-    }
-
-    pub(super) fn allocated_bytes(&self) -> usize {
-        size_of_val(&*self.buckets) + self.chunks.allocated_bytes()
-    }
-
-    /// There must be room, and the deadline must not be before the cursor.
-    #[inline(always)]
-    pub(super) fn insert(&mut self, entry: Entry) {
-        debug_assert!(self.len < self.capacity() && entry.deadline >= self.cursor.time);
-        self.len += 1;
-        self.place(entry);
-    }
-
-    /// As [`insert`](Self::insert), for each.
-    #[inline]
-    pub(super) fn insert_all(&mut self, entries: &[Entry]) {
-        self.len += entries.len();
-        debug_assert!(self.len <= self.capacity());
-        debug_assert!(entries.iter().all(|it| it.deadline >= self.cursor.time));
-        entries.iter().for_each(|&entry| self.place(entry));
-    }
-
-    #[inline(always)]
-    fn place(&mut self, entry: Entry) {
-        probe::step();
-        let place = self.cursor.place_of(entry.deadline);
-        let bucket = &mut self.buckets[place.index()];
-        if entry.deadline < bucket.earliest || !self.chunks.try_push(&mut bucket.queue, entry) {
-            self.place_slowly(place, entry);
-        }
-    }
-
-    /// For an entry that is its bucket's earliest, as the first one is, or that starts a chunk.
-    #[inline(never)]
-    fn place_slowly(&mut self, place: Place, entry: Entry) {
-        self.occupied[place.level()] |= place.bit();
-        self.levels |= 1 << place.level();
-        self.floor = self.floor.min(entry.deadline);
-        let bucket = &mut self.buckets[place.index()];
-        bucket.earliest = bucket.earliest.min(entry.deadline);
-        self.chunks.push(&mut bucket.queue, entry);
-    }
-
-    /// The first bucket that is not empty, and the lower bound on its deadlines.
-    #[inline]
-    fn first(&self) -> Option<(Place, u64)> {
-        let level = self.levels.trailing_zeros() as usize;
-        let place = Place::first(level, *self.occupied.get(level)?, self.cursor.time);
-        Some((place, self.buckets[place.index()].earliest))
-    }
-
-    /// Removes the earliest entries and passes them to `take`, unless nothing is due by `limit`.
-    ///
-    /// Without a `horizon` it takes one entry. With one it may take up to a chunk, unsorted and
-    /// none later than the horizon. Entries that are not `current` may be dropped on the way.
-    #[inline]
-    pub(super) fn pull(
-        &mut self,
-        limit: u64,
-        horizon: Option<u64>,
-        current: impl Fn(Entry) -> bool,
-        take: impl FnOnce(&[Entry]),
-    ) {
-        while let Some((place, earliest)) = self.first().filter(|first| first.1 <= limit) {
-            if horizon.is_some_and(|horizon| self.can_take_chunk(place, earliest, horizon)) {
-                self.take_chunk(place, take);
-                break;
+    /// Shows `visit` every entry, a few at a time, so that ties come in the order of their firing.
+    pub(super) fn for_each(&mut self, visit: &mut dyn FnMut(&[Entry])) {
+        // Sorted, it is still a heap.
+        let mut queued = mem::take(&mut self.heap).into_vec();
+        queued.sort_unstable_by(|a, b| b.cmp(a));
+        let is_early = |queued: &&Queued| queued.0.1 < self.run_arrival;
+        (queued.iter().filter(is_early)).for_each(|it| visit(&[it.0.2]));
+        self.lists.for_each(self.run, visit);
+        (queued.iter().filter(|it| !is_early(it))).for_each(|it| visit(&[it.0.2]));
+        for number in occupied(self.occupied) {
+            if number == self.sweeping {
+                self.lists.for_each(self.kept, visit);
             }
-            self.move_to(earliest, &current);
-            if place.level() == 0 {
-                take(&[self.pop_front(place)]);
-                break;
-            }
+            self.lists.for_each(self.buckets[number].list, visit);
         }
-        self.floor = self.first().map_or(u64::MAX, |(_, earliest)| earliest);
+        self.heap = queued.into();
     }
 
-    /// Whether the first chunk of the first bucket holds the wheel's earliest entries, and none is
-    /// later than `horizon`. `earliest` is that bucket's, and is not later than `horizon`.
-    #[inline]
-    fn can_take_chunk(&self, place: Place, earliest: u64, horizon: u64) -> bool {
-        if place.level() > ROLLING || self.has_kept(place) {
-            // A high bucket must cascade. So must one that is half swept, unless it is on level 0,
-            // where all entries tie.
-            return place.level() == 0;
-        }
-        let queue = self.buckets[place.index()].queue;
-        let is_near = place.span_around(earliest).1 <= horizon;
-        // Timers that were set together often share a deadline, and then need no sorting. On the
-        // rolling level they still cascade, which drops the stale ones.
-        let are_ties = || (self.chunks.first(queue).iter()).all(|entry| entry.deadline == earliest);
-        is_near && queue.is_one_chunk() || place.level() < ROLLING && are_ties()
-    }
-
-    /// Hands `take` a chunk of the first bucket, if an entry of it may be due before `limit`. The
-    /// cursor stays.
-    pub(super) fn pull_early(&mut self, limit: u64, take: impl FnOnce(&[Entry])) -> bool {
-        let first = self.first().filter(|&(_, earliest)| earliest < limit);
-        first
-            .map(|(place, _)| self.take_chunk(place, take))
-            .is_some()
-    }
-
-    #[inline]
-    fn has_kept(&self, place: Place) -> bool {
-        place == self.sweeping && !self.kept.is_empty()
-    }
-
-    /// Removes from the front of a bucket that is not empty. A sweep of it keeps its position.
-    #[inline]
-    fn remove<R>(&mut self, place: Place, pop: impl FnOnce(&mut Chunks, &mut Queue) -> R) -> R {
-        let queue = match self.has_kept(place) {
-            true => &mut self.kept,
-            false => &mut self.buckets[place.index()].queue,
-        };
-        let removed = pop(&mut self.chunks, queue);
-        if self.buckets[place.index()].queue.is_empty() {
-            self.vacate(place);
-        }
-        removed
-    }
-
-    #[inline]
-    fn take_chunk(&mut self, place: Place, take: impl FnOnce(&[Entry])) {
-        self.len -= self.remove(place, |chunks, queue| {
-            let entries = chunks.pop_chunk(queue);
-            take(entries);
-            entries.len()
-        });
-    }
-
-    fn pop_front(&mut self, place: Place) -> Entry {
-        self.len -= 1;
-        self.remove(place, Chunks::pop)
-    }
-
-    #[inline]
-    fn vacate(&mut self, place: Place) -> Queue {
-        self.occupied[place.level()] &= !place.bit();
-        if self.occupied[place.level()] == 0 {
-            self.levels &= !(1 << place.level());
-        }
-        mem::replace(&mut self.buckets[place.index()], Bucket::EMPTY).queue
-    }
-
-    /// Moves the cursor to `limit`, which is not before it, and hands `due` all that is due by
-    /// then, a few entries at a time. They come in no particular order, which saves most of the
-    /// cascades.
-    #[inline]
-    pub(super) fn drain(&mut self, limit: u64, mut due: impl FnMut(&[Entry])) {
-        self.cascade(limit, u16::MAX, |wheel, _, entries| {
-            let mut ready = ArrayVec::<Entry, CHUNK>::new();
-            for &entry in entries {
-                if entry.deadline <= limit {
-                    ready.push(entry);
-                } else {
-                    wheel.place(entry);
+    /// A copy without the stale entries, which fires in the same order and has room for `demand`.
+    /// Nothing may be postponed.
+    pub(super) fn shrunk(&mut self, demand: Demand, judge: &dyn Judge) -> Result<Self, Error> {
+        let mut copy = Self::new(self.cursor)?;
+        let mut result = copy.fit(demand);
+        self.for_each(&mut |entries| {
+            for &entry in entries.iter().filter(|&&entry| judge.is_current(entry)) {
+                result = result
+                    .clone()
+                    .and_then(|()| copy.make_room(1, || demand, judge));
+                if result.is_ok() {
+                    copy.insert(entry);
                 }
             }
-            wheel.len -= ready.len();
-            due(&ready);
         });
+        result.map(|()| copy)
     }
-
-    /// Moves the cursor to a time that no deadline precedes, unless it is there or beyond.
-    ///
-    /// Entries that are not `current` are dropped as they cascade from the first rolling level,
-    /// within a frame of their deadline. Testing them also brings the state of the other timers
-    /// into the cache, just before they fire.
-    pub(super) fn move_to(&mut self, time: u64, current: impl Fn(Entry) -> bool) {
-        if time > self.cursor.time {
-            // The lowest level's entries stay where they are.
-            self.cascade(time, !1, |wheel, level, entries| match level {
-                ROLLING => wheel.filter(entries, &current, Self::place),
-                _ => entries.iter().for_each(|&entry| wheel.place(entry)),
-            });
-        }
-    }
-
-    /// Moves the cursor, empties the buckets of these `levels` that it has passed or come near, and
-    /// gives their entries to `refile`, with the level that they were on.
-    fn cascade(
-        &mut self,
-        time: u64,
-        levels: u16,
-        mut refile: impl FnMut(&mut Self, usize, &[Entry]),
-    ) {
-        let from = mem::replace(&mut self.cursor, Cursor::at(time)).time;
-        // The lower levels go first. Each level reuses its buckets in a circle, so those that the
-        // cursor has passed must be emptied before entries cascade into them.
-        let mut levels = levels & self.levels & level::moved(from, time);
-        while levels != 0 {
-            let level = levels.trailing_zeros() as usize;
-            levels &= levels - 1;
-            let mut near = self.occupied[level] & level::come_near(level, from, time);
-            while near != 0 {
-                let place = Place::first(level, near, from);
-                near &= !place.bit();
-                self.rejoin(place);
-                let mut queue = self.vacate(place);
-                while !queue.is_empty() {
-                    let entries = *self.chunks.pop_chunk(&mut queue);
-                    refile(self, level, &entries);
-                }
-            }
-        }
-    }
-
-    /// Passes the `current` entries of a chunk to `keep`, and forgets the others.
-    #[inline]
-    fn filter(
-        &mut self,
-        entries: &[Entry],
-        current: impl Fn(Entry) -> bool,
-        keep: impl Fn(&mut Self, Entry),
-    ) {
-        // Testing all of them first lets the cache misses overlap.
-        let verdict = |bits: u32, &entry| bits << 1 | u32::from(current(entry));
-        let mut verdicts = entries.iter().rev().fold(0, verdict);
-        self.len -= entries.len() - verdicts.count_ones() as usize;
-        while verdicts != 0 {
-            keep(self, entries[verdicts.trailing_zeros() as usize]);
-            verdicts &= verdicts - 1;
-        }
-    }
-
-    /// Drops the entries of one chunk that are not `current`, and returns how many it looked at.
-    /// Repeated calls go round the whole wheel.
-    pub(super) fn sweep(&mut self, current: impl Fn(Entry) -> bool) -> usize {
-        if self.len == 0 {
-            return 0;
-        }
-        while self.buckets[self.sweeping.index()].queue.is_empty() {
-            self.sweeping = self.sweeping.next_in_use(&self.occupied);
-        }
-        let place = self.sweeping;
-        let queue = &mut self.buckets[place.index()].queue;
-        let entries = *self.chunks.pop_chunk(queue);
-        self.filter(&entries, current, |wheel, entry| {
-            wheel.chunks.push(&mut wheel.kept, entry);
-        });
-        if self.buckets[place.index()].queue.is_empty() {
-            if self.kept.is_empty() {
-                self.vacate(place);
-            }
-            self.rejoin(place);
-            self.sweeping = place.next_in_use(&self.occupied);
-        }
-        entries.len()
-    }
-
-    /// If `place` is being swept, puts what was kept back at its front.
-    #[inline]
-    fn rejoin(&mut self, place: Place) {
-        if self.has_kept(place) {
-            let queue = &mut self.buckets[place.index()].queue;
-            *queue = self.chunks.join(mem::take(&mut self.kept), *queue);
-        }
-    }
-
-    /// Removes every entry, and sets the cursor, which may move backwards.
-    pub(super) fn clear(&mut self, cursor: u64) {
-        self.rejoin(self.sweeping);
-        for index in in_use(mem::take(&mut self.occupied)) {
-            let bucket = mem::replace(&mut self.buckets[index], Bucket::EMPTY);
-            self.chunks.free_all(bucket.queue);
-        }
-        (self.cursor, self.floor) = (Cursor::at(cursor), u64::MAX);
-        (self.levels, self.len) = (0, 0);
-    }
-
-    /// Every entry, a chunk at a time. Those of one bucket are in the order of their arrival.
-    pub(super) fn chunks(&self) -> impl Iterator<Item = &[Entry]> {
-        let queues = in_use(self.occupied).map(|index| self.buckets[index].queue);
-        let queues = iter::once(self.kept).chain(queues);
-        queues.flat_map(|queue| self.chunks.of(queue))
-    }
-
-    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.chunks().flatten().copied()
-    }
-}
-
-/// The indices of the buckets in these masks.
-#[inline]
-fn in_use(mut occupied: [u64; LEVELS]) -> impl Iterator<Item = usize> {
-    let mut level = 0;
-    iter::from_fn(move || {
-        while *occupied.get(level)? == 0 {
-            level += 1;
-        }
-        let bucket = occupied[level].trailing_zeros() as usize;
-        occupied[level] &= occupied[level] - 1;
-        Some(level * BUCKETS + bucket)
-    })
 }

@@ -87,7 +87,7 @@ fn ready_that_borrows(builder: Builder<u8>) {
 }
 
 fn duplicate_without_clone<T: Send + 'static>(pool: &mut Pool<T>) {
-    pool.duplicate(); //~ E0277 Clone
+    pool.duplicate(); //~ E0599 Clone
 }
 
 fn a_pool_of_values_has_the_bounds_of_any_other() {

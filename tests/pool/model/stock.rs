@@ -90,13 +90,21 @@ impl Stock {
         unhandled.count() * usize::from(self.viewed.is_none())
     }
 
+    /// How many of those an acquire may leave, and grow the pool instead.
+    fn may_wait(&self) -> usize {
+        match (self.settings.max, self.growth) {
+            (None, Growth::Step(1)) => self.counts().iter().sum::<usize>() / 32,
+            _ => 0,
+        }
+    }
+
     /// Takes note of an attempt to acquire, and returns whether it should have succeeded.
     pub fn acquire(&mut self) -> bool {
         let reclaimed = self.reclaimed();
         match self.settings.reclaim {
             Reclaim::Manual => assert_eq!(reclaimed, 0, "acquire reclaimed under Manual"),
             _ => assert!(
-                self.idle > 0 || self.reclaimable() == 0,
+                self.idle > 0 || self.reclaimable() <= self.may_wait(),
                 "acquire did not reclaim"
             ),
         }

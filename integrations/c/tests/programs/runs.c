@@ -114,6 +114,31 @@ static void trim_frees_what_has_no_object_left(size_t size, size_t count) {
     OK(bandolier_pool_destroy(pool));
 }
 
+static void a_walk_does_not_meet_what_is_spawned_ahead_of_it(void) {
+    bandolier_pool *pool = filled(8, 8, COUNT);
+    OK(bandolier_release_batch(pool, handles + 100, COUNT - 100, NULL));
+    OK(bandolier_collect(pool, NULL));
+    bandolier_view view;
+    OK(bandolier_pin(pool, &view));
+    for (size_t expected = 100; expected <= 400; expected *= 2) {
+        bandolier_iter walk;
+        bandolier_handle handle;
+        size_t kills = 0;
+        OK(bandolier_view_iter(&view, &walk));
+        for (; bandolier_iter_next(&walk, &handle, NULL) == BANDOLIER_OK; kills++) {
+            OK(bandolier_release(pool, handle));
+            for (int half = 0; half < 2; half++) {
+                bandolier_lease lease;
+                OK(bandolier_acquire(pool, &lease));
+                OK(bandolier_publish(&lease, &handle));
+            }
+        }
+        CHECK(kills == expected);
+    }
+    OK(bandolier_unpin(&view));
+    OK(bandolier_pool_destroy(pool));
+}
+
 int main(void) {
     any_size_with_any_gaps(1, 1, COUNT, 13);
     any_size_with_any_gaps(3, 1, COUNT, 13);
@@ -122,6 +147,7 @@ int main(void) {
     any_size_with_any_gaps(8, 8192, 200, 17);
     any_size_with_any_gaps(200000, 64, 70, 70);
     a_run_shows_what_has_ended_since();
+    a_walk_does_not_meet_what_is_spawned_ahead_of_it();
     trim_frees_what_has_no_object_left(512, COUNT);
     trim_frees_what_has_no_object_left(200000, 20);
 }

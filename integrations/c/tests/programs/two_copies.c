@@ -97,12 +97,16 @@ int main(int argc, char **argv) {
     bandolier_options options = numbers(0);
     OK(copies[0].create(&options, &pool));
 
-    // This is the first thread of one copy. The first thread of the other must not see its cache.
+    // This is the first thread of one copy. The first thread of the other must not take that cache for
+    // its own: an owner takes from the top, and another thread from the bottom.
     pthread_t threads[4];
+    bandolier_lease two[2];
+    for (int i = 0; i < 2; i++) OK(copies[0].acquire(pool, &two[i]));
+    for (int i = 0; i < 2; i++) OK(copies[0].give_back(&two[i]));
     void *mine = peek(&copies[0]), *theirs = NULL;
     CHECK(peek(&copies[0]) == mine);
     CHECK(pthread_create(threads, NULL, peek, &copies[1]) == 0 && pthread_join(*threads, &theirs) == 0);
-    CHECK(theirs != mine && peek(&copies[0]) == mine);
+    CHECK(theirs != mine);
 
     for (int i = 0; i < 4; i++) CHECK(pthread_create(&threads[i], NULL, churn, &copies[i % 2]) == 0);
     for (int i = 0; i < 4; i++) CHECK(pthread_join(threads[i], NULL) == 0);

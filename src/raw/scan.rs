@@ -1,0 +1,391 @@
+//! Walking the live slots in a range of indices.
+//!
+//! The range is taken in *blocks* of up to 64 slots, and blocks that are wholly free are skipped.
+//! On entering one, a scan makes a mask of the slots that are live and older than its pass, so gaps
+//! cost no mispredicted branch. Under a pin none of those can become another object. Each is still
+//! checked at the moment it is yielded, so one that ends during the walk is skipped.
+//!
+//! Finding the next block is not inlined, and takes no reference to the scan. That keeps `next`
+//! small enough to be inlined into every loop, and lets the scan's fields stay in registers.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::{hint, iter, mem, slice};
+
+use super::key::Key;
+use super::slots::{Column, PAGE, Shape, Slot, Slots};
+use super::util::memory::prefetch;
+use super::util::set::{BLOCK, bits, within};
+use super::word::Word;
+use crate::sync::Ordering::{Acquire, Relaxed};
+use crate::sync::{AtomicU32, fence};
+
+/// A scan prefetches ahead only if the pool's objects take more bytes than this. In a smaller pool
+/// that only costs time.
+const LARGE: usize = 4 << 20;
+
+/// The number of a pass that leaves nothing out.
+pub(super) const EVERYTHING: u64 = u64::MAX;
+
+/// A bit for each of the words that is live. It orders nothing.
+#[cfg(any(not(target_feature = "sse2"), not(target_arch = "x86_64"), loom, miri))]
+#[inline]
+fn live_mask(words: &[AtomicU32; BLOCK as usize]) -> u64 {
+    let bit = |word: &AtomicU32| u64::from(Word(word.load(Relaxed)).is_live());
+    words.iter().rfold(0, |mask, word| 2 * mask + bit(word))
+}
+
+/// The same with vector loads, which the compiler does not use for atomics.
+#[cfg(all(target_feature = "sse2", target_arch = "x86_64", not(any(loom, miri))))]
+#[inline]
+fn live_mask(words: &[AtomicU32; BLOCK as usize]) -> u64 {
+    use std::arch::asm;
+    use std::arch::x86_64::*;
+
+    let not_live = |sixteen: &[AtomicU32; 16]| {
+        // SAFETY: SSE2 is enabled, and the loads are inside `sixteen`. They do what a relaxed load
+        // of each word would: x86 reads every aligned four bytes of a vector load at once.
+        unsafe {
+            let (a, b, c, d);
+            asm!(
+                "movdqu {a}, [{words}]",
+                "movdqu {b}, [{words} + 16]",
+                "movdqu {c}, [{words} + 32]",
+                "movdqu {d}, [{words} + 48]",
+                words = in(reg) sixteen,
+                a = out(xmm_reg) a, b = out(xmm_reg) b, c = out(xmm_reg) c, d = out(xmm_reg) d,
+                options(nostack, preserves_flags, readonly),
+            );
+            // Each bit is moved to its word's sign, which packing keeps.
+            let sign = _mm_slli_epi32::<{ super::word::NOT_LIVE.leading_zeros() as i32 }>;
+            let pack = |low, high| _mm_packs_epi32(sign(low), sign(high));
+            _mm_movemask_epi8(_mm_packs_epi16(pack(a, b), pack(c, d))) as u64
+        }
+    };
+    !(words.as_chunks().0.iter()).rfold(0, |mask, sixteen| mask << 16 | not_live(sixteen))
+}
+
+#[inline]
+fn load(word: &AtomicU32) -> Word {
+    // Acquire pairs with the Release in `Store::publish`: the object is initialised.
+    Word(word.load(Acquire))
+}
+
+/// Neighbouring slots whose objects lie side by side.
+#[derive(Clone, Copy)]
+struct Block {
+    words: NonNull<AtomicU32>,
+    /// The address of the first slot's object. It was read after one of the slots was found live,
+    /// so a pin keeps the chunk from being freed. A scan without a pin does not use it.
+    objects: *mut u8,
+    /// Each step prefetches the object at its own offset from here. That is in a later block if the
+    /// pool is large. Otherwise it is this block, which is harmless and saves a branch.
+    ahead: *mut u8,
+    first: u32,
+    /// The slots that are still to be tried, by their distance from the first.
+    mask: u64,
+}
+
+impl Block {
+    const EMPTY: Self = Self {
+        words: NonNull::dangling(),
+        objects: std::ptr::null_mut(),
+        ahead: std::ptr::null_mut(),
+        first: 0,
+        mask: 0,
+    };
+
+    /// The first block in `range` that has a slot for `pass` to visit.
+    ///
+    /// # Safety
+    ///
+    /// Unless the pass is [`EVERYTHING`], the caller must have a pin.
+    #[inline(never)]
+    unsafe fn find(slots: &Slots, mut range: Range<u32>, pass: u64) -> Option<Self> {
+        let (len, mut may_be_free) = (slots.shape.run_len(), range.start.is_multiple_of(PAGE));
+        while range.start < range.end {
+            if may_be_free {
+                range.start = slots.skip_free(range.clone())?;
+            }
+            let first = slots.get(range.start & !(len - 1))?;
+            let end = range.end.min(first.index + len);
+            let mut mask = live_mask(first.block_words());
+            // Pairs with the Release in `Store::publish`: we see the stamps of those that are live.
+            fence(Acquire);
+            if end - range.start < BLOCK {
+                mask = (mask >> (first.index % BLOCK)) & within(&(range.start..end), first.index);
+            }
+            // SAFETY: passed on to the caller.
+            if let Some(block) = unsafe { Self::new(slots, first, mask, pass) } {
+                return Some(block);
+            }
+            (range.start, may_be_free) = (end, true);
+        }
+        None
+    }
+
+    /// The block that starts at `first`, unless `pass` has no slot of `mask` to visit.
+    ///
+    /// # Safety
+    ///
+    /// As for [`find`](Self::find).
+    #[inline]
+    unsafe fn new(slots: &Slots, first: Slot<'_>, mut mask: u64, pass: u64) -> Option<Self> {
+        // The chunk and the stamps are safe from `trim` only once a slot has been found live.
+        if mask == 0 {
+            return None;
+        }
+        if first.latest_stamp().load(Relaxed) >= pass {
+            for offset in bits(mask) {
+                // SAFETY: this is a pass with a pin, and has found a slot of the page live.
+                let stamp = unsafe { first.plus(offset).cell(Column::Stamp) };
+                mask ^= u64::from(stamp.is_some_and(|it| it.load(Relaxed) >= pass)) << offset;
+            }
+        }
+        let shape = slots.shape;
+        // SAFETY: that is the pool's shape.
+        let address = |slot: Slot<'_>| unsafe { slot.address(shape) };
+        let objects = address(first);
+        let mut block = Self {
+            words: NonNull::from(&first.block_words()[(first.index % BLOCK) as usize..]).cast(),
+            objects,
+            ahead: objects,
+            first: first.index,
+            mask,
+        };
+        // The hardware's prefetcher restarts at every 4 KiB boundary, and falls behind.
+        if (slots.len() as usize).wrapping_mul(shape.stride) > LARGE
+            && mask & mask >> 1 != 0
+            && let Some(later) = slots.get(first.index + shape.run_len().max(shape.chunk_len() / 4))
+        {
+            let lines = later.block_words().chunks(16);
+            lines.for_each(|line| prefetch(line.as_ptr()));
+            block.ahead = address(later);
+        }
+        (mask != 0).then_some(block)
+    }
+
+    /// Takes the first slot out of the mask, which is not empty.
+    #[inline]
+    fn take_first(&mut self) -> usize {
+        let offset = self.mask.trailing_zeros() as usize;
+        self.mask &= self.mask - 1;
+        offset
+    }
+
+    /// The key and address of a slot, if it is live.
+    ///
+    /// # Safety
+    ///
+    /// The block must have come from `find`, its pool must still be there, and `offset` must have
+    /// been in its mask.
+    #[inline]
+    unsafe fn get<T>(&self, offset: usize) -> Option<(Key, *mut T)> {
+        let distance = offset * const { Shape::of::<T>().stride };
+        // SAFETY: a block lies in one page.
+        let word = load(unsafe { self.words.add(offset).as_ref() });
+        prefetch(self.ahead.wrapping_add(distance));
+        if !word.is_live() {
+            hint::cold_path();
+            return None;
+        }
+        // SAFETY: it is live, and so not worn out.
+        let key = unsafe { word.key_unchecked(self.first + offset as u32) };
+        Some((key, self.objects.wrapping_add(distance).cast()))
+    }
+}
+
+/// Yields each live object's key and address. An address means something only if the pool is one of
+/// `T`, and may be dereferenced only under a pin that was taken before the scan began.
+pub(crate) struct Scan<'a, T> {
+    slots: &'a Slots,
+    block: Block,
+    /// What is left after the block.
+    rest: Range<u32>,
+    pass: u64,
+    objects: PhantomData<*mut T>,
+}
+
+impl<T> Clone for Scan<'_, T> {
+    fn clone(&self) -> Self {
+        let rest = self.rest.clone();
+        Self { rest, ..*self }
+    }
+}
+
+impl<'a, T> Scan<'a, T> {
+    /// # Safety
+    ///
+    /// Unless the pass is [`EVERYTHING`], the pool must be pinned for `'a`.
+    #[inline]
+    pub(super) unsafe fn new(slots: &'a Slots, pass: u64) -> Self {
+        Self {
+            slots,
+            block: Block::EMPTY,
+            rest: 0..slots.bound(),
+            pass,
+            objects: PhantomData,
+        }
+    }
+
+    /// The most slots in a [`RawRun`]. None crosses a multiple of it.
+    #[inline]
+    pub(crate) fn run_len(&self) -> usize {
+        self.slots.shape.run_len() as usize
+    }
+
+    /// How many slots lie in blocks that have not been started.
+    pub(crate) fn untouched(&self) -> usize {
+        self.rest.len()
+    }
+
+    /// Gives the rest of this block, and the first `count` untouched slots, to a new scan.
+    pub(crate) fn split_off(&mut self, count: usize) -> Self {
+        let start = self.rest.start;
+        self.rest.start += count.min(self.untouched()) as u32;
+        Self {
+            block: mem::replace(&mut self.block, Block::EMPTY),
+            rest: start..self.rest.start,
+            ..*self
+        }
+    }
+
+    /// As [`split_off`](Self::split_off), with `count` rounded up so that no block is cut in two.
+    pub(crate) fn split_off_blocks(&mut self, count: usize) -> Self {
+        let start = self.rest.start as usize;
+        self.split_off((start + count).next_multiple_of(self.run_len()) - start)
+    }
+
+    /// Makes sure that the mask is not empty, unless the scan is over.
+    #[inline]
+    fn refill(&mut self) -> Option<()> {
+        if self.block.mask == 0 {
+            hint::cold_path();
+            let rest = self.rest.clone();
+            self.rest.start = rest.end;
+            // SAFETY: by the contract of `new`, the pass has a pin if it needs one.
+            self.block = unsafe { Block::find(self.slots, rest, self.pass) }?;
+            self.rest.start = self.block.first + self.run_len() as u32;
+            // SAFETY: `find` returns no empty block.
+            unsafe { hint::assert_unchecked(self.block.mask != 0) };
+        }
+        Some(())
+    }
+
+    /// The objects of the next block. A loop over those is shorter than one over the scan.
+    #[inline]
+    pub(crate) fn next_block(
+        &mut self,
+    ) -> Option<impl Iterator<Item = (Key, *mut T)> + use<'a, T>> {
+        self.refill()?;
+        let mut block = mem::replace(&mut self.block, Block::EMPTY);
+        Some(iter::from_fn(move || {
+            while block.mask != 0 {
+                let offset = block.take_first();
+                // SAFETY: the offset was in the mask of a block from `find`.
+                if let found @ Some(_) = unsafe { block.get(offset) } {
+                    return found;
+                }
+            }
+            None
+        }))
+    }
+
+    /// The next stretch of a block whose slots are all live. It has at most `most(first)` slots,
+    /// where `first` is its first index. `most` must not return 0.
+    #[inline]
+    pub(crate) fn next_run(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
+        loop {
+            self.refill()?;
+            let block = &mut self.block;
+            let offset = block.mask.trailing_zeros() as usize;
+            let len = (block.mask >> offset).trailing_ones() as usize;
+            let len = len.min(most(block.first + offset as u32));
+            // SAFETY: the mask covers only the block, whose page lives for `'a`.
+            let words = unsafe { slice::from_raw_parts(block.words.add(offset).as_ptr(), len) };
+            let words = &words[..count_live(words)];
+            block.mask &= u64::MAX << (offset + words.len().max(1) - 1) << 1;
+            if !words.is_empty() {
+                let distance = offset * const { Shape::of::<T>().stride };
+                let objects = block.objects.wrapping_add(distance).cast();
+                return Some(RawRun {
+                    words,
+                    objects: std::ptr::slice_from_raw_parts_mut(objects, words.len()),
+                    first: block.first + offset as u32,
+                });
+            }
+        }
+    }
+}
+
+/// How many of `words` are live, up to the first that is not. Most often they all are, which one
+/// pass without branches finds out.
+#[inline]
+fn count_live(words: &[AtomicU32]) -> usize {
+    if Word(words.iter().fold(0, |all, word| all | load(word).0)).is_live() {
+        return words.len();
+    }
+    words.iter().take_while(|word| load(word).is_live()).count()
+}
+
+impl<T> Iterator for Scan<'_, T> {
+    type Item = (Key, *mut T);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            self.refill()?;
+            let offset = self.block.take_first();
+            // SAFETY: the offset was in the mask of a block from `find`.
+            if let found @ Some(_) = unsafe { self.block.get(offset) } {
+                return found;
+            }
+        }
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let in_block = self.block.mask.count_ones() as usize;
+        (0, Some(self.untouched() + in_block))
+    }
+}
+
+/// Neighbouring slots that were all found live.
+pub(crate) struct RawRun<'a, T> {
+    /// Their state words. A pin that was taken before the scan keeps their generations from
+    /// changing.
+    pub(crate) words: &'a [AtomicU32],
+    pub(crate) objects: *mut [T],
+    pub(crate) first: u32,
+}
+
+impl<'a, T> RawRun<'a, T> {
+    #[inline]
+    pub(crate) fn keys(&self) -> Keys<'a> {
+        let (words, next) = (self.words.iter(), self.first);
+        Keys { words, next }
+    }
+}
+
+/// The keys of a [`RawRun`].
+#[derive(Clone)]
+pub(crate) struct Keys<'a> {
+    words: slice::Iter<'a, AtomicU32>,
+    next: u32,
+}
+
+impl Iterator for Keys<'_> {
+    type Item = Key;
+
+    #[inline]
+    fn next(&mut self) -> Option<Key> {
+        let key = Word(self.words.next()?.load(Relaxed)).key(self.next);
+        self.next += 1;
+        Some(key)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.words.size_hint()
+    }
+}

@@ -1,0 +1,421 @@
+//! What a snapshot keeps of the timers, and how the driver saves and loads that.
+//!
+//! Other threads may go on setting timers during a save. The words that the store has saved decide
+//! which objects have a lifespan, and one reading of each record decides about its invoke. The wheel
+//! only says in which order those come.
+
+use super::driver::{Driven, Driver};
+use super::entry::{Entry, Kind};
+use super::lifespan::{self, CANCELLED};
+use super::record::{Hint, Link, MAX_USES, Phase, Repeat, State, When};
+use super::records::Graveyard;
+use super::time::NEVER;
+use super::wheel::Demand;
+use crate::error::Error;
+use crate::raw::util::set::BLOCK;
+use crate::raw::{
+    self, Column, Count, FirstPanic, Key, Lifespan, Loader, PAGE, Saver, head_start, try_push,
+};
+use crate::sync::Ordering::Relaxed;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RecordState {
+    Free,
+    /// Its invoke is over, and the next advance frees it.
+    Ended,
+    /// It has the invoke at this position.
+    Set(u32),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct SavedRecord {
+    pub(crate) uses: u32,
+    pub(crate) state: RecordState,
+}
+
+impl SavedRecord {
+    /// A record that has never been used.
+    pub(crate) fn unused(index: u32) -> Self {
+        let (uses, state) = (head_start(index), RecordState::Free);
+        Self { uses, state }
+    }
+}
+
+/// Its event is kept beside the image, at the same position.
+#[derive(Clone, Copy)]
+pub(crate) struct SavedInvoke {
+    pub(crate) slot: u32,
+    pub(crate) record: u32,
+    /// It is not `Over`.
+    pub(crate) when: When,
+    /// Whether it coalesces, and its deadline is one that an advance chose.
+    pub(crate) is_on_beat: bool,
+    pub(crate) repeat: Repeat,
+    /// Whether it is in [`Image::entries`] yet. Only saving uses it.
+    pub(crate) has_entry: bool,
+}
+
+/// A pool's clock and timers.
+///
+/// It is *valid* beside an image of a store if each timer belongs to a slot that is live there, whose
+/// word says so, the records that are set match the invokes one to one, and no time is beyond its
+/// limit.
+#[derive(Clone, Default)]
+pub(crate) struct Image {
+    pub(crate) now: u64,
+    /// What the next advance counts from. It is after `now` only if the last one was paused, or ended
+    /// in a panic.
+    pub(crate) target: u64,
+    pub(crate) records: Vec<SavedRecord>,
+    pub(crate) invokes: Vec<SavedInvoke>,
+    /// One for each timer, and ties in the order of their firing. A lifespan's is `Original`. An
+    /// invoke's has no stamp, and the deadline [`NEVER`] if it is paused.
+    pub(crate) entries: Vec<Entry>,
+}
+
+impl Driver<'_> {
+    /// Overwrites `image`. It also leaves out of `slots` the objects that a racing release has taken
+    /// some invokes from, and corrects the timer bits of the others.
+    ///
+    /// # Safety
+    ///
+    /// The store must have stayed frozen and pinned since it wrote `slots`, and `saver` must be for its
+    /// type of event.
+    pub(crate) unsafe fn save(
+        &mut self,
+        (slots, image): (&mut raw::Image, &mut Image),
+        saver: &mut dyn Saver,
+    ) -> Result<(), Error> {
+        let pool = self.pool;
+        let records = &pool.timers.records;
+        (image.now, image.target) = (self.pool.timers.clock.nanos(), self.state.target);
+        self.save_invokes(slots, image)?;
+        self.state.is_paused = false;
+        self.receive_all();
+        self.save_entries(slots, image)?;
+        for (position, record) in image
+            .invokes
+            .iter()
+            .map(|it| records.get(it.record))
+            .enumerate()
+        {
+            let event = records.event_of(record.expect("it was found there"));
+            // SAFETY: we found the record set, and only the driver frees one.
+            unsafe { saver.save_event(event, position)? };
+        }
+        Ok(())
+    }
+
+    fn save_invokes(&self, slots: &mut raw::Image, image: &mut Image) -> Result<(), Error> {
+        let (store, records) = (&self.pool.store, &self.pool.timers.records);
+        image.records.clear();
+        image.invokes.clear();
+        for record in records.iter() {
+            let state = record.state();
+            let (when, owner) = (record.when_in(state), record.owner());
+            let is_saved = |key: &Key| slots.word(key.index()).is_live_as(*key);
+            if let Some(owner) = owner.filter(|key| when != When::Over && is_saved(key)) {
+                let invoke = SavedInvoke {
+                    slot: owner.index(),
+                    record: record.index,
+                    when,
+                    is_on_beat: matches!(when, When::At(at) if record.hint() == Hint::Beat(at)),
+                    repeat: record.repeat(),
+                    has_entry: false,
+                };
+                try_push(&mut image.invokes, invoke)?;
+            }
+            let (uses, state) = (
+                state.uses(),
+                owner.map_or(RecordState::Free, |_| RecordState::Ended),
+            );
+            try_push(&mut image.records, SavedRecord { uses, state })?;
+        }
+        if image.records.is_empty() {
+            return Ok(());
+        }
+        // Whoever sees that a release has cancelled an invoke also sees that the object has ended.
+        for index in 0..slots.words.len() as u32 {
+            let word = slots.word(index);
+            if word.is_live() && word.has_invokes() && store.live_word(word.key(index)).is_none() {
+                slots.forget(index);
+                slots.replaceable += u32::from(slots.word(index) == raw::Word::WORN_OUT);
+            }
+        }
+        image
+            .invokes
+            .retain(|invoke| slots.word(invoke.slot).is_live());
+        for (position, invoke) in (0..).zip(&image.invokes) {
+            image.records[invoke.record as usize].state = RecordState::Set(position);
+            let word = &mut slots.words[invoke.slot as usize];
+            *word = word.with_invokes();
+        }
+        Ok(())
+    }
+
+    fn save_entries(&mut self, slots: &mut raw::Image, image: &mut Image) -> Result<(), Error> {
+        let (pool, words) = (self.pool, &mut slots.words[..]);
+        let Image {
+            records,
+            invokes,
+            entries,
+            ..
+        } = image;
+        let lifespans = words.iter().filter(|word| word.has_lifespan()).count();
+        entries.clear();
+        (entries.try_reserve(lifespans + invokes.len())).map_err(Error::out_of_memory)?;
+
+        let mut has_resets = false;
+        let mut as_saved = |entry: Entry| {
+            if entry.kind() == Kind::Invoke {
+                let RecordState::Set(position) = records.get(entry.index() as usize)?.state else {
+                    return None;
+                };
+                let invoke = &mut invokes[position as usize];
+                let is_latest = invoke.when == When::At(entry.deadline)
+                    && pool.timers.records.get(invoke.record)?.serial() == entry.stamp();
+                invoke.has_entry |= is_latest;
+                return is_latest
+                    .then(|| Entry::new(entry.deadline, Kind::Invoke, invoke.record, 0));
+            }
+            let word = words.get(entry.index() as usize)?;
+            let is_reset = word.is_live() && word.lifespan() == Lifespan::Reset;
+            has_resets |= is_reset;
+            // SAFETY: we are the driver.
+            (is_reset && unsafe { lifespan::is_latest(pool.slot(entry), entry) })
+                .then(|| Entry::original(entry.deadline, word.key(entry.index())))
+        };
+        let mut save = |few: &[Entry]| {
+            for &entry in few {
+                if entry.kind() != Kind::Original {
+                    entries.extend(as_saved(entry));
+                } else if (words.get(entry.index() as usize)).is_some_and(|word| {
+                    word.is_live_as(entry.key()) & (word.lifespan() == Lifespan::Original)
+                }) {
+                    entries.push(entry);
+                }
+            }
+        };
+        if let Some(wheel) = &mut self.state.wheel {
+            wheel.for_each(&mut save);
+        }
+
+        // The others are paused, never come due, or are being set just now.
+        for invoke in invokes.iter().filter(|invoke| !invoke.has_entry) {
+            entries.push(Entry::new(
+                invoke.when.deadline(),
+                Kind::Invoke,
+                invoke.record,
+                0,
+            ));
+        }
+        if entries.len() == lifespans + invokes.len() && !has_resets {
+            return Ok(());
+        }
+        // No word is `Expiring` between two firings, so that can mark those that have their entry.
+        for entry in entries
+            .iter()
+            .filter(|entry| entry.kind() == Kind::Original)
+        {
+            let word = &mut words[entry.index() as usize];
+            *word = word.with_lifespan(Lifespan::Expiring);
+        }
+        for (index, word) in (0..).zip(words).filter(|(_, word)| word.has_lifespan()) {
+            if word.lifespan() != Lifespan::Expiring {
+                let entry = Entry::original(0, word.key(index));
+                // SAFETY: we are the driver. The caller's pin has kept the slot from reuse.
+                match unsafe { lifespan::read(pool.slot(entry), Column::Deadline) } {
+                    Some(deadline) if deadline < CANCELLED => entries.push(entry.at(deadline)),
+                    _ => {
+                        *word = word.with_lifespan(Lifespan::None);
+                        continue;
+                    }
+                }
+            }
+            *word = word.with_lifespan(Lifespan::Original);
+        }
+        Ok(())
+    }
+
+    /// Gives back the free records that threads have at hand, so that a duplicate gives out the same
+    /// ids as this pool does.
+    pub(crate) fn return_spares(&self) {
+        let (store, records) = (&self.pool.store, &self.pool.timers.records);
+        let spares = (store.shards.all()).flat_map(|shard| shard.timers.spares.drain());
+        spares.for_each(|index| records.free.insert(&[index]));
+    }
+
+    /// Allocates all that loading `image` needs, after the store has done that for `slots`.
+    ///
+    /// # Safety
+    ///
+    /// The store must be frozen or unshared.
+    pub(crate) unsafe fn plan_load(
+        &mut self,
+        slots: &raw::Image,
+        image: &Image,
+    ) -> Result<(), Error> {
+        let pool = self.pool;
+        let (store, records) = (&pool.store, &pool.timers.records);
+        if let Some(last) = image.records.len().checked_sub(1) {
+            records.cover(last as u32)?;
+        }
+        if let Some(last) = image.invokes.iter().map(|invoke| invoke.slot).max() {
+            records.heads.get_or_grow(last, || 0)?;
+        }
+        for (first, words) in (0..)
+            .step_by(PAGE as usize)
+            .zip(slots.words.chunks(PAGE as usize))
+        {
+            if let Some(slot) = store
+                .slots
+                .get(first)
+                .filter(|it| !it.has_column(Column::Deadline))
+                && words.iter().any(|word| word.has_lifespan())
+            {
+                // SAFETY: only the driver frees the timers' columns.
+                unsafe { store.slots.provide_cell(slot, Column::Deadline)? };
+            }
+        }
+        if !image.entries.is_empty() {
+            let (timers, invokes) = (image.entries.len(), image.records.len());
+            let wheel = self.state.wheel(self.pool.timers.clock.nanos())?;
+            wheel.fit(Demand { timers, invokes })?;
+        }
+        Ok(())
+    }
+
+    /// Replaces the clock and every timer, after the store has loaded its image. A timer whose object
+    /// is missing, or whose event panics, is left out.
+    ///
+    /// # Safety
+    ///
+    /// The image must be valid and planned for, and `loader` must have its events. The store must have
+    /// stayed frozen or unshared since, and no thread may have spare records.
+    pub(crate) unsafe fn load(
+        &mut self,
+        image: &Image,
+        loader: &mut dyn Loader,
+        panic: &mut FirstPanic,
+    ) {
+        let (pool, state) = (self.pool, &mut *self.state);
+        let (store, timers, records) = (&pool.store, &pool.timers, &pool.timers.records);
+        for thread in pool.of_each_thread() {
+            // SAFETY: we are the driver, and those are the pool's chunks.
+            unsafe { thread.outbox.read(Some(&timers.chunks), |_| true) };
+            thread.dead.take();
+        }
+        (state.target, state.is_paused, state.graveyard) =
+            (image.target, false, Graveyard::default());
+        timers.clock.set(image.now);
+
+        for record in records.iter() {
+            let head = record
+                .owner()
+                .and_then(|owner| records.heads.get(owner.index()));
+            head.inspect(|head| head.set(Link::NONE));
+            // SAFETY: every other way to an event waits for the lock, or is refused.
+            panic.catch(|| unsafe { records.drop_event(record, record.state()) });
+        }
+        let (mut dead, mut free) = (0, 0);
+        for record in records.iter() {
+            let saved = image.records.get(record.index as usize).copied();
+            let saved = saved.unwrap_or_else(|| SavedRecord::unused(record.index));
+            record.set_state(State::new(saved.uses, Phase::Empty));
+            record.set_owner(None);
+            record.newer.set(Link::NONE);
+            let is_set = match saved.state {
+                // SAFETY: passed on to the caller.
+                RecordState::Set(position) => unsafe {
+                    load_invoke(pool, image, position, loader, panic)
+                },
+                _ => false,
+            };
+            if saved.state == RecordState::Free {
+                free |= u64::from(saved.uses < MAX_USES) << (record.index % BLOCK);
+            } else if !is_set {
+                // Any owner says that it has yet to be retired.
+                record.set_owner(Some(Key::new(u32::MAX, 1)));
+                state.graveyard.dead.push(record);
+                dead += 1;
+            }
+            if (record.index + 1).is_multiple_of(BLOCK) {
+                records.free.take_block(record.index, |members| members);
+                records
+                    .free
+                    .insert_block(record.index, std::mem::take(&mut free));
+            }
+        }
+
+        let (mut count, slots) = (0, store.slots.lookups());
+        let mut wheel = state.wheel.as_deref_mut();
+        wheel.iter_mut().for_each(|wheel| wheel.clear(image.now));
+        for &saved in &image.entries {
+            let entry = if saved.kind() == Kind::Invoke {
+                let record = records
+                    .get(saved.index())
+                    .filter(|it| it.when() != When::Over);
+                record.map(|it| Entry::new(saved.deadline, Kind::Invoke, it.index, it.serial()))
+            } else {
+                let slot = slots
+                    .get(saved.index())
+                    .filter(|it| it.load(Relaxed).is_live());
+                // SAFETY: only the driver frees the timers' columns.
+                let cell = slot.and_then(|slot| unsafe { slot.cell(Column::Deadline) });
+                cell.map(|cell| cell.store(saved.deadline, Relaxed))
+                    .map(|()| saved)
+            };
+            count += usize::from(entry.is_some());
+            if let (Some(entry), Some(wheel)) = (entry.filter(|it| it.deadline < NEVER), &mut wheel)
+            {
+                wheel.insert(entry);
+            }
+        }
+        for (which, count) in [(Count::Timers, count), (Count::DeadRecords, dead)] {
+            let change = count.wrapping_sub(store.shards.sum(which));
+            store.shards.common().count(which, change.cast_signed());
+        }
+    }
+}
+
+/// Sets a saved invoke in its record, which is empty, and returns whether it has.
+///
+/// # Safety
+///
+/// As for [`Driver::load`].
+unsafe fn load_invoke(
+    pool: Driven<'_>,
+    image: &Image,
+    position: u32,
+    loader: &mut dyn Loader,
+    panic: &mut FirstPanic,
+) -> bool {
+    let (records, invoke) = (&pool.timers.records, image.invokes[position as usize]);
+    let word = pool
+        .store
+        .slots
+        .get(invoke.slot)
+        .map(|slot| slot.load(Relaxed));
+    let (Some(record), Some(word)) = (records.get(invoke.record), word.filter(|it| it.is_live()))
+    else {
+        return false;
+    };
+    let mut is_loaded = false;
+    panic.catch(|| {
+        // SAFETY: the record has no event, and nobody else can reach it.
+        unsafe { loader.load_event(records.event_of(record), position as usize) };
+        is_loaded = true;
+    });
+    if is_loaded {
+        let state = record.set(word.key(invoke.slot), invoke.when, invoke.repeat);
+        match invoke.when {
+            When::At(deadline) if invoke.is_on_beat => record.set_hint(Hint::Beat(deadline)),
+            When::At(_) => {}
+            _ => _ = record.leave_fixed(state, Phase::Movable),
+        }
+        let head = &records.heads[invoke.slot];
+        record.older.set(head.get());
+        head.set(record.index);
+    }
+    is_loaded
+}
