@@ -130,7 +130,7 @@ impl Timeline {
     /// pools, and those of one pool as in [`Pool::advance_with`]. If it does not fire a pool, the
     /// lifespans that are due there run out when it returns.
     ///
-    /// The whole call is one advance for [coalescing](Spawner::invoke_coalescing) invokes, and for
+    /// The whole call is one advance for [coalescing](crate::Spawner::invoke_coalescing) invokes, and for
     /// delays under [`MIN_PERIOD`](crate::MIN_PERIOD). It waits for any other advance of its pools.
     /// A pool may be dropped inside `each`.
     ///

@@ -1,7 +1,6 @@
-//! The driver: the one thread that may move the clock, read notices and fire timers.
+//! The driver: the one thread that may read notices, use the wheel and free records.
 
-use std::ops::{ControlFlow, Deref};
-use std::ptr::NonNull;
+use std::ops::Deref;
 use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;
 use std::{hint, mem};
@@ -9,8 +8,8 @@ use std::{hint, mem};
 use super::entry::{Entry, Kind};
 use super::record::When;
 use super::records::Graveyard;
-use super::time::{self, END, MIN_NANOS, NEVER};
-use super::wheel::{AT_MOST_DUE, Demand, Judge, TICK, Wheel};
+use super::time::{MIN_NANOS, NEVER};
+use super::wheel::{Demand, Judge, Wheel};
 use super::{Core, ThreadTimers, lifespan, probe};
 use crate::error::Error;
 use crate::raw::util::counter::at_least_zero;
@@ -19,24 +18,9 @@ use crate::raw::{Column, Count, FirstPanic, Inside, Key, Local, Slot};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{Cell, MutexGuard, shrunk};
 
-/// A long advance frees the records of invokes that are over after this many firings.
-const FREE_EVERY: u32 = shrunk(256, 2) as u32;
-
 /// A collection does the driver's housekeeping once there are this many more unread notices or dead
 /// records than twice the timers.
 const BACKLOG: usize = shrunk(1024, 1);
-
-/// What a handler is told about a timer that is firing.
-pub(crate) struct Firing {
-    pub(crate) key: Key,
-    /// It is initialised, and is not reclaimed before the handler returns.
-    pub(crate) object: NonNull<u8>,
-    /// The id and the event, which stays as long, or `None` for an expiry.
-    pub(crate) invoke: Option<(Key, NonNull<u8>)>,
-    pub(crate) at: Duration,
-}
-
-pub(crate) type Handler<'a> = &'a mut dyn FnMut(Firing) -> ControlFlow<()>;
 
 /// What the driver has to itself.
 #[derive(Default)]
@@ -45,19 +29,19 @@ pub(super) struct State {
     pub(super) wheel: Option<Box<Wheel>>,
     /// The time that this advance counts from, which is the previous one's target. The clock is
     /// behind it only if that advance ended in a panic, or was paused.
-    start: u64,
+    pub(super) start: u64,
     /// Where this advance ends.
     pub(super) target: u64,
     /// Counts advances, and skips 0 when it wraps.
-    round: u32,
+    pub(super) round: u32,
     /// Counts the invokes that have fired in this advance.
-    firings: u32,
+    pub(super) firings: u32,
     /// The serial number of the latest lifespan that was set again.
     serial: u32,
     /// Whether the last advance has stopped between two timers, and can be taken up again.
     pub(super) is_paused: bool,
     /// Whether a notice has found no room in the wheel since this advance began.
-    is_starved: bool,
+    pub(super) is_starved: bool,
     pub(super) graveyard: Graveyard,
 }
 
@@ -70,7 +54,7 @@ pub(crate) struct Driver<'a> {
 /// The pool as its driver sees it. There is one only inside a [`Driver`], or copied from there for
 /// less long, so its user is the driver.
 #[derive(Clone, Copy)]
-pub(super) struct Driven<'a>(&'a Core);
+pub(super) struct Driven<'a>(pub(super) &'a Core);
 
 impl Deref for Driven<'_> {
     type Target = Core;
@@ -208,39 +192,6 @@ impl<'a> Driven<'a> {
             (deadline, _) => self.is_current(notice).then_some(deadline),
         }
     }
-
-    /// Ends the object of a lifespan's entry, and its invokes, if the entry is current. The caller
-    /// must then count it as ended, and retire it.
-    #[inline(always)]
-    fn expire(self, entry: Entry, local: &Local<'_>) -> Option<Key> {
-        // SAFETY: we are the driver.
-        let (key, word) = unsafe { lifespan::expire(self.slot(entry), entry) }?;
-        self.stop(local, key, word);
-        Some(key)
-    }
-
-    /// Expires and retires the objects of these lifespans' entries.
-    fn expire_all(self, due: &[Entry], local: &Local<'_>) {
-        // Each expiry is a compare-and-swap, which stalls on its cache miss before the next can start.
-        let slots = self.store.slots.lookups();
-        (due.iter().filter_map(|it| slots.get(it.index()))).for_each(Slot::prefetch_word);
-        let (mut ended, mut count) = ([0; AT_MOST_DUE], 0);
-        for &entry in due {
-            if let Some(slot) = slots.get(entry.index())
-                // SAFETY: we are the driver.
-                && let Some((key, word)) = unsafe { lifespan::expire(slot, entry) }
-            {
-                if word.has_invokes() {
-                    self.cancel_all_of(key);
-                }
-                (ended[count], count) = (slot.index, count + 1);
-            }
-        }
-        local.count(Count::Timers, -count.cast_signed());
-        local.count(Count::Ended, count.cast_signed());
-        // SAFETY: we have ended them.
-        unsafe { self.store.retire_all(&ended[..count]) };
-    }
 }
 
 impl Judge for Driven<'_> {
@@ -293,55 +244,6 @@ impl State {
 }
 
 impl Driver<'_> {
-    /// Moves the clock by `step` and expires what is due, in no particular order.
-    pub(crate) fn advance(&mut self, step: Duration) {
-        self.begin(step);
-        let (pool, local, target) = (self.pool, self.pool.0.store.local(), self.state.target);
-        // In a deterministic pool, the order in which objects end decides the order in which they are
-        // reused. Invokes need the ordered path too. An invoke's record is allocated before its notice
-        // is sent, so if there are no records, every entry is a lifespan's.
-        let is_ordered = pool.store.options.deterministic || pool.timers.records.len() > 0;
-        if is_ordered || time::nanos(step) < TICK / 8 && !cfg!(loom) {
-            return self.fire_all(&mut |_| ControlFlow::Continue(()));
-        }
-        pool.timers.clock.set(target);
-        if let Some(wheel) = &mut self.state.wheel {
-            wheel.drain(target, &mut |due| pool.expire_all(due, &local));
-        }
-        self.finish();
-    }
-
-    /// Steps the clock from deadline to deadline, and calls `handler` for each timer in order. If
-    /// that breaks, the clock stays where it is and the rest of the step is forgotten.
-    pub(crate) fn advance_with(&mut self, step: Duration, handler: Handler<'_>) {
-        self.begin(step);
-        self.fire_all(handler);
-    }
-
-    fn fire_all(&mut self, handler: Handler<'_>) {
-        if self.fire_until(self.state.target, handler).is_break() {
-            self.state.target = self.pool.timers.clock.nanos();
-            return self.free_dead();
-        }
-        self.finish();
-    }
-
-    /// As [`advance_with`](Self::advance_with), but a handler that breaks only pauses the advance. A
-    /// `step` of zero resumes it.
-    pub(crate) fn advance_in_parts(&mut self, step: Duration, handler: Handler<'_>) {
-        match self.state.is_paused && step.is_zero() {
-            // Timers that this thread has set during the pause are treated as if the handler had set
-            // them, so they may still fire in this advance.
-            true => self.receive_own(&self.pool.0.store.local()),
-            false => self.begin(step),
-        }
-        self.state.is_paused = self.fire_until(self.state.target, handler).is_break();
-        match self.state.is_paused {
-            true => self.free_dead(),
-            false => self.finish(),
-        }
-    }
-
     /// The time on the clock at which the next timer fires.
     pub(crate) fn next_deadline(&mut self) -> Option<Duration> {
         if !self.state.is_paused {
@@ -361,30 +263,6 @@ impl Driver<'_> {
             unsafe { thread.outbox.read(None, look) };
         }
         (earliest < NEVER).then(|| Duration::from_nanos(earliest.max(pool.timers.clock.nanos())))
-    }
-
-    /// Starts an advance: sets the target and reads every outbox.
-    pub(crate) fn begin(&mut self, step: Duration) {
-        let state = &mut *self.state;
-        (state.start, state.is_paused, state.firings) = (state.target, false, 0);
-        state.target = time::deadline(state.start, time::nanos(step)).min(END);
-        state.round = state.round.checked_add(1).unwrap_or(1);
-        self.receive_all();
-    }
-
-    /// Ends an advance in which all that was due has fired. This drops events, and so runs the
-    /// user's code.
-    fn finish(&mut self) {
-        self.move_to_target();
-        self.free_dead();
-    }
-
-    pub(crate) fn move_to_target(&mut self) {
-        let State { start, target, .. } = *self.state;
-        self.pool.timers.clock.set(target);
-        if let Some(wheel) = &mut self.state.wheel {
-            wheel.move_to(target, target.saturating_sub(start));
-        }
     }
 
     /// Files all that is waiting to be, between two advances.
@@ -415,7 +293,7 @@ impl Driver<'_> {
     /// Reads this thread's outbox. What a handler has set may be due in this advance, unless it is
     /// for too soon: otherwise a handler that keeps re-arming itself could keep that from ending.
     #[inline]
-    fn receive_own(&mut self, local: &Local<'_>) {
+    pub(super) fn receive_own(&mut self, local: &Local<'_>) {
         let Driven(core @ Core { timers, .. }) = self.pool;
         if let Ok(mine) = core.of_this_thread(local) {
             let too_soon = (timers.clock.nanos() + MIN_NANOS).min(self.state.target + 1);
@@ -463,131 +341,6 @@ impl Driver<'_> {
         // SAFETY: we are the driver, and those are the pool's chunks.
         unsafe { thread.outbox.read(Some(&pool.timers.chunks), file) };
         (self.state.serial, self.state.is_starved) = (serial, self.state.is_starved || is_full);
-    }
-
-    /// Puts the entry of a lifespan off until the next advance, if ending its object could kill an
-    /// earlier invoke that the wheel has had no room for. Returns whether it has.
-    #[inline]
-    fn spare(&mut self, entry: Entry) -> bool {
-        let (
-            pool,
-            State {
-                wheel, is_starved, ..
-            },
-        ) = (self.pool, &mut *self.state);
-        let Some(wheel) = wheel.as_mut().filter(|it| *is_starved || it.has_overflowed) else {
-            return false;
-        };
-        // SAFETY: we are the driver.
-        let owner = unsafe { lifespan::current_object(pool.slot(entry), entry) };
-        let (records, mut is_at_risk) = (&pool.timers.records, false);
-        if let Some(owner) = owner {
-            records.walk(owner, &records.domain.pin(), |record| {
-                is_at_risk = record.when().deadline() <= entry.deadline;
-                !is_at_risk
-            });
-        }
-        if is_at_risk {
-            wheel.postpone(entry);
-        }
-        is_at_risk
-    }
-
-    /// Calls `handler` for each timer that is due by `limit`, with the clock at its deadline.
-    fn fire_until(&mut self, limit: u64, handler: Handler<'_>) -> ControlFlow<()> {
-        let pool @ Driven(Core { store, timers }) = self.pool;
-        let local = store.local();
-        // Whether an object is protected. The hazard stays until the next firing, which saves a swap.
-        let mut protects = scopeguard::guard(false, |protects| {
-            if protects {
-                // SAFETY: we are the driver, and the handler has returned.
-                unsafe { store.protect(None) };
-            }
-        });
-        while let Some(wheel) = &mut self.state.wheel
-            && let Some(entry) = wheel.peek(limit, &pool)
-        {
-            wheel.pop();
-            let now = timers.clock.nanos().max(entry.deadline);
-            timers.clock.set(now);
-            let flow = if entry.kind() == Kind::Invoke {
-                *protects = true;
-                let Some(firing) = self.claim(entry, now, &local) else {
-                    continue;
-                };
-                let flow = handler(firing);
-                self.state.firings = self.state.firings.wrapping_add(1);
-                if self.state.firings.is_multiple_of(FREE_EVERY) {
-                    self.free_dead();
-                }
-                flow
-            } else {
-                if mem::take(&mut *protects) {
-                    // SAFETY: as above.
-                    unsafe { store.protect(None) };
-                }
-                if self.spare(entry) {
-                    continue;
-                }
-                let Some(key) = pool.expire(entry, &local) else {
-                    continue;
-                };
-                local.count(Count::Ended, 1);
-                // SAFETY: we have ended it, and keep it until the handler is done.
-                scopeguard::defer!(unsafe { store.retire(&local, key.index()) });
-                handler(Firing {
-                    key,
-                    // SAFETY: we own the slot.
-                    object: unsafe { store.object(pool.slot(entry)) },
-                    invoke: None,
-                    at: Duration::from_nanos(now),
-                })
-            };
-            // Other threads' timers wait for the next advance.
-            self.receive_own(&local);
-            flow?;
-        }
-        ControlFlow::Continue(())
-    }
-
-    /// Claims the firing of an invoke's entry, if that is current, and protects its object.
-    #[inline]
-    fn claim(&mut self, entry: Entry, now: u64, local: &Local<'_>) -> Option<Firing> {
-        let (Driven(Core { store, timers }), state) = (self.pool, &mut *self.state);
-        let record = timers
-            .records
-            .get(entry.index())
-            .filter(|it| it.is_due_at(entry))?;
-        let (id, key) = (
-            timers.records.id(record.index, record.state()),
-            record.owner()?,
-        );
-        // SAFETY: we are the driver, and a handler would have to borrow us to be running.
-        unsafe { store.protect(Some(key.index())) };
-        let slot = store.slots.get(key.index())?;
-        slot.live_word(key)?;
-        match record.claim(entry.deadline, state.target)? {
-            When::At(deadline) => {
-                if let Some(wheel) = state.wheel.as_mut().filter(|_| deadline < NEVER) {
-                    wheel.insert(entry.at(deadline));
-                }
-                if !record.runs_in(state.round) {
-                    return None;
-                }
-            }
-            _ => {
-                local.count(Count::Timers, -1);
-                local.count(Count::DeadRecords, 1);
-                state.graveyard.dead.push(record);
-            }
-        }
-        Some(Firing {
-            key,
-            // SAFETY: we have found it live after protecting it.
-            object: unsafe { store.object(slot) },
-            invoke: Some((id, timers.records.event_of(record))),
-            at: Duration::from_nanos(now),
-        })
     }
 
     /// Frees the records of the invokes that are over, except those that a thread may still be
@@ -638,76 +391,5 @@ impl Driver<'_> {
             self.state.wheel.take_if(|wheel| wheel.len() == 0);
         }
         pool.timers.chunks.trim();
-    }
-}
-
-/// Advancing one instant at a time, so that a timeline can interleave several pools.
-///
-/// The pools' clocks may differ, so an instant is named by its *offset*: the nanoseconds since the
-/// start of the advance. It is negative for a time that the previous advance did not reach, because
-/// of a panic.
-impl Driver<'_> {
-    /// The offset at which a timer is next due in this advance.
-    pub(crate) fn next_offset(&mut self) -> Option<i64> {
-        probe::step();
-        let entry = self.first_current(self.state.target)?;
-        let time = entry.deadline.max(self.pool.timers.clock.nanos());
-        Some(time.cast_signed() - self.state.start.cast_signed())
-    }
-
-    fn first_current(&mut self, limit: u64) -> Option<Entry> {
-        let wheel = self.state.wheel.as_mut()?;
-        loop {
-            let entry = wheel.peek(limit, &self.pool)?;
-            if self.pool.is_current(entry) {
-                return Some(entry);
-            }
-            wheel.pop();
-        }
-    }
-
-    /// Moves the clock to `offset`.
-    pub(crate) fn reach(&self, offset: i64) {
-        let (clock, time) = (
-            &self.pool.timers.clock,
-            self.state.start.saturating_add_signed(offset),
-        );
-        clock.set(time.clamp(clock.nanos(), self.state.target));
-    }
-
-    /// Calls `handler` for each timer that is due at the present instant.
-    pub(crate) fn fire_now(&mut self, handler: Handler<'_>) {
-        self.receive_own(&self.pool.0.store.local());
-        let _ = self.fire_until(self.pool.timers.clock.nanos(), handler);
-    }
-
-    /// Ends the objects whose lifespans are due at the present instant. Returns false, and leaves
-    /// the rest, if it comes to an invoke.
-    pub(crate) fn expire_now(&mut self) -> bool {
-        let (pool, local) = (self.pool, self.pool.0.store.local());
-        self.receive_own(&local);
-        while let Some(entry) = self.first_current(pool.timers.clock.nanos()) {
-            if entry.kind() == Kind::Invoke {
-                // If its object has ended, a racing call is about to cancel it.
-                let owner = pool
-                    .timers
-                    .records
-                    .get(entry.index())
-                    .and_then(|it| it.owner());
-                if owner.is_some_and(|owner| pool.store.live_word(owner).is_some()) {
-                    return false;
-                }
-            }
-            self.state.wheel.iter_mut().for_each(|wheel| wheel.pop());
-            if entry.kind() != Kind::Invoke
-                && !self.spare(entry)
-                && let Some(key) = pool.expire(entry, &local)
-            {
-                local.count(Count::Ended, 1);
-                // SAFETY: we have ended it.
-                unsafe { pool.store.retire(&local, key.index()) };
-            }
-        }
-        true
     }
 }

@@ -11,6 +11,7 @@
 mod clock;
 mod driver;
 mod entry;
+mod firing;
 mod invoke;
 mod lifespan;
 mod outbox;
@@ -27,9 +28,10 @@ use std::iter;
 
 use clock::Clock;
 use crossbeam_utils::CachePadded;
-pub(crate) use driver::{Driver, Firing};
+pub(crate) use driver::Driver;
 #[cfg(feature = "serde")]
 pub(crate) use entry::{Entry, Kind};
+pub(crate) use firing::Firing;
 use outbox::{Chunks, Outbox};
 pub(crate) use record::Repeat;
 #[cfg(feature = "serde")]

@@ -98,3 +98,15 @@ fn a_snapshot_that_is_refused_memory_says_so() {
     });
     assert!(failures.count() > 5);
 }
+
+#[test]
+fn loading_takes_storage_only_for_the_idle_objects_that_fit_under_max() {
+    let builder = || Pool::builder(|| [0_u8; 16 << 10]);
+    let mut pool = builder().prewarm(2_000).build().unwrap();
+    let h = pool.spawn(|object| object[0] = 7).unwrap();
+    let saved = pool.snapshot().unwrap();
+    let loaded = builder().max(4).build_from(&saved).unwrap();
+    assert_eq!(loaded.pin().get(h).map(|object| object[0]), Some(7));
+    assert_eq!(counts(loaded.stats()), [3, 0, 1, 0]);
+    assert!(loaded.allocated_bytes() < 8 * (16 << 10));
+}

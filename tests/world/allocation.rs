@@ -89,3 +89,26 @@ fn steady_frames_allocate_nothing() {
     assert_eq!(meter.requests(), warm);
     worker.join().unwrap();
 }
+
+#[test]
+fn timer_calls_leave_memory_flat_in_a_world_that_ticks_before_play() {
+    let meter = Meter::new();
+    meter.run(|| {
+        let mut world = World::new();
+        let mut sizes = (0..1_000).map(|_| {
+            for _ in 0..50 {
+                let shell = world.spawn(Thing::Shell).unwrap();
+                assert!(world.timers().set_lifespan(shell, ms(100)));
+                assert!(world.timers().invoke(shell, ms(50), ()).is_ok());
+                assert!(world.destroy(shell));
+            }
+            world.tick(ms(16));
+            meter.bytes()
+        });
+        let (early, late) = (sizes.nth(199).unwrap(), sizes.max().unwrap());
+        assert!(
+            late <= early && early < 1 << 20,
+            "{early} bytes, then {late}"
+        );
+    });
+}

@@ -1,10 +1,9 @@
-//! From idle to live: finding an object, waiting for one, and publishing it.
+//! From idle to live: finding an object, and publishing it.
 //!
 //! Popping the cache is inlined into the caller. Everything else is one search, which tries each
 //! place where an object can be, the cheapest first.
 
 use std::hint;
-use std::task::{Poll, Waker};
 
 use scopeguard::ScopeGuard;
 
@@ -18,7 +17,6 @@ use crate::raw::shard::{DEEPEST, Inside, Local, Own, Path, Shard};
 use crate::raw::slots::{Column, Shape, Slot};
 use crate::raw::util::memory::prefetch;
 use crate::raw::util::set::{BATCH, Batch};
-use crate::raw::waiters::Waiter;
 use crate::raw::word::{Lifespan, Phase};
 use crate::settings::{Growth, Reclaim};
 use crate::sync::Ordering::{Relaxed, Release};
@@ -33,7 +31,7 @@ const POLLS_BEFORE_GROWTH: usize = shrunk(16, 2);
 
 /// How sure a search must be before it reports [`Error::Exhausted`].
 #[derive(Clone, Copy, PartialEq)]
-enum Effort {
+pub(super) enum Effort {
     /// It repeats until it has shown that the pool was empty at some moment.
     Exact,
     /// It looks everywhere once. That is enough for a waiter, who is notified of what it has missed.
@@ -42,7 +40,7 @@ enum Effort {
 
 /// A slot that has been taken and counted, and the shard of the thread that has it. It is two words,
 /// so that the outlined paths return it in registers.
-type Taken<'a> = (&'a Shard, u32);
+pub(super) type Taken<'a> = (&'a Shard, u32);
 
 impl Store {
     /// # Safety
@@ -100,7 +98,7 @@ impl Store {
     ///
     /// The caller must own the slot, which must be idle, and `shape` must be this store's.
     #[inline]
-    unsafe fn held<'a>(&'a self, (shard, index): Taken<'a>, shape: Shape) -> Held<'a> {
+    pub(super) unsafe fn held<'a>(&'a self, (shard, index): Taken<'a>, shape: Shape) -> Held<'a> {
         // SAFETY: an owner can see its slot's page, and an idle slot has its chunk.
         let (slot, object) = unsafe {
             let slot = self.slots.owned(index);
@@ -146,7 +144,7 @@ impl Store {
     /// The caller must have taken the slot, which must have an object once `first` has run, and must
     /// not use it after a panic.
     #[inline]
-    unsafe fn prepare(&self, slot: Slot<'_>, local: &Local<'_>, first: impl FnOnce()) {
+    pub(super) unsafe fn prepare(&self, slot: Slot<'_>, local: &Local<'_>, first: impl FnOnce()) {
         let guard = scopeguard::guard((), |()| {
             local.count(Count::Taken, -1);
             // SAFETY: the hook has unwound, so the object is ours again.
@@ -163,7 +161,7 @@ impl Store {
     }
 
     /// Takes an idle slot, once every waiter has one.
-    fn take(&self) -> Result<Taken<'_>, Error> {
+    pub(super) fn take(&self) -> Result<Taken<'_>, Error> {
         let local = &self.local();
         let taken = self.take_behind_waiters(local, Effort::Exact);
         if let Err(Error::Exhausted) = taken {
@@ -173,7 +171,7 @@ impl Store {
     }
 
     #[inline(always)]
-    fn take_behind_waiters<'a>(
+    pub(super) fn take_behind_waiters<'a>(
         &'a self,
         local: &Local<'a>,
         effort: Effort,
@@ -189,7 +187,11 @@ impl Store {
 
     /// Takes an idle slot and counts it, whoever is to get it.
     #[inline(always)]
-    fn take_next<'a>(&'a self, local: &Local<'a>, effort: Effort) -> Result<Taken<'a>, Error> {
+    pub(super) fn take_next<'a>(
+        &'a self,
+        local: &Local<'a>,
+        effort: Effort,
+    ) -> Result<Taken<'a>, Error> {
         let own = local.own()?;
         if self.is_closed() || self.is_frozen_here() {
             return Err(Error::Closed);
@@ -510,121 +512,5 @@ impl Store {
         local.count(Count::Taken, -1);
         // SAFETY: we own the slot, and it has never been live in this generation.
         unsafe { self.free_emptied(held.slot, &local) };
-    }
-
-    /// Starts to wait for an object.
-    pub(crate) fn wait(&self) -> Result<Wait<'_>, Error> {
-        let waiter = self.waiters.as_deref().ok_or(Error::NotWaitable)?.waiter();
-        match self.by_value {
-            true => Err(Error::ByValue),
-            false => Ok(Wait {
-                store: self,
-                waiter,
-            }),
-        }
-    }
-}
-
-/// One call that waits for an object. Dropping it gives up, and loses nothing.
-pub(crate) struct Wait<'a> {
-    store: &'a Store,
-    waiter: Waiter<'a>,
-}
-
-// SAFETY: it keeps no shard between calls, and touches no object but through `Store`, whose users
-// are `Send` only if that is safe. A future that contains one also contains such a user.
-unsafe impl Send for Wait<'_> {}
-// SAFETY: it has no method that takes `&self`.
-unsafe impl Sync for Wait<'_> {}
-
-impl<'a> Wait<'a> {
-    /// The try that comes before queueing.
-    pub(crate) fn try_now(&mut self) -> Poll<Result<Held<'a>, Error>> {
-        let (store, local) = (self.store, self.store.local());
-        // A hook may not reclaim, so it would waste the notifications that it got. It fails instead
-        // of waiting.
-        let taken = match local.inside() {
-            Inside::Reclaim => store.take(),
-            // Others are waiting, so a search is likely to fail. One follows queueing anyway.
-            _ if store.waiters.as_deref().is_some_and(|it| it.has_any()) => return Poll::Pending,
-            _ => match store.take_behind_waiters(&local, Effort::Once) {
-                Err(Error::Exhausted) => return Poll::Pending,
-                taken => taken,
-            },
-        };
-        Poll::Ready(taken.map(|taken| self.finish(taken, &local)))
-    }
-
-    /// Queues, and searches on behalf of the queue if it has to.
-    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Result<Held<'a>, Error>> {
-        let (store, local) = (self.store, self.store.local());
-        let (own, Some(waiters)) = (local.own()?, store.waiters.as_deref()) else {
-            return Poll::Ready(Err(Error::NotWaitable));
-        };
-        let must_search = self.waiter.poll(waker)?;
-        // After an error or a panic, the object that we were notified of may still be there.
-        let pass_on = scopeguard::guard((), |()| store.wake(1));
-        let mut result = Ok(());
-        while !self.waiter.is_served() && result.is_ok() {
-            result = match must_search {
-                true => store.take_next(&local, Effort::Once).map(|(_, index)| {
-                    if !waiters.hand(index, Some(&self.waiter)) {
-                        // SAFETY: we have just taken it.
-                        unsafe { self.give_back(index) };
-                    }
-                }),
-                false => Err(Error::Exhausted),
-            };
-        }
-        let has_failed = match &result {
-            Err(Error::Exhausted) if local.inside() < Inside::Reclaim => {
-                ScopeGuard::into_inner(pass_on);
-                return Poll::Pending;
-            }
-            result => result.is_err(),
-        };
-        let object = self.waiter.leave();
-        if !has_failed {
-            ScopeGuard::into_inner(pass_on);
-        }
-        Poll::Ready(match (object, result) {
-            (Some(index), _) => Ok(self.finish((own.shard(), index), &local)),
-            (None, Err(Error::Exhausted)) => store.take().map(|it| self.finish(it, &local)),
-            (None, result) => Err(result.expect_err("a waiter that is served has an object")),
-        })
-    }
-
-    #[inline]
-    fn finish(&self, taken: Taken<'a>, local: &Local<'_>) -> Held<'a> {
-        // SAFETY: the slot has been taken for us, and has an object since the pool is not by value.
-        unsafe {
-            let held = self.store.held(taken, self.store.slots.shape);
-            if self.store.hooks.on_acquire.is_some() {
-                self.store.prepare(held.slot, local, || {});
-            }
-            held
-        }
-    }
-
-    /// Makes a slot that was taken for a waiter idle again. No hook has run for it.
-    ///
-    /// # Safety
-    ///
-    /// The caller must own the slot, and gives it up.
-    unsafe fn give_back(&self, index: u32) {
-        let local = self.store.local();
-        local.count(Count::Taken, -1);
-        // SAFETY: passed on to the caller.
-        unsafe { self.store.put_idle(&local, index) };
-    }
-}
-
-impl Drop for Wait<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(index) = self.waiter.leave() {
-            // SAFETY: it was handed to this waiter.
-            unsafe { self.give_back(index) };
-        }
     }
 }

@@ -10,8 +10,8 @@
 //!                                                       gate
 //! ```
 //!
-//! This file has what all the moves share, and reading. [`acquire`] goes from idle to live,
-//! [`reclaim`] from live to idle, [`objects`] between vacant and idle, and [`saving`] copies a store.
+//! This file has what all the moves share, and reading. [`acquire`] and [`waiting`] go from idle to
+//! live, [`reclaim`] from live to idle, [`objects`] between vacant and idle, and [`saving`] copies a store.
 
 mod acquire;
 mod objects;
@@ -19,12 +19,13 @@ mod reclaim;
 mod saving;
 #[cfg(all(test, not(loom)))]
 mod tests;
+mod waiting;
 
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-pub(crate) use acquire::Wait;
 use crossbeam_utils::CachePadded;
+pub(crate) use waiting::Wait;
 
 use super::counts::Count;
 use super::epoch::{Domain, Pin};

@@ -210,6 +210,21 @@ fn a_ring_gives_each_index_to_one_claimer() {
     });
 }
 
+/// The owner writes over the cell that it has popped, which the claimer may be reading.
+#[test]
+fn a_ring_gives_each_index_to_its_owner_or_to_a_claimer() {
+    model(3, || {
+        let ring = Ring::default();
+        assert!(ring.push(1) && ring.push(2));
+        let pop_and_push = || (ring.pop(), assert!(ring.push(3))).0;
+        let (popped, claimed) = both(pop_and_push, || claim(&ring));
+        let mut taken = [popped.as_slice(), &claimed, &claim(&ring)].concat();
+        taken.sort_unstable();
+        assert_eq!(taken, [1, 2, 3]);
+        sometimes(popped.is_none());
+    });
+}
+
 /// Grows the table to `index`, and reads every element up to there. A page holds two.
 fn grow_and_read(table: &Table<Note>, index: u32) -> *const Note {
     let element = table.get_or_grow(index, || 0).unwrap();
