@@ -132,6 +132,25 @@ fn trim_and_closing_reach_what_running_workers_have_cached() {
 }
 
 #[test]
+fn a_thread_that_runs_dry_leaves_another_what_it_does_not_need() {
+    let (pool, turn) = (numbers().build().unwrap(), Barrier::new(2));
+    let lease = |count| Vec::from_iter((0..count).map(|_| pool.acquire().unwrap()));
+    let addresses = |count| Vec::from_iter(lease(count).iter().map(|it| (&raw const **it).addr()));
+    race(2, |me| {
+        let first = (me == 0).then(|| addresses(8));
+        turn.wait();
+        let stolen = (me == 1).then(|| lease(1));
+        turn.wait();
+        // Its own cache gives them in the reverse order of their return, and another's would not.
+        if let Some(first) = first {
+            assert!(addresses(7).iter().eq(first[1..].iter().rev()));
+        }
+        turn.wait();
+        drop(stolen);
+    });
+}
+
+#[test]
 fn a_producer_reuses_what_its_consumer_drops() {
     let pool = numbers().build().unwrap();
     hand_over(|| pool.acquire_owned().unwrap());

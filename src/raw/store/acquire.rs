@@ -355,11 +355,14 @@ impl Store {
         reclaims: bool,
         batch: &mut Batch,
     ) -> bool {
-        for shard in self.shards.others(own) {
-            batch.extend(shard.cache.drain().take(self.idle_in_hand()));
-            if !batch.is_empty() {
-                return true;
-            }
+        // One at a time: two threads that each took all that the other had would never stop.
+        batch.extend(
+            self.shards
+                .others(own)
+                .find_map(|shard| shard.cache.steal()),
+        );
+        if !batch.is_empty() {
+            return true;
         }
         // A search that may not reclaim would only hide these from a collection that is running.
         if reclaims {
