@@ -11,7 +11,7 @@ use bandolier::{Error, OwnedLease, Pool, Spawner, Stats};
 
 const MTU: usize = 1500;
 const QUEUE: usize = 62;
-/// A full queue, and one in the hands of each thread. A pool with `max` strands no buffer in another
+/// A full queue, and one in the hands of each thread. A pool strands no buffer in another
 /// thread's cache, so exactly this many are enough.
 pub(crate) const BUFFERS: usize = QUEUE + 2;
 

@@ -85,6 +85,20 @@ fn leases_that_always_end_on_another_thread_never_exhaust_the_pool() {
 }
 
 #[test]
+fn a_lease_that_meets_a_full_cache_is_available_before_any_other_object_moves() {
+    let pool = numbers().max(100).build().unwrap();
+    let mut leases = Vec::from_iter((0..65).map(|_| pool.acquire().unwrap()));
+    *leases[64] = 7;
+    drop(leases);
+    // It did not wait for room in the cache, where it would be on top.
+    let values = Vec::from_iter(until_error(|| pool.acquire()).iter().map(|n| **n));
+    assert!(
+        values.iter().position(|&n| n == 7) >= Some(32),
+        "{values:?}"
+    );
+}
+
+#[test]
 fn an_uncapped_pool_does_not_grow_while_another_thread_has_objects_cached() {
     for returned in [1, 63, 64, 65, 96, 127, 128, 129, 1_000] {
         let pool = numbers().build().unwrap();

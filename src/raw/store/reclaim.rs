@@ -170,10 +170,14 @@ impl Store {
             // SAFETY: passed on to the caller.
             return unsafe { self.share_idle(local, &[index]) };
         };
-        while !own.cache.push(index, own.depth.get()) {
-            self.spill(own);
+        if own.cache.push(index, own.depth.get()) {
+            return self.wake(1);
         }
-        self.wake(1);
+        // Making room takes objects in hand, so this one goes first. With two in one call's hands, a
+        // pool that has an object for each of its threads could be exhausted.
+        // SAFETY: passed on to the caller.
+        unsafe { self.share_idle(local, &[index]) };
+        self.spill(own);
     }
 
     /// Makes room in this thread's cache.
