@@ -81,7 +81,9 @@ fn threads_that_grow_a_pool_in_turns_get_slots_apart() {
         let groups = race(2, |me| {
             pool.register_thread().unwrap();
             let turns = (0..400).filter(|number| (turn.wait(), number % 2 == me).1);
-            BTreeSet::from_iter(turns.map(|_| pool.spawn(|_| {}).unwrap().index() / 64))
+            let blocks = turns.map(|_| pool.spawn(|_| {}).unwrap().index() / 64);
+            // A thread that has exited gives its block up.
+            (BTreeSet::from_iter(blocks), turn.wait()).0
         });
         assert!(groups[0].is_disjoint(&groups[1]), "{groups:?}");
     }
