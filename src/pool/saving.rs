@@ -97,7 +97,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     ///
     /// The copy has clones of the live objects under the same handles, and the same clock, timers,
     /// settings and hooks. The same calls from the same threads give the same handles in both. In the
-    /// original, only the order in which idle objects are reused may change.
+    /// original, only the order in which idle objects are reused may change, and the events of
+    /// cancelled invokes may be dropped.
     ///
     /// Objects that are not live cannot be read, so the copy gets new ones in their places:
     ///

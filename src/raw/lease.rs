@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 use super::counts::Count;
 use super::key::Key;
 use super::shard::{Own, Path, Shard};
-use super::slots::{PAGE, Shape, Slot};
+use super::slot::{PAGE, Shape, Slot};
 use super::util::counted::Home;
 use super::word::Phase;
 use crate::sync::Ordering::Relaxed;

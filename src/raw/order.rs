@@ -114,6 +114,7 @@ impl Locked<'_> {
     }
 
     /// Whether this thread had the lock already.
+    #[inline]
     pub(super) fn is_nested(&self) -> bool {
         self.guard.is_none()
     }

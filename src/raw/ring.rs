@@ -53,30 +53,14 @@ impl Ring {
         true
     }
 
-    /// For the owner: takes the oldest index. It has written the cell and the tail itself, and reuses
-    /// the cell only later, so this needs no ordering.
-    #[inline]
-    pub(crate) fn pop(&self) -> Option<u32> {
-        let mut index = None;
-        let read = |head: u64| {
-            index = (self.tail.load(Relaxed) > head).then(|| self.cell(head).load(Relaxed));
-            index.map(|_| head + 1)
-        };
-        let _ = self.head.try_update(Relaxed, Relaxed, read);
-        index
-    }
-
     /// Replaces the contents of `batch` with all that the ring holds, oldest first.
     #[inline]
     pub(crate) fn claim(&self, batch: &mut Batch) {
         let read = |head: u64| {
             // Acquire pairs with the Release in `push`.
             let len = self.tail.load(Acquire).saturating_sub(head).min(CAPACITY);
-            *batch = Batch::from([0; BATCH]);
-            batch.truncate(len as usize);
-            for (index, position) in batch.iter_mut().zip(head..) {
-                *index = self.cell(position).load(Relaxed);
-            }
+            batch.clear();
+            (head..head + len).for_each(|position| batch.push(self.cell(position).load(Relaxed)));
             (len > 0).then_some(head + len)
         };
         // Release pairs with the Acquire in `push`.

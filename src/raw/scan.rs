@@ -14,7 +14,8 @@ use std::ptr::NonNull;
 use std::{hint, iter, mem, slice};
 
 use super::key::Key;
-use super::slots::{Column, PAGE, Shape, Slot, Slots};
+use super::slot::{Column, PAGE, Shape, Slot};
+use super::slots::Slots;
 use super::util::memory::prefetch;
 use super::util::set::{BLOCK, bits, within};
 use super::word::Word;
@@ -28,48 +29,11 @@ const LARGE: usize = 4 << 20;
 /// The number of a pass that leaves nothing out.
 pub(super) const EVERYTHING: u64 = u64::MAX;
 
-/// A bit for each of the words that is live. It orders nothing.
-#[cfg(any(not(target_feature = "sse2"), not(target_arch = "x86_64"), loom, miri))]
-#[inline]
-fn live_mask(words: &[AtomicU32; BLOCK as usize]) -> u64 {
-    let bit = |word: &AtomicU32| u64::from(Word(word.load(Relaxed)).is_live());
-    words.iter().rfold(0, |mask, word| 2 * mask + bit(word))
-}
-
-/// The same with vector loads, which the compiler does not use for atomics.
-#[cfg(all(target_feature = "sse2", target_arch = "x86_64", not(any(loom, miri))))]
-#[inline]
-fn live_mask(words: &[AtomicU32; BLOCK as usize]) -> u64 {
-    use std::arch::asm;
-    use std::arch::x86_64::*;
-
-    let not_live = |sixteen: &[AtomicU32; 16]| {
-        // SAFETY: SSE2 is enabled, and the loads are inside `sixteen`. They do what a relaxed load
-        // of each word would: x86 reads every aligned four bytes of a vector load at once.
-        unsafe {
-            let (a, b, c, d);
-            asm!(
-                "movdqu {a}, [{words}]",
-                "movdqu {b}, [{words} + 16]",
-                "movdqu {c}, [{words} + 32]",
-                "movdqu {d}, [{words} + 48]",
-                words = in(reg) sixteen,
-                a = out(xmm_reg) a, b = out(xmm_reg) b, c = out(xmm_reg) c, d = out(xmm_reg) d,
-                options(nostack, preserves_flags, readonly),
-            );
-            // Each bit is moved to its word's sign, which packing keeps.
-            let sign = _mm_slli_epi32::<{ super::word::NOT_LIVE.leading_zeros() as i32 }>;
-            let pack = |low, high| _mm_packs_epi32(sign(low), sign(high));
-            _mm_movemask_epi8(_mm_packs_epi16(pack(a, b), pack(c, d))) as u64
-        }
-    };
-    !(words.as_chunks().0.iter()).rfold(0, |mask, sixteen| mask << 16 | not_live(sixteen))
-}
-
+/// It needs no ordering: the fence in `Block::find` has acquired the objects of the mask, and under a
+/// pin none of those becomes another.
 #[inline]
 fn load(word: &AtomicU32) -> Word {
-    // Acquire pairs with the Release in `Store::publish`: the object is initialised.
-    Word(word.load(Acquire))
+    Word(word.load(Relaxed))
 }
 
 /// Neighbouring slots whose objects lie side by side.
@@ -110,8 +74,9 @@ impl Block {
             }
             let first = slots.get(range.start & !(len - 1))?;
             let end = range.end.min(first.index + len);
-            let mut mask = live_mask(first.block_words());
-            // Pairs with the Release in `Store::publish`: we see the stamps of those that are live.
+            let mut mask = first.live_in_block();
+            // Pairs with the Release in `Store::publish`: we see the objects and the stamps of those
+            // that are live.
             fence(Acquire);
             if end - range.start < BLOCK {
                 mask = (mask >> (first.index % BLOCK)) & within(&(range.start..end), first.index);

@@ -15,7 +15,7 @@ use std::{array, iter, ptr};
 use super::cache::Cache;
 use super::counts::{Count, Counts, SPARE};
 use super::ring::Ring;
-use super::slots::PAGE;
+use super::slot::PAGE;
 use super::thread_id::{self, NOBODY, Registration, SPREAD, ThreadId};
 use super::util::counted::Home;
 use super::util::counter::{Counter, at_least_zero};
@@ -46,6 +46,8 @@ pub(crate) enum Path {
     Return,
     /// Dropping a lease is `on_release` and a push.
     Hook,
+    /// Publishing an object with no lifespan is a store.
+    Publish,
     /// The pool is neither waitable nor deterministic, so a call need not wake anybody or lock.
     Plain,
 }

@@ -1,17 +1,7 @@
-//! The slots: their state words, the storage of their objects, and which of them are free.
-//!
-//! ```text
-//! page:   [ word × 1,024 ][ columns ][ a pointer for each chunk ]
-//!               ▲                        │
-//! chunk:  [ page, first index ][ object × up to 1,024 ]
-//! ```
-//!
-//! A page stays as long as the pool, so any handle can be checked against its word without a pin.
-//! A *chunk* of about 32 KiB comes with its first object, and `trim` frees it when the last has
-//! gone. This module only finds objects: it neither initialises nor drops one.
+//! All the slots of a pool: their pages and chunks, and which of them are free. This module only
+//! finds objects: it neither initialises nor drops one.
 
 use std::alloc::{self, Layout};
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::{array, hint};
@@ -19,99 +9,16 @@ use std::{array, hint};
 use crossbeam_utils::CachePadded;
 
 use super::key::Key;
+use super::slot::{BackLink, Cells, Column, PAGE, Page, Shape, Slot};
 use super::util::counter::Counter;
 use super::util::directory::{Directory, Pages};
-use super::util::memory::{allocate, fill, prefetch};
-use super::util::set::{BLOCK, Batch, LEAF, Set, WHOLE_BLOCK, blocks, within};
+use super::util::memory::{allocate, fill};
+use super::util::set::{Batch, Set, WHOLE_BLOCK, blocks, within};
 use super::util::summary::Summary;
-use super::word::{Phase, Word, initial_word};
+use super::word::{Phase, initial_word};
 use crate::error::Error;
-use crate::sync::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, RaceCheck, shrunk};
-
-/// The slots in a page.
-pub(crate) const PAGE: u32 = LEAF;
-
-/// How the objects of one type lie in their chunks. Code that knows the type passes this as a
-/// constant, so that finding an object there costs no more than it would in a generic store.
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    /// The distance between two objects. Even zero-sized ones get addresses of their own.
-    pub(crate) stride: usize,
-    align: usize,
-    /// The logarithm of the slots in a chunk.
-    chunk_bits: u32,
-}
-
-impl Shape {
-    pub(crate) const fn of<T>() -> Self {
-        let (size, align) = (size_of::<T>(), align_of::<T>());
-        let stride = if size == 0 { align } else { size };
-        let len = 32768_usize.div_ceil(if stride < 32 { 32 } else { stride });
-        // Processors fetch cache lines in pairs, so two threads with neighbouring blocks would
-        // share a pair if a chunk were aligned any less.
-        let least = align_of::<CachePadded<u8>>();
-        Self {
-            stride,
-            align: if align < least { least } else { align },
-            chunk_bits: shrunk(len, PAGE as usize).ilog2(),
-        }
-    }
-
-    #[inline]
-    pub(crate) const fn chunk_len(self) -> u32 {
-        1 << self.chunk_bits
-    }
-
-    /// The most neighbours that are sure to lie side by side and in one block.
-    #[inline]
-    pub(crate) fn run_len(self) -> u32 {
-        self.chunk_len().min(BLOCK)
-    }
-
-    /// The objects start `align` bytes in, after a [`BackLink`].
-    fn chunk_layout(self) -> Result<Layout, Error> {
-        let size = self.align.saturating_add(self.stride << self.chunk_bits);
-        Layout::from_size_align(size, self.align).map_err(|_| Error::OutOfMemory)
-    }
-
-    fn page_layout(self) -> Layout {
-        let chunks = (PAGE >> self.chunk_bits) as usize * size_of::<AtomicPtr<u8>>();
-        let layout = Layout::from_size_align(size_of::<Page>() + chunks, 64);
-        layout.expect("a page is a few KiB")
-    }
-}
-
-/// A number for each slot, which a pool allocates only once it needs them. It means something only
-/// while its slot has an object, so `trim` frees the columns of a page that has none.
-#[derive(Clone, Copy)]
-pub(crate) enum Column {
-    /// When a lifespan ends.
-    Deadline,
-    /// Tells the latest entry of a lifespan that was set again from the earlier ones.
-    Serial,
-    /// The latest pass that had begun when the object was published. See [`super::passes`].
-    Stamp,
-}
-
-type Cells = [AtomicU64; PAGE as usize];
-
-/// The pointers to its chunks follow it. Each is to the first object, or null.
-#[repr(C)]
-struct Page {
-    words: [AtomicU32; PAGE as usize],
-    /// The highest stamp of each block.
-    latest_stamps: [AtomicU64; (PAGE / BLOCK) as usize],
-    columns: [AtomicPtr<Cells>; 3],
-}
-
-/// What lies just before a chunk's objects, so that an object's address leads back to its slot.
-struct BackLink {
-    page: NonNull<Page>,
-    /// The index of the page's first slot.
-    first: u32,
-    check: RaceCheck,
-}
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, RaceCheck};
 
 pub(crate) struct Slots {
     pages: Directory,
@@ -268,7 +175,7 @@ impl Slots {
         let in_use = |range| blocks(&range).find(|&first| self.free_bits(first) != WHOLE_BLOCK);
         while !range.is_empty() {
             let pages = range.start / PAGE..range.end.div_ceil(PAGE);
-            let number = self.in_use.first_in(pages)?;
+            let number = self.in_use.members(pages).next()?;
             let page = number * PAGE..(number + 1) * PAGE;
             if let Some(first) = in_use(range.start.max(page.start)..page.end) {
                 return Some(first.max(range.start)).filter(|&index| index < range.end);
@@ -509,190 +416,5 @@ impl<'a> Lookups<'a> {
         }
         // SAFETY: that is the pool's shape, and the caller's pin keeps the chunk of a live object.
         Some(unsafe { slot.object(const { Shape::of::<T>() }) }.cast())
-    }
-}
-
-/// One slot: its index, and the page that it is in, which lives for `'a`.
-#[derive(Clone, Copy)]
-pub(crate) struct Slot<'a> {
-    page: NonNull<Page>,
-    pub(crate) index: u32,
-    slots: PhantomData<&'a Slots>,
-}
-
-impl<'a> Slot<'a> {
-    #[inline]
-    fn new(page: NonNull<u8>, index: u32) -> Self {
-        let (page, slots) = (page.cast(), PhantomData);
-        Self { page, index, slots }
-    }
-
-    /// Finds a slot from its object, without going through the directory.
-    ///
-    /// # Safety
-    ///
-    /// `object` and `offset` must be those of a slot that the caller owns, and `shape` that of its
-    /// pool, which must live for `'a`.
-    #[inline]
-    pub(super) unsafe fn of_object(object: NonNull<u8>, offset: u32, shape: Shape) -> Self {
-        // SAFETY: a chunk stays while it holds an object, and `object` may reach all of it.
-        let link = unsafe {
-            let objects = object.sub((offset % shape.chunk_len()) as usize * shape.stride);
-            objects.cast::<BackLink>().sub(1).as_ref()
-        };
-        link.check.read();
-        Self::new(link.page.cast(), link.first + offset)
-    }
-
-    #[inline]
-    fn page(self) -> &'a Page {
-        // SAFETY: a page is initialised before it is published, and lives for `'a`.
-        unsafe { self.page.as_ref() }
-    }
-
-    /// Its place in its page.
-    #[inline]
-    pub(super) fn offset(self) -> u32 {
-        self.index % PAGE
-    }
-
-    /// The slot `count` places further on, which the caller knows to be in the same page. If it is
-    /// not, this is still a slot of that page, under a wrong index.
-    #[inline]
-    pub(super) fn plus(self, count: u32) -> Self {
-        debug_assert!(self.offset() + count < PAGE);
-        Self::new(self.page.cast(), self.index + count)
-    }
-
-    #[inline]
-    pub(super) fn word(self) -> &'a AtomicU32 {
-        &self.page().words[self.offset() as usize]
-    }
-
-    /// The words of the block that it is in.
-    #[inline]
-    pub(super) fn block_words(self) -> &'a [AtomicU32; BLOCK as usize] {
-        &self.page().words.as_chunks().0[(self.offset() / BLOCK) as usize]
-    }
-
-    /// # Safety
-    ///
-    /// `shape` must be that of its pool.
-    #[inline]
-    unsafe fn chunk(self, shape: Shape) -> &'a AtomicPtr<u8> {
-        let number = (self.offset() >> shape.chunk_bits) as usize;
-        // SAFETY: a pointer for each chunk follows the page.
-        unsafe {
-            self.page
-                .add(1)
-                .cast::<AtomicPtr<u8>>()
-                .add(number)
-                .as_ref()
-        }
-    }
-
-    /// The address of its object, which means nothing if the chunk is not there.
-    ///
-    /// # Safety
-    ///
-    /// `shape` must be that of its pool.
-    #[inline]
-    pub(crate) unsafe fn address(self, shape: Shape) -> *mut u8 {
-        // Relaxed is enough: the Acquire by which the caller got the object, or found it live, also
-        // made the chunk visible.
-        // SAFETY: passed on to the caller.
-        let objects = unsafe { self.chunk(shape) }.load(Relaxed);
-        objects.wrapping_add((self.index & (shape.chunk_len() - 1)) as usize * shape.stride)
-    }
-
-    /// The address of its object.
-    ///
-    /// # Safety
-    ///
-    /// `shape` must be that of its pool, and the chunk must be there. By the *storage* invariant it
-    /// is if the caller owns an object in it, or has found one live and keeps that from reuse.
-    #[inline]
-    pub(crate) unsafe fn object(self, shape: Shape) -> NonNull<u8> {
-        // SAFETY: passed on to the caller.
-        unsafe { NonNull::new_unchecked(self.address(shape)) }
-    }
-
-    pub(crate) fn has_column(self, column: Column) -> bool {
-        !self.page().columns[column as usize].load(Relaxed).is_null()
-    }
-
-    /// Its cell of a column, if the page has that.
-    ///
-    /// # Safety
-    ///
-    /// `trim` must not free the column while the cell is in use. It does not while the caller owns
-    /// a slot of the page, or has found one live under a pin. Nor does it free the timers' columns
-    /// while another thread is the driver.
-    #[inline]
-    pub(crate) unsafe fn cell(self, column: Column) -> Option<&'a AtomicU64> {
-        // Acquire pairs with the Release in `Slots::add_column`.
-        let cells = self.page().columns[column as usize].load(Acquire);
-        // SAFETY: it is null or initialised, and the caller vouches that it stays.
-        unsafe { cells.as_ref() }.map(|cells| &cells[self.offset() as usize])
-    }
-
-    #[inline]
-    pub(super) fn latest_stamp(self) -> &'a AtomicU64 {
-        &self.page().latest_stamps[(self.offset() / BLOCK) as usize]
-    }
-
-    #[inline]
-    pub(crate) fn prefetch_word(self) {
-        prefetch(self.word());
-    }
-
-    #[inline]
-    pub(super) fn prefetch_cell(self, column: Column) {
-        let cells = self.page().columns[column as usize].load(Relaxed);
-        if !cells.is_null() {
-            prefetch((cells.cast::<AtomicU64>()).wrapping_add(self.offset() as usize));
-        }
-    }
-
-    #[inline]
-    pub(crate) fn load(self, ordering: Ordering) -> Word {
-        Word(self.word().load(ordering))
-    }
-
-    /// Its word, if the object that `key` names in it is live.
-    #[inline]
-    pub(crate) fn live_word(self, key: Key) -> Option<Word> {
-        // Acquire pairs with the Release in `Store::publish`: the object is initialised.
-        Some(self.load(Acquire)).filter(|word| word.is_live_as(key))
-    }
-
-    /// Replaces the word of the live object that `key` names with what `change` makes of it, unless
-    /// that is `None`. Returns the word from before.
-    #[inline]
-    pub(super) fn update(self, key: Key, change: impl Fn(Word) -> Option<Word>) -> Option<Word> {
-        let change = |word| match Word(word).is_live_as(key) {
-            true => change(Word(word)).map(|word| word.0),
-            false => None,
-        };
-        // Acquire pairs with the Release here and in `Store::publish`: whoever ends the object takes
-        // it over. Release also pairs with the Acquires in `live_word` and `Store::state`: whoever
-        // sees a lifespan set sees its deadline, and whoever sees the end sees what came before. So
-        // does a call that fails here because the object has ended.
-        self.word()
-            .try_update(AcqRel, Acquire, change)
-            .ok()
-            .map(Word)
-    }
-
-    /// Sets the word of a slot that the caller owns. The hand-over orders it for the next owner.
-    #[inline]
-    pub(super) fn set(self, word: Word) {
-        self.word().store(word.0, Relaxed);
-    }
-
-    /// Sets the phase of a slot that the caller owns.
-    #[inline]
-    pub(super) fn set_phase(self, phase: Phase) {
-        self.set(self.load(Relaxed).with_phase(phase));
     }
 }

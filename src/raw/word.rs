@@ -12,6 +12,7 @@
 //! The lifespan shares the word with the live bit, so that one compare-and-swap decides between an
 //! expiry, a release and a cancel. It is 32 bits wide because every pass over the pool reads it.
 
+use std::hint;
 use std::num::NonZeroU64;
 
 use super::key::Key;
@@ -215,13 +216,24 @@ impl Word {
     /// instead, which it does when it would come back to the pool's `first` generation.
     #[inline]
     pub(crate) const fn next(self, first: u32, phase: Phase) -> Option<Self> {
-        let next = match self.generation() {
-            MAX_GENERATION => 1,
-            generation => generation + 1,
-        };
-        match next == first {
+        let mut next = (self.0 | NOT_LIVE | PHASE).wrapping_add(1);
+        if next == 0 {
+            hint::cold_path();
+            next = 1 << GENERATION_SHIFT;
+        }
+        match next == first << GENERATION_SHIFT {
             true => None,
-            false => Some(Self::new(next, phase)),
+            false => Some(Self(next | NOT_LIVE | phase as u32)),
+        }
+    }
+
+    /// For a word that is not live: the idle one of the [next](Self::next) generation, unless the
+    /// slot wears out or has lost its object.
+    #[inline]
+    pub(crate) const fn renewed(self, first: u32) -> Option<Self> {
+        match self.0 & PHASE == Phase::Vacant as u32 {
+            true => None,
+            false => self.next(first, Phase::Idle),
         }
     }
 

@@ -129,6 +129,10 @@ impl Saved {
         saver: &mut dyn Saver,
     ) -> Result<(), Error> {
         let (store, mut driver) = (&core.store, core.drive());
+        if purpose == Purpose::Duplicate && !store.options.deterministic {
+            // The order of the dead records decides which ids come next, and an image keeps none.
+            driver.free_dead();
+        }
         let _frozen = store.freeze();
         (self.salt, self.is_deterministic) = (store.options.salt, store.options.deterministic);
         self.is_whole = false;

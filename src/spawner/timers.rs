@@ -166,11 +166,9 @@ for_pool_too!(
         where
             E: PartialEq,
         {
-            // SAFETY: the test is shown events of the pool's type, and may read them.
-            self.core().cancel_invokes(
-                handle.key,
-                &|it| unsafe { it.cast::<E>().as_ref() } == event,
-            )
+            // SAFETY: it is shown events of the pool's type, and may read them.
+            self.core()
+                .cancel_invokes(handle.key, &unsafe { equals(event) })
         }
 
         /// Whether the object has an invoke, paused or not. A one-shot is gone by the time of its
@@ -187,10 +185,8 @@ for_pool_too!(
             E: PartialEq,
         {
             // SAFETY: as in `cancel_invoke_of`.
-            self.core().is_invoking(
-                handle.key,
-                &|it| unsafe { it.cast::<E>().as_ref() } == event,
-            )
+            self.core()
+                .is_invoking(handle.key, &unsafe { equals(event) })
         }
 
         /// The time until an invoke next fires, or `None` if it is over. It stands still in a pause.
@@ -242,3 +238,13 @@ for_pool_too!(
         }
     }
 );
+
+/// A test of whether the event at an address equals this one.
+///
+/// # Safety
+///
+/// It must be shown only events of this type, which it may read.
+unsafe fn equals<E: PartialEq>(event: &E) -> impl Fn(NonNull<u8>) -> bool {
+    // SAFETY: passed on to the caller.
+    move |other| unsafe { other.cast::<E>().as_ref() } == event
+}

@@ -1,8 +1,7 @@
 //! The methods of [`Spawner`] that wait for an object.
 
 use std::future::poll_fn;
-use std::mem;
-use std::task::{Context, Poll, Waker};
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::Core;
@@ -75,38 +74,32 @@ for_pool_too!(
             // The future captures this, and so is `Send` only if the spawner is.
             let spawner = self.as_spawner();
             async move {
-                let mut wait = spawner.core().store.wait()?;
-                let mut is_first = true;
-                let poll = |context: &mut Context<'_>| {
-                    let first = mem::take(&mut is_first).then(|| wait.try_now());
-                    let held = first
-                        .filter(Poll::is_ready)
-                        .unwrap_or_else(|| wait.poll(context.waker()));
-                    // SAFETY: it is from this pool, which has a user.
-                    held.map_ok(|held| Lease::into_owned(unsafe { Lease::new(held.pack()) }))
-                };
-                poll_fn(poll).await
+                let store = &spawner.core().store;
+                // SAFETY: it is from this pool, which has a user.
+                let owned = |lease| Lease::into_owned(unsafe { Lease::new(lease) });
+                if let Poll::Ready(result) = store.try_before_waiting() {
+                    return result.map(owned);
+                }
+                let mut wait = store.wait()?;
+                poll_fn(|context| wait.poll(context.waker()).map_ok(owned)).await
             }
         }
     }
 );
 
 fn acquire_within(core: &Core, timeout: Duration) -> Result<RawLease, Error> {
-    let mut wait = core.store.wait()?;
-    let result = match wait.try_now() {
-        Poll::Ready(result) => Some(result),
+    let result = match core.store.try_before_waiting() {
+        Poll::Ready(result) => return result,
         Poll::Pending if timeout.is_zero() => None,
-        Poll::Pending => block(&mut wait, timeout),
+        Poll::Pending => block(core.store.wait()?, timeout),
     };
-    drop(wait);
     // SAFETY: that is the pool's shape.
-    let held = result.unwrap_or_else(|| unsafe { core.store.acquire(core.store.slots.shape) });
-    held.map(Held::pack)
+    result.unwrap_or_else(|| unsafe { core.store.acquire(core.store.slots.shape) }.map(Held::pack))
 }
 
 /// Waits on this thread, until `timeout` is up.
 #[cold]
-fn block<'a>(wait: &mut Wait<'a>, timeout: Duration) -> Option<Result<Held<'a>, Error>> {
+fn block(mut wait: Wait<'_>, timeout: Duration) -> Option<Result<RawLease, Error>> {
     let (parker, unparker) = parking::pair();
     let (waker, sleep) = (Waker::from(unparker), sleeper(parker, timeout));
     loop {

@@ -1,9 +1,9 @@
 //! The driver: the one thread that may read notices, use the wheel and free records.
 
+use std::mem;
 use std::ops::Deref;
 use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;
-use std::{hint, mem};
 
 use super::entry::{Entry, Kind};
 use super::record::When;
@@ -321,20 +321,18 @@ impl Driver<'_> {
             if is_full {
                 return false;
             }
-            for mut entry in notices.iter().map(Cell::get) {
-                if !(too_soon..NEVER).contains(&entry.deadline) {
-                    hint::cold_path();
-                    if entry.deadline == Entry::UNKNOWN {
-                        entry = pool.finish(entry, &mut serial).unwrap_or(entry);
-                    }
-                    if entry.deadline < too_soon {
-                        wheel.postpone(entry);
-                    }
-                    if !(too_soon..NEVER).contains(&entry.deadline) {
-                        continue;
-                    }
+            let mut rest = notices;
+            while let [notice, later @ ..] = &rest[wheel.insert_near(rest, too_soon)..] {
+                let entry = match notice.get() {
+                    notice if notice.deadline == Entry::UNKNOWN => pool.finish(notice, &mut serial),
+                    entry => Some(entry),
+                };
+                match entry.filter(|entry| entry.deadline < NEVER) {
+                    Some(entry) if entry.deadline < too_soon => wheel.postpone(entry),
+                    Some(entry) => wheel.insert(entry),
+                    None => {}
                 }
-                wheel.insert(entry);
+                rest = later;
             }
             true
         };
@@ -357,9 +355,12 @@ impl Driver<'_> {
             .chain([own])
             .map(|it| timers.records.retire(it, graveyard))
             .sum();
-        (store.local()).count(Count::DeadRecords, -retired.cast_signed());
+        let local = store.local();
+        local.count(Count::DeadRecords, -retired.cast_signed());
+        let own = local.own.filter(|_| !store.options.deterministic);
+        let spares = own.map(|own| &own.shard().timers.spares);
         // SAFETY: we are the driver, and a handler would have to borrow us to be using an event.
-        unsafe { timers.records.free_retired(graveyard) };
+        unsafe { timers.records.free_retired(graveyard, spares) };
     }
 
     /// For a pool that is being dropped: drops the events of its invokes, which are all cancelled.

@@ -1,9 +1,9 @@
 //! Advancing: moving the clock, and firing the timers that come due.
 
-use std::mem;
 use std::ops::ControlFlow;
 use std::ptr::NonNull;
 use std::time::Duration;
+use std::{hint, mem};
 
 use super::driver::{Driven, Driver, State};
 use super::entry::{Entry, Kind};
@@ -44,17 +44,18 @@ impl Driven<'_> {
     fn expire_all(self, due: &[Entry], local: &Local<'_>) {
         // Each expiry is a compare-and-swap, which stalls on its cache miss before the next can start.
         let slots = self.store.slots.lookups();
-        (due.iter().filter_map(|it| slots.get(it.index()))).for_each(Slot::prefetch_word);
+        // SAFETY: whoever sent a notice or loaded an entry could see its page, and happens before.
+        let slot_of = |entry: &Entry| unsafe { slots.known(entry.index()) };
+        due.iter().map(slot_of).for_each(Slot::prefetch_word);
         let (mut ended, mut count) = ([0; AT_MOST_DUE], 0);
-        for &entry in due {
-            if let Some(slot) = slots.get(entry.index())
-                // SAFETY: we are the driver.
-                && let Some((key, word)) = unsafe { lifespan::expire(slot, entry) }
-            {
+        for entry in due {
+            // SAFETY: we are the driver.
+            if let Some((key, word)) = unsafe { lifespan::expire(slot_of(entry), *entry) } {
                 if word.has_invokes() {
+                    hint::cold_path();
                     self.cancel_all_of(key);
                 }
-                (ended[count], count) = (slot.index, count + 1);
+                (ended[count % AT_MOST_DUE], count) = (entry.index(), count + 1);
             }
         }
         local.count(Count::Timers, -count.cast_signed());
@@ -74,7 +75,15 @@ impl Driver<'_> {
         // is sent, so if there are no records, every entry is a lifespan's.
         let is_ordered = pool.store.options.deterministic || pool.timers.records.len() > 0;
         if is_ordered || time::nanos(step) < TICK / 8 && !cfg!(loom) {
-            return self.fire_all(&mut |_| ControlFlow::Continue(()));
+            // Firing runs no user code but events' destructors. Without those, one lock will do for all.
+            let lock = pool
+                .0
+                .store
+                .lock()
+                .filter(|_| pool.timers.records.len() == 0);
+            let _ = self.fire_until(target, &mut |_| ControlFlow::Continue(()));
+            drop(lock);
+            return self.finish();
         }
         pool.timers.clock.set(target);
         if let Some(wheel) = &mut self.state.wheel {
@@ -87,10 +96,6 @@ impl Driver<'_> {
     /// that breaks, the clock stays where it is and the rest of the step is forgotten.
     pub(crate) fn advance_with(&mut self, step: Duration, handler: Handler<'_>) {
         self.begin(step);
-        self.fire_all(handler);
-    }
-
-    fn fire_all(&mut self, handler: Handler<'_>) {
         if self.fire_until(self.state.target, handler).is_break() {
             self.state.target = self.pool.timers.clock.nanos();
             return self.free_dead();

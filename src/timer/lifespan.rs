@@ -221,15 +221,16 @@ pub(super) unsafe fn is_latest(slot: Slot<'_>, entry: Entry) -> bool {
 /// The caller must be the driver.
 #[inline(always)]
 pub(super) unsafe fn expire(slot: Slot<'_>, entry: Entry) -> Option<(Key, Word)> {
-    let (key, expected) = match entry.kind() {
-        Kind::Original => (entry.key(), Lifespan::Original),
-        // SAFETY: passed on to the caller.
-        _ => (unsafe { mark_expiring(slot, entry) }?, Lifespan::Expiring),
+    let end = |key, expected| {
+        let word = Store::end_if(slot, key, Ending::Expired, |it| it.lifespan() == expected)?;
+        Some((key, word))
     };
-    let word = Store::end_if(slot, key, Ending::Expired, |word| {
-        word.lifespan() == expected
-    })?;
-    Some((key, word))
+    if entry.kind() == Kind::Original {
+        return end(entry.key(), Lifespan::Original);
+    }
+    hint::cold_path();
+    // SAFETY: passed on to the caller.
+    end(unsafe { mark_expiring(slot, entry) }?, Lifespan::Expiring)
 }
 
 /// # Safety

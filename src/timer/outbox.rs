@@ -249,10 +249,11 @@ impl Chunks {
 
     /// # Safety
     ///
-    /// Nobody may be using the chunk.
+    /// Nobody may be using the chunk, and the caller must be the driver or the pool's last user.
     unsafe fn deallocate(&self, number: u32) {
-        // Acquire pairs with the Release in `provide`, which the driver runs on any chunk.
-        let chunk = self.all[number].swap(ptr::null_mut(), Acquire);
+        // Relaxed is enough: it was provided by a user whose hand-over the caller has acquired, or by
+        // a driver, as the caller is.
+        let chunk = self.all[number].swap(ptr::null_mut(), Relaxed);
         if !chunk.is_null() {
             // SAFETY: it came from `boxed`, and the caller vouches for the rest.
             drop(unsafe { Box::from_raw(chunk) });

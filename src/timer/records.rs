@@ -24,9 +24,11 @@ use crate::sync::shrunk;
 const PAGE: u32 = shrunk(128, 2) as u32;
 
 /// How many free records a thread takes at once.
-const SPARES: usize = BATCH / 2;
+const REFILL: usize = BATCH / 2;
 
-/// The free records that a thread has at hand.
+/// How many it can have at hand. The driver keeps those that it frees, since it often sets invokes too.
+const SPARES: usize = shrunk(512, 1);
+
 pub(super) type Spares = Cache<SPARES>;
 
 /// What the timers need to know of the type of the events.
@@ -252,7 +254,7 @@ impl Records {
     }
 
     fn refill(&self, spares: Option<&Spares>) -> Result<u32, Error> {
-        let (mut batch, limit) = (Batch::new(), spares.map_or(1, |_| SPARES));
+        let (mut batch, limit) = (Batch::new(), spares.map_or(1, |_| REFILL));
         loop {
             let len = self.len();
             self.free.take(0..len, limit, &mut batch);
@@ -380,8 +382,8 @@ impl Records {
     ///
     /// # Safety
     ///
-    /// The caller must be the driver, and must not be using an event.
-    pub(super) unsafe fn free_retired(&self, graveyard: &mut Graveyard) {
+    /// The caller must be the driver, and must not be using an event. `spares` must be its own.
+    pub(super) unsafe fn free_retired(&self, graveyard: &mut Graveyard, spares: Option<&Spares>) {
         let mut freed = scopeguard::guard(Batch::new(), |batch| self.free.insert(&batch));
         loop {
             if graveyard.stamped.0.is_none() {
@@ -402,7 +404,11 @@ impl Records {
                 }
                 // A record that has served its last invoke is not reused, so no id ever comes back.
                 let state = record.state();
-                freed.extend((state.uses() < MAX_USES).then_some(record.index));
+                scopeguard::defer!(if state.uses() < MAX_USES
+                    && !spares.is_some_and(|spares| spares.push(record.index, SPARES))
+                {
+                    freed.push(record.index);
+                });
                 // SAFETY: its grace period is over, and the rest is passed on to the caller.
                 unsafe { self.drop_event(record, state) };
             }

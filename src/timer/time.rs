@@ -1,5 +1,6 @@
 //! Time inside the crate: nanoseconds in 63 bits, which is about 292 years.
 
+use std::hint;
 use std::time::Duration;
 
 /// The shortest period of a repeating timer.
@@ -20,9 +21,13 @@ pub(crate) const END: u64 = NEVER - 1;
 
 #[inline]
 pub(super) fn nanos(duration: Duration) -> u64 {
-    // Limiting the seconds first keeps the sum within 64 bits.
-    let seconds = duration.as_secs().min(NEVER.div_ceil(NANOS_A_SECOND));
-    (seconds * NANOS_A_SECOND + u64::from(duration.subsec_nanos())).min(NEVER)
+    let exact = |seconds| seconds * NANOS_A_SECOND + u64::from(duration.subsec_nanos());
+    // Up to 272 years it is short of `NEVER`.
+    if duration.as_secs() >> 33 == 0 {
+        return exact(duration.as_secs());
+    }
+    hint::cold_path();
+    exact(duration.as_secs().min(NEVER.div_ceil(NANOS_A_SECOND))).min(NEVER)
 }
 
 /// Neither argument is more than [`NEVER`].

@@ -39,6 +39,7 @@ mod raw {
     mod population;
     mod ring;
     mod shard;
+    mod slot;
     mod slots;
     mod thread_id;
     pub(crate) mod util;

@@ -3,7 +3,7 @@
 //! Popping the cache is inlined into the caller. Everything else is one search, which tries each
 //! place where an object can be, the cheapest first.
 
-use std::hint;
+use std::{hint, mem};
 
 use scopeguard::ScopeGuard;
 
@@ -13,8 +13,9 @@ use crate::raw::counts::Count;
 use crate::raw::key::Key;
 use crate::raw::lease::Held;
 use crate::raw::limbo::Stage;
+use crate::raw::population::Observed;
 use crate::raw::shard::{DEEPEST, Inside, Local, Own, Path, Shard};
-use crate::raw::slots::{Column, Shape, Slot};
+use crate::raw::slot::{Column, Shape, Slot};
 use crate::raw::util::memory::prefetch;
 use crate::raw::util::set::{BATCH, Batch};
 use crate::raw::word::{Lifespan, Phase};
@@ -72,7 +73,7 @@ impl Store {
             None => {
                 hint::cold_path();
                 let needs_filling = !self.by_value || self.hooks.on_acquire.is_some();
-                (self.take()?, needs_filling)
+                (self.take_outlined()?, needs_filling)
             }
         };
         // SAFETY: we own the slot, and the rest is passed on to the caller.
@@ -125,6 +126,11 @@ impl Store {
         Some((own.shard(), index))
     }
 
+    #[inline(never)]
+    pub(super) fn take_outlined(&self) -> Result<Taken<'_>, Error> {
+        self.take()
+    }
+
     fn acquire_slowly(&self) -> Result<Taken<'_>, Error> {
         if self.by_value {
             return Err(Error::ByValue);
@@ -161,7 +167,8 @@ impl Store {
     }
 
     /// Takes an idle slot, once every waiter has one.
-    pub(super) fn take(&self) -> Result<Taken<'_>, Error> {
+    #[inline(always)]
+    fn take(&self) -> Result<Taken<'_>, Error> {
         let local = &self.local();
         let taken = self.take_behind_waiters(local, Effort::Exact);
         if let Err(Error::Exhausted) = taken {
@@ -196,7 +203,7 @@ impl Store {
         if self.is_closed() || self.is_frozen_here() {
             return Err(Error::Closed);
         }
-        let index = match own.cache.pop().or_else(|| self.take_single(local, own)) {
+        let index = match own.cache.pop() {
             Some(index) => index,
             None => self.search(local, own, effort)?,
         };
@@ -209,38 +216,6 @@ impl Store {
     #[inline]
     fn reclaims(&self, local: &Local<'_>) -> bool {
         self.options.reclaim == Reclaim::OnDemand && local.inside() < Inside::Reclaim
-    }
-
-    /// Takes what a [search](Self::search) would, in the two cases in which every acquire needs one: a
-    /// deterministic pool, and a full one in which each spawn follows a release.
-    fn take_single(&self, local: &Local<'_>, own: Own<'_>) -> Option<u32> {
-        let reclaims = self.reclaims(local);
-        if reclaims && (self.reclaim_runs_code || self.holds.is_used()) {
-            return None;
-        }
-        if let Some(lock) = self.lock() {
-            let ripe = reclaims.then(|| lock.state().pop(Stage::Ripe, &self.domain));
-            return match ripe.flatten() {
-                // SAFETY: we own it, and it is ripe.
-                Some(index) => unsafe { self.recycle_plainly(index, local) },
-                None => (self.slots.take_one_idle()).inspect(|&index| lock.state().touch(index)),
-            };
-        }
-        let is_full = self.slots.idle.is_empty() && self.limbo.is_empty(Stage::Ripe);
-        if !(reclaims && is_full && own.ring.len() == 1 && own.cache.len() == 0)
-            || self.grows_rather(1)
-        {
-            return None;
-        }
-        let index = own.ring.pop()?;
-        // SAFETY: we own it, and it is ripe if there is no reader.
-        unsafe {
-            if self.domain.is_quiescent() {
-                return self.recycle_plainly(index, local);
-            }
-            self.retire_all(&[index]);
-        }
-        None
     }
 
     /// A pool with no limit grows by up to a 32nd rather than reclaim a few objects at a time.
@@ -270,71 +245,109 @@ impl Store {
             own.has_spilled.set(0);
             own.depth.set(DEEPEST.min(2 * own.depth.get()));
         }
-        let reclaims = self.reclaims(local);
-        // The version after the last round that found nothing.
         let (batch, mut empty_at) = (&mut Batch::new(), None);
         loop {
             let seen = self.population.observe();
-            // Only the first round polls the gate. `ready` may itself change the version, and so
-            // could keep this loop going for ever.
-            let polls = reclaims && empty_at.is_none();
-            let found = self.find_nearby(local, own, reclaims, batch)
-                || self.find_elsewhere(local, own, reclaims, batch)
-                || polls && self.reclaim_some(Stage::Gate, POLLS_BEFORE_GROWTH, local, batch);
-            if found {
-                return Ok(self.keep_rest(local, own, batch));
-            }
-            // A hook may have dropped a lease meanwhile.
-            if let Some(index) = own.cache.pop_any() {
-                return Ok(index);
-            }
-            let error = match self.grow(seen, local) {
-                Err(error @ (Error::Exhausted | Error::OutOfMemory)) => error,
-                result => return result,
+            let is_found = match self.options.deterministic {
+                true => self.find_in_order(local, batch),
+                false => self.find_nearby(local, own, batch),
             };
-            if polls && self.reclaim_some(Stage::Gate, usize::MAX, local, batch) {
+            if is_found {
                 return Ok(self.keep_rest(local, own, batch));
             }
-            if self.is_closed() {
-                return Err(Error::Closed);
-            }
-            if error != Error::Exhausted || effort == Effort::Once {
-                return own.cache.pop_any().ok_or(error);
-            }
-            let version = Some(self.shards.version());
-            if let Some(index) = own.cache.pop_any() {
+            if let Some(index) = self.search_further((local, own), effort, seen, &mut empty_at)? {
                 return Ok(index);
             }
-            if version == empty_at {
-                return Err(Error::Exhausted);
-            }
-            empty_at = version;
         }
+    }
+
+    /// The rest of one round of a search. It returns `None` if there must be another. `empty_at` is the
+    /// version after the last round that found nothing.
+    #[inline(never)]
+    fn search_further(
+        &self,
+        (local, own): (&Local<'_>, Own<'_>),
+        effort: Effort,
+        seen: Observed,
+        empty_at: &mut Option<u64>,
+    ) -> Result<Option<u32>, Error> {
+        let (batch, reclaims) = (&mut Batch::new(), self.reclaims(local));
+        // Only the first round polls the gate. `ready` may itself change the version, and so could
+        // keep the search going for ever.
+        let polls = reclaims && empty_at.is_none();
+        if !self.options.deterministic && self.find_elsewhere(local, own, batch)
+            || polls && self.reclaim_some(Stage::Gate, POLLS_BEFORE_GROWTH, local, batch)
+        {
+            return Ok(Some(self.keep_rest(local, own, batch)));
+        }
+        // A hook may have dropped a lease meanwhile.
+        if let Some(index) = own.cache.pop_any() {
+            return Ok(Some(index));
+        }
+        let error = match self.grow(seen, local) {
+            Err(error @ (Error::Exhausted | Error::OutOfMemory)) => error,
+            result => return result.map(Some),
+        };
+        if polls && self.reclaim_some(Stage::Gate, usize::MAX, local, batch) {
+            return Ok(Some(self.keep_rest(local, own, batch)));
+        }
+        if self.is_closed() {
+            return Err(Error::Closed);
+        }
+        let is_last = error != Error::Exhausted || effort == Effort::Once || {
+            let version = Some(self.shards.version());
+            mem::replace(empty_at, version) == version
+        };
+        match own.cache.pop_any() {
+            None if is_last => Err(error),
+            found => Ok(found),
+        }
+    }
+
+    /// For a deterministic pool: puts the oldest ripe object in the empty `batch`, or else the lowest
+    /// idle one, and returns whether it has. Ripe ones go first to keep snapshots small.
+    #[inline]
+    fn find_in_order(&self, local: &Local<'_>, batch: &mut Batch) -> bool {
+        // Hooks may end more objects, and must not keep this going for ever.
+        let mut tries = usize::from(self.reclaims(local)) * usize::MAX;
+        while let Some(lock) = self.lock() {
+            let mut state = lock.state();
+            tries = tries.min(state.len(Stage::Ripe));
+            let Some(index) = (tries > 0)
+                .then(|| state.pop(Stage::Ripe, &self.domain))
+                .flatten()
+            else {
+                batch.extend(self.slots.take_one_idle().inspect(|&it| state.touch(it)));
+                break;
+            };
+            drop(state);
+            drop(lock);
+            batch.push(index);
+            // SAFETY: we own it, and it is ripe.
+            unsafe { self.recycle(batch, local) };
+            if !batch.is_empty() {
+                break;
+            }
+            tries -= 1;
+        }
+        !batch.is_empty()
     }
 
     /// Fills the empty `batch` with idle objects without reading another thread's shard, and returns
     /// whether it has.
     #[inline]
-    fn find_nearby(
-        &self,
-        local: &Local<'_>,
-        own: Own<'_>,
-        reclaims: bool,
-        batch: &mut Batch,
-    ) -> bool {
+    fn find_nearby(&self, local: &Local<'_>, own: Own<'_>, batch: &mut Batch) -> bool {
         // Objects that have just ended are still in the processor's cache. This thread's own go
-        // first once there are enough to share the cost of reclaiming them, and in a deterministic
-        // pool all do, which keeps its snapshots small.
+        // first once there are enough to share the cost of reclaiming them.
+        let reclaims = self.reclaims(local);
         let in_ring = if reclaims { own.ring.len() } else { 0 };
-        let from_limbo =
-            |batch: &mut Batch| self.reclaim_some(Stage::Ripe, usize::MAX, local, batch);
-        if in_ring >= REFILL && self.reclaim_ring(local, own, batch)
-            || reclaims && self.options.deterministic && from_limbo(batch)
-        {
+        if in_ring >= REFILL && self.reclaim_ring(local, own, batch) {
             return true;
         }
         // Limbo comes before a short ring, so that the ring fills up.
-        if self.take_idle(self.idle_in_hand(), batch) || reclaims && from_limbo(batch) {
+        if !self.slots.idle.is_empty() && self.take_idle(self.idle_in_hand(), batch)
+            || reclaims && self.reclaim_some(Stage::Ripe, usize::MAX, local, batch)
+        {
             self.prefetch(local, batch);
             return true;
         }
@@ -348,13 +361,7 @@ impl Store {
     }
 
     /// The same from the caches and rings of other threads.
-    fn find_elsewhere(
-        &self,
-        local: &Local<'_>,
-        own: Own<'_>,
-        reclaims: bool,
-        batch: &mut Batch,
-    ) -> bool {
+    fn find_elsewhere(&self, local: &Local<'_>, own: Own<'_>, batch: &mut Batch) -> bool {
         // One at a time: two threads that each took all that the other had would never stop.
         batch.extend(
             self.shards
@@ -364,15 +371,12 @@ impl Store {
         if !batch.is_empty() {
             return true;
         }
-        // A search that may not reclaim would only hide these from a collection that is running.
-        if reclaims {
-            self.flush_all(local);
-        } else {
-            let idle = self
-                .shards
-                .others(own)
-                .filter(|shard| shard.ring.len() == 0);
-            idle.for_each(|shard| self.retire_if_gone(shard, local));
+        // A search that may not reclaim would only hide the rings from a collection that is running.
+        let reclaims = self.reclaims(local);
+        for shard in self.shards.active() {
+            if reclaims || shard.ring.len() == 0 {
+                self.flush_shard(shard, local);
+            }
         }
         // The caches of threads that have gone may have been emptied meanwhile.
         self.take_idle(self.idle_in_hand(), batch)
@@ -380,11 +384,9 @@ impl Store {
     }
 
     /// Fills the empty `batch` from the idle set, and returns whether it has.
-    #[inline]
     pub(super) fn take_idle(&self, limit: usize, batch: &mut Batch) -> bool {
         let lock = self.lock();
         match limit {
-            _ if self.slots.idle.is_empty() => {}
             1 => batch.extend(self.slots.take_one_idle()),
             _ => self.slots.take_idle(limit, batch),
         }
@@ -396,7 +398,7 @@ impl Store {
 
     /// Prefetches what spawning into these slots will write. Those from a set are likely to be
     /// scattered, and cache misses.
-    #[inline]
+    #[inline(never)]
     fn prefetch(&self, local: &Local<'_>, batch: &Batch) {
         if let Some(prefetch) = &self.hooks.prefetch {
             // SAFETY: a search's batch holds idle objects that it owns.
@@ -405,8 +407,10 @@ impl Store {
             ScopeGuard::into_inner(guard);
         }
         let (slots, shape) = (self.slots.lookups(), self.slots.shape);
-        for slot in batch[1..].iter().filter_map(|&index| slots.get(index)) {
-            // SAFETY: that is the store's shape.
+        for &index in &batch[1..] {
+            // SAFETY: we took the slot before `lookups`, and that is the store's shape.
+            let slot = unsafe { slots.known(index) };
+            // SAFETY: as above.
             prefetch(unsafe { slot.address(shape) });
             slot.prefetch_word();
             slot.prefetch_cell(Column::Deadline);
@@ -446,7 +450,7 @@ impl Store {
     pub(crate) unsafe fn publish(&self, held: Held<'_>) -> Result<Key, Error> {
         // SAFETY: we have acquired the slot, and it is stamped and counted before it is live.
         unsafe {
-            match held.shard.own_for(Path::Plain) {
+            match held.shard.own_for(Path::Publish) {
                 Some(own) if self.publishes_plainly() => own.counts[Count::Published].add(1),
                 _ => {
                     hint::cold_path();

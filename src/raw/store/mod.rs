@@ -11,9 +11,11 @@
 //! ```
 //!
 //! This file has what all the moves share, and reading. [`acquire`] and [`waiting`] go from idle to
-//! live, [`reclaim`] from live to idle, [`objects`] between vacant and idle, and [`saving`] copies a store.
+//! live, [`ending`] and [`reclaim`] from live to idle, and [`objects`] between vacant and idle.
+//! [`saving`] copies a store.
 
 mod acquire;
+mod ending;
 mod objects;
 mod reclaim;
 mod saving;
@@ -38,7 +40,8 @@ use super::passes::Passes;
 use super::population::Population;
 use super::scan::{EVERYTHING, Scan};
 use super::shard::{Inside, Local, Shards};
-use super::slots::{Shape, Slot, Slots};
+use super::slot::{Shape, Slot};
+use super::slots::Slots;
 use super::util::counted::Home;
 use super::util::counter::at_least_zero;
 use super::util::memory::try_box;
@@ -111,6 +114,7 @@ impl Store {
             pops && by_value,
             is_plain && returns,
             is_plain && hooks.ready.is_none() && !by_value,
+            true,
             is_plain,
         ];
         Ok(Self {
@@ -207,9 +211,9 @@ impl Store {
     /// [frozen](Self::is_frozen_here).
     #[inline(always)]
     pub(crate) fn enter(&self) -> Result<Option<Locked<'_>>, Error> {
-        match self.is_frozen_here() {
-            true => Err(Error::Closed),
-            false => Ok(self.lock()),
+        match self.lock() {
+            Some(lock) if lock.is_nested() && lock.state().is_frozen => Err(Error::Closed),
+            lock => Ok(lock),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::raw::counts::Count;
 use crate::raw::population::{Loss, Observed};
 use crate::raw::shard::{Local, NOWHERE, Own};
-use crate::raw::slots::{Column, PAGE, Slot};
+use crate::raw::slot::{Column, PAGE, Slot};
 use crate::raw::util::set::{BLOCK, Batch, INDEX_LIMIT, blocks};
 use crate::raw::util::unwind::FirstPanic;
 use crate::raw::word::{Ending, Phase, Word};

@@ -1,7 +1,5 @@
-//! From live or leased back to idle: ending an object, and reclaiming it once nobody can see it.
+//! From pending back to idle: reclaiming an object once nobody can see it.
 
-use std::hint;
-use std::ptr::NonNull;
 use std::time::Instant;
 
 use scopeguard::ScopeGuard;
@@ -10,89 +8,16 @@ use super::Store;
 use super::acquire::REFILL;
 use crate::raw::counts::Count;
 use crate::raw::key::Key;
-use crate::raw::lease::Held;
 use crate::raw::limbo::{Round, Stage};
 use crate::raw::shard::{Inside, Local, Own, Shard};
-use crate::raw::slots::Slot;
+use crate::raw::slot::Slot;
 use crate::raw::util::set::{BATCH, Batch};
-use crate::raw::word::{Ending, Phase, Word};
+use crate::raw::word::Phase;
 use crate::settings::Budget;
 use crate::state::EndReason;
 use crate::sync::Ordering::Relaxed;
 
 impl Store {
-    /// Ends the object that `key` names, if it is live and its word passes `test`. Returns that
-    /// word. The caller then owns the slot, and must count and retire it.
-    #[inline]
-    pub(crate) fn end_if(
-        slot: Slot<'_>,
-        key: Key,
-        ending: Ending,
-        test: impl Fn(Word) -> bool,
-    ) -> Option<Word> {
-        slot.update(key, |word| {
-            test(word).then(|| word.with_phase(Phase::after(ending)))
-        })
-    }
-
-    /// Changes the timer bits of a live object to what `change` says, unless that is `None`. Returns
-    /// the word from before.
-    #[inline]
-    pub(crate) fn retime(
-        slot: Slot<'_>,
-        key: Key,
-        change: impl Fn(Word) -> Option<Word>,
-    ) -> Option<Word> {
-        slot.update(key, |word| change(word).filter(|new| new.is_live_as(key)))
-    }
-
-    /// Puts an object that has ended in this thread's ring. It wakes nobody.
-    ///
-    /// # Safety
-    ///
-    /// The caller must own the slot, and gives it up.
-    #[inline]
-    pub(crate) unsafe fn retire_to_ring(&self, own: Own<'_>, index: u32) {
-        while !own.ring.push(index) {
-            hint::cold_path();
-            self.flush(&own);
-        }
-    }
-
-    /// Queues an object that has ended.
-    ///
-    /// # Safety
-    ///
-    /// The caller must own the slot, and gives it up.
-    #[inline(always)]
-    pub(crate) unsafe fn retire(&self, local: &Local<'_>, index: u32) {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            match (self.lock(), local.own) {
-                (Some(lock), _) => lock.state().push(Stage::Ripe, index),
-                (None, Some(own)) => self.retire_to_ring(own, index),
-                (None, None) => return self.retire_all(&[index]),
-            }
-        }
-        self.wake_to_reclaim(|| 1);
-    }
-
-    /// Queues many objects that have ended, past the rings.
-    ///
-    /// # Safety
-    ///
-    /// The caller must own the slots, and gives them up.
-    pub(crate) unsafe fn retire_all(&self, indices: &[u32]) {
-        if indices.is_empty() {
-            return;
-        }
-        match self.lock() {
-            Some(lock) => (indices.iter()).for_each(|&index| lock.state().push(Stage::Ripe, index)),
-            None => self.limbo.insert(indices, &self.domain),
-        }
-        self.wake_to_reclaim(|| indices.len());
-    }
-
     /// Queues objects that are ripe already.
     ///
     /// # Safety
@@ -108,7 +33,7 @@ impl Store {
     }
 
     /// Moves what a shard's ring holds to limbo.
-    fn flush(&self, shard: &Shard) {
+    pub(super) fn flush(&self, shard: &Shard) {
         let mut batch = Batch::new();
         shard.ring.claim(&mut batch);
         // SAFETY: we own what we have claimed.
@@ -117,12 +42,14 @@ impl Store {
 
     /// Empties every ring into limbo, and retires the shards of threads that have gone.
     pub(super) fn flush_all(&self, local: &Local<'_>) {
-        for shard in self.shards.active() {
-            if shard.ring.len() > 0 {
-                self.flush(shard);
-            }
-            self.retire_if_gone(shard, local);
+        (self.shards.active()).for_each(|shard| self.flush_shard(shard, local));
+    }
+
+    pub(super) fn flush_shard(&self, shard: &Shard, local: &Local<'_>) {
+        if shard.ring.len() > 0 {
+            self.flush(shard);
         }
+        self.retire_if_gone(shard, local);
     }
 
     /// Retires the shards of threads that have gone, unless the driver has yet to read them.
@@ -131,7 +58,7 @@ impl Store {
     }
 
     #[inline]
-    pub(super) fn retire_if_gone(&self, shard: &Shard, local: &Local<'_>) {
+    fn retire_if_gone(&self, shard: &Shard, local: &Local<'_>) {
         self.shards.deactivate_if_gone(shard, || {
             self.flush(shard);
             self.empty_cache(shard, local);
@@ -191,77 +118,6 @@ impl Store {
             let popped = (0..surplus.min(self.idle_in_hand())).filter_map(|_| own.cache.pop());
             // SAFETY: we own what we have popped.
             unsafe { self.share_idle(&self.shards.local_of(own), &popped.collect::<Batch>()) };
-        }
-    }
-
-    /// The short way to take back an object that was not published, in a pool whose only hook for that
-    /// is `on_release`.
-    ///
-    /// # Safety
-    ///
-    /// The caller must have acquired the slot from this store, and not have named it. It gives it up.
-    /// `own` must be for [`Path::Hook`](crate::raw::Path::Hook).
-    #[inline]
-    pub(crate) unsafe fn put_back_hooked(&self, own: Own<'_>, index: u32, object: NonNull<u8>) {
-        let outer = own.inside.replace(Inside::Reclaim);
-        // SAFETY: the object is ours and of the store's type, until one of these gives it away.
-        unsafe {
-            let lose = scopeguard::guard((), move |()| {
-                own.inside.set(outer);
-                own.counts[Count::Taken].add(-1);
-                self.replace(self.slots.owned(index));
-            });
-            if let Some(hook) = &self.hooks.on_release {
-                hook.call(object, (self.shards.home, EndReason::Returned, None));
-            }
-            ScopeGuard::into_inner(lose);
-            own.inside.set(outer);
-            own.counts[Count::Taken].add(-1);
-            if self.is_closed() || !own.cache.push(index, own.depth.get()) {
-                self.free_returned(self.slots.owned(index), false, &self.shards.local_of(own));
-            }
-        }
-    }
-
-    /// Takes back an object that was not published.
-    ///
-    /// # Safety
-    ///
-    /// `held` must be from this store, and must not be used again.
-    #[inline]
-    pub(crate) unsafe fn put_back(&self, Held { slot, is_named, .. }: Held<'_>) {
-        let local = &self.local();
-        let key = is_named.then(|| slot.load(Relaxed).key(slot.index));
-        // SAFETY: we own the slot, and it holds an object, until one of these gives it away.
-        unsafe {
-            if self.reclaim_runs_code {
-                // The counts know one way for an object to be pending: published, and then ended.
-                let pending = scopeguard::guard((), |()| {
-                    local.count(Count::Published, 1);
-                    local.count(Count::Ended, 1);
-                });
-                if !self.run_hooks(slot, Some((EndReason::Returned, key)), local) {
-                    return;
-                }
-                ScopeGuard::into_inner(pending);
-            }
-            local.count(Count::Taken, -1);
-            self.free_returned(slot, is_named, local);
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The caller must own the slot, whose hooks have run, and gives it up.
-    #[inline]
-    unsafe fn free_returned(&self, slot: Slot<'_>, is_named: bool, local: &Local<'_>) {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            if self.is_closed() {
-                self.discard(slot);
-            } else if !is_named || self.renew(slot) {
-                self.put_idle(local, slot.index);
-            }
         }
     }
 
@@ -330,13 +186,22 @@ impl Store {
     pub(super) fn reclaim_some(
         &self,
         stage: Stage,
+        most: usize,
+        local: &Local<'_>,
+        batch: &mut Batch,
+    ) -> bool {
+        (self.options.deterministic || !self.limbo.is_empty(stage))
+            && self.reclaim_waiting(stage, most, local, batch)
+    }
+
+    #[inline(never)]
+    fn reclaim_waiting(
+        &self,
+        stage: Stage,
         mut most: usize,
         local: &Local<'_>,
         batch: &mut Batch,
     ) -> bool {
-        if !self.options.deterministic && self.limbo.is_empty(stage) {
-            return false;
-        }
         let step = if self.options.deterministic {
             1
         } else {
@@ -389,57 +254,30 @@ impl Store {
     /// # Safety
     ///
     /// The caller must own the slots, which must be pending and out of sight of every view.
-    unsafe fn recycle(&self, batch: &mut Batch, local: &Local<'_>) -> usize {
-        let (slots, mut idle) = (self.slots.lookups(), 0);
-        if let Some(renew) = self.plain_renewal() {
-            // SAFETY: passed on to the caller, who took the slots before `lookups`.
-            idle = batch
-                .iter()
-                .take_while(|&&index| renew(unsafe { slots.known(index) }))
-                .count();
+    #[inline]
+    pub(super) unsafe fn recycle(&self, batch: &mut Batch, local: &Local<'_>) -> usize {
+        let mut idle = 0;
+        if !self.reclaim_runs_code && !self.holds.is_used() {
+            let (slots, hazard) = (self.slots.lookups(), self.hazard.get());
+            let first = self.slots.first_generation;
+            let renew = |&&index: &&u32| {
+                // SAFETY: the caller took the slot before `lookups`.
+                let slot = unsafe { slots.known(index) };
+                self.assert_in_hand(slot, PENDING);
+                let next = slot
+                    .load(Relaxed)
+                    .renewed(first)
+                    .filter(|_| index != hazard);
+                next.map(|next| slot.set(next)).is_some()
+            };
+            idle = batch.iter().take_while(renew).count();
+            local.count(Count::Reclaimed, idle.cast_signed());
         }
-        local.count(Count::Reclaimed, idle as isize);
         match idle == batch.len() {
             true => idle,
             // SAFETY: passed on to the caller.
             false => idle + unsafe { self.recycle_rest(batch, idle, local) },
         }
-    }
-
-    /// The usual case of [`recycle`](Self::recycle), unless the pool has hooks or holds. For a slot that
-    /// was ripe and the caller's before this call, the result makes it idle or returns false.
-    #[inline(always)]
-    fn plain_renewal(&self) -> Option<impl Fn(Slot<'_>) -> bool> {
-        let (hazard, first) = (self.hazard.get(), self.slots.first_generation);
-        let renew = move |slot: Slot<'_>| {
-            self.assert_in_hand(slot, PENDING);
-            let word = slot.load(Relaxed);
-            let next = word.next(first, Phase::Idle);
-            let next = next.filter(|_| slot.index != hazard && word.phase() != Some(Phase::Vacant));
-            next.map(|next| slot.set(next)).is_some()
-        };
-        (!self.reclaim_runs_code && !self.holds.is_used()).then_some(renew)
-    }
-
-    /// Makes one object idle, and returns it, if that runs no user code. Otherwise it stays pending.
-    ///
-    /// # Safety
-    ///
-    /// As for [`recycle`](Self::recycle).
-    #[inline(always)]
-    pub(super) unsafe fn recycle_plainly(&self, index: u32, local: &Local<'_>) -> Option<u32> {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            if self
-                .plain_renewal()
-                .is_some_and(|renew| renew(self.slots.owned(index)))
-            {
-                local.count(Count::Reclaimed, 1);
-                return Some(index);
-            }
-            self.put_ripe(&[index]);
-        }
-        None
     }
 
     /// The part of [`recycle`](Self::recycle) for the objects after the first `idle`, which may have a
@@ -553,69 +391,14 @@ impl Store {
     ///
     /// As for [`replace`](Self::replace). The caller keeps the slot if it is idle.
     #[inline]
-    unsafe fn renew(&self, slot: Slot<'_>) -> bool {
-        let word = slot.load(Relaxed);
-        match word.next(self.slots.first_generation, Phase::Idle) {
-            Some(next) if word.phase() != Some(Phase::Vacant) => {
-                slot.set(next);
-                true
-            }
-            _ => {
-                // SAFETY: passed on to the caller.
-                unsafe { self.replace(slot) };
-                false
-            }
+    pub(super) unsafe fn renew(&self, slot: Slot<'_>) -> bool {
+        let next = slot.load(Relaxed).renewed(self.slots.first_generation);
+        match next {
+            Some(next) => slot.set(next),
+            // SAFETY: passed on to the caller.
+            None => unsafe { self.replace(slot) },
         }
-    }
-
-    /// Frees the slot of an object that has just ended, and whose value the caller has moved out. It
-    /// runs no hook.
-    ///
-    /// # Safety
-    ///
-    /// The caller must own the slot, and gives it up. No view, hold or handler may be using the store.
-    pub(crate) unsafe fn free_removed(&self, slot: Slot<'_>, local: &Local<'_>) {
-        self.holds.clear(slot.index);
-        // A thread in `release_after` may have found the object live under its pin, and be about to
-        // write the slot's deadline. So if there is any pin, the slot must wait out a grace period.
-        // A slot that wears out need not: it has no later occupant to harm, and is never trimmed.
-        let next = slot
-            .load(Relaxed)
-            .next(self.slots.first_generation, Phase::Vacant);
-        // SAFETY: the word says that there is no value, and the rest is passed on to the caller.
-        unsafe {
-            match next.filter(|_| !self.domain.is_quiescent()) {
-                Some(_) if self.by_value => slot.set_phase(Phase::Spent),
-                Some(next) => slot.set(next),
-                None => {
-                    local.count(Count::Reclaimed, 1);
-                    return self.free_emptied(slot, local);
-                }
-            }
-            self.retire_all(&[slot.index]);
-        }
-    }
-
-    /// Frees a slot whose value has been moved out. It becomes idle in a by-value store, and
-    /// otherwise vacant.
-    ///
-    /// # Safety
-    ///
-    /// The caller must own the slot, and gives it up. Its grace period must be over.
-    pub(super) unsafe fn free_emptied(&self, slot: Slot<'_>, local: &Local<'_>) {
-        // A snapshot must not see the slot vacant in the generation whose handle is known.
-        let _lock = self.lock();
-        slot.set_phase(if self.by_value {
-            Phase::Spent
-        } else {
-            Phase::Vacant
-        });
-        // SAFETY: the word says that there is nothing to drop.
-        unsafe {
-            if self.renew(slot) {
-                self.put_idle(local, slot.index);
-            }
-        }
+        next.is_some()
     }
 }
 

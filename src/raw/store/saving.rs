@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::raw::counts::Count;
 use crate::raw::image::{Image, Loader, Purpose, Saver};
 use crate::raw::shard::Local;
-use crate::raw::slots::Slot;
+use crate::raw::slot::Slot;
 use crate::raw::util::memory::try_push;
 use crate::raw::util::set::{BLOCK, bits, blocks, within};
 use crate::raw::util::unwind::FirstPanic;

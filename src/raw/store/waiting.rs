@@ -8,20 +8,54 @@ use super::Store;
 use super::acquire::{Effort, Taken};
 use crate::error::Error;
 use crate::raw::counts::Count;
-use crate::raw::lease::Held;
+use crate::raw::lease::RawLease;
 use crate::raw::shard::{Inside, Local};
-use crate::raw::waiters::Waiter;
+use crate::raw::waiters::{Waiter, Waiters};
 
 impl Store {
+    /// The try that comes before [waiting](Self::wait). It is pending if the caller should wait.
+    #[inline(always)]
+    pub(crate) fn try_before_waiting(&self) -> Poll<Result<RawLease, Error>> {
+        let (waiters, local) = (self.waiters()?, self.local());
+        // A hook may not reclaim, so it would waste the notifications that it got. It fails instead
+        // of waiting.
+        let taken = match local.inside() {
+            Inside::Reclaim => self.take_outlined(),
+            // Others are waiting, so a search is likely to fail. One follows queueing anyway.
+            _ if waiters.has_any() => return Poll::Pending,
+            _ => match self.take_behind_waiters(&local, Effort::Once) {
+                Err(Error::Exhausted) => return Poll::Pending,
+                taken => taken,
+            },
+        };
+        Poll::Ready(taken.map(|taken| self.lease_of(taken, &local)))
+    }
+
     /// Starts to wait for an object.
     pub(crate) fn wait(&self) -> Result<Wait<'_>, Error> {
-        let waiter = self.waiters.as_deref().ok_or(Error::NotWaitable)?.waiter();
-        match self.by_value {
-            true => Err(Error::ByValue),
-            false => Ok(Wait {
-                store: self,
-                waiter,
-            }),
+        let (store, waiter) = (self, self.waiters()?.waiter());
+        Ok(Wait { store, waiter })
+    }
+
+    #[inline]
+    fn waiters(&self) -> Result<&Waiters, Error> {
+        match self.waiters.as_deref() {
+            None => Err(Error::NotWaitable),
+            Some(_) if self.by_value => Err(Error::ByValue),
+            Some(waiters) => Ok(waiters),
+        }
+    }
+
+    /// Runs `on_acquire` for a slot that has been taken for this call.
+    #[inline]
+    fn lease_of(&self, taken: Taken<'_>, local: &Local<'_>) -> RawLease {
+        // SAFETY: the slot is ours, and has an object since a pool that is waited on is not by value.
+        unsafe {
+            let held = self.held(taken, self.slots.shape);
+            if self.hooks.on_acquire.is_some() {
+                self.prepare(held.slot, local, || {});
+            }
+            held.pack()
         }
     }
 }
@@ -38,30 +72,11 @@ unsafe impl Send for Wait<'_> {}
 // SAFETY: it has no method that takes `&self`.
 unsafe impl Sync for Wait<'_> {}
 
-impl<'a> Wait<'a> {
-    /// The try that comes before queueing.
-    pub(crate) fn try_now(&mut self) -> Poll<Result<Held<'a>, Error>> {
-        let (store, local) = (self.store, self.store.local());
-        // A hook may not reclaim, so it would waste the notifications that it got. It fails instead
-        // of waiting.
-        let taken = match local.inside() {
-            Inside::Reclaim => store.take(),
-            // Others are waiting, so a search is likely to fail. One follows queueing anyway.
-            _ if store.waiters.as_deref().is_some_and(|it| it.has_any()) => return Poll::Pending,
-            _ => match store.take_behind_waiters(&local, Effort::Once) {
-                Err(Error::Exhausted) => return Poll::Pending,
-                taken => taken,
-            },
-        };
-        Poll::Ready(taken.map(|taken| self.finish(taken, &local)))
-    }
-
+impl Wait<'_> {
     /// Queues, and searches on behalf of the queue if it has to.
-    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Result<Held<'a>, Error>> {
+    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Result<RawLease, Error>> {
         let (store, local) = (self.store, self.store.local());
-        let (own, Some(waiters)) = (local.own()?, store.waiters.as_deref()) else {
-            return Poll::Ready(Err(Error::NotWaitable));
-        };
+        let (own, waiters) = (local.own()?, store.waiters()?);
         let must_search = self.waiter.poll(waker)?;
         // After an error or a panic, the object that we were notified of may still be there.
         let pass_on = scopeguard::guard((), |()| store.wake(1));
@@ -89,22 +104,12 @@ impl<'a> Wait<'a> {
             ScopeGuard::into_inner(pass_on);
         }
         Poll::Ready(match (object, result) {
-            (Some(index), _) => Ok(self.finish((own.shard(), index), &local)),
-            (None, Err(Error::Exhausted)) => store.take().map(|it| self.finish(it, &local)),
+            (Some(index), _) => Ok(store.lease_of((own.shard(), index), &local)),
+            (None, Err(Error::Exhausted)) => {
+                store.take_outlined().map(|it| store.lease_of(it, &local))
+            }
             (None, result) => Err(result.expect_err("a waiter that is served has an object")),
         })
-    }
-
-    #[inline]
-    fn finish(&self, taken: Taken<'a>, local: &Local<'_>) -> Held<'a> {
-        // SAFETY: the slot has been taken for us, and has an object since the pool is not by value.
-        unsafe {
-            let held = self.store.held(taken, self.store.slots.shape);
-            if self.store.hooks.on_acquire.is_some() {
-                self.store.prepare(held.slot, local, || {});
-            }
-            held
-        }
     }
 
     /// Makes a slot that was taken for a waiter idle again. No hook has run for it.

@@ -3,6 +3,7 @@
 pub(crate) mod counted;
 pub(crate) mod counter;
 pub(crate) mod directory;
+pub(crate) mod masks;
 pub(crate) mod memory;
 pub(crate) mod set;
 pub(crate) mod summary;

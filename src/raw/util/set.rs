@@ -5,11 +5,11 @@
 //! lowest first, and a [`Summary`] lets them skip the *leaves* of 1,024 bits that are empty.
 
 use std::ops::Range;
-use std::{array, iter, mem};
+use std::{array, hint, iter, mem};
 
 use arrayvec::ArrayVec;
 
-use super::memory::prefetch;
+use super::masks;
 use super::summary::Summary;
 use super::table::Table;
 use crate::error::Error;
@@ -60,48 +60,11 @@ pub(crate) fn blocks(range: &Range<u32>) -> impl DoubleEndedIterator<Item = u32>
 struct Leaf([AtomicU64; (LEAF / BLOCK) as usize]);
 
 impl Leaf {
-    /// A bit for each of its words that is not 0.
-    #[inline]
-    fn occupied(&self) -> u64 {
-        let bit = |word: &AtomicU64| u64::from(word.load(Relaxed) == 0);
-        let empty = self.0.iter().rfold(0, |mask, word| 2 * mask + bit(word));
-        empty ^ ((1 << self.0.len()) - 1)
-    }
-
     #[inline]
     fn add(&self, index: u32, mask: u64) {
         // Release pairs with the Acquire in `remove`, and hands the indices over.
         let before = self.word(index).fetch_or(mask, Release);
         debug_assert!(before & mask == 0, "an index has two owners");
-    }
-
-    /// Moves the lowest members of `range` in these blocks to the front of `out`, and returns how many.
-    #[inline(never)]
-    fn take(&self, first: u32, blocks: u64, range: &Range<u32>, out: &mut [u32]) -> usize {
-        let (mut len, is_inside) = (0, range.start <= first && first + LEAF <= range.end);
-        for first in bits(blocks).map(|block| first + block * BLOCK) {
-            let (start, mut wanted) = (len, u64::MAX);
-            if !is_inside {
-                wanted = within(range, first);
-            }
-            remove(self.word(first), |members| {
-                let mut left = members & wanted;
-                len = start;
-                while let (1.., Some(place)) = (left, out.get_mut(len)) {
-                    *place = first + left.trailing_zeros();
-                    (left, len) = (left & (left - 1), len + 1);
-                }
-                members & wanted ^ left
-            });
-            if len == out.len() {
-                break;
-            }
-        }
-        len
-    }
-
-    fn is_empty(&self) -> bool {
-        self.0.iter().fold(0, |all, word| all | word.load(Relaxed)) == 0
     }
 
     #[inline]
@@ -200,49 +163,64 @@ impl Set {
         remove(self.word(index), pick)
     }
 
+    /// Shows `visit` the word and the first index of each block that may have members in `range`, and
+    /// the bits that are in `range`. It goes from the lowest until `visit` returns false.
+    #[inline(always)]
+    fn walk(&self, range: Range<u32>, mut visit: impl FnMut(&AtomicU64, u32, u64) -> bool) {
+        for number in (self.summary).members(range.start / LEAF..range.end.div_ceil(LEAF)) {
+            // A flag can be seen before its leaf, if that is being added just now.
+            let Some(Leaf(words)) = self.leaves.get(number) else {
+                return;
+            };
+            let (start, occupied) = (number * LEAF, masks::nonzero(words));
+            // Only a search that finds nothing lowers the flag, not the one that empties the leaf. So
+            // a leaf that is emptied and filled in every frame keeps it.
+            if occupied == 0 {
+                (self.summary).remove_if(number, &|| masks::nonzero(words) == 0);
+            }
+            let is_inside = range.start <= start && start + LEAF <= range.end;
+            for block in bits(occupied) {
+                let (first, mut wanted) = (start + block * BLOCK, u64::MAX);
+                if !is_inside {
+                    hint::cold_path();
+                    wanted = within(&range, first);
+                }
+                if !visit(&words[block as usize % words.len()], first, wanted) {
+                    return;
+                }
+            }
+        }
+    }
+
     /// Fills the empty `batch` with up to `limit` of the lowest members of `range`.
     pub(crate) fn take(&self, range: Range<u32>, limit: usize, batch: &mut Batch) {
-        let (mut leaves, mut len) = (range.start / LEAF..range.end.div_ceil(LEAF), 0);
         *batch = Batch::from([0; BATCH]);
-        // A flag can be seen before its leaf, if that is being added just now.
-        while len < limit
-            && let Some(number) = self.summary.first_in(leaves.clone())
-            && let Some(leaf) = self.leaves.get(number)
-        {
-            if let Some(later) = self.leaves.get(number + 2) {
-                later.0.iter().step_by(8).for_each(|word| prefetch(word));
-            }
-            match leaf.occupied() {
-                // Only a search that finds nothing lowers the flag, not the one that empties the
-                // leaf. So a leaf that is emptied and filled in every frame keeps it.
-                0 => self.summary.remove_if(number, &|| leaf.is_empty()),
-                blocks => len += leaf.take(number * LEAF, blocks, &range, &mut batch[len..limit]),
-            }
-            leaves.start = number + 1;
-        }
+        let (out, mut len) = (&mut batch[..limit], 0);
+        self.walk(range, |word, first, wanted| {
+            let start = len;
+            remove(word, |members| {
+                let mut left = members & wanted;
+                len = start;
+                while let (1.., Some(place)) = (left, out.get_mut(len)) {
+                    *place = first + left.trailing_zeros();
+                    (left, len) = (left & (left - 1), len + 1);
+                }
+                members & wanted ^ left
+            });
+            len < limit
+        });
         batch.truncate(len);
     }
 
     /// Takes the lowest member of `range`.
     pub(crate) fn take_one(&self, range: Range<u32>) -> Option<u32> {
-        let mut leaves = range.start / LEAF..range.end.div_ceil(LEAF);
-        while let Some(number) = self.summary.first_in(leaves.clone())
-            && let Some(leaf) = self.leaves.get(number)
-        {
-            let in_leaf = range.start.max(number * LEAF)..range.end.min((number + 1) * LEAF);
-            for first in blocks(&in_leaf).filter(|&first| leaf.word(first).load(Relaxed) != 0) {
-                let wanted = within(&in_leaf, first);
-                let lowest = |members: u64| members & wanted & (members & wanted).wrapping_neg();
-                if let bit @ 1.. = remove(leaf.word(first), lowest) {
-                    return Some(first + bit.trailing_zeros());
-                }
-            }
-            if leaf.is_empty() {
-                self.summary.remove_if(number, &|| leaf.is_empty());
-            }
-            leaves.start = number + 1;
-        }
-        None
+        let mut taken = None;
+        self.walk(range, |word, first, wanted| {
+            let lowest = |members: u64| members & wanted & (members & wanted).wrapping_neg();
+            taken = bits(remove(word, lowest)).next().map(|bit| first + bit);
+            taken.is_none()
+        });
+        taken
     }
 }
 

@@ -3,8 +3,8 @@
 //! It lets a search skip empty containers. It may name one that is empty, but it never leaves out
 //! one that was filled before the search began, wherever other threads have stopped.
 
-use std::hint;
 use std::ops::Range;
+use std::{hint, iter};
 
 use super::table::Table;
 use crate::error::Error;
@@ -128,24 +128,28 @@ impl Summary {
         }
     }
 
-    /// The lowest member in `range`.
+    /// The members in `range`, the lowest first.
     #[inline]
-    pub(crate) fn first_in(&self, mut range: Range<u32>) -> Option<u32> {
-        while range.start < range.end {
-            let group = range.start / GROUP;
-            match self.top(group)?.get() >> (group % WIDTH) {
-                0 => range.start = (group + 1).next_multiple_of(WIDTH) * GROUP,
-                later if later & 1 == 0 => range.start = (group + later.trailing_zeros()) * GROUP,
-                _ => match self.words.get(range.start / WIDTH)?.get() >> (range.start % WIDTH) {
-                    0 => range.start += WIDTH - range.start % WIDTH,
-                    later => {
-                        return Some(range.start + later.trailing_zeros())
-                            .filter(|&it| it < range.end);
+    pub(crate) fn members(&self, mut range: Range<u32>) -> impl Iterator<Item = u32> {
+        // The flags of the word before `range` that have yet to be yielded.
+        let mut left = 0_u32;
+        iter::from_fn(move || {
+            while left == 0 {
+                let group = Some(range.start / GROUP).filter(|_| !range.is_empty())?;
+                range.start = match self.top(group)?.get() >> (group % WIDTH) {
+                    0 => (group + 1).next_multiple_of(WIDTH) * GROUP,
+                    later if later & 1 == 0 => (group + later.trailing_zeros()) * GROUP,
+                    _ => {
+                        let flags = self.words.get(range.start / WIDTH)?.get();
+                        left = flags & u32::MAX << (range.start % WIDTH);
+                        (range.start / WIDTH + 1) * WIDTH
                     }
-                },
+                };
             }
-        }
-        None
+            let number = range.start - WIDTH + left.trailing_zeros();
+            left &= left - 1;
+            (number < range.end).then_some(number)
+        })
     }
 }
 
@@ -168,11 +172,15 @@ mod tests {
             }
             for _ in 0..rng.u32(..4) {
                 let range = rng.u32(..END / 2)..rng.u32(END / 2..=END);
-                let first = summary.first_in(range.clone());
-                assert_eq!(first.as_ref(), model.range(range.clone()).next());
+                let first = summary.members(range.clone()).next();
+                assert!(
+                    summary
+                        .members(range.clone())
+                        .eq(model.range(range.clone()).copied())
+                );
                 let Some(number) = first else { continue };
                 summary.remove_if(number, &|| false);
-                assert_eq!(summary.first_in(range), first);
+                assert_eq!(summary.members(range).next(), first);
                 summary.remove_if(number, &|| true);
                 model.remove(&number);
             }
@@ -185,11 +193,11 @@ mod tests {
         summary.cover(40).unwrap();
         summary.insert(40);
         summary.remove_if(40, &|| {
-            assert_eq!(summary.first_in(0..41), Some(40));
+            assert_eq!(summary.members(0..41).next(), Some(40));
             summary.insert(40);
             true
         });
-        assert_eq!(summary.first_in(0..41), Some(40));
+        assert_eq!(summary.members(0..41).next(), Some(40));
         summary.remove_if(40, &|| true);
         assert!(summary.is_empty());
     }

@@ -2,7 +2,7 @@
 //!
 //! | Where | Which entries |
 //! |---|---|
-//! | the first level | those of the next 4 to 8 seconds, in a bucket for each *tick* of 17 ms |
+//! | the first level | those of the next 4 to 8 seconds, in a bucket for each *tick* of 8 ms |
 //! | the upper levels | later ones, in buckets that are 32 times wider at each level |
 //! | the *run* | those of the tick that is being fired in order, sorted |
 //! | the heap | those that came for a tick that had begun, or that [`Wheel::earliest`] took out |
@@ -21,18 +21,20 @@ mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::{array, mem};
+use std::{array, hint, mem};
 
 use lists::{CHUNK, Few, List, Lists};
 
 use super::entry::Entry;
 use super::outbox::AT_ONCE;
+use super::time::NEVER;
 use crate::error::Error;
 use crate::raw::filled_vec;
 use crate::raw::util::set::bits;
+use crate::sync::Cell;
 
 /// The nanoseconds in a tick.
-pub(super) const TICK: u64 = 1 << 24;
+pub(super) const TICK: u64 = 1 << 23;
 
 /// The most entries that [`Wheel::drain`] hands over at once.
 pub(super) const AT_MOST_DUE: usize = 4 * CHUNK;
@@ -42,7 +44,7 @@ const SHIFTS: [u32; LEVELS] = [TICK.ilog2(), 32, 37, 42, 47, 52, 57];
 const LEVELS: usize = 7;
 
 /// The buckets of the first level. Each other level has 64.
-const NEAR: usize = 512;
+const NEAR: usize = 1024;
 
 /// The bucket after the last level's, which is the postponed list.
 const POSTPONED: usize = NEAR + 64 * (LEVELS - 1);
@@ -297,6 +299,22 @@ impl Wheel {
         }
     }
 
+    /// Adds entries up to the first that is due before `too_soon` or is not for the first level, and
+    /// returns how many. The caller must have made room for them.
+    #[inline(never)]
+    pub(super) fn insert_near(&mut self, entries: &[Cell<Entry>], too_soon: u64) -> usize {
+        let near = too_soon.max(self.cursor + TICK)..self.horizons[0].min(NEVER);
+        let mut count = 0;
+        while let Some(entry) = entries.get(count).map(Cell::get)
+            && near.contains(&entry.deadline)
+        {
+            self.file(bucket_of(0, entry.deadline), entry);
+            count += 1;
+        }
+        self.len += count;
+        count
+    }
+
     fn insert_elsewhere(&mut self, entry: Entry) {
         let is_late = entry.deadline < self.cursor + TICK * u64::from(!self.run.is_empty());
         if !is_late {
@@ -331,6 +349,7 @@ impl Wheel {
         let bucket = &mut self.buckets[number];
         self.lists.push(&mut bucket.list, entry);
         if entry.deadline < bucket.first.deadline {
+            hint::cold_path();
             bucket.first = entry;
             self.occupied[number / 64] |= 1 << (number % 64);
             self.floor = self.floor.min(entry.deadline);

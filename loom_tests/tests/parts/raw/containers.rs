@@ -77,7 +77,7 @@ fn summary_of(members: &[u32]) -> Summary {
 fn a_summary_has_a_number_after_either_of_two_insertions() {
     model(3, || {
         let summary = summary_of(&[]);
-        let insert = || (summary.insert(0), summary.first_in(0..2)).1;
+        let insert = || (summary.insert(0), summary.members(0..2).next()).1;
         assert_eq!(both(insert, insert), (Some(0), Some(0)));
     });
 }
@@ -87,9 +87,9 @@ fn a_summary_has_a_number_after_either_of_two_insertions() {
 fn a_summary_keeps_a_number_whose_neighbour_is_removed() {
     model(3, || {
         let summary = summary_of(&[0]);
-        let insert = || (summary.insert(1), summary.first_in(1..2)).1;
+        let insert = || (summary.insert(1), summary.members(1..2).next()).1;
         assert_eq!(both(|| summary.remove_if(0, &|| true), insert).1, Some(1));
-        assert_eq!(summary.first_in(0..2), Some(1));
+        assert_eq!(summary.members(0..2).next(), Some(1));
     });
 }
 
@@ -100,7 +100,7 @@ fn a_summary_from_who_empties_a_container_to_who_finds_its_number_gone() {
         hands_over_through(
             || emptied.store(true, Release),
             || summary.remove_if(0, &|| emptied.load(Relaxed)),
-            || then_acquire(summary.first_in(0..1).is_none()),
+            || then_acquire(summary.members(0..1).next().is_none()),
         );
     });
 }
@@ -207,21 +207,6 @@ fn a_ring_gives_each_index_to_one_claimer() {
         claimed.sort_unstable();
         assert_eq!(claimed, [1, 2, 3][..2 + usize::from(is_pushed)]);
         sometimes(is_pushed);
-    });
-}
-
-/// The owner writes over the cell that it has popped, which the claimer may be reading.
-#[test]
-fn a_ring_gives_each_index_to_its_owner_or_to_a_claimer() {
-    model(3, || {
-        let ring = Ring::default();
-        assert!(ring.push(1) && ring.push(2));
-        let pop_and_push = || (ring.pop(), assert!(ring.push(3))).0;
-        let (popped, claimed) = both(pop_and_push, || claim(&ring));
-        let mut taken = [popped.as_slice(), &claimed, &claim(&ring)].concat();
-        taken.sort_unstable();
-        assert_eq!(taken, [1, 2, 3]);
-        sometimes(popped.is_none());
     });
 }
 

@@ -7,7 +7,8 @@ use bandolier_loom::{model, sometimes};
 
 use crate::litmus::{both, hands_over};
 use crate::raw::key::Key;
-use crate::raw::slots::{Column, Shape, Slot, Slots};
+use crate::raw::slot::{Column, Shape, Slot};
+use crate::raw::slots::Slots;
 use crate::raw::word::{Lifespan, Phase};
 use crate::sync::Ordering::Relaxed;
 
