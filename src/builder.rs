@@ -37,6 +37,8 @@ pub struct Builder<T, E = NoEvent> {
     hooks: Hooks,
     prewarm: usize,
     max: Option<usize>,
+    max_live: Option<usize>,
+    replaces_oldest: bool,
     growth: Growth,
     reclaim: Reclaim,
     salt: Option<u32>,
@@ -86,6 +88,8 @@ where
             hooks: Hooks::default(),
             prewarm: 0,
             max: None,
+            max_live: None,
+            replaces_oldest: false,
             growth: Growth::default(),
             reclaim: Reclaim::default(),
             salt: None,
@@ -103,10 +107,37 @@ impl<T, E> Builder<T, E> {
         self
     }
 
-    /// Lets at most this many objects exist, in whatever state. With an equal
-    /// [`prewarm`](Self::prewarm) that is a fixed pool.
+    /// Limits memory: at most this many objects exist, in whatever state. With an equal
+    /// [`prewarm`](Self::prewarm) that is a fixed pool. To limit play, use [`max_live`](Self::max_live).
     pub fn max(mut self, count: usize) -> Self {
         self.max = Some(count);
+        self
+    }
+
+    /// Limits play: at most this many objects are live or leased, and one more is
+    /// [`Error::Exhausted`].
+    ///
+    /// An object that has ended does not count, even under a view or in the handler of its own expiry.
+    /// Each acquire and each end then writes a counter that all threads share.
+    pub fn max_live(mut self, count: usize) -> Self {
+        self.max_live = Some(count);
+        self
+    }
+
+    /// At [`max_live`](Self::max_live), an acquire or a spawn [releases](Spawner::release) the live object
+    /// that was published first, and does not fail. It still fails if all the others are leased.
+    ///
+    /// The order is kept under a short lock, and is saved with the pool. A [`max`](Self::max) should leave
+    /// room for the objects that are pending, which under a view cannot be reused.
+    ///
+    /// ```
+    /// let voices = bandolier::Pool::builder(|| "").max_live(2).replace_oldest().build()?;
+    /// let [shot, step, shout] = ["shot", "step", "shout"].map(|name| voices.insert(name).unwrap());
+    /// assert!(!voices.is_live(shot) && voices.is_live(step) && voices.is_live(shout));
+    /// # Ok::<(), bandolier::Error>(())
+    /// ```
+    pub fn replace_oldest(mut self) -> Self {
+        self.replaces_oldest = true;
         self
     }
 
@@ -165,8 +196,8 @@ impl<T, E> Builder<T, E> {
     }
 
     /// Lets [`acquire_timeout`](Spawner::acquire_timeout) and
-    /// [`acquire_async`](Spawner::acquire_async) wait while a pool with a [`max`](Self::max) is
-    /// exhausted.
+    /// [`acquire_async`](Spawner::acquire_async) wait while a pool with a [`max`](Self::max) or
+    /// a [`max_live`](Self::max_live) is exhausted.
     ///
     /// Waiters are served in the order in which they came, and no other call takes an object ahead
     /// of them. One that gives up passes its object on. An object that waits for
@@ -225,11 +256,13 @@ impl<T, E> Builder<T, E> {
     ///
     /// It gets as many idle objects as the saved pool had, as far as `max` allows, and then more if
     /// `prewarm` asks for that. If both pools are [deterministic](Self::deterministic), `prewarm`
-    /// adds none, and the new pool does exactly what the saved one would have.
+    /// adds none, and the new pool does exactly what the saved one would have. From a snapshot that
+    /// has been stored, idle objects that were never used are created only as far as `prewarm`, and
+    /// the rest when they are needed.
     ///
     /// # Errors
     ///
-    /// As for [`build`](Self::build), and [`Error::SnapshotOverMax`] or
+    /// As for [`build`](Self::build), and [`Error::SnapshotOverMax`], [`Error::SnapshotOverMaxLive`] or
     /// [`Error::SnapshotIncomplete`].
     pub fn build_from(self, snapshot: &Snapshot<T, E>) -> Result<Pool<T, E>, Error>
     where
@@ -249,12 +282,14 @@ impl<T, E> Builder<T, E> {
         loader: &mut dyn Loader,
     ) -> Result<Pool<T, E>, Error> {
         let is_exact = self.deterministic && saved.is_deterministic;
-        let prewarm = if is_exact { 0 } else { self.prewarm };
+        let prewarm = self.prewarm;
         let spawner = self.start(saved.salt, saved.slots.first_generation)?;
         // SAFETY: the pool is new, and no closure can know of it yet.
         unsafe {
-            saved.load(spawner.core(), loader)?;
-            spawner.core().store.prewarm(prewarm)?;
+            saved.load(spawner.core(), loader, prewarm as u32)?;
+            if !is_exact {
+                spawner.core().store.prewarm(prewarm)?;
+            }
         }
         Ok(Pool::from_spawner(spawner))
     }
@@ -267,10 +302,15 @@ impl<T, E> Builder<T, E> {
         if self.prewarm > MAX_OBJECTS {
             return Err(Error::PrewarmOverLimit);
         }
+        if self.replaces_oldest && self.max_live.is_none() {
+            return Err(Error::ReplaceOldestWithoutMaxLive);
+        }
         let options = Options {
             shape: const { Shape::of::<T>() },
             drop: destructor_of::<T>(),
             max: self.max,
+            max_live: self.max_live,
+            replaces_oldest: self.replaces_oldest,
             reclaim: self.reclaim,
             salt,
             first_generation,
@@ -301,6 +341,8 @@ impl<T, E> fmt::Debug for Builder<T, E> {
         f.debug_struct("Builder")
             .field("prewarm", &self.prewarm)
             .field("max", &self.max)
+            .field("max_live", &self.max_live)
+            .field("replace_oldest", &self.replaces_oldest)
             .field("growth", &self.growth)
             .field("reclaim", &self.reclaim)
             .field("salt", &self.salt)

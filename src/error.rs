@@ -8,7 +8,7 @@ use std::fmt;
 // `Result<Lease, Error>` in pieces, and reading it back whole then stalls the processor.
 #[repr(usize)]
 pub enum Error {
-    /// No object is idle, and the pool may not create another.
+    /// No object is idle and the pool may not create another, or it is at its `max_live`.
     Exhausted,
     /// The [`Pool`](crate::Pool) has been dropped.
     Closed,
@@ -29,6 +29,10 @@ pub enum Error {
     GrowthOffWithoutMax,
     /// A repeating timer's period is shorter than [`MIN_PERIOD`](crate::MIN_PERIOD).
     PeriodTooShort,
+    /// A time scale is negative, infinite or NaN.
+    InvalidTimeScale,
+    /// [`replace_oldest`](crate::Builder::replace_oldest) was chosen for a pool without `max_live`.
+    ReplaceOldestWithoutMaxLive,
     /// An acquire or a spawn was tried on a [by-value](crate::Pool::by_value) pool.
     ByValue,
     /// A wait was tried on a pool that is not [`waitable`](crate::Builder::waitable).
@@ -41,6 +45,8 @@ pub enum Error {
     LeaseOut,
     /// The snapshot has more live and pending objects than the pool's `max`.
     SnapshotOverMax,
+    /// The snapshot has more live objects than the pool's `max_live`.
+    SnapshotOverMaxLive,
     /// The last [`snapshot_into`](crate::Pool::snapshot_into) of this snapshot failed or panicked.
     SnapshotIncomplete,
     /// Your code panicked while loading a snapshot, on a thread that was unwinding already. The
@@ -61,7 +67,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Exhausted => "the pool is exhausted: no object is idle and it may not grow",
+            Self::Exhausted => "the pool is exhausted: it may not grow, or is at its max_live",
             Self::Closed => "the pool is closed",
             Self::Stale => "the handle is stale: its object is not live",
             Self::OutOfMemory => "out of memory",
@@ -71,6 +77,8 @@ impl fmt::Display for Error {
             Self::InvalidGrowthStep => "the growth step must be between 1 and 1,000,000,000",
             Self::GrowthOffWithoutMax => "growth can be off only in a pool that has a max",
             Self::PeriodTooShort => "the period of a repeating timer must be at least 10 µs",
+            Self::InvalidTimeScale => "a time scale must be a finite number that is not negative",
+            Self::ReplaceOldestWithoutMaxLive => "replace_oldest needs a max_live",
             Self::ByValue => "a by-value pool has no object to acquire or spawn: use `insert`",
             Self::NotWaitable => "only a pool that was built with `waitable` can be waited on",
             Self::NotDeterministic => {
@@ -79,6 +87,9 @@ impl fmt::Display for Error {
             Self::SaltMismatch => "the snapshot is of a pool with another salt",
             Self::LeaseOut => "the pool cannot be restored while an object is leased",
             Self::SnapshotOverMax => "the snapshot has more objects than the pool's max",
+            Self::SnapshotOverMaxLive => {
+                "the snapshot has more live objects than the pool's max_live"
+            }
             Self::SnapshotIncomplete => "the snapshot is incomplete: writing it failed or panicked",
             Self::Panicked => "an object or an event panicked while a snapshot was being loaded",
             Self::CreateFailed => "an object could not be created",

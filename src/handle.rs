@@ -13,8 +13,8 @@ use crate::raw::Key;
 /// [salt](crate::Builder::salt) also treats it as a miss, except for about one chance in 2²⁸, and
 /// even then it is memory-safe.
 ///
-/// It is 8 bytes, and so is an `Option` of it. With the `serde` feature it is written as its
-/// [bits](Self::to_bits).
+/// It is 8 bytes, and so is an `Option` of it. With the `serde` feature it is written as text such as
+/// `"7vf70c408"` in a human-readable format, and otherwise as its [bits](Self::to_bits).
 ///
 /// ```
 /// use bandolier::{Handle, Pool};
@@ -135,37 +135,6 @@ impl TimerId {
         match NonZeroU64::new(bits) {
             Some(bits) => Some(Self(Key::from_bits(bits))),
             None => None,
-        }
-    }
-}
-
-#[cfg(feature = "serde")]
-mod serialization {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::{Handle, Key, NonZeroU64, TimerId};
-
-    impl<T> Serialize for Handle<T> {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            self.to_bits().serialize(serializer)
-        }
-    }
-
-    impl<'de, T> Deserialize<'de> for Handle<T> {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            NonZeroU64::deserialize(deserializer).map(|bits| Self::new(Key::from_bits(bits)))
-        }
-    }
-
-    impl Serialize for TimerId {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            self.to_bits().serialize(serializer)
-        }
-    }
-
-    impl<'de> Deserialize<'de> for TimerId {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            NonZeroU64::deserialize(deserializer).map(|bits| Self(Key::from_bits(bits)))
         }
     }
 }

@@ -107,6 +107,16 @@ impl<'a, T, E> Lease<'a, T, E> {
         }
     }
 
+    /// Drops the object in place of giving it back, say a connection that has broken. `on_release` does
+    /// not run. The pool creates another when it needs one, even if growth is off.
+    ///
+    /// Call it as `Lease::discard(lease)`: a method would hide one of `T`'s.
+    pub fn discard(lease: Self) {
+        let (core, held) = ManuallyDrop::new(lease).unpack();
+        // SAFETY: that is the pool that it came from, and the lease is gone.
+        unsafe { core.store.throw_away(held) };
+    }
+
     #[inline]
     pub(crate) fn index(lease: &Self) -> u32 {
         lease.unpack().1.slot.index
@@ -213,6 +223,12 @@ impl<T, E> OwnedLease<T, E> {
     pub fn publish_for(self, lifespan: Duration) -> Handle<T> {
         // SAFETY: it is neither dropped nor used again.
         unsafe { ManuallyDrop::new(self).finish(|lease| lease.publish_for(lifespan)) }
+    }
+
+    /// Drops the object in place of giving it back, as [`Lease::discard`] does.
+    pub fn discard(lease: Self) {
+        // SAFETY: it is neither dropped nor used again.
+        unsafe { ManuallyDrop::new(lease).finish(|lease| Lease::discard(lease)) }
     }
 
     /// Passes the object to `consume` as a plain lease, and then gives up this lease's count of the

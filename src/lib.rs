@@ -74,6 +74,8 @@ mod snapshot;
 mod spawner;
 mod state;
 mod stats;
+#[cfg(feature = "serde")]
+mod stored;
 mod sync;
 #[cfg(not(loom))]
 mod ticker;

@@ -80,7 +80,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// - [`Error::NotDeterministic`], or [`Error::SaltMismatch`] if the snapshot is of a pool with
     ///   another salt.
     /// - [`Error::LeaseOut`] if an object is leased, or in the hands of a call on another thread.
-    /// - [`Error::SnapshotOverMax`], [`Error::SnapshotIncomplete`] or [`Error::OutOfMemory`].
+    /// - [`Error::SnapshotOverMax`], [`Error::SnapshotOverMaxLive`], [`Error::SnapshotIncomplete`] or
+    ///   [`Error::OutOfMemory`].
     ///
     /// # Panics
     ///
@@ -144,7 +145,7 @@ impl<T: Clone, E: Clone> Pool<T, E> {
             let copy = Spawner::new(original.empty_twin()?);
             snapshot.take_clones(original, Purpose::Duplicate)?;
             let (saved, mut mover) = snapshot.into_mover();
-            saved.load(copy.core(), &mut mover)?;
+            saved.load(copy.core(), &mut mover, 0)?;
             copy.core().store.inherit_statistics(&original.store);
             Ok(Self::from_spawner(copy))
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use super::skipped::Skipped;
 use super::word::{Phase, Word, initial_word};
 use crate::error::Error;
 
@@ -25,11 +26,18 @@ pub(crate) struct Image {
     pub(crate) words: Vec<Word>,
     /// How many more slots there are after `words`. They are all idle and have never had a handle.
     pub(crate) untouched: u32,
+    /// How many idle objects follow those, and have yet to be created. Their slots are vacant.
+    pub(crate) unmade: u32,
+    /// The vacant slots after all those that start ahead.
+    pub(crate) skipped: Skipped,
     /// How many slots [have a saved object](Self::has_object). Those are kept in the order of their
     /// slots.
     pub(crate) objects: usize,
     /// Each pending slot once, in the order in which they are to be reclaimed.
     pub(crate) pending: Vec<u32>,
+    /// Slots with a word, each at most once, from the oldest object to the newest. Live ones that it
+    /// leaves out are older than all of these.
+    pub(crate) ages: Vec<u32>,
     /// How many objects the pool may create even if growth is off.
     pub(crate) replaceable: u32,
 }
@@ -50,16 +58,29 @@ impl Image {
         self.words.len() as u32 + self.untouched
     }
 
-    /// The word of any slot. One beyond the last is vacant, and has never been used.
+    /// The word of any slot. One beyond the last is vacant.
     #[inline]
     pub(crate) fn word(&self, index: u32) -> Word {
-        let phase = if index < self.len() {
-            Phase::Idle
-        } else {
-            Phase::Vacant
-        };
-        let saved = self.words.get(index as usize).copied();
-        saved.unwrap_or_else(|| initial_word(self.first_generation, index, phase))
+        match self.words.get(index as usize) {
+            Some(&word) => word,
+            None if index < self.len() => self.untouched_word(index),
+            None => {
+                let uses = self.skipped.at(index);
+                initial_word(self.first_generation, index, uses, Phase::Vacant)
+            }
+        }
+    }
+
+    pub(crate) fn untouched_word(&self, index: u32) -> Word {
+        initial_word(self.first_generation, index, 0, Phase::Idle)
+    }
+
+    /// The uses of a slot that is vacant, and not worn out.
+    #[cfg(feature = "serde")]
+    pub(crate) fn uses_if_vacant(&self, index: u32) -> Option<super::skipped::Uses> {
+        let word = self.word(index);
+        (word.phase() == Some(Phase::Vacant) && word != Word::WORN_OUT)
+            .then(|| super::word::uses_of(self.first_generation, index, word))
     }
 
     /// Leaves out the object of a slot. Its handle may be known, and must stay stale.
@@ -71,7 +92,7 @@ impl Image {
     /// Counts the trailing slots that need no word in `untouched`.
     pub(crate) fn compact(&mut self) {
         while let Some(index) = (self.words.len() as u32).checked_sub(1)
-            && self.word(index) == initial_word(self.first_generation, index, Phase::Idle)
+            && self.word(index) == self.untouched_word(index)
         {
             self.words.pop();
             self.untouched += 1;

@@ -1,5 +1,7 @@
 //! How many objects a pool has, and how many it may create.
 
+use std::ops::Range;
+
 use super::util::counter::Counter;
 use crate::settings::Growth;
 use crate::sync::AtomicU64;
@@ -13,6 +15,10 @@ pub(super) struct Population {
     /// The low half counts the objects that exist or are being created. The high half counts those
     /// that the pool had to drop and may replace even if growth is off.
     counts: AtomicU64,
+    /// The slots of the *unmade* objects, with the start in the low half. A save gives only the number
+    /// of those that were prewarmed and never used. They count as idle, and are created when needed, so
+    /// that a short file cannot ask for much memory.
+    unmade: AtomicU64,
     /// The most objects that have existed at once.
     pub(super) highest: Counter,
     growth: AtomicU64,
@@ -31,6 +37,10 @@ pub(super) struct Observed(pub(super) Option<usize>);
 pub(super) enum Loss {
     Final,
     Replaceable,
+}
+
+fn range_in(bits: u64) -> Range<u32> {
+    bits as u32..(bits >> 32) as u32
 }
 
 impl Population {
@@ -59,11 +69,36 @@ impl Population {
         (counts % OWED + counts / OWED) as usize
     }
 
-    /// Sets both counts. No object may be being created or dropped meanwhile.
-    pub(super) fn reset(&self, count: usize, replaceable: usize) {
+    /// Sets every count. `count` includes the unmade objects. No object may be being created or dropped meanwhile.
+    pub(super) fn reset(&self, count: usize, replaceable: usize, unmade: Range<u32>) {
+        (self.unmade).store(
+            u64::from(unmade.end) << 32 | u64::from(unmade.start),
+            Relaxed,
+        );
         self.counts
             .store(replaceable as u64 * OWED + count as u64, Relaxed);
         self.note_created();
+    }
+
+    pub(super) fn unmade(&self) -> Range<u32> {
+        range_in(self.unmade.load(Relaxed))
+    }
+
+    /// Takes the first unmade object, which stays counted, and returns its slot.
+    pub(super) fn take_unmade(&self) -> Option<u32> {
+        let take = |bits| (!range_in(bits).is_empty()).then_some(bits + 1);
+        // It is a way of taking an object, so Release pairs with the fence in `Shards::version`.
+        let before = self.unmade.try_update(Release, Relaxed, take).ok()?;
+        Some(before as u32)
+    }
+
+    /// Forgets up to `most` of the unmade objects, the last first, and returns how many.
+    pub(super) fn forget_unmade(&self, most: usize) -> usize {
+        let count = |bits| range_in(bits).len().min(most);
+        let forget = |bits| bits - ((count(bits) as u64) << 32);
+        let count = count(self.unmade.update(Relaxed, Relaxed, forget));
+        self.counts.fetch_sub(count as u64, Relaxed);
+        count
     }
 
     /// Counts one more object, if there are fewer than `max`, and `growth` allows it or a

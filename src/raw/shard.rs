@@ -48,7 +48,8 @@ pub(crate) enum Path {
     Hook,
     /// Publishing an object with no lifespan is a store.
     Publish,
-    /// The pool is neither waitable nor deterministic, so a call need not wake anybody or lock.
+    /// A call need not wake anybody, lock or count places: the pool is not waitable or deterministic, and
+    /// has no live limit.
     Plain,
 }
 

@@ -88,7 +88,13 @@ pub(crate) enum Column {
     Serial,
     /// The latest pass that had begun when the object was published. See [`super::passes`].
     Stamp,
+    /// A live object's neighbours in the order of publishing. See [`super::limit`].
+    Age,
+    /// The time scale. `trim` leaves this column, so that reading it takes no pin.
+    Scale,
 }
+
+pub(super) const COLUMNS: usize = Column::Scale as usize + 1;
 
 pub(super) type Cells = [AtomicU64; PAGE as usize];
 
@@ -98,7 +104,7 @@ pub(super) struct Page {
     pub(super) words: [AtomicU32; PAGE as usize],
     /// The highest stamp of each block.
     pub(super) latest_stamps: [AtomicU64; (PAGE / BLOCK) as usize],
-    pub(super) columns: [AtomicPtr<Cells>; 3],
+    pub(super) columns: [AtomicPtr<Cells>; COLUMNS],
 }
 
 /// What lies just before a chunk's objects, so that an object's address leads back to its slot.
@@ -237,6 +243,12 @@ impl<'a> Slot<'a> {
         let cells = self.page().columns[column as usize].load(Acquire);
         // SAFETY: it is null or initialised, and the caller vouches that it stays.
         unsafe { cells.as_ref() }.map(|cells| &cells[self.offset() as usize])
+    }
+
+    #[inline]
+    pub(crate) fn scale_cell(self) -> Option<&'a AtomicU64> {
+        // SAFETY: `trim` does not free that column.
+        unsafe { self.cell(Column::Scale) }
     }
 
     #[inline]

@@ -9,13 +9,14 @@ use std::{array, hint};
 use crossbeam_utils::CachePadded;
 
 use super::key::Key;
-use super::slot::{BackLink, Cells, Column, PAGE, Page, Shape, Slot};
+use super::skipped::SharedSkipped;
+use super::slot::{BackLink, COLUMNS, Cells, Column, PAGE, Page, Shape, Slot};
 use super::util::counter::Counter;
 use super::util::directory::{Directory, Pages};
 use super::util::memory::{allocate, fill};
-use super::util::set::{Batch, Set, WHOLE_BLOCK, blocks, within};
+use super::util::set::{Batch, Set, WHOLE_BLOCK, bits, blocks, within};
 use super::util::summary::Summary;
-use super::word::{Phase, initial_word};
+use super::word::{Phase, initial_word, uses_of};
 use crate::error::Error;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, RaceCheck};
@@ -27,8 +28,10 @@ pub(crate) struct Slots {
     pub(crate) first_generation: u32,
     /// Every slot that has ever held an object is below this. It orders nothing.
     pub(super) bound: AtomicU32,
+    /// How far ahead the slots from `bound` on start.
+    pub(super) skipped: SharedSkipped,
     /// For each column, how many pages have been given it.
-    pages_with: [Counter; 3],
+    pages_with: [Counter; COLUMNS],
     /// The heap memory of the chunks and the columns.
     bytes: Counter,
     /// The slots with an idle object that is in no cache.
@@ -46,6 +49,7 @@ impl Slots {
             shape,
             first_generation,
             bound: AtomicU32::new(0),
+            skipped: SharedSkipped::default(),
             pages_with: Default::default(),
             bytes: Counter::default(),
             idle: CachePadded::default(),
@@ -109,12 +113,13 @@ impl Slots {
             self.vacant.cover_full(first)?;
             self.idle.cover(first)?;
             self.in_use.cover(number as u32)?;
-            let word = |at| initial_word(self.first_generation, first + at as u32, Phase::Vacant);
+            let (skipped, start) = (self.skipped.get(), self.first_generation);
+            let word = |index| initial_word(start, index, skipped.at(index), Phase::Vacant);
             let page = allocate(layout)?.cast::<Page>();
             // SAFETY: the allocation is fresh, and has room for a page and its pointers.
             unsafe {
                 page.write(Page {
-                    words: array::from_fn(|at| AtomicU32::new(word(at).0)),
+                    words: array::from_fn(|at| AtomicU32::new(word(first + at as u32).0)),
                     columns: Default::default(),
                     latest_stamps: Default::default(),
                 });
@@ -290,9 +295,37 @@ impl Slots {
                     }
                 }
                 for &column in columns.iter().filter(|&&it| page.has_column(it)) {
-                    self.while_vacant(page.index, PAGE, || self.free_column(page, column));
+                    self.while_vacant(page.index, PAGE, || self.free_column(page, column as usize));
                 }
             }
+        }
+    }
+
+    /// For the driver: [levels](super::skipped) the vacant slots after the last that is not, from `least` on.
+    pub(super) fn level(&self, least: u32) {
+        let (len, first) = (self.len(), self.first_generation);
+        let end_of_use = |block: u32| {
+            let used = self.vacant.peek(block) ^ WHOLE_BLOCK;
+            used.checked_ilog2().map(|last| block + last + 1)
+        };
+        let start = blocks(&(0..len)).rev().find_map(end_of_use).unwrap_or(0);
+        let uses = |slot: Slot<'_>| uses_of(first, slot.index, slot.load(Relaxed));
+        let uses_at = |index| self.get(index).map_or(0, uses);
+        let Some(level) = self.skipped.get().levelled(start.max(least)..len, uses_at) else {
+            return;
+        };
+        self.skipped.set(level);
+        let range = level.start..level.end.min(len);
+        for block in blocks(&range).filter_map(|block| self.get(block)) {
+            let wanted = within(&range, block.index);
+            let taken = self.vacant.take_block(block.index, |it| it & wanted);
+            // One that a racing call has used meanwhile may be further on.
+            for slot in bits(taken).map(|offset| block.plus(offset)) {
+                if uses(slot) < level.uses.cast_signed() {
+                    slot.set(initial_word(first, slot.index, level.uses, Phase::Vacant));
+                }
+            }
+            self.vacant.insert_block(block.index, taken);
         }
     }
 
@@ -338,10 +371,10 @@ impl Slots {
     /// # Safety
     ///
     /// Nobody may be using the column of this slot's page.
-    unsafe fn free_column(&self, slot: Slot<'_>, column: Column) {
+    unsafe fn free_column(&self, slot: Slot<'_>, column: usize) {
         // Acquire pairs with the Release in `add_column`, which may have run on a thread that owned
         // no slot here.
-        let cells = slot.page().columns[column as usize].swap(ptr::null_mut(), Acquire);
+        let cells = slot.page().columns[column].swap(ptr::null_mut(), Acquire);
         if !cells.is_null() {
             // SAFETY: `add_column` allocated it as a box would be, and the caller vouches for the rest.
             drop(unsafe { Box::from_raw(cells) });
@@ -357,7 +390,7 @@ impl Drop for Slots {
         unsafe {
             for slot in chunks.filter_map(|first| self.get(first)) {
                 self.free_chunk(slot);
-                for column in [Column::Deadline, Column::Serial, Column::Stamp] {
+                for column in 0..COLUMNS {
                     self.free_column(slot, column);
                 }
             }

@@ -16,6 +16,7 @@ use std::hint;
 use std::num::NonZeroU64;
 
 use super::key::Key;
+use super::skipped::Uses;
 use crate::raw::util::scramble;
 use crate::state::{EndReason, State};
 
@@ -263,9 +264,16 @@ pub(crate) const fn head_start(index: u32) -> u32 {
     index.wrapping_mul(0x9e37_79b9) >> 5
 }
 
-/// The word of a slot that has never had a handle.
-pub(crate) const fn initial_word(first: u32, index: u32, phase: Phase) -> Word {
-    Word::new((first - 1 + head_start(index)) % MAX_GENERATION + 1, phase)
+/// The word of a slot that has never had a handle, and has skipped `uses` after its head start.
+pub(crate) const fn initial_word(first: u32, index: u32, uses: u32, phase: Phase) -> Word {
+    let generation = (first - 1 + head_start(index) + uses) % MAX_GENERATION + 1;
+    Word::new(generation, phase)
+}
+
+/// The inverse of [`initial_word`], for a slot that is not worn out.
+pub(crate) const fn uses_of(first: u32, index: u32, word: Word) -> Uses {
+    let from_first = (word.generation() + MAX_GENERATION - first) % MAX_GENERATION;
+    from_first.cast_signed() - head_start(index).cast_signed()
 }
 
 #[cfg(test)]

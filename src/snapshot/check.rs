@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use super::form::{self, Form, Owed, Timer};
 use super::{Saved, Snapshot};
+use crate::MAX_OBJECTS;
 use crate::raw::util::set::INDEX_LIMIT;
-use crate::raw::{self, Lifespan, MAX_GENERATION, Phase, Word};
+use crate::raw::{self, Lifespan, MAX_GENERATION, MOST_SKIPPED, Phase, Skipped, Word};
+use crate::stored::Nanos;
 use crate::timer::{
-    self, END, Entry, Kind, MAX_USES, NEVER, RecordState, Repeat, SavedInvoke, SavedRecord, When,
+    self, END, Entry, Kind, MAX_USES, NEVER, Pace, RecordState, Repeat, SavedInvoke, SavedRecord,
+    When,
 };
 
 /// What is wrong, in words.
@@ -27,10 +30,22 @@ macro_rules! ensure {
 pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Damage> {
     let (mut words, mut events) = (words(&form)?, Vec::new());
     let timers = timers(&mut form, &mut words, &mut events)?;
+    let unmade = form.unused_idle.take(form.version, "unused_idle")?;
+    let end = (words.len() as u32).saturating_add(unmade);
+    ensure!(
+        unmade == 0 || end as usize <= MAX_OBJECTS,
+        "{unmade} objects are idle and unused, which is more than a pool can have"
+    );
+    let skipped = form.skipped_slots.take(form.version, "skipped_slots")?;
+    let ages = form.oldest_first.take(form.version, "oldest_first")?;
+    check_ages(&ages, &words)?;
     let mut slots = raw::Image {
         first_generation: form.first_generation,
         words,
         untouched: 0,
+        unmade,
+        skipped: skipped_after(end, skipped, "slots")?,
+        ages,
         objects: form.objects.len(),
         pending: form.pending.iter().map(|&(slot, _)| slot).collect(),
         replaceable: form.replaceable,
@@ -39,6 +54,7 @@ pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Dam
     let saved = Saved {
         salt: form.salt,
         is_deterministic: form.deterministic,
+        settings: form.settings,
         is_whole: true,
         slots,
         timers,
@@ -120,13 +136,73 @@ fn words<T, E>(form: &Form<T, E>) -> Result<Vec<Word>, Damage> {
     Ok(words)
 }
 
+/// `what` names the indices, of which the form lists `len`.
+fn skipped_after(
+    len: u32,
+    (start, end, uses): form::Skipped,
+    what: &str,
+) -> Result<Skipped, Damage> {
+    ensure!(
+        (start, end, uses) == (0, 0, 0) || len <= start && start < end && end <= INDEX_LIMIT,
+        "the skipped {what}, from {start} to {end}, are out of range"
+    );
+    ensure!(
+        uses <= MOST_SKIPPED,
+        "the uses of the skipped {what}, {uses}, are out of range"
+    );
+    Ok(Skipped { start, end, uses }.from(len))
+}
+
+fn check_ages(ages: &[u32], words: &[Word]) -> Result<(), Damage> {
+    let mut sorted = ages.to_vec();
+    sorted.sort_unstable();
+    for (position, &slot) in sorted.iter().enumerate() {
+        let is_live = words.get(slot as usize).is_some_and(|word| word.is_live());
+        ensure!(is_live, "slot {slot} has an age, and no live object");
+        ensure!(
+            sorted.get(position + 1) != Some(&slot),
+            "slot {slot} has two ages"
+        );
+    }
+    Ok(())
+}
+
+fn paces(clocks: Vec<form::Clock>, words: &[Word]) -> Result<Vec<(u32, Pace)>, Damage> {
+    ensure!(
+        clocks.is_sorted_by(|a, b| a.slot < b.slot),
+        "the clocks are not in the order of their slots, or a slot has two"
+    );
+    let pace = |clock: form::Clock| {
+        let (slot, scale) = (clock.slot, clock.scale);
+        let is_live = words.get(slot as usize).is_some_and(|word| word.is_live());
+        ensure!(is_live, "slot {slot} has a clock, and no live object");
+        ensure!(
+            Pace::is_valid_scale(scale),
+            "the time scale of slot {slot}, {scale}, is out of range"
+        );
+        let pace = Pace {
+            scale,
+            is_held: clock.held,
+            until: clock.until.0,
+            anchor: clock.since.0,
+            own: clock.own.0,
+        };
+        ensure!(
+            pace.until <= NEVER && pace.anchor.max(pace.own) <= END,
+            "a time in the clock of slot {slot} is out of range"
+        );
+        Ok((slot, pace))
+    };
+    clocks.into_iter().map(pace).collect()
+}
+
 /// It also sets the timer bits of `words`, and moves the events to `events`.
 fn timers<T, E>(
     form: &mut Form<T, E>,
     words: &mut [Word],
     events: &mut Vec<E>,
 ) -> Result<timer::Image, Damage> {
-    let (now, target, records) = (form.now, form.advance_from, form.record_uses.len());
+    let (now, target, records) = (form.now.0, form.advance_from.0, form.record_uses.len());
     ensure!(
         now <= target && target <= END,
         "the clock, at {now} and advancing from {target}, is out of range"
@@ -137,6 +213,9 @@ fn timers<T, E>(
     );
     let mut image = timer::Image::default();
     (image.now, image.target) = (now, target);
+    let skipped = form.skipped_records.take(form.version, "skipped_records")?;
+    image.skipped = skipped_after(records as u32, skipped, "timer records")?;
+    image.paces = paces(form.clocks.take(form.version, "clocks")?, words)?;
     for (record, &uses) in form.record_uses.iter().enumerate() {
         ensure!(
             uses <= MAX_USES,
@@ -156,7 +235,10 @@ fn timers<T, E>(
         let word = words.get_mut(slot as usize).filter(|word| word.is_live());
         let word = word.ok_or_else(|| format!("slot {slot} has a timer, and no live object"))?;
         let entry = match timer {
-            Timer::Lifespan { deadline, .. } => {
+            Timer::Lifespan {
+                deadline: Nanos(deadline),
+                ..
+            } => {
                 ensure!(
                     deadline <= NEVER,
                     "the deadline of slot {slot}, {deadline}, is out of range"
@@ -219,7 +301,7 @@ fn settings(
     when: form::When,
     repeat: form::Repeat,
 ) -> Result<(When, bool, Repeat), Damage> {
-    let every = |period, coalesces| {
+    let every = |Nanos(period), coalesces| {
         ensure!(
             period <= NEVER,
             "the period of timer record {record}, {period} ns, is out of range"
@@ -235,14 +317,15 @@ fn settings(
         form::Repeat::Coalesce(period) => every(period, true)?,
     };
     let (form::When::At(time) | form::When::OnBeat(time) | form::When::Paused(time)) = when;
+    let Nanos(time) = time;
     ensure!(
         time <= NEVER,
         "the time of timer record {record}, {time}, is out of range"
     );
     let is_on_beat = matches!(when, form::When::OnBeat(_));
     ensure!(
-        !is_on_beat || repeat.coalesces(),
-        "timer record {record} is on a beat, and does not coalesce"
+        !is_on_beat || repeat != Repeat::ONCE,
+        "timer record {record} is on a beat, and does not repeat"
     );
     let when = if matches!(when, form::When::Paused(_)) {
         When::Paused(time)

@@ -1,25 +1,28 @@
-//! The stored form of a snapshot, version 1. `docs/saving.md` describes it.
+//! The stored form of a snapshot, version 2. `docs/saving.md` describes it.
 //!
 //! Files that users have stored depend on every name here, and on the order of the fields and the
 //! variants. A change needs a new version, and this one must still be read.
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize};
 
-pub(super) const VERSION: u32 = 1;
+use crate::stored::{self, Appended, Nanos};
+
+pub(super) const VERSION: u32 = 2;
+
+/// Version 1 ends with `timers`.
+pub(super) const FIELDS_IN_VERSION_1: usize = 15;
 
 /// `T` and `E` are an object and an event, or references to them.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Snapshot")]
 pub(super) struct Form<T, E> {
-    /// It comes first, so that a newer version is reported as such before any other field is
-    /// misread.
     #[serde(deserialize_with = "known_version")]
     pub(super) version: u32,
     pub(super) salt: u32,
     pub(super) first_generation: u32,
     pub(super) deterministic: bool,
-    pub(super) now: u64,
-    pub(super) advance_from: u64,
+    pub(super) now: Nanos,
+    pub(super) advance_from: Nanos,
     pub(super) replaceable: u32,
     pub(super) generations: Vec<u32>,
     pub(super) vacant: Vec<u32>,
@@ -31,15 +34,56 @@ pub(super) struct Form<T, E> {
     pub(super) record_uses: Vec<u32>,
     pub(super) ended_records: Vec<u32>,
     pub(super) timers: Vec<Timer<E>>,
+    #[serde(default)]
+    pub(super) unused_idle: Appended<u32>,
+    #[serde(default)]
+    pub(super) skipped_slots: Appended<Skipped>,
+    #[serde(default)]
+    pub(super) skipped_records: Appended<Skipped>,
+    #[serde(default)]
+    pub(super) oldest_first: Appended<Vec<u32>>,
+    #[serde(default)]
+    pub(super) clocks: Appended<Vec<Clock>>,
+    #[serde(default)]
+    pub(super) settings: Option<Settings>,
 }
 
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
-        other => Err(de::Error::custom(format_args!(
-            "the snapshot is in format version {other}, and this release of bandolier reads version {VERSION}"
-        ))),
-    }
+    stored::known_version(deserializer, "the snapshot")
+}
+
+/// The first index, the one after the last, and the uses that each has skipped.
+pub(super) type Skipped = (u32, u32, u32);
+
+/// The clock of an object whose time has been scaled.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Clock {
+    pub(super) slot: u32,
+    pub(super) scale: f32,
+    pub(super) held: bool,
+    pub(super) since: Nanos,
+    pub(super) until: Nanos,
+    pub(super) own: Nanos,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub(super) max: Option<u32>,
+    pub(super) max_live: Option<u32>,
+    pub(super) replace_oldest: bool,
+    pub(super) growth: Growth,
+    pub(super) manual_reclaim: bool,
+    pub(super) waitable: bool,
+    pub(super) by_value: bool,
+    pub(super) has_hooks: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Growth {
+    Off,
+    Step(u32),
+    Factor(f64),
 }
 
 /// The first hook that a pending object has yet to get.
@@ -57,7 +101,7 @@ pub(super) enum Owed {
 pub(super) enum Timer<E> {
     Lifespan {
         slot: u32,
-        deadline: u64,
+        deadline: Nanos,
     },
     Invoke {
         slot: u32,
@@ -71,15 +115,15 @@ pub(super) enum Timer<E> {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum When {
-    At(u64),
-    OnBeat(u64),
-    Paused(u64),
+    At(Nanos),
+    OnBeat(Nanos),
+    Paused(Nanos),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Repeat {
     Once,
-    CatchUp(u64),
-    Coalesce(u64),
+    CatchUp(Nanos),
+    Coalesce(Nanos),
 }

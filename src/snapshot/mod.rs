@@ -5,6 +5,8 @@ mod check;
 #[cfg(feature = "serde")]
 mod form;
 #[cfg(feature = "serde")]
+mod pools;
+#[cfg(feature = "serde")]
 mod stored;
 
 use std::ops::Range;
@@ -44,6 +46,15 @@ impl<T, E> Snapshot<T, E> {
         }
     }
 
+    /// Loads the objects and events themselves, into a pool that has none.
+    pub(crate) fn into_mover(mut self) -> (Saved, impl Loader) {
+        self.objects.reverse();
+        self.events.reverse();
+        let (objects, events) = (self.objects.len(), self.events.len());
+        let mover = (Mover(self.objects, objects), Mover(self.events, events));
+        (self.saved, mover)
+    }
+
     /// The time on the pool's clock when it was taken.
     #[must_use]
     pub fn now(&self) -> Duration {
@@ -74,15 +85,6 @@ impl<T: Clone, E: Clone> Snapshot<T, E> {
         Ok(())
     }
 
-    /// Loads the objects and events themselves, into a pool that has none.
-    pub(crate) fn into_mover(mut self) -> (Saved, impl Loader) {
-        self.objects.reverse();
-        self.events.reverse();
-        let (objects, events) = (self.objects.len(), self.events.len());
-        let mover = (Mover(self.objects, objects), Mover(self.events, events));
-        (self.saved, mover)
-    }
-
     /// Loads clones of its objects and events.
     pub(crate) fn cloner(&self) -> impl Loader {
         (&self.objects[..], &self.events[..])
@@ -106,6 +108,9 @@ pub(crate) struct Saved {
     pub(crate) salt: u32,
     /// Whether it is of a deterministic pool.
     pub(crate) is_deterministic: bool,
+    /// A save of version 1 has none.
+    #[cfg(feature = "serde")]
+    settings: Option<form::Settings>,
     /// Whether both images are valid. They are not while they are being written.
     is_whole: bool,
     pub(crate) slots: raw::Image,
@@ -117,23 +122,26 @@ impl Saved {
         self.is_whole.then_some(()).ok_or(Error::SnapshotIncomplete)
     }
 
-    /// Overwrites this with the state of a pool.
+    /// Overwrites this with the state of a pool. What `saver` was shown stays as it is until the result
+    /// is dropped.
     ///
     /// # Safety
     ///
     /// `saver` must be for the pool's types, and this thread must be allowed to read its live objects.
-    pub(crate) unsafe fn take(
+    pub(crate) unsafe fn take<'a>(
         &mut self,
-        core: &Core,
+        core: &'a Core,
         purpose: Purpose,
         saver: &mut dyn Saver,
-    ) -> Result<(), Error> {
+    ) -> Result<impl Sized + use<'a>, Error> {
         let (store, mut driver) = (&core.store, core.drive());
         if purpose == Purpose::Duplicate && !store.options.deterministic {
             // The order of the dead records decides which ids come next, and an image keeps none.
             driver.free_dead();
         }
-        let _frozen = store.freeze();
+        let frozen = store.freeze();
+        #[cfg(feature = "serde")]
+        self.settings.replace(form::Settings::of(store));
         (self.salt, self.is_deterministic) = (store.options.salt, store.options.deterministic);
         self.is_whole = false;
         if purpose == Purpose::Duplicate {
@@ -149,7 +157,7 @@ impl Saved {
             store.save_objects(&mut self.slots, saver)?;
         }
         self.is_whole = true;
-        Ok(())
+        Ok((pin, frozen, driver))
     }
 
     /// Takes a deterministic pool back to this.
@@ -162,7 +170,7 @@ impl Saved {
             return Err(Error::NotDeterministic);
         }
         // SAFETY: it is deterministic, and the rest is passed on to the caller.
-        unsafe { self.load(core, loader) }
+        unsafe { self.load(core, loader, 0) }
     }
 
     /// Loads this into a pool. An error leaves the pool as it was, unless it comes from the user's code.
@@ -171,7 +179,12 @@ impl Saved {
     ///
     /// The pool must be deterministic, or new and unshared, and no view or hold may be using it.
     /// `loader` must have the objects and events that were saved with this, and be for the pool's types.
-    pub(crate) unsafe fn load(&self, core: &Core, loader: &mut dyn Loader) -> Result<(), Error> {
+    pub(crate) unsafe fn load(
+        &self,
+        core: &Core,
+        loader: &mut dyn Loader,
+        prewarm: u32,
+    ) -> Result<(), Error> {
         let store = &core.store;
         self.check_whole()?;
         if (self.salt, self.slots.first_generation)
@@ -185,7 +198,7 @@ impl Saved {
             // SAFETY: the images are valid, the store is frozen or unshared, and being the driver keeps
             // handlers away. A deterministic pool has no spare records.
             unsafe {
-                let plan = store.plan_load(&self.slots)?;
+                let plan = store.plan_load(&self.slots, prewarm)?;
                 driver.plan_load(&self.slots, &self.timers)?;
                 let result = store.load(&plan, loader, &mut panic);
                 driver.load(&self.timers, loader, &mut panic);

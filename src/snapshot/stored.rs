@@ -4,11 +4,12 @@ use std::iter;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use super::form::{self, Form, Owed, Timer, VERSION};
+use super::form::{self, FIELDS_IN_VERSION_1, Form, Owed, Timer, VERSION};
 use super::{Saved, Snapshot, check};
 use crate::NoEvent;
-use crate::raw::{Image, Key, Phase, Word, initial_word};
-use crate::timer::{self, Entry, Kind, NEVER, RecordState, SavedInvoke, SavedRecord, When};
+use crate::raw::{Image, Key, Phase, Skipped, Word, head_start};
+use crate::stored::{Nanos, Versioned};
+use crate::timer::{self, Entry, Kind, NEVER, RecordState, SavedInvoke, When};
 
 impl<T, E> Snapshot<T, E> {
     /// Whether `key` names a live object, for the checks of a form that contains this one.
@@ -22,71 +23,114 @@ impl<T, E> Snapshot<T, E> {
 impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.saved.check_whole().map_err(ser::Error::custom)?;
-        let Saved { slots, timers, .. } = &self.saved;
-        let first_generation = slots.first_generation;
-        // What has never been used is left out at the end, so that equal pools give equal forms.
-        let is_used = |&index: &u32| {
-            slots.word(index) != initial_word(first_generation, index, Phase::Vacant)
-        };
-        let len = (0..slots.len()).rfind(is_used).map_or(0, |last| last + 1);
-        let records = (0..timers.records.len())
-            .rfind(|&index| timers.records[index] != SavedRecord::unused(index as u32))
-            .map_or(&[][..], |last| &timers.records[..=last]);
-
-        let slots_with =
-            |test: fn(Word) -> bool| Vec::from_iter((0..len).filter(|&it| test(slots.word(it))));
-        let generation = |slot| match slots.word(slot) {
-            Word::WORN_OUT => check::last_generation(first_generation),
-            word => word.generation(),
-        };
-        let owed = |&slot: &u32| match slots.word(slot).phase() {
-            Some(Phase::Released) => (slot, Owed::Released),
-            Some(Phase::Expired) => (slot, Owed::Expired),
-            Some(Phase::Gated) => (slot, Owed::Ready),
-            _ => (slot, Owed::Nothing),
-        };
-        let ended = iter::zip(0.., records).filter(|(_, it)| it.state == RecordState::Ended);
-        let form = Form {
-            version: VERSION,
-            salt: self.saved.salt,
-            first_generation,
-            deterministic: self.saved.is_deterministic,
-            now: timers.now,
-            advance_from: timers.target,
-            replaceable: slots.replaceable,
-            generations: (0..len).map(generation).collect(),
-            vacant: slots_with(|word| {
-                word.phase() == Some(Phase::Vacant) && word != Word::WORN_OUT
-            }),
-            worn_out: slots_with(|word| word == Word::WORN_OUT),
-            objects: iter::zip(slots_with(Image::has_object), &self.objects).collect(),
-            pending: slots.pending.iter().map(owed).collect(),
-            record_uses: records.iter().map(|it| it.uses).collect(),
-            ended_records: ended.map(|(index, _)| index).collect(),
-            timers: in_firing_order(timers)
-                .map(|it| timer_of(timers, &self.events, it))
-                .collect(),
-        };
-        form.serialize(serializer)
+        form_of(&self.saved, self.objects.iter(), |position| {
+            &self.events[position]
+        })
+        .serialize(serializer)
     }
 }
 
-/// The saved timers, by deadline and then in the order of their ties. Those that never fire come
-/// last: lifespans by slot, and then invokes by record.
+/// The form of a whole snapshot, given its objects in order and its events by position.
+pub(super) fn form_of<T, E>(
+    saved: &Saved,
+    objects: impl Iterator<Item = T>,
+    event: impl Fn(usize) -> E,
+) -> Form<T, E> {
+    let Saved { slots, timers, .. } = saved;
+    let first_generation = slots.first_generation;
+    // All that numbers can describe is left out at the end, so that equal pools give equal forms.
+    let (mut skipped_slots, mut skipped_records) = (slots.skipped, timers.skipped);
+    let end = match slots.unmade {
+        0 => skipped_slots.absorb(slots.len(), |index| slots.uses_if_vacant(index)),
+        unmade => slots.len() + unmade,
+    };
+    let is_used = |&index: &u32| slots.word(index) != slots.untouched_word(index);
+    let len = (0..end.min(slots.words.len() as u32))
+        .rfind(is_used)
+        .map_or(0, |last| last + 1);
+    let records = skipped_records.absorb(timers.records.len() as u32, |index| {
+        let record = timers.records[index as usize];
+        let uses = record.uses.cast_signed() - head_start(index).cast_signed();
+        (record.state == RecordState::Free).then_some(uses)
+    });
+    let records = &timers.records[..records as usize];
+
+    let slots_with =
+        |test: fn(Word) -> bool| Vec::from_iter((0..len).filter(|&it| test(slots.word(it))));
+    let generation = |slot| match slots.word(slot) {
+        Word::WORN_OUT => check::last_generation(first_generation),
+        word => word.generation(),
+    };
+    let owed = |&slot: &u32| match slots.word(slot).phase() {
+        Some(Phase::Released) => (slot, Owed::Released),
+        Some(Phase::Expired) => (slot, Owed::Expired),
+        Some(Phase::Gated) => (slot, Owed::Ready),
+        _ => (slot, Owed::Nothing),
+    };
+    let ended = iter::zip(0.., records).filter(|(_, it)| it.state == RecordState::Ended);
+    let clocks = timers.paces.iter().map(|&(slot, pace)| form::Clock {
+        slot,
+        scale: pace.scale,
+        held: pace.is_held,
+        since: Nanos(pace.anchor),
+        until: Nanos(pace.until),
+        own: Nanos(pace.own),
+    });
+    let ages = slots
+        .ages
+        .iter()
+        .copied()
+        .filter(|&it| slots.word(it).is_live());
+    let numbers = |Skipped { start, end, uses }| (start, end, uses).into();
+    Form {
+        version: VERSION,
+        salt: saved.salt,
+        first_generation,
+        deterministic: saved.is_deterministic,
+        now: Nanos(timers.now),
+        advance_from: Nanos(timers.target),
+        replaceable: slots.replaceable,
+        generations: (0..len).map(generation).collect(),
+        vacant: slots_with(|word| word.phase() == Some(Phase::Vacant) && word != Word::WORN_OUT),
+        worn_out: slots_with(|word| word == Word::WORN_OUT),
+        objects: iter::zip(slots_with(Image::has_object), objects).collect(),
+        pending: slots.pending.iter().map(owed).collect(),
+        record_uses: records.iter().map(|it| it.uses).collect(),
+        ended_records: ended.map(|(index, _)| index).collect(),
+        timers: in_firing_order(timers)
+            .map(|it| timer_of(timers, &event, it))
+            .collect(),
+        unused_idle: (end - len).into(),
+        skipped_slots: numbers(skipped_slots),
+        skipped_records: numbers(skipped_records),
+        oldest_first: Vec::from_iter(ages).into(),
+        clocks: Vec::from_iter(clocks).into(),
+        settings: saved.settings,
+    }
+}
+
+/// The saved timers, by their time on the pool's clock and then in the order of their ties. Then come
+/// the frozen ones in that order for each slot, and those that never fire: lifespans by slot, and invokes
+/// by record.
 fn in_firing_order(image: &timer::Image) -> impl Iterator<Item = Entry> {
     let mut entries = image.entries.clone();
-    entries.sort_by_key(|entry| match (entry.deadline, entry.kind()) {
-        (deadline @ ..NEVER, _) => (deadline, 0),
-        (_, Kind::Invoke) => (u64::MAX, entry.index()),
-        _ => (NEVER, entry.index()),
+    entries.sort_by_cached_key(|&entry| {
+        let (slot, pace) = image.owner_of(entry);
+        let time = pace.map_or(entry.deadline, |pace| pace.pool_time(entry.deadline));
+        match (time, entry.deadline, entry.kind()) {
+            (..NEVER, ..) => (time, 0, 0),
+            (_, own @ ..NEVER, _) => (NEVER, slot, own),
+            (.., Kind::Invoke) => (u64::MAX, entry.index(), 0),
+            _ => (NEVER + 1, slot, 0),
+        }
     });
     entries.into_iter()
 }
 
-fn timer_of<'a, E>(image: &timer::Image, events: &'a [E], entry: Entry) -> Timer<&'a E> {
+fn timer_of<E>(image: &timer::Image, event: impl Fn(usize) -> E, entry: Entry) -> Timer<E> {
     let record = (entry.kind() == Kind::Invoke).then(|| image.records[entry.index() as usize]);
     let Some(RecordState::Set(position)) = record.map(|record| record.state) else {
-        let (slot, deadline) = (entry.index(), entry.deadline);
+        let (slot, deadline) = (entry.index(), Nanos(entry.deadline));
         return Timer::Lifespan { slot, deadline };
     };
     let SavedInvoke {
@@ -98,17 +142,17 @@ fn timer_of<'a, E>(image: &timer::Image, events: &'a [E], entry: Entry) -> Timer
         ..
     } = image.invokes[position as usize];
     let when = match when {
-        When::At(deadline) if is_on_beat => form::When::OnBeat(deadline),
-        When::At(deadline) => form::When::At(deadline),
-        When::Paused(delay) => form::When::Paused(delay),
+        When::At(deadline) if is_on_beat => form::When::OnBeat(Nanos(deadline)),
+        When::At(deadline) => form::When::At(Nanos(deadline)),
+        When::Paused(delay) => form::When::Paused(Nanos(delay)),
         When::Over => unreachable!("an invoke that is over is not saved"),
     };
     let repeat = match repeat.period() {
         0 => form::Repeat::Once,
-        period if repeat.coalesces() => form::Repeat::Coalesce(period),
-        period => form::Repeat::CatchUp(period),
+        period if repeat.coalesces() => form::Repeat::Coalesce(Nanos(period)),
+        period => form::Repeat::CatchUp(Nanos(period)),
     };
-    let event = &events[position as usize];
+    let event = event(position as usize);
     Timer::Invoke {
         slot,
         record,
@@ -120,7 +164,7 @@ fn timer_of<'a, E>(image: &timer::Image, events: &'a [E], entry: Entry) -> Timer
 
 impl<'de, T: Deserialize<'de>, E: Deserialize<'de>> Deserialize<'de> for Snapshot<T, E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let form = Form::<T, E>::deserialize(deserializer)?;
+        let form = Form::<T, E>::deserialize(Versioned(deserializer, FIELDS_IN_VERSION_1))?;
         let damaged = |damage| de::Error::custom(format_args!("the snapshot is damaged: {damage}"));
         check::snapshot(form).map_err(damaged)
     }

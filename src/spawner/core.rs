@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::error::Error;
 use crate::raw::{
-    Count, Counted, Ending, FirstPanic, Held, Hooks, Key, Options, Own, Path, RawLease, Shape,
-    Store, TryArc, Word,
+    Count, Counted, Ending, FirstPanic, Held, Home, Hooks, Key, Options, Own, Path, RawLease,
+    Shape, Store, TryArc, Word,
 };
 use crate::settings::{Budget, Growth};
 use crate::timer::{Core, Driver, EventType, Timers};
@@ -26,7 +26,7 @@ impl Core {
         growth.to_bits(options.max.is_some())?;
         let core = Counted::new(|home| {
             // SAFETY: that is the pool's address, and the rest is passed on to the caller.
-            let store = unsafe { Store::new(options, hooks, home) }?;
+            let store = unsafe { Store::new(options, hooks, (home, Self::release_at)) }?;
             let timers = Timers::new(event, options.first_generation);
             store.set_growth(growth)?;
             Ok(Self { store, timers })
@@ -124,6 +124,14 @@ impl Core {
         true
     }
 
+    /// # Safety
+    ///
+    /// There must be a pool at `home`, with a user.
+    unsafe fn release_at(home: Home, key: Key) {
+        // SAFETY: passed on to the caller.
+        unsafe { Counted::<Self>::value_at(home) }.end(key, Ending::Released);
+    }
+
     fn stop_timers(&self, own: Own<'_>, key: Key, word: Word) {
         self.stop(&self.store.shards.local_of(own), key, word);
     }
@@ -139,9 +147,11 @@ impl Core {
         };
         let local = store.local();
         self.stop(&local, key, word);
-        local.count(Count::Ended, 1);
         // SAFETY: we have ended it.
-        unsafe { store.retire(&local, key.index()) };
+        unsafe {
+            store.count_ended(&local, &[key.index()]);
+            store.retire(&local, key.index());
+        }
         true
     }
 
@@ -164,9 +174,9 @@ impl Core {
             && let Some(word) = Store::end_if(slot, key, Ending::Released, |_| true)
         {
             self.stop(&local, key, word);
-            local.count(Count::Ended, 1);
             // SAFETY: we own the slot, and nobody else can be reading its object.
             unsafe {
+                store.count_ended(&local, &[key.index()]);
                 take(store.object(slot));
                 store.free_removed(slot, &local);
             }

@@ -20,7 +20,7 @@ for_pool_too!(
         /// # Errors
         ///
         /// - [`Error::Exhausted`] if the pool may not grow and every object is leased, live, pending or
-        ///   in the hands of another call.
+        ///   in the hands of another call. Also at the pool's [`max_live`](crate::Builder::max_live).
         /// - [`Error::Closed`] if the pool has been dropped.
         /// - [`Error::OutOfMemory`] if there was no room for a new object.
         /// - [`Error::ByValue`] if the pool is [by value](crate::Pool::by_value).

@@ -21,6 +21,87 @@ for_pool_too!(
             self.core().timers.clock.now()
         }
 
+        /// The step from the clock to the start of the next frame, at `rate` frames a second.
+        ///
+        /// A second is exactly `rate` such steps, so timers do not drift against frames. It keeps no
+        /// state, and so is right after a rollback too.
+        ///
+        /// ```
+        /// let pool = bandolier::Pool::new(|| ());
+        /// for _ in 0..60 {
+        ///     pool.advance(pool.until_frame(60));
+        /// }
+        /// assert_eq!(pool.now(), std::time::Duration::from_secs(1));
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// If `rate` is 0, or over 1,000,000,000.
+        #[must_use]
+        #[track_caller]
+        pub fn until_frame(&self, rate: u32) -> Duration {
+            assert!(
+                (1..=1_000_000_000).contains(&rate),
+                "a frame rate must be from 1 to 1,000,000,000, and not {rate}"
+            );
+            self.core().timers.clock.until_frame(rate)
+        }
+
+        /// Makes the object's own time run `scale` times as fast as the pool's. 0 freezes it.
+        ///
+        /// Its lifespan and its invokes count in its own time, those that are set later too. So do
+        /// [`time_left`](Self::time_left) and [`lifespan_left`](Self::lifespan_left), while
+        /// [`Due::at`](crate::Due::at) stays on the pool's clock. A frozen timer is not a
+        /// [paused](Self::is_paused) one, and does not fire even if it has no time left.
+        ///
+        /// Among other objects' timers with the same deadline, this one's count as set now. No period
+        /// runs shorter than [`MIN_PERIOD`](crate::MIN_PERIOD), and a scale over 2²⁰ runs as that.
+        /// Other calls on this object may wait for this one.
+        ///
+        /// ```
+        /// # use std::time::Duration;
+        /// let secs = Duration::from_secs;
+        /// let pool = bandolier::Pool::new(|| ());
+        /// let fuse = pool.spawn_for(secs(3), |_| {})?;
+        /// pool.set_time_scale(fuse, 0.5)?;
+        /// pool.advance(secs(4));
+        /// assert_eq!(pool.lifespan_left(fuse), Some(secs(1)));
+        /// assert_eq!(pool.next_deadline(), Some(secs(6)));
+        /// # Ok::<(), bandolier::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::InvalidTimeScale`] if `scale` is negative, infinite or NaN, and otherwise as for
+        /// [`invoke`](Self::invoke).
+        pub fn set_time_scale(&self, handle: Handle<T>, scale: f32) -> Result<(), Error> {
+            self.set_time_scale_for(handle, scale, Duration::MAX)
+        }
+
+        /// As [`set_time_scale`](Self::set_time_scale), until `duration` has passed on the pool's
+        /// clock. The scale is 1 from then on. A later call of either replaces both the scale and the
+        /// duration.
+        ///
+        /// # Errors
+        ///
+        /// As for [`set_time_scale`](Self::set_time_scale).
+        pub fn set_time_scale_for(
+            &self,
+            handle: Handle<T>,
+            scale: f32,
+            duration: Duration,
+        ) -> Result<(), Error> {
+            self.core().set_time_scale(handle.key, scale, duration)
+        }
+
+        /// The object's time scale, or `None` if it is not live. It is 1 for a new object, and cheap
+        /// enough to ask for each object in a loop.
+        #[inline]
+        #[must_use]
+        pub fn time_scale(&self, handle: Handle<T>) -> Option<f32> {
+            self.core().time_scale(handle.key)
+        }
+
         /// Releases the object after `delay`, in place of any lifespan that it had. A delay of zero
         /// ends it in the next advance.
         ///

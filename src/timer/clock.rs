@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 use std::time::{Duration, Instant};
 
-use super::time::{self, END};
+use super::time::{self, END, NANOS_A_SECOND};
 use crate::raw::util::thread;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, AtomicUsize};
@@ -63,23 +63,19 @@ impl Clock {
         self.driver.store(mark, Relaxed);
     }
 
-    /// The deadline of a timer that is set now.
-    #[inline]
-    pub(super) fn deadline_after(&self, delay: u64) -> u64 {
-        time::deadline(self.origin(), delay)
-    }
-
-    /// The inverse of [`deadline_after`](Self::deadline_after).
-    #[inline]
-    pub(super) fn delay_until(&self, deadline: u64) -> u64 {
-        time::delay(self.origin(), deadline)
+    /// The time until the next frame, if a second has `rate` of them. Frame `n` starts at `n / rate`
+    /// seconds, rounded down.
+    pub(crate) fn until_frame(&self, rate: u32) -> Duration {
+        let (rate, now) = (u64::from(rate), self.nanos() % NANOS_A_SECOND);
+        let frame = ((now + 1) * rate).div_ceil(NANOS_A_SECOND);
+        Duration::from_nanos(frame * NANOS_A_SECOND / rate - now)
     }
 
     /// The time that delays count from. That is the clock, unless a ticker has fallen behind. The
     /// clock will then jump forward to catch up, and a delay that was counted from the old time
     /// would end too soon.
     #[inline]
-    fn origin(&self) -> u64 {
+    pub(super) fn origin(&self) -> u64 {
         match self.ticker_offset.load(Relaxed) {
             NO_TICKER => self.nanos(),
             offset => self.origin_with_ticker(offset),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::entry::{Entry, Kind};
 use super::record::When;
 use super::records::Graveyard;
+use super::refiling::Ranks;
 use super::time::{MIN_NANOS, NEVER};
 use super::wheel::{Demand, Judge, Wheel};
 use super::{Core, ThreadTimers, lifespan, probe};
@@ -37,7 +38,8 @@ pub(super) struct State {
     /// Counts the invokes that have fired in this advance.
     pub(super) firings: u32,
     /// The serial number of the latest lifespan that was set again.
-    serial: u32,
+    pub(super) serial: u32,
+    pub(super) ranks: Ranks,
     /// Whether the last advance has stopped between two timers, and can be taken up again.
     pub(super) is_paused: bool,
     /// Whether a notice has found no room in the wheel since this advance began.
@@ -135,12 +137,8 @@ impl Core {
 impl Drop for Driver<'_> {
     fn drop(&mut self) {
         let timers = &self.pool.timers;
-        (timers.wheel_bytes).set(
-            self.state
-                .wheel
-                .as_deref()
-                .map_or(0, Wheel::allocated_bytes),
-        );
+        let wheel = (self.state.wheel.as_deref()).map_or(0, Wheel::allocated_bytes);
+        (timers.driver_bytes).set(wheel + self.state.ranks.allocated_bytes());
         timers.clock.set_driven_by_this_thread(false);
     }
 }
@@ -161,7 +159,7 @@ impl<'a> Driven<'a> {
     }
 
     /// Turns an unfinished notice into an entry, unless its timer is over or paused.
-    fn finish(self, notice: Entry, serial: &mut u32) -> Option<Entry> {
+    pub(super) fn finish(self, notice: Entry, serial: &mut u32) -> Option<Entry> {
         probe::step();
         let (deadline, kind) = (self.deadline_of(notice)?, notice.kind());
         let stamp = match kind {
@@ -178,19 +176,25 @@ impl<'a> Driven<'a> {
 
     /// The deadline that a notice will be filed under, unless it is stale.
     fn deadline_of(self, notice: Entry) -> Option<u64> {
-        match (notice.deadline, notice.kind()) {
+        let (owner, deadline) = match (notice.deadline, notice.kind()) {
+            (Entry::UNKNOWN, Kind::Pace) => return self.earliest_of(notice.key()),
             (Entry::UNKNOWN, Kind::Invoke) => {
-                match self.timers.records.find(notice.key())?.0.when() {
-                    When::At(deadline) => Some(deadline),
-                    _ => None,
-                }
+                let (record, _) = self.timers.records.find(notice.key())?;
+                let When::At(deadline) = record.when() else {
+                    return None;
+                };
+                (record.owner()?, deadline)
             }
             // SAFETY: we are the driver.
             (Entry::UNKNOWN, _) => unsafe {
-                lifespan::deadline_of(self.slot(notice), notice.key())
+                (
+                    notice.key(),
+                    lifespan::deadline_of(self.slot(notice), notice.key())?,
+                )
             },
-            (deadline, _) => self.is_current(notice).then_some(deadline),
-        }
+            (deadline, _) => return self.is_current(notice).then_some(deadline),
+        };
+        Some(self.filed_time(owner, deadline)?.0)
     }
 }
 
@@ -199,11 +203,9 @@ impl Judge for Driven<'_> {
     fn is_current(&self, entry: Entry) -> bool {
         probe::step();
         match entry.kind() {
-            Kind::Invoke => {
-                (self.timers.records.get(entry.index())).is_some_and(|it| it.is_due_at(entry))
-            }
-            // SAFETY: we are the driver.
-            _ => unsafe { lifespan::current_object(self.slot(entry), entry) }.is_some(),
+            Kind::Invoke => (self.timers.records.get(entry.index()))
+                .is_some_and(|it| self.check(it, entry).is_some()),
+            _ => self.current_object(self.slot(entry), entry).is_some(),
         }
     }
 
@@ -257,7 +259,7 @@ impl Driver<'_> {
             let look = |notices: &[Cell<Entry>]| {
                 let deadlines = notices.iter().filter_map(|it| pool.deadline_of(it.get()));
                 earliest = deadlines.fold(earliest, u64::min);
-                true
+                notices.len()
             };
             // SAFETY: we are the driver.
             unsafe { thread.outbox.read(None, look) };
@@ -311,34 +313,43 @@ impl Driver<'_> {
     }
 
     fn receive_some(&mut self, thread: &ThreadTimers, too_soon: u64) {
-        let (pool, mut serial, mut is_full) = (self.pool, self.state.serial, false);
-        let Ok(wheel) = self.state.wheel(pool.timers.clock.nanos()) else {
-            self.state.is_starved = true;
-            return;
-        };
+        let (pool, state) = (self.pool, &mut *self.state);
+        let has_wheel = state.wheel(pool.timers.clock.nanos()).is_ok();
+        let State {
+            wheel,
+            ranks,
+            serial,
+            is_starved,
+            ..
+        } = state;
+        *is_starved |= !has_wheel;
+        let Some(wheel) = wheel else { return };
         let file = |notices: &[Cell<Entry>]| {
-            is_full = (wheel.make_room(notices.len(), || pool.demand(), &pool)).is_err();
-            if is_full {
-                return false;
+            if pool.timers.paces.is_used() {
+                ranks.note_all((pool, wheel), notices, too_soon);
             }
             let mut rest = notices;
-            while let [notice, later @ ..] = &rest[wheel.insert_near(rest, too_soon)..] {
-                let entry = match notice.get() {
-                    notice if notice.deadline == Entry::UNKNOWN => pool.finish(notice, &mut serial),
-                    entry => Some(entry),
-                };
-                match entry.filter(|entry| entry.deadline < NEVER) {
-                    Some(entry) if entry.deadline < too_soon => wheel.postpone(entry),
-                    Some(entry) => wheel.insert(entry),
-                    None => {}
+            let mut result = wheel.make_room(rest.len(), || pool.demand(), &pool);
+            while result.is_ok() {
+                rest = &rest[wheel.insert_near(rest, too_soon)..];
+                let [notice, later @ ..] = rest else { break };
+                match notice.get() {
+                    entry if entry.deadline != Entry::UNKNOWN => wheel.add(entry, too_soon),
+                    notice if notice.kind() == Kind::Pace => {
+                        let limits = (too_soon, later.len());
+                        result = ranks.refile((pool, wheel), notice.key(), limits, serial);
+                    }
+                    notice => {
+                        (pool.finish(notice, serial)).map_or((), |it| wheel.add(it, too_soon))
+                    }
                 }
-                rest = later;
+                rest = if result.is_ok() { later } else { rest };
             }
-            true
+            *is_starved |= result.is_err();
+            notices.len() - rest.len()
         };
         // SAFETY: we are the driver, and those are the pool's chunks.
         unsafe { thread.outbox.read(Some(&pool.timers.chunks), file) };
-        (self.state.serial, self.state.is_starved) = (serial, self.state.is_starved || is_full);
     }
 
     /// Frees the records of the invokes that are over, except those that a thread may still be
@@ -392,5 +403,9 @@ impl Driver<'_> {
             self.state.wheel.take_if(|wheel| wheel.len() == 0);
         }
         pool.timers.chunks.trim();
+        if let Ok(_lock) = pool.store.enter() {
+            self.return_spares();
+            pool.timers.records.level();
+        }
     }
 }

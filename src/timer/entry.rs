@@ -12,6 +12,8 @@ pub(crate) enum Kind {
     Reset = 1,
     /// The index is a record's.
     Invoke = 2,
+    /// Only a notice: the pace of an object has changed. The index is a slot's.
+    Pace = 3,
 }
 
 /// A reminder to look at a timer: a deadline, a kind, an index and a stamp.
@@ -54,7 +56,8 @@ impl Entry {
         match self.timer as u32 / INDEX_LIMIT {
             0 => Kind::Original,
             1 => Kind::Reset,
-            _ => Kind::Invoke,
+            2 => Kind::Invoke,
+            _ => Kind::Pace,
         }
     }
 

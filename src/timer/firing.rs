@@ -10,7 +10,7 @@ use super::entry::{Entry, Kind};
 use super::record::When;
 use super::time::{self, END, NEVER};
 use super::wheel::{AT_MOST_DUE, Judge, TICK};
-use super::{Core, lifespan, probe};
+use super::{Core, probe};
 use crate::raw::{Count, Key, Local, Slot};
 use crate::sync::shrunk;
 
@@ -31,12 +31,13 @@ pub(crate) type Handler<'a> = &'a mut dyn FnMut(Firing) -> ControlFlow<()>;
 
 impl Driven<'_> {
     /// Ends the object of a lifespan's entry, and its invokes, if the entry is current. The caller
-    /// must then count it as ended, and retire it.
+    /// must then retire it.
     #[inline(always)]
     fn expire(self, entry: Entry, local: &Local<'_>) -> Option<Key> {
-        // SAFETY: we are the driver.
-        let (key, word) = unsafe { lifespan::expire(self.slot(entry), entry) }?;
+        let (key, word) = self.end_object(self.slot(entry), entry)?;
         self.stop(local, key, word);
+        // SAFETY: we have just ended it.
+        unsafe { self.store.count_ended(local, &[key.index()]) };
         Some(key)
     }
 
@@ -49,8 +50,7 @@ impl Driven<'_> {
         due.iter().map(slot_of).for_each(Slot::prefetch_word);
         let (mut ended, mut count) = ([0; AT_MOST_DUE], 0);
         for entry in due {
-            // SAFETY: we are the driver.
-            if let Some((key, word)) = unsafe { lifespan::expire(slot_of(entry), *entry) } {
+            if let Some((key, word)) = self.end_object(slot_of(entry), *entry) {
                 if word.has_invokes() {
                     hint::cold_path();
                     self.cancel_all_of(key);
@@ -59,9 +59,11 @@ impl Driven<'_> {
             }
         }
         local.count(Count::Timers, -count.cast_signed());
-        local.count(Count::Ended, count.cast_signed());
         // SAFETY: we have ended them.
-        unsafe { self.store.retire_all(&ended[..count]) };
+        unsafe {
+            self.store.count_ended(local, &ended[..count]);
+            self.store.retire_all(&ended[..count]);
+        }
     }
 }
 
@@ -125,6 +127,7 @@ impl Driver<'_> {
         (state.start, state.is_paused, state.firings) = (state.target, false, 0);
         state.target = time::deadline(state.start, time::nanos(step)).min(END);
         state.round = state.round.checked_add(1).unwrap_or(1);
+        state.ranks.begin_advance();
         self.receive_all();
     }
 
@@ -156,12 +159,12 @@ impl Driver<'_> {
         let Some(wheel) = wheel.as_mut().filter(|it| *is_starved || it.has_overflowed) else {
             return false;
         };
-        // SAFETY: we are the driver.
-        let owner = unsafe { lifespan::current_object(pool.slot(entry), entry) };
+        let owner = pool.current_object(pool.slot(entry), entry);
         let (records, mut is_at_risk) = (&pool.timers.records, false);
         if let Some(owner) = owner {
             records.walk(owner, &records.domain.pin(), |record| {
-                is_at_risk = record.when().deadline() <= entry.deadline;
+                let due = pool.filed_time(owner, record.when().deadline());
+                is_at_risk = due.is_none_or(|(time, _)| time <= entry.deadline);
                 !is_at_risk
             });
         }
@@ -210,7 +213,6 @@ impl Driver<'_> {
                 let Some(key) = pool.expire(entry, &local) else {
                     continue;
                 };
-                local.count(Count::Ended, 1);
                 // SAFETY: we have ended it, and keep it until the handler is done.
                 scopeguard::defer!(unsafe { store.retire(&local, key.index()) });
                 handler(Firing {
@@ -232,10 +234,8 @@ impl Driver<'_> {
     #[inline]
     fn claim(&mut self, entry: Entry, now: u64, local: &Local<'_>) -> Option<Firing> {
         let (Driven(Core { store, timers }), state) = (self.pool, &mut *self.state);
-        let record = timers
-            .records
-            .get(entry.index())
-            .filter(|it| it.is_due_at(entry))?;
+        let record = timers.records.get(entry.index())?;
+        let (deadline, pace) = self.pool.check(record, entry)?;
         let (id, key) = (
             timers.records.id(record.index, record.state()),
             record.owner()?,
@@ -244,10 +244,20 @@ impl Driver<'_> {
         unsafe { store.protect(Some(key.index())) };
         let slot = store.slots.get(key.index())?;
         slot.live_word(key)?;
-        match record.claim(entry.deadline, state.target)? {
-            When::At(deadline) => {
-                if let Some(wheel) = state.wheel.as_mut().filter(|_| deadline < NEVER) {
-                    wheel.insert(entry.at(deadline));
+        let (target, soonest) = pace.map_or((state.target, 0), |pace| {
+            (
+                pace.own_at(state.target),
+                pace.soonest_after(entry.deadline),
+            )
+        });
+        match record.claim(deadline, target, soonest)? {
+            When::At(next) => {
+                let next = entry.at(pace.map_or(next, |pace| pace.pool_time(next)));
+                if let Some(wheel) = state.wheel.as_mut().filter(|_| next.deadline < NEVER) {
+                    wheel.insert(next);
+                }
+                if state.ranks.is_used() {
+                    state.ranks.note(next, 0);
                 }
                 if !record.runs_in(state.round) {
                     return None;
@@ -331,7 +341,6 @@ impl Driver<'_> {
                 && !self.spare(entry)
                 && let Some(key) = pool.expire(entry, &local)
             {
-                local.count(Count::Ended, 1);
                 // SAFETY: we have ended it.
                 unsafe { pool.store.retire(&local, key.index()) };
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::entry::{Entry, Kind};
 use super::record::{Hint, Phase, Repeat, When};
 use super::records::RecordRef;
-use super::{Core, time};
+use super::{Core, paces, time};
 use crate::error::Error;
 use crate::raw::{Count, Key, Local, Store, Word};
 use crate::sync::Ordering::{Relaxed, Release};
@@ -31,13 +31,7 @@ impl Core {
         if self.store.is_closed() {
             return Err(Error::Closed);
         }
-        let ended = || {
-            if self.store.is_closed() {
-                Error::Closed
-            } else {
-                Error::Stale
-            }
-        };
+        let ended = || self.why_not_live();
         let slot = self.store.slots.get(owner.index()).ok_or(Error::Stale)?;
         let word = slot.live_word(owner).ok_or_else(ended)?;
         let local = self.store.local();
@@ -50,10 +44,8 @@ impl Core {
         let room = unsafe { mine.outbox.reserve(&self.timers.chunks)? };
         let record = records.allocate(lock.is_none().then_some(&mine.spares))?;
 
-        let (deadline, serial) = (
-            self.timers.clock.deadline_after(time::nanos(delay)),
-            record.serial(),
-        );
+        let deadline = time::deadline(self.origin_of(slot, owner), time::nanos(delay));
+        let serial = record.serial();
         // SAFETY: we own the record, and nothing fails from here on.
         unsafe { records.put_event(record, event) };
         let state = record.set(owner, When::At(deadline), repeat);
@@ -66,12 +58,17 @@ impl Core {
         });
         // Pairs with the fence in `Domain::pin_with`, which a thread that ends the object runs in
         // `cancel_matching`: either that thread sees this record, or we see that the object has ended.
+        // It pairs with the one after a change of pace likewise.
         fence_after_rmw();
-        room.send(Entry::new(deadline, Kind::Invoke, record.index, serial));
+        let id = records.id(record.index, state);
+        room.send(match paces::is_scaled(slot, owner) {
+            true => Entry::unfinished(Kind::Invoke, id),
+            false => Entry::new(deadline, Kind::Invoke, record.index, serial),
+        });
         if slot.live_word(owner).is_none() {
             self.cancel_all_of(owner);
         }
-        Ok(records.id(record.index, state))
+        Ok(id)
     }
 
     /// Leaves the record of an invoke that this thread has ended to the driver.
@@ -152,6 +149,12 @@ impl Core {
         action(record, when)
     }
 
+    /// The time that the delay of a set invoke counts from.
+    fn origin_for(&self, record: RecordRef<'_>) -> u64 {
+        let owner = (record.owner()).and_then(|it| Some((self.store.slots.get(it.index())?, it)));
+        owner.map_or(0, |(slot, owner)| self.origin_of(slot, owner))
+    }
+
     pub(crate) fn cancel_timer(&self, id: Key) -> bool {
         let (Ok(_lock), Some((record, state))) = (self.store.enter(), self.timers.records.find(id))
         else {
@@ -173,8 +176,8 @@ impl Core {
     }
 
     pub(crate) fn time_left(&self, id: Key) -> Option<Duration> {
-        let left = self.with_record(id, |_, when| match when {
-            When::At(deadline) => Some(self.timers.clock.delay_until(deadline)),
+        let left = self.with_record(id, |record, when| match when {
+            When::At(deadline) => Some(time::delay(self.origin_for(record), deadline)),
             When::Paused(delay) => Some(delay),
             When::Over => None,
         });
@@ -194,7 +197,7 @@ impl Core {
                 let When::At(deadline) = when else {
                     return None;
                 };
-                let left = self.timers.clock.delay_until(deadline);
+                let left = time::delay(self.origin_for(record), deadline);
                 Some(When::Paused(record.left_in_pause(deadline, left)))
             }))
         };
@@ -202,22 +205,23 @@ impl Core {
     }
 
     pub(crate) fn resume_timer(&self, id: Key) -> bool {
-        self.reschedule(id, &|when| match when {
-            When::Paused(delay) => Some(When::At(self.timers.clock.deadline_after(delay))),
+        self.reschedule(id, &|when, now| match when {
+            When::Paused(delay) => Some(When::At(time::deadline(now, delay))),
             _ => None,
         })
     }
 
     pub(crate) fn restart_timer(&self, id: Key, delay: Duration) -> bool {
         let delay = time::nanos(delay);
-        self.reschedule(id, &|when| match when {
+        self.reschedule(id, &|when, now| match when {
             When::Paused(_) => Some(When::Paused(delay)),
-            _ => Some(When::At(self.timers.clock.deadline_after(delay))),
+            _ => Some(When::At(time::deadline(now, delay))),
         })
     }
 
-    /// Changes an invoke as `change` says, unless that is `None`, and tells the driver.
-    fn reschedule(&self, id: Key, change: &dyn Fn(When) -> Option<When>) -> bool {
+    /// Changes an invoke as `change` says, unless that is `None`, and tells the driver. `change` is
+    /// also given the object's time.
+    fn reschedule(&self, id: Key, change: &dyn Fn(When, u64) -> Option<When>) -> bool {
         let reschedule = |record: RecordRef<'_>, _| {
             let local = self.store.local();
             let mine = self.of_this_thread(&local).ok()?;
@@ -225,8 +229,9 @@ impl Core {
             let room = unsafe { mine.outbox.reserve(&self.timers.chunks) }.ok()?;
             // The new deadline may equal the one in a `Hint::Beat`, and a pause would then shorten
             // it as if the driver had chosen it.
-            let is_changed =
-                record.change(|when| change(when).inspect(|_| record.set_hint(Hint::None)));
+            let is_changed = record.change(|when| {
+                change(when, self.origin_for(record)).inspect(|_| record.set_hint(Hint::None))
+            });
             is_changed.then(|| room.send(Entry::unfinished(Kind::Invoke, id)))
         };
         self.with_record(id, reschedule).is_some()

@@ -19,8 +19,10 @@
 use std::hint;
 use std::time::Duration;
 
+use super::driver::Driven;
 use super::entry::{Entry, Kind};
 use super::outbox::Room;
+use super::pace::Pace;
 use super::{Core, time};
 use crate::error::Error;
 use crate::raw::{Column, Count, Ending, Held, Key, Lifespan, Path, Slot, Store, Word};
@@ -70,9 +72,10 @@ impl Core {
         unsafe {
             let cell = self.store.slots.provide_cell(slot, Column::Deadline)?;
             let room = (self.of_this_thread(&local)?.outbox).reserve(&self.timers.chunks)?;
-            self.store.stamp_and_count(slot, &local)?;
-            local.count(Count::Timers, 1);
-            Ok(self.start_lifespan(slot, lifespan, cell, room))
+            self.store.publish_with(slot, &local, || {
+                local.count(Count::Timers, 1);
+                self.start_lifespan(slot, lifespan, cell, room)
+            })
         }
     }
 
@@ -87,7 +90,7 @@ impl Core {
         cell: &AtomicU64,
         room: Room<'_>,
     ) -> Key {
-        let deadline = self.timers.clock.deadline_after(lifespan);
+        let deadline = time::deadline(self.timers.clock.origin(), lifespan);
         // It needs no ordering, since the word is written after it.
         cell.store(deadline, Relaxed);
         // SAFETY: the deadline is written, and the rest is passed on to the caller.
@@ -108,7 +111,7 @@ impl Core {
             let cell = self.store.slots.provide_cell(slot, Column::Deadline).ok()?;
             (cell, mine.outbox.reserve(&self.timers.chunks).ok()?)
         };
-        let deadline = self.timers.clock.deadline_after(time::nanos(delay));
+        let deadline = time::deadline(self.origin_of(slot, key), time::nanos(delay));
         // It needs no ordering, since the word is written after it.
         cell.store(deadline, Relaxed);
         let reset = |word: Word| Some(word.with_lifespan(Lifespan::Reset));
@@ -117,7 +120,9 @@ impl Core {
             // may have read it while handling an earlier notice, and expired the object for it.
             // `state` acquires the word, so we see the clock of that advance.
             let has_ended = self.store.state(key) == State::PendingKill;
-            return (has_ended && deadline <= self.timers.clock.nanos()).then_some(());
+            let pace = self.timers.paces.get(slot, key).unwrap_or(Pace::NORMAL);
+            let is_due = pace.pool_time(deadline) <= self.timers.clock.nanos();
+            return (has_ended && is_due).then_some(());
         };
         if !before.has_lifespan() {
             local.count(Count::Timers, 1);
@@ -156,8 +161,13 @@ impl Core {
     }
 
     pub(crate) fn lifespan_left(&self, key: Key) -> Option<Duration> {
-        let deadline = self.with_deadline(key, |_, cell| Some(cell.load(Relaxed)))?;
-        (deadline != CANCELLED).then(|| time::duration(self.timers.clock.delay_until(deadline)))
+        self.with_deadline(key, |slot, cell| {
+            let deadline = Some(cell.load(Relaxed)).filter(|&it| it != CANCELLED)?;
+            Some(time::duration(time::delay(
+                self.origin_of(slot, key),
+                deadline,
+            )))
+        })
     }
 }
 
@@ -183,71 +193,55 @@ pub(super) unsafe fn deadline_of(slot: Slot<'_>, key: Key) -> Option<u64> {
     unsafe { read(slot, Column::Deadline) }
 }
 
-/// The object of a lifespan's entry, if that would expire it.
-///
-/// # Safety
-///
-/// The caller must be the driver.
-#[inline]
-pub(super) unsafe fn current_object(slot: Slot<'_>, entry: Entry) -> Option<Key> {
-    let (key, expected) = match entry.kind() {
-        Kind::Original => (entry.key(), Lifespan::Original),
-        _ => (slot.load(Relaxed).key(slot.index), Lifespan::Reset),
-    };
-    slot.live_word(key)
-        .filter(|word| word.lifespan() == expected)?;
-    // SAFETY: passed on to the caller.
-    (expected == Lifespan::Original || unsafe { is_latest(slot, entry) }).then_some(key)
-}
-
-/// Whether nobody has set or cancelled a lifespan in the slot since this `Reset` entry was filed.
-///
-/// # Safety
-///
-/// The caller must be the driver.
-#[inline]
-pub(super) unsafe fn is_latest(slot: Slot<'_>, entry: Entry) -> bool {
-    // SAFETY: passed on to the caller.
-    unsafe {
-        read(slot, Column::Serial) == Some(entry.stamp().into())
-            && read(slot, Column::Deadline) == Some(entry.deadline)
+impl Driven<'_> {
+    /// The object of a lifespan's entry, if that would expire it.
+    #[inline]
+    pub(super) fn current_object(self, slot: Slot<'_>, entry: Entry) -> Option<Key> {
+        let (key, expected) = match entry.kind() {
+            Kind::Original => (entry.key(), Lifespan::Original),
+            _ => (slot.load(Relaxed).key(slot.index), Lifespan::Reset),
+        };
+        slot.live_word(key)
+            .filter(|word| word.lifespan() == expected)?;
+        (expected == Lifespan::Original || self.latest_deadline(slot, key, entry).is_some())
+            .then_some(key)
     }
-}
 
-/// Ends the object of a lifespan's entry, if that is current. Returns its key and its last live word.
-///
-/// # Safety
-///
-/// The caller must be the driver.
-#[inline(always)]
-pub(super) unsafe fn expire(slot: Slot<'_>, entry: Entry) -> Option<(Key, Word)> {
-    let end = |key, expected| {
-        let word = Store::end_if(slot, key, Ending::Expired, |it| it.lifespan() == expected)?;
-        Some((key, word))
-    };
-    if entry.kind() == Kind::Original {
-        return end(entry.key(), Lifespan::Original);
+    /// The deadline of a `Reset` entry on its object's clock, unless somebody has set or cancelled a
+    /// lifespan in the slot since the entry was filed, or has changed the pace.
+    pub(super) fn latest_deadline(self, slot: Slot<'_>, key: Key, entry: Entry) -> Option<u64> {
+        // SAFETY: we are the driver.
+        let [serial, deadline] =
+            [Column::Serial, Column::Deadline].map(|it| unsafe { read(slot, it) });
+        let deadline = deadline.filter(|_| serial == Some(entry.stamp().into()))?;
+        (self.filed_time(key, deadline)?.0 == entry.deadline).then_some(deadline)
     }
-    hint::cold_path();
-    // SAFETY: passed on to the caller.
-    end(unsafe { mark_expiring(slot, entry) }?, Lifespan::Expiring)
-}
 
-/// # Safety
-///
-/// The caller must be the driver.
-unsafe fn mark_expiring(slot: Slot<'_>, entry: Entry) -> Option<Key> {
-    // SAFETY: passed on to the caller.
-    let key = unsafe { current_object(slot, entry) }?;
-    let change = |from, to| {
-        let change = |word: Word| (word.lifespan() == from).then(|| word.with_lifespan(to));
-        Store::retime(slot, key, change)
-    };
-    change(Lifespan::Reset, Lifespan::Expiring)?;
-    // SAFETY: as above.
-    if unsafe { read(slot, Column::Deadline) } != Some(entry.deadline) {
-        change(Lifespan::Expiring, Lifespan::Reset);
-        return None;
+    /// Ends the object of a lifespan's entry, if that is current. Returns its key and its last live word.
+    #[inline(always)]
+    pub(super) fn end_object(self, slot: Slot<'_>, entry: Entry) -> Option<(Key, Word)> {
+        let end = |key, expected| {
+            let word = Store::end_if(slot, key, Ending::Expired, |it| it.lifespan() == expected)?;
+            Some((key, word))
+        };
+        if entry.kind() == Kind::Original {
+            return end(entry.key(), Lifespan::Original);
+        }
+        hint::cold_path();
+        end(self.mark_expiring(slot, entry)?, Lifespan::Expiring)
     }
-    Some(key)
+
+    fn mark_expiring(self, slot: Slot<'_>, entry: Entry) -> Option<Key> {
+        let key = self.current_object(slot, entry)?;
+        let change = |from, to| {
+            let change = |word: Word| (word.lifespan() == from).then(|| word.with_lifespan(to));
+            Store::retime(slot, key, change)
+        };
+        change(Lifespan::Reset, Lifespan::Expiring)?;
+        if self.latest_deadline(slot, key, entry).is_none() {
+            change(Lifespan::Expiring, Lifespan::Reset);
+            return None;
+        }
+        Some(key)
+    }
 }

@@ -15,10 +15,14 @@ mod firing;
 mod invoke;
 mod lifespan;
 mod outbox;
+mod pace;
+mod paces;
 mod probe;
 mod record;
 mod records;
+mod refiling;
 mod saving;
+mod scaling;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod time;
@@ -33,6 +37,9 @@ pub(crate) use driver::Driver;
 pub(crate) use entry::{Entry, Kind};
 pub(crate) use firing::Firing;
 use outbox::{Chunks, Outbox};
+#[cfg(feature = "serde")]
+pub(crate) use pace::Pace;
+use paces::Paces;
 pub(crate) use record::Repeat;
 #[cfg(feature = "serde")]
 pub(crate) use record::{MAX_USES, When};
@@ -69,14 +76,15 @@ pub(crate) struct Timers {
     pub(crate) clock: CachePadded<Clock>,
     records: Records,
     chunks: Chunks,
+    paces: Paces,
     /// A deterministic pool uses this in place of its shards', under its lock. Any other uses only
     /// its list of dead records, for a thread that has no shard.
     common: ThreadTimers,
     /// The standard library's lock has all its state in the pool. So it works between two copies of
     /// the crate in one process, as after a hot reload, and on any target that has threads.
     driver: CachePadded<Mutex<driver::State>>,
-    /// The heap memory of the wheel, as the last driver left it.
-    wheel_bytes: Counter,
+    /// The heap memory of what the driver has to itself, as the last one left it.
+    driver_bytes: Counter,
 }
 
 impl Timers {
@@ -85,9 +93,10 @@ impl Timers {
             clock: CachePadded::default(),
             records: Records::new(event, seed),
             chunks: Chunks::default(),
+            paces: Paces::default(),
             common: ThreadTimers::default(),
             driver: CachePadded::default(),
-            wheel_bytes: Counter::default(),
+            driver_bytes: Counter::default(),
         }
     }
 
@@ -96,7 +105,10 @@ impl Timers {
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
-        self.records.allocated_bytes() + self.chunks.allocated_bytes() + self.wheel_bytes.get()
+        self.records.allocated_bytes()
+            + self.chunks.allocated_bytes()
+            + self.paces.allocated_bytes()
+            + self.driver_bytes.get()
     }
 }
 
@@ -120,6 +132,14 @@ impl Core {
     fn of_each_thread(&self) -> impl Iterator<Item = &ThreadTimers> {
         let own = self.store.shards.active().map(|shard| &shard.timers);
         own.chain(iter::once(&self.timers.common))
+    }
+
+    /// The error of a timer call that has not found its object live.
+    fn why_not_live(&self) -> Error {
+        match self.store.is_closed() {
+            true => Error::Closed,
+            false => Error::Stale,
+        }
     }
 
     /// Ends the timers of an object that this thread has just ended. `word` is its last live one.

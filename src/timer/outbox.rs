@@ -110,8 +110,8 @@ impl Outbox {
         Ok(())
     }
 
-    /// Shows `receive` the unread notices in order, a few at a time, until it returns false. Those
-    /// that it has accepted are read, unless `chunks` is `None`.
+    /// Shows `receive` the unread notices in order, a few at a time, and it says how many it has
+    /// accepted. Those are read, unless `chunks` is `None`. This stops when it accepts none.
     ///
     /// # Safety
     ///
@@ -120,7 +120,7 @@ impl Outbox {
     pub(super) unsafe fn read(
         &self,
         chunks: Option<&Chunks>,
-        mut receive: impl FnMut(&[Cell<Entry>]) -> bool,
+        mut receive: impl FnMut(&[Cell<Entry>]) -> usize,
     ) {
         // Acquire pairs with the Release in `Room::send`: the notices, the links to their chunks and
         // the timers that they are about are all written.
@@ -137,9 +137,9 @@ impl Outbox {
                 }
             };
             let len = sent.wrapping_sub(received).min(LEN - offset).min(AT_ONCE);
-            if !receive(&chunk.notices[offset..offset + len]) {
+            let len @ 1.. = receive(&chunk.notices[offset..offset + len]).min(len) else {
                 return;
-            }
+            };
             (received, reading) = (received.wrapping_add(len), chunk);
             if let Some(chunks) = chunks {
                 self.received.store(received, Relaxed);

@@ -119,7 +119,7 @@ impl When {
 }
 
 /// An extra fact about a record: a short cut past the dead records in its list, or where a
-/// coalescing invoke's deadline came from.
+/// repeat's deadline came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Hint {
     None,
@@ -128,8 +128,8 @@ pub(super) enum Hint {
     SkipTo(Key),
     /// On a dead record: all older ones are dead too.
     SkipAll,
-    /// On a coalescing invoke: the driver chose this deadline, and may have skipped some *beats*,
-    /// the times one period apart at which it would otherwise fire.
+    /// On a repeat that coalesces, or is sped up beyond the shortest period: this deadline may have
+    /// skipped some *beats*, the times one period apart at which it would otherwise fire.
     Beat(u64),
 }
 
@@ -340,11 +340,11 @@ impl Record {
         serial
     }
 
-    /// For the driver: claims the firing at `deadline`, in an advance that ends at `target`.
-    /// Returns when the invoke fires next, or `None` if a racing call has cancelled, paused or
-    /// moved it.
+    /// For the driver: claims the firing at `deadline`, in an advance that ends at `target`. A repeat
+    /// does not fire again before `soonest`. All three are on its object's clock. Returns when the
+    /// invoke fires next, or `None` if a racing call has cancelled, paused or moved it.
     #[inline]
-    pub(super) fn claim(&self, deadline: u64, target: u64) -> Option<When> {
+    pub(super) fn claim(&self, deadline: u64, target: u64, soonest: u64) -> Option<When> {
         let (repeat, is_due) = (self.repeat(), |when| when == When::At(deadline));
         if repeat == Repeat::ONCE {
             return self.end_if(is_due).then_some(When::Over);
@@ -352,11 +352,37 @@ impl Record {
         let period = repeat.period();
         let mut next = time::deadline(deadline, period);
         if repeat.coalesces() {
+            let target = target.max(deadline);
             next = time::deadline(target - (target - deadline) % period, period);
+        }
+        if repeat.coalesces() || next < soonest {
+            next = next.max(soonest);
             self.set_hint(Hint::Beat(next));
         }
         let next = When::At(next);
         (self.change(|when| is_due(when).then_some(next))).then_some(next)
+    }
+
+    /// For a guarded thread that has changed the object's pace at its time `now`. A repeat takes back
+    /// the beats that it has skipped at the old pace, and skips those before `soonest`.
+    pub(super) fn adapt_repeat(&self, now: u64, soonest: u64) {
+        let period = self.repeat().period();
+        let is_too_fast = time::deadline(now, period) < soonest;
+        if period == 0 || !is_too_fast && !matches!(self.hint(), Hint::Beat(_)) {
+            return;
+        }
+        self.change(|when| {
+            let When::At(deadline @ ..NEVER) = when else {
+                return None;
+            };
+            let left = self.left_in_pause(deadline, deadline.saturating_sub(now));
+            let next = deadline.min(now + left);
+            if is_too_fast && next < soonest {
+                self.set_hint(Hint::Beat(soonest));
+                return Some(When::At(soonest));
+            }
+            Some(When::At(next))
+        });
     }
 
     /// For the driver: whether to call the handler for a firing that it has claimed in advance
@@ -369,13 +395,15 @@ impl Record {
         !has_run
     }
 
-    /// The delay to store when pausing, given the time `left` until `deadline`. A coalescing
-    /// invoke's deadline may be several periods away, because the advance has skipped beats. It
-    /// then resumes with only the time to its very next beat.
+    /// The delay to store when pausing, given the time `left` until `deadline`. A repeat's deadline may
+    /// be several periods away, because the advance has skipped beats. It then resumes with only the
+    /// time to its very next beat.
     pub(super) fn left_in_pause(&self, deadline: u64, left: u64) -> u64 {
         let may_have_skipped = self.hint() == Hint::Beat(deadline) && deadline < NEVER;
+        let repeat = self.repeat();
         match left.checked_sub(1).filter(|_| may_have_skipped) {
-            Some(less) => less % self.repeat().period() + 1,
+            Some(less) if repeat.coalesces() => less % repeat.period() + 1,
+            Some(_) => left.min(repeat.period()),
             None => left,
         }
     }

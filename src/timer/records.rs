@@ -15,8 +15,8 @@ use super::record::{Hint, Link, MAX_USES, Phase, Record, State, When};
 use crate::error::Error;
 use crate::raw::util::directory::Directory;
 use crate::raw::util::memory::{allocate, prefetch};
-use crate::raw::util::set::{BATCH, Batch, Set};
-use crate::raw::{Cache, Domain, FirstPanic, Key, Pin, Table, head_start};
+use crate::raw::util::set::{BATCH, BLOCK, Batch, Set};
+use crate::raw::{Cache, Domain, FirstPanic, Key, Pin, SharedSkipped, Table, head_start};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::shrunk;
 
@@ -153,6 +153,8 @@ pub(super) struct Records {
     /// For each slot, its newest record.
     pub(super) heads: Table<Link>,
     pub(super) free: Set,
+    /// How far ahead the records of new pages start.
+    pub(super) skipped: SharedSkipped,
     pub(super) domain: Domain,
 }
 
@@ -164,6 +166,7 @@ impl Records {
             seed,
             heads: Table::default(),
             free: Set::default(),
+            skipped: SharedSkipped::default(),
             domain: Domain::default(),
         }
     }
@@ -228,12 +231,13 @@ impl Records {
         let make = |number: usize| {
             let first = number as u32 * PAGE;
             self.free.cover_full(first)?;
-            let page = allocate(layout)?;
+            let (page, skipped) = (allocate(layout)?, self.skipped.get());
             for offset in 0..PAGE {
                 // SAFETY: the allocation is fresh, and has room for them.
                 unsafe {
                     let place = page.add(offset as usize * self.event.record.size());
-                    place.cast().write(Record::new(head_start(first + offset)));
+                    let uses = head_start(first + offset) + skipped.at(first + offset);
+                    place.cast().write(Record::new(uses));
                 }
             }
             Ok(page)
@@ -241,6 +245,31 @@ impl Records {
         // SAFETY: a discarded page came from `make` and was never shared.
         let discard = |page: NonNull<u8>| unsafe { alloc::dealloc(page.as_ptr(), layout) };
         self.pages.cover((index / PAGE) as usize, make, discard)
+    }
+
+    /// For the driver: [levels](crate::raw::Skipped) the free records after the last that is not.
+    pub(super) fn level(&self) {
+        let len = self.len();
+        let start = (0..len)
+            .rfind(|&it| !self.free.contains(it))
+            .map_or(0, |last| last + 1);
+        let uses = |it: RecordRef<'_>| {
+            it.state().uses().cast_signed() - head_start(it.index).cast_signed()
+        };
+        let uses_at = |index| self.get(index).map_or(0, uses);
+        let Some(level) = self.skipped.get().levelled(start..len, uses_at) else {
+            return;
+        };
+        self.skipped.set(level);
+        for record in (level.start..level.end).map_while(|index| self.get(index)) {
+            let (index, bit) = (record.index, 1 << (record.index % BLOCK));
+            if uses(record) < level.uses.cast_signed()
+                && self.free.take_block(index, |it| it & bit) != 0
+            {
+                record.set_state(State::new(head_start(index) + level.uses, Phase::Empty));
+                self.free.insert(&[index]);
+            }
+        }
     }
 
     /// Takes a free record. Without spares it is the lowest.
@@ -270,10 +299,23 @@ impl Records {
     }
 
     /// Shows `visit` the records of `owner` that are set, the newest first, until it returns false.
+    #[inline]
     pub(super) fn walk(
         &self,
         owner: Key,
         _pin: &Pin<'_>,
+        visit: impl FnMut(RecordRef<'_>) -> bool,
+    ) {
+        // SAFETY: the caller has a pin.
+        unsafe { self.walk_guarded(owner, visit) };
+    }
+
+    /// # Safety
+    ///
+    /// The caller must be the driver, or have pinned `domain`.
+    pub(super) unsafe fn walk_guarded(
+        &self,
+        owner: Key,
         mut visit: impl FnMut(RecordRef<'_>) -> bool,
     ) {
         // Acquire pairs with the Release in `Core::invoke`. A head changes only by

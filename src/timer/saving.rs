@@ -7,6 +7,7 @@
 use super::driver::{Driven, Driver};
 use super::entry::{Entry, Kind};
 use super::lifespan::{self, CANCELLED};
+use super::pace::Pace;
 use super::record::{Hint, Link, MAX_USES, Phase, Repeat, State, When};
 use super::records::Graveyard;
 use super::time::NEVER;
@@ -14,7 +15,8 @@ use super::wheel::Demand;
 use crate::error::Error;
 use crate::raw::util::set::BLOCK;
 use crate::raw::{
-    self, Column, Count, FirstPanic, Key, Lifespan, Loader, PAGE, Saver, head_start, try_push,
+    self, Column, Count, FirstPanic, Key, Lifespan, Loader, PAGE, Saver, Skipped, head_start,
+    try_push,
 };
 use crate::sync::Ordering::Relaxed;
 
@@ -35,8 +37,8 @@ pub(crate) struct SavedRecord {
 
 impl SavedRecord {
     /// A record that has never been used.
-    pub(crate) fn unused(index: u32) -> Self {
-        let (uses, state) = (head_start(index), RecordState::Free);
+    fn unused(index: u32, skipped: Skipped) -> Self {
+        let (uses, state) = (head_start(index) + skipped.at(index), RecordState::Free);
         Self { uses, state }
     }
 }
@@ -48,7 +50,7 @@ pub(crate) struct SavedInvoke {
     pub(crate) record: u32,
     /// It is not `Over`.
     pub(crate) when: When,
-    /// Whether it coalesces, and its deadline is one that an advance chose.
+    /// Whether it repeats, and its deadline may have skipped beats.
     pub(crate) is_on_beat: bool,
     pub(crate) repeat: Repeat,
     /// Whether it is in [`Image::entries`] yet. Only saving uses it.
@@ -67,10 +69,32 @@ pub(crate) struct Image {
     /// in a panic.
     pub(crate) target: u64,
     pub(crate) records: Vec<SavedRecord>,
+    /// The free records after those that start ahead.
+    pub(crate) skipped: Skipped,
     pub(crate) invokes: Vec<SavedInvoke>,
+    /// The live objects whose time has been scaled, by slot.
+    pub(crate) paces: Vec<(u32, Pace)>,
     /// One for each timer, and ties in the order of their firing. A lifespan's is `Original`. An
-    /// invoke's has no stamp, and the deadline [`NEVER`] if it is paused.
+    /// invoke's has no stamp, and the deadline [`NEVER`] if it is paused. Deadlines are on the objects'
+    /// own clocks.
     pub(crate) entries: Vec<Entry>,
+}
+
+fn pace_in(paces: &[(u32, Pace)], slot: u32) -> Option<Pace> {
+    let position = paces.binary_search_by_key(&slot, |it| it.0).ok()?;
+    Some(paces[position].1)
+}
+
+impl Image {
+    /// The slot of the object of one of its entries, and that object's pace if it has one.
+    pub(crate) fn owner_of(&self, entry: Entry) -> (u32, Option<Pace>) {
+        let record = (entry.kind() == Kind::Invoke).then(|| self.records[entry.index() as usize]);
+        let slot = match record.map(|record| record.state) {
+            Some(RecordState::Set(position)) => self.invokes[position as usize].slot,
+            _ => entry.index(),
+        };
+        (slot, pace_in(&self.paces, slot))
+    }
 }
 
 impl Driver<'_> {
@@ -92,6 +116,7 @@ impl Driver<'_> {
         self.save_invokes(slots, image)?;
         self.state.is_paused = false;
         self.receive_all();
+        self.save_paces(slots, image)?;
         self.save_entries(slots, image)?;
         for (position, record) in image
             .invokes
@@ -131,6 +156,7 @@ impl Driver<'_> {
             );
             try_push(&mut image.records, SavedRecord { uses, state })?;
         }
+        image.skipped = records.skipped.get().from(image.records.len() as u32);
         if image.records.is_empty() {
             return Ok(());
         }
@@ -153,12 +179,48 @@ impl Driver<'_> {
         Ok(())
     }
 
+    fn save_paces(&self, slots: &raw::Image, image: &mut Image) -> Result<(), Error> {
+        let (store, paces) = (&self.pool.store, &self.pool.timers.paces);
+        image.paces.clear();
+        let words = if paces.is_used() {
+            &slots.words[..]
+        } else {
+            &[]
+        };
+        for (index, word) in (0..).zip(words).filter(|(_, word)| word.is_live()) {
+            if let Some(pace) =
+                (store.slots.get(index)).and_then(|it| paces.get(it, word.key(index)))
+            {
+                try_push(&mut image.paces, (index, pace))?;
+            }
+        }
+        Ok(())
+    }
+
     fn save_entries(&mut self, slots: &mut raw::Image, image: &mut Image) -> Result<(), Error> {
+        let filed = self.save_filed_entries(slots, image)?;
+        // The wheel has not said in which order the frozen timers were set.
+        let mut entries = std::mem::take(&mut image.entries);
+        if !image.paces.is_empty() {
+            let key = |&entry: &Entry| (image.owner_of(entry).0, self.state.ranks.order(entry));
+            entries[filed..].sort_unstable_by_key(key);
+        }
+        image.entries = entries;
+        Ok(())
+    }
+
+    /// Saves an entry for each timer, and returns how many of them the wheel had. Those come first.
+    fn save_filed_entries(
+        &mut self,
+        slots: &mut raw::Image,
+        image: &mut Image,
+    ) -> Result<usize, Error> {
         let (pool, words) = (self.pool, &mut slots.words[..]);
         let Image {
             records,
             invokes,
             entries,
+            paces,
             ..
         } = image;
         let lifespans = words.iter().filter(|word| word.has_lifespan()).count();
@@ -172,18 +234,24 @@ impl Driver<'_> {
                     return None;
                 };
                 let invoke = &mut invokes[position as usize];
-                let is_latest = invoke.when == When::At(entry.deadline)
+                let deadline = invoke.when.deadline();
+                let time =
+                    pace_in(paces, invoke.slot).map_or(deadline, |it| it.pool_time(deadline));
+                let is_latest = time == entry.deadline
                     && pool.timers.records.get(invoke.record)?.serial() == entry.stamp();
                 invoke.has_entry |= is_latest;
-                return is_latest
-                    .then(|| Entry::new(entry.deadline, Kind::Invoke, invoke.record, 0));
+                return is_latest.then(|| Entry::new(deadline, Kind::Invoke, invoke.record, 0));
             }
             let word = words.get(entry.index() as usize)?;
-            let is_reset = word.is_live() && word.lifespan() == Lifespan::Reset;
-            has_resets |= is_reset;
-            // SAFETY: we are the driver.
-            (is_reset && unsafe { lifespan::is_latest(pool.slot(entry), entry) })
-                .then(|| Entry::original(entry.deadline, word.key(entry.index())))
+            if !word.is_live() || word.lifespan() != Lifespan::Reset {
+                return None;
+            }
+            has_resets = true;
+            let key = word.key(entry.index());
+            Some(Entry::original(
+                pool.latest_deadline(pool.slot(entry), key, entry)?,
+                key,
+            ))
         };
         let mut save = |few: &[Entry]| {
             for &entry in few {
@@ -200,6 +268,7 @@ impl Driver<'_> {
             wheel.for_each(&mut save);
         }
 
+        let filed = entries.len();
         // The others are paused, never come due, or are being set just now.
         for invoke in invokes.iter().filter(|invoke| !invoke.has_entry) {
             entries.push(Entry::new(
@@ -210,7 +279,7 @@ impl Driver<'_> {
             ));
         }
         if entries.len() == lifespans + invokes.len() && !has_resets {
-            return Ok(());
+            return Ok(filed);
         }
         // No word is `Expiring` between two firings, so that can mark those that have their entry.
         for entry in entries
@@ -234,11 +303,10 @@ impl Driver<'_> {
             }
             *word = word.with_lifespan(Lifespan::Original);
         }
-        Ok(())
+        Ok(filed)
     }
 
-    /// Gives back the free records that threads have at hand, so that a duplicate gives out the same
-    /// ids as this pool does.
+    /// Gives back the free records that threads have at hand.
     pub(crate) fn return_spares(&self) {
         let (store, records) = (&self.pool.store, &self.pool.timers.records);
         let spares = (store.shards.all()).flat_map(|shard| shard.timers.spares.drain());
@@ -277,6 +345,14 @@ impl Driver<'_> {
                 unsafe { store.slots.provide_cell(slot, Column::Deadline)? };
             }
         }
+        for slot in image.paces.iter().filter_map(|it| store.slots.get(it.0)) {
+            pool.timers.paces.provide(slot.index, || 0)?;
+            // SAFETY: as above, and nobody frees the scales.
+            unsafe {
+                store.slots.provide_cell(slot, Column::Serial)?;
+                store.slots.provide_cell(slot, Column::Scale)?;
+            }
+        }
         if !image.entries.is_empty() {
             let (timers, invokes) = (image.entries.len(), image.records.len());
             let wheel = self.state.wheel(self.pool.timers.clock.nanos())?;
@@ -302,12 +378,17 @@ impl Driver<'_> {
         let (store, timers, records) = (&pool.store, &pool.timers, &pool.timers.records);
         for thread in pool.of_each_thread() {
             // SAFETY: we are the driver, and those are the pool's chunks.
-            unsafe { thread.outbox.read(Some(&timers.chunks), |_| true) };
+            unsafe { thread.outbox.read(Some(&timers.chunks), <[_]>::len) };
             thread.dead.take();
         }
         (state.target, state.is_paused, state.graveyard) =
             (image.target, false, Graveyard::default());
         timers.clock.set(image.now);
+        records.skipped.set(image.skipped);
+        let is_scaled = timers.paces.is_used();
+        if is_scaled {
+            load_paces(pool, image);
+        }
 
         for record in records.iter() {
             let head = record
@@ -320,7 +401,7 @@ impl Driver<'_> {
         let (mut dead, mut free) = (0, 0);
         for record in records.iter() {
             let saved = image.records.get(record.index as usize).copied();
-            let saved = saved.unwrap_or_else(|| SavedRecord::unused(record.index));
+            let saved = saved.unwrap_or_else(|| SavedRecord::unused(record.index, image.skipped));
             record.set_state(State::new(saved.uses, Phase::Empty));
             record.set_owner(None);
             record.newer.set(Link::NONE);
@@ -366,6 +447,13 @@ impl Driver<'_> {
                     .map(|()| saved)
             };
             count += usize::from(entry.is_some());
+            let entry = match entry {
+                Some(entry) if is_scaled => {
+                    state.ranks.note(entry, 0);
+                    at_its_pace(pool, entry, image.owner_of(saved).1, &mut state.serial)
+                }
+                entry => entry,
+            };
             if let (Some(entry), Some(wheel)) = (entry.filter(|it| it.deadline < NEVER), &mut wheel)
             {
                 wheel.insert(entry);
@@ -374,6 +462,42 @@ impl Driver<'_> {
         for (which, count) in [(Count::Timers, count), (Count::DeadRecords, dead)] {
             let change = count.wrapping_sub(store.shards.sum(which));
             store.shards.common().count(which, change.cast_signed());
+        }
+    }
+}
+
+/// Gives the objects that have been loaded the paces of `image`, which has been planned for.
+fn load_paces(pool: Driven<'_>, image: &Image) {
+    let slots = pool.store.slots.lookups();
+    // Generations come back in a restore, and the scales of their objects must not.
+    for head in (0..slots.slots.len()).filter_map(|index| slots.get(index)?.scale_cell()) {
+        head.store(0, Relaxed);
+    }
+    for &(index, pace) in &image.paces {
+        if let Some(slot) = slots.get(index).filter(|it| it.load(Relaxed).is_live())
+            && let (Some(head), Ok(rest)) =
+                (slot.scale_cell(), pool.timers.paces.provide(index, || 0))
+        {
+            rest.write(head, slot.load(Relaxed).key(index), pace);
+            rest.reset();
+        }
+    }
+}
+
+/// The entry to file for one that has been loaded, and is on its object's clock.
+fn at_its_pace(
+    pool: Driven<'_>,
+    entry: Entry,
+    pace: Option<Pace>,
+    serial: &mut u32,
+) -> Option<Entry> {
+    match (pace, entry.kind()) {
+        (None, _) => Some(entry),
+        (Some(pace), Kind::Invoke) => Some(entry.at(pace.pool_time(entry.deadline))),
+        (Some(_), _) => {
+            let reset = |word: raw::Word| Some(word.with_lifespan(Lifespan::Reset));
+            raw::Store::retime(pool.slot(entry), entry.key(), reset);
+            pool.finish(Entry::unfinished(Kind::Reset, entry.key()), serial)
         }
     }
 }

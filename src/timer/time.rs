@@ -11,7 +11,7 @@ pub const MIN_PERIOD: Duration = Duration::from_nanos(MIN_NANOS);
 
 pub(super) const MIN_NANOS: u64 = 10_000;
 
-const NANOS_A_SECOND: u64 = 1_000_000_000;
+pub(super) const NANOS_A_SECOND: u64 = 1_000_000_000;
 
 /// A deadline that the clock cannot reach, and a delay that leads to it.
 pub(crate) const NEVER: u64 = (1 << 63) - 3;

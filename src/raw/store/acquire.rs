@@ -152,7 +152,7 @@ impl Store {
     #[inline]
     pub(super) unsafe fn prepare(&self, slot: Slot<'_>, local: &Local<'_>, first: impl FnOnce()) {
         let guard = scopeguard::guard((), |()| {
-            local.count(Count::Taken, -1);
+            self.count_returned(local);
             // SAFETY: the hook has unwound, so the object is ours again.
             unsafe { self.replace(slot) };
         });
@@ -203,18 +203,28 @@ impl Store {
         if self.is_closed() || self.is_frozen_here() {
             return Err(Error::Closed);
         }
-        let index = match own.cache.pop() {
-            Some(index) => index,
-            None => self.search(local, own, effort)?,
-        };
+        let index = match &self.limit {
+            Some(limit) => self.take_within(limit, (local, own), effort),
+            None => self.take_any(local, own, effort),
+        }?;
         self.shards.count_taken(own);
         Ok((own.shard(), index))
+    }
+
+    #[inline(always)]
+    pub(super) fn take_any(
+        &self,
+        local: &Local<'_>,
+        own: Own<'_>,
+        effort: Effort,
+    ) -> Result<u32, Error> {
+        (own.cache.pop()).map_or_else(|| self.search(local, own, effort), Ok)
     }
 
     /// Whether this call may reclaim. Nothing does inside a hook, so that a cascade of releases does
     /// not recurse.
     #[inline]
-    fn reclaims(&self, local: &Local<'_>) -> bool {
+    pub(super) fn reclaims(&self, local: &Local<'_>) -> bool {
         self.options.reclaim == Reclaim::OnDemand && local.inside() < Inside::Reclaim
     }
 
@@ -271,6 +281,12 @@ impl Store {
         seen: Observed,
         empty_at: &mut Option<u64>,
     ) -> Result<Option<u32>, Error> {
+        if !self.population.unmade().is_empty() {
+            match self.create(Growth::Off, None) {
+                Err(Error::Exhausted | Error::OutOfMemory) => {}
+                result => return result.map(Some),
+            }
+        }
         let (batch, reclaims) = (&mut Batch::new(), self.reclaims(local));
         // Only the first round polls the gate. `ready` may itself change the version, and so could
         // keep the search going for ever.
@@ -448,24 +464,25 @@ impl Store {
     /// `held` must be from this store.
     #[inline]
     pub(crate) unsafe fn publish(&self, held: Held<'_>) -> Result<Key, Error> {
-        // SAFETY: we have acquired the slot, and it is stamped and counted before it is live.
+        // SAFETY: we have acquired the slot, and it is counted before it is live.
         unsafe {
             match held.shard.own_for(Path::Publish) {
-                Some(own) if self.publishes_plainly() => own.counts[Count::Published].add(1),
+                Some(own) if self.publishes_plainly() => {
+                    own.counts[Count::Published].add(1);
+                    Ok(self.make_live(held.slot, Lifespan::None))
+                }
                 _ => {
                     hint::cold_path();
-                    self.prepare_to_publish(held.slot)?;
+                    self.publish_slowly(held.slot)
                 }
             }
-            Ok(self.make_live(held.slot, Lifespan::None))
         }
     }
 
     /// # Safety
     ///
-    /// The caller must have acquired the slot, and have done what
-    /// [`stamp_and_count`](Self::stamp_and_count) does. If it gets a lifespan, the deadline must be
-    /// written.
+    /// The caller must have acquired the slot and counted it, and there must be no more for
+    /// [`publish_with`](Self::publish_with) to do. If it gets a lifespan, the deadline must be written.
     #[inline]
     pub(crate) unsafe fn make_live(&self, slot: Slot<'_>, lifespan: Lifespan) -> Key {
         self.assert_in_hand(slot, &[Phase::Idle, Phase::Reserved]);
@@ -478,23 +495,25 @@ impl Store {
 
     /// # Safety
     ///
-    /// The caller must own the slot.
-    unsafe fn prepare_to_publish(&self, slot: Slot<'_>) -> Result<(), Error> {
+    /// The caller must have acquired the slot.
+    unsafe fn publish_slowly(&self, slot: Slot<'_>) -> Result<Key, Error> {
         // SAFETY: passed on to the caller.
-        unsafe { self.stamp_and_count(slot, &self.local()) }
+        unsafe { self.publish_with(slot, &self.local(), || self.make_live(slot, Lifespan::None)) }
     }
 
-    /// Keeps an object that is about to be published out of the passes that are open, and counts it.
+    /// Publishes an object in any pool. It keeps the object out of the passes that are open, counts it,
+    /// and notes its age.
     ///
     /// # Safety
     ///
-    /// The caller must own the slot.
+    /// The caller must have acquired the slot. `make_live` must do that, and run no user code.
     #[inline]
-    pub(crate) unsafe fn stamp_and_count(
+    pub(crate) unsafe fn publish_with(
         &self,
         slot: Slot<'_>,
         local: &Local<'_>,
-    ) -> Result<(), Error> {
+        make_live: impl FnOnce() -> Key,
+    ) -> Result<Key, Error> {
         if self.passes.may_be_open() {
             // SAFETY: passed on to the caller.
             let cell = unsafe { self.slots.provide_cell(slot, Column::Stamp)? };
@@ -505,7 +524,16 @@ impl Store {
             }
         }
         local.count(Count::Published, 1);
-        Ok(())
+        let Some(mut ages) = self.limit.as_ref().and_then(|it| it.ages(&self.slots)) else {
+            return Ok(make_live());
+        };
+        // SAFETY: passed on to the caller, who got a place with the slot.
+        unsafe { ages.push(slot.index) };
+        let key = make_live();
+        drop(ages);
+        // A waiter can replace it now.
+        self.wake(1);
+        Ok(key)
     }
 
     /// Takes back a slot whose value was not published and has been moved out.
@@ -516,7 +544,7 @@ impl Store {
     #[cold]
     pub(crate) unsafe fn take_back(&self, held: Held<'_>) {
         let local = self.local();
-        local.count(Count::Taken, -1);
+        self.count_returned(&local);
         // SAFETY: we own the slot, and it has never been live in this generation.
         unsafe { self.free_emptied(held.slot, &local) };
     }

@@ -42,6 +42,31 @@ impl Store {
         slot.update(key, |word| change(word).filter(|new| new.is_live_as(key)))
     }
 
+    /// Counts objects that this thread has ended, and gives up their places.
+    ///
+    /// # Safety
+    ///
+    /// The caller must still own the slots.
+    #[inline]
+    pub(crate) unsafe fn count_ended(&self, local: &Local<'_>, indices: &[u32]) {
+        local.count(Count::Ended, indices.len().cast_signed());
+        if let Some(limit) = &self.limit {
+            // SAFETY: passed on to the caller.
+            let leave =
+                |&&it: &&u32| unsafe { limit.leave_ended(&self.slots, self.slots.owned(it)) };
+            if let count @ 1.. = indices.iter().filter(leave).count() {
+                self.wake(count);
+            }
+        }
+    }
+
+    /// Counts an object that was taken and will not be published, and gives up its place.
+    #[inline]
+    pub(super) fn count_returned(&self, local: &Local<'_>) {
+        local.count(Count::Taken, -1);
+        self.leave_place();
+    }
+
     /// Puts an object that has ended in this thread's ring. It wakes nobody.
     ///
     /// # Safety
@@ -127,6 +152,7 @@ impl Store {
     pub(crate) unsafe fn put_back(&self, Held { slot, is_named, .. }: Held<'_>) {
         let local = &self.local();
         let key = is_named.then(|| slot.load(Relaxed).key(slot.index));
+        self.leave_place();
         // SAFETY: we own the slot, and it holds an object, until one of these gives it away.
         unsafe {
             if self.reclaim_runs_code {
@@ -143,6 +169,17 @@ impl Store {
             local.count(Count::Taken, -1);
             self.free_returned(slot, is_named, local);
         }
+    }
+
+    /// Drops an object that was not published, and runs no hook.
+    ///
+    /// # Safety
+    ///
+    /// `held` must be from this store, and must not be used again.
+    pub(crate) unsafe fn throw_away(&self, held: Held<'_>) {
+        self.count_returned(&self.local());
+        // SAFETY: we own the slot, and its object has never been live in this generation.
+        unsafe { self.replace(held.slot) };
     }
 
     /// # Safety

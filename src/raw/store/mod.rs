@@ -16,6 +16,7 @@
 
 mod acquire;
 mod ending;
+mod limited;
 mod objects;
 mod reclaim;
 mod saving;
@@ -35,6 +36,7 @@ use super::holds::{Hazard, HoldCount, Holds};
 use super::hooks::Hooks;
 use super::key::Key;
 use super::limbo::{Limbo, Stage};
+use super::limit::Limit;
 use super::order::{Locked, Order};
 use super::passes::Passes;
 use super::population::Population;
@@ -62,6 +64,8 @@ pub(crate) struct Options {
     /// Drops an object in place, if its type needs that.
     pub(crate) drop: Option<unsafe fn(NonNull<u8>)>,
     pub(crate) max: Option<usize>,
+    pub(crate) max_live: Option<usize>,
+    pub(crate) replaces_oldest: bool,
     pub(crate) reclaim: Reclaim,
     pub(crate) salt: u32,
     /// A hash of the salt, or that of a snapshot, whose version of the crate may have hashed
@@ -78,11 +82,14 @@ pub(crate) struct Store {
     pub(crate) options: Options,
     pub(crate) hooks: TryArc<Hooks>,
     /// Whether idle slots are empty: values come with an insert, and are dropped when reclaimed.
-    by_value: bool,
+    pub(crate) by_value: bool,
     /// Whether reclaiming runs a hook or a destructor.
     reclaim_runs_code: bool,
     order: Option<Box<Order>>,
     waiters: Option<Box<Waiters>>,
+    limit: Option<Box<CachePadded<Limit>>>,
+    /// Releases an object of the pool at that address, with its timers.
+    release: unsafe fn(Home, Key),
     holds: Holds,
     hazard: CachePadded<Hazard>,
     passes: CachePadded<Passes>,
@@ -95,15 +102,16 @@ impl Store {
     /// # Safety
     ///
     /// The hooks and the options must all be for one type of object, and `home` must be the address
-    /// of the pool that this becomes part of.
+    /// of the pool that this becomes part of, which `release` must take.
     pub(crate) unsafe fn new(
         options: Options,
         hooks: TryArc<Hooks>,
-        home: Home,
+        (home, release): (Home, unsafe fn(Home, Key)),
     ) -> Result<Self, Error> {
+        let limit = (options.max_live).map(|most| Limit::new(most, options.replaces_oldest));
         let (by_value, is_plain) = (
             hooks.create.is_none(),
-            !options.waitable && !options.deterministic,
+            !options.waitable && !options.deterministic && limit.is_none(),
         );
         let (pops, returns) = (
             is_plain && hooks.on_acquire.is_none(),
@@ -114,7 +122,7 @@ impl Store {
             pops && by_value,
             is_plain && returns,
             is_plain && hooks.ready.is_none() && !by_value,
-            true,
+            !options.replaces_oldest,
             is_plain,
         ];
         Ok(Self {
@@ -126,6 +134,8 @@ impl Store {
             reclaim_runs_code: !returns || by_value && options.drop.is_some(),
             order: (options.deterministic.then(|| try_box(Order::default()))).transpose()?,
             waiters: (options.waitable.then(|| try_box(Waiters::default()))).transpose()?,
+            limit: limit.map(|it| try_box(it.into())).transpose()?,
+            release,
             holds: Holds::default(),
             hazard: CachePadded::default(),
             passes: CachePadded::default(),
@@ -380,6 +390,7 @@ impl Store {
             + self.shards.allocated_bytes()
             + self.limbo.allocated_bytes()
             + self.holds.allocated_bytes()
+            + self.limit.as_deref().map_or(0, size_of_val)
             + self.lock().map_or(0, |lock| lock.state().allocated_bytes())
             + self.waiters.as_deref().map_or(0, Waiters::allocated_bytes)
     }

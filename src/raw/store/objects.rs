@@ -41,7 +41,10 @@ impl Store {
     ///
     /// The store must be known to nobody else, and `count` must be within its `max`.
     pub(crate) unsafe fn prewarm(&self, count: usize) -> Result<(), Error> {
-        if self.slots.bound() > 0 || self.population.entitled() > 0 {
+        if self.slots.bound() > 0
+            || self.population.entitled() > 0
+            || self.slots.skipped.get().uses > 0
+        {
             let local = self.local();
             while self.population.count() < count {
                 // SAFETY: we own what we have created.
@@ -66,7 +69,7 @@ impl Store {
             }
             slots.idle.insert_block(first, mask);
         }
-        self.population.reset(count, 0);
+        self.population.reset(count, 0, 0..0);
         Ok(())
     }
 
@@ -107,12 +110,14 @@ impl Store {
     /// Creates one object, if `growth` and `max` allow, and returns its slot.
     pub(super) fn create(&self, growth: Growth, own: Option<Own<'_>>) -> Result<u32, Error> {
         let lock = self.lock();
-        let undo = self.population.admit(growth, self.max());
+        let unmade = self.population.take_unmade();
+        let undo = (unmade.map(|_| Loss::Replaceable))
+            .or_else(|| self.population.admit(growth, self.max()));
         let mut admitted =
             scopeguard::guard((undo.ok_or(Error::Exhausted)?, None), |(undo, slot)| {
                 self.count_out(slot, undo);
             });
-        let index = self.take_vacant(own.filter(|_| lock.is_none()))?;
+        let index = self.take_vacant(unmade, own.filter(|_| lock.is_none() && unmade.is_none()))?;
         admitted.1 = Some(index);
         lock.into_iter().for_each(|lock| lock.state().touch(index));
         // SAFETY: we own the slot, it is vacant, and it gets its chunk first.
@@ -129,9 +134,9 @@ impl Store {
         Ok(index)
     }
 
-    /// Takes the lowest vacant slot, except that threads keep to blocks of their own. If they grew a
-    /// pool in alternate slots, they would share cache lines for as long as they kept the objects.
-    fn take_vacant(&self, own: Option<Own<'_>>) -> Result<u32, Error> {
+    /// Takes the lowest vacant slot from `least` on, except that threads keep to blocks of their own. If
+    /// they grew a pool in alternate slots, they would share cache lines for as long as they kept the objects.
+    fn take_vacant(&self, least: Option<u32>, own: Option<Own<'_>>) -> Result<u32, Error> {
         // Slots that are skipped stay unused while higher ones are taken. A pool that is half way to
         // its `max` stops that, so that every index stays below `max`.
         let own = own.filter(|_| self.slots.bound() as usize + BLOCK as usize <= self.max() / 2);
@@ -141,7 +146,7 @@ impl Store {
             Some(block) if block != NOWHERE && others.clone().next().is_some() => {
                 block as u32 * BLOCK
             }
-            _ => 0,
+            _ => least.unwrap_or(0),
         };
         loop {
             let len = self.slots.len();
@@ -226,7 +231,11 @@ impl Store {
     /// As for [`discard`](Self::discard).
     unsafe fn vacate(&self, slot: Slot<'_>, loss: Loss) {
         let word = slot.load(Relaxed);
-        let next = word.next(self.slots.first_generation, Phase::Vacant);
+        let next = match word.phase() {
+            // Nobody knows the handle of this generation.
+            Some(Phase::Idle) => Some(word.with_phase(Phase::Vacant)),
+            _ => word.next(self.slots.first_generation, Phase::Vacant),
+        };
         // A slot that is worn out goes in no container, so only the lock tells a restore that it is
         // still in use.
         let _lock = next.is_none().then(|| self.lock());
@@ -246,23 +255,34 @@ impl Store {
         }
         // SAFETY: we own the slot, and it was idle.
         let discard = |slot| unsafe { self.discard(slot) };
-        self.drain_idle(&local).take(surplus).map(discard).count()
+        let unmade = self.forget_unmade(surplus);
+        unmade + (self.drain_idle(&local).take(surplus - unmade).map(discard)).count()
     }
 
-    /// Frees the memory of the slots that have no object.
+    fn forget_unmade(&self, most: usize) -> usize {
+        if self.population.unmade().is_empty() {
+            return 0;
+        }
+        let (_lock, count) = (self.lock(), self.population.forget_unmade(most));
+        self.wake(count);
+        count
+    }
+
+    /// Frees the memory of the slots that have no object. For the driver, it also levels them.
     ///
     /// # Safety
     ///
-    /// With `timers_too`, the caller must be the driver.
-    pub(crate) unsafe fn free_unused(&self, timers_too: bool) {
-        let columns = [Column::Stamp, Column::Deadline, Column::Serial];
-        if let Ok(_lock) = self.enter() {
-            // SAFETY: only the driver reads a column without owning a slot of its page or having
-            // found one live under a pin, and it reads no stamps.
-            unsafe {
-                self.slots
-                    .free_unused(&columns[..if timers_too { 3 } else { 1 }])
-            };
+    /// With `is_driver`, the caller must be that.
+    pub(crate) unsafe fn free_unused(&self, is_driver: bool) {
+        let columns = [Column::Stamp, Column::Age, Column::Deadline, Column::Serial];
+        let Ok(_lock) = self.enter() else { return };
+        // SAFETY: only the driver reads one of these columns without knowing that the page has an
+        // object, and it reads no stamps or ages.
+        unsafe { (self.slots).free_unused(&columns[..if is_driver { 4 } else { 2 }]) };
+        if is_driver {
+            let unmade = self.population.unmade();
+            self.slots
+                .level(if unmade.is_empty() { 0 } else { unmade.end });
         }
     }
 
@@ -297,6 +317,7 @@ impl Store {
     /// No view, hold or timer handler may be using the store, now or later.
     pub(crate) unsafe fn drain(&self, panic: &mut FirstPanic) {
         let local = self.local();
+        self.forget_unmade(usize::MAX);
         self.flush_all(&local);
         if self.holds.is_used() {
             let parked = (0..self.slots.bound()).filter(|&index| self.holds.clear(index));

@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::raw::counts::Count;
 use crate::raw::image::{Image, Loader, Purpose, Saver};
 use crate::raw::shard::Local;
-use crate::raw::slot::Slot;
+use crate::raw::slot::{Column, Slot};
 use crate::raw::util::memory::try_push;
 use crate::raw::util::set::{BLOCK, bits, blocks, within};
 use crate::raw::util::unwind::FirstPanic;
@@ -43,6 +43,9 @@ fn mask_of(words: impl DoubleEndedIterator<Item = Word> + Clone, test: fn(Word) 
 /// The proof that a store has been checked and has the memory for an image.
 pub(crate) struct Plan<'a> {
     image: &'a Image,
+    /// How many slots get a word that is not vacant by default: those of the image, and those of its
+    /// unmade objects that are made at once.
+    len: u32,
     /// The slots from here on are the same in the store and the image, and need no loading.
     end: u32,
     /// The idle slots from here on do not fit under `max`, and are left vacant.
@@ -55,7 +58,11 @@ pub(crate) struct Plan<'a> {
 impl Plan<'_> {
     #[inline]
     fn word(&self, index: u32) -> Word {
-        match self.image.word(index) {
+        let word = match (self.image.len()..self.len).contains(&index) {
+            true => self.image.untouched_word(index),
+            false => self.image.word(index),
+        };
+        match word {
             word if index >= self.idle_end && word.phase() == Some(Phase::Idle) => {
                 word.with_phase(Phase::Vacant)
             }
@@ -125,6 +132,8 @@ impl Store {
         let (lock, len, entitled) = (self.lock(), self.slots.bound(), self.population.entitled());
         let end = (lock.as_ref()).map_or(len, |lock| len.min(lock.state().touched));
         (image.first_generation, image.untouched) = (self.slots.first_generation, len - end);
+        image.unmade = self.population.unmade().len() as u32;
+        image.skipped = self.slots.skipped.get().from(len + image.unmade);
         image.words.clear();
         image.pending.clear();
         (image.words.try_reserve(end as usize)).map_err(Error::out_of_memory)?;
@@ -168,8 +177,9 @@ impl Store {
                 }
             }
         }
-        image.replaceable = entitled.saturating_sub(len as usize - vacant) as u32;
-        Ok(())
+        let objects = (len + image.unmade) as usize - vacant;
+        image.replaceable = entitled.saturating_sub(objects) as u32;
+        self.save_ages(image)
     }
 
     /// Shows `saver` the objects that `image` has, which makes that valid.
@@ -201,12 +211,17 @@ impl Store {
         Ok(())
     }
 
-    /// Checks that `image` can be loaded, and allocates all that it needs.
+    /// Checks that `image` can be loaded, and allocates all that it needs. Its unmade objects are made as
+    /// far as slot `prewarm`, or as the store has had objects.
     ///
     /// # Safety
     ///
     /// The store must be unshared, or [frozen](Self::freeze) by this thread.
-    pub(crate) unsafe fn plan_load<'a>(&self, image: &'a Image) -> Result<Plan<'a>, Error> {
+    pub(crate) unsafe fn plan_load<'a>(
+        &self,
+        image: &'a Image,
+        prewarm: u32,
+    ) -> Result<Plan<'a>, Error> {
         let lock = self.lock();
         let (touched, queued) = (lock.as_ref().map(|lock| lock.state()))
             .map_or((0, 0), |state| (state.touched, state.pending().count()));
@@ -223,7 +238,7 @@ impl Store {
                 parked += usize::from(self.holds.is_parked(slot.index));
             }
         }
-        if others != queued + parked {
+        if others != queued + parked || self.limit.as_ref().is_some_and(|it| it.taken() != live) {
             return Err(Error::LeaseOut);
         }
 
@@ -233,16 +248,31 @@ impl Store {
             .max()
             .checked_sub(in_use)
             .ok_or(Error::SnapshotOverMax)?;
-        let mut idle = (0..image.len()).filter(|&it| image.word(it).phase() == Some(Phase::Idle));
-        let idle_end = (image.len() as usize > self.max())
-            .then(|| idle.nth(room))
-            .flatten();
-        let end = match idle_end.is_none() && image.len() == self.slots.bound() {
+        if let Some(limit) = &self.limit
+            && image.words.iter().filter(|word| word.is_live()).count() > limit.most
+        {
+            return Err(Error::SnapshotOverMaxLive);
+        }
+        let bound = self.slots.bound();
+        let len = (bound.max(prewarm)).clamp(image.len(), image.len() + image.unmade);
+        let is_idle = |&it: &u32| it >= image.len() || image.word(it).phase() == Some(Phase::Idle);
+        let idle_end = (len as usize > self.max()).then(|| (0..len).filter(is_idle).nth(room));
+        let idle_end = idle_end.flatten();
+        let mut end = match idle_end.is_none() && len == bound {
             true => touched.max(image.words.len() as u32),
-            false => touched.max(image.len()).max(self.slots.bound()),
+            false => touched.max(len).max(bound),
         };
+        if let Some(last) = end.checked_sub(1) {
+            self.cover(last)?;
+        }
+        let skipped = self.slots.skipped.get().from(bound);
+        if skipped != image.skipped {
+            // Pages that are added after the load get the image's words by themselves.
+            end = end.max(skipped.end.max(image.skipped.end).min(self.slots.len()));
+        }
         let plan = Plan {
             image,
+            len,
             end,
             idle_end: idle_end.unwrap_or(u32::MAX),
             live,
@@ -250,10 +280,15 @@ impl Store {
         };
         let chunk_len = self.slots.shape.chunk_len();
         for first in (0..end).step_by(chunk_len as usize) {
-            self.cover(first)?;
             if (first..first + chunk_len).any(|it| plan.word(it).phase() != Some(Phase::Vacant)) {
                 // SAFETY: `cover` has made the page visible, and the store is unshared or frozen.
-                unsafe { self.slots.provide_chunk(self.slots.owned(first))? };
+                unsafe {
+                    let slot = self.slots.owned(first);
+                    self.slots.provide_chunk(slot)?;
+                    if self.options.replaces_oldest {
+                        self.slots.provide_cell(slot, Column::Age)?;
+                    }
+                }
             }
         }
         if let Some(lock) = lock.filter(|_| self.hooks.ready.is_none()) {
@@ -283,7 +318,7 @@ impl Store {
             next: 0,
             lost: 0,
         };
-        let (mut count, mut live) = (image.len().saturating_sub(plan.end) as usize, 0);
+        let (mut count, mut live) = (plan.len.saturating_sub(plan.end) as usize, 0);
         // Until all is loaded, a store that is swept must be swept this far.
         slots.bound.fetch_max(plan.end, Relaxed);
         for first in blocks(&range).filter_map(|first| slots.get(first)) {
@@ -311,11 +346,17 @@ impl Store {
             live += live_mask.count_ones() as usize;
             count += (all & !(vacant | worn_out)).count_ones() as usize;
         }
-        slots.bound.store(image.len(), Relaxed);
+        slots.bound.store(plan.len, Relaxed);
+        slots.skipped.set(image.skipped);
+        // SAFETY: passed on to the caller.
+        unsafe { self.load_ages(image, live) };
 
         let pending = self.load_pending(plan, loading.lost == 0 && plan.idle_end == u32::MAX);
         let replaceable = image.replaceable as usize + loading.lost;
-        (self.population).reset(count, replaceable.min(self.max().saturating_sub(count)));
+        let room = self.max().saturating_sub(count);
+        let unmade = room.min((image.len() + image.unmade - plan.len) as usize);
+        let slots = plan.len..plan.len + unmade as u32;
+        (self.population).reset(count + unmade, replaceable.min(room - unmade), slots);
         let common = self.shards.common();
         common.count(Count::Taken, live.cast_signed() - plan.live.cast_signed());
         common.count(

@@ -7,7 +7,6 @@ use scopeguard::ScopeGuard;
 use super::Store;
 use super::acquire::{Effort, Taken};
 use crate::error::Error;
-use crate::raw::counts::Count;
 use crate::raw::lease::RawLease;
 use crate::raw::shard::{Inside, Local};
 use crate::raw::waiters::{Waiter, Waiters};
@@ -119,7 +118,7 @@ impl Wait<'_> {
     /// The caller must own the slot, and gives it up.
     unsafe fn give_back(&self, index: u32) {
         let local = self.store.local();
-        local.count(Count::Taken, -1);
+        self.store.count_returned(&local);
         // SAFETY: passed on to the caller.
         unsafe { self.store.put_idle(&local, index) };
     }

@@ -217,7 +217,7 @@ impl Wheel {
         self.capacity.max(self.heap.capacity()) > 2 * (demand.timers + demand.slack())
     }
 
-    /// Makes room to add `count` entries, which is at most [`AT_ONCE`].
+    /// Makes room to add `count` entries.
     ///
     /// Cancelling a timer leaves its entry behind. As the wheel fills up it sweeps those out rather
     /// than grow, a few for each that is added, so that no frame pays for all of it.
@@ -332,6 +332,15 @@ impl Wheel {
     pub(super) fn postpone(&mut self, entry: Entry) {
         self.len += 1;
         self.file(POSTPONED, entry);
+    }
+
+    /// Inserts an entry, or postpones it if it is due before `too_soon`. One that is never due needs neither.
+    pub(super) fn add(&mut self, entry: Entry, too_soon: u64) {
+        match entry.deadline {
+            NEVER.. => {}
+            deadline if deadline < too_soon => self.postpone(entry),
+            _ => self.insert(entry),
+        }
     }
 
     /// Lets the postponed entries fire.
