@@ -9,7 +9,7 @@ use super::entry::{Entry, Kind};
 use super::lifespan::{self, CANCELLED};
 use super::pace::Pace;
 use super::record::{Hint, Link, MAX_USES, Phase, Repeat, State, When};
-use super::records::Graveyard;
+use super::records::{Graveyard, RecordRef};
 use super::time::NEVER;
 use super::wheel::Demand;
 use crate::error::Error;
@@ -71,6 +71,8 @@ pub(crate) struct Image {
     pub(crate) records: Vec<SavedRecord>,
     /// The free records after those that start ahead.
     pub(crate) skipped: Skipped,
+    /// Each object's are linked in this order, so that a duplicate cancels and reuses them as its
+    /// original does.
     pub(crate) invokes: Vec<SavedInvoke>,
     /// The live objects whose time has been scaled, by slot.
     pub(crate) paces: Vec<(u32, Pace)>,
@@ -99,7 +101,7 @@ impl Image {
 
 impl Driver<'_> {
     /// Overwrites `image`. It also leaves out of `slots` the objects that a racing release has taken
-    /// some invokes from, and corrects the timer bits of the others.
+    /// some invokes from, and corrects the lifespan bits of the others.
     ///
     /// # Safety
     ///
@@ -136,45 +138,49 @@ impl Driver<'_> {
         image.records.clear();
         image.invokes.clear();
         for record in records.iter() {
-            let state = record.state();
-            let (when, owner) = (record.when_in(state), record.owner());
-            let is_saved = |key: &Key| slots.word(key.index()).is_live_as(*key);
-            if let Some(owner) = owner.filter(|key| when != When::Over && is_saved(key)) {
+            let uses = record.state().uses();
+            let state = (record.owner()).map_or(RecordState::Free, |_| RecordState::Ended);
+            try_push(&mut image.records, SavedRecord { uses, state })?;
+        }
+        image.skipped = records.skipped.get().from(image.records.len() as u32);
+        let end = if image.records.is_empty() {
+            0
+        } else {
+            slots.words.len() as u32
+        };
+        for slot in 0..end {
+            let (word, start, mut result) = (slots.word(slot), image.invokes.len(), Ok(()));
+            if !word.is_live() || !word.has_invokes() {
+                continue;
+            }
+            let save = |record: RecordRef<'_>| {
+                let when = record.when();
                 let invoke = SavedInvoke {
-                    slot: owner.index(),
+                    slot,
                     record: record.index,
                     when,
                     is_on_beat: matches!(when, When::At(at) if record.hint() == Hint::Beat(at)),
                     repeat: record.repeat(),
                     has_entry: false,
                 };
-                try_push(&mut image.invokes, invoke)?;
-            }
-            let (uses, state) = (
-                state.uses(),
-                owner.map_or(RecordState::Free, |_| RecordState::Ended),
-            );
-            try_push(&mut image.records, SavedRecord { uses, state })?;
-        }
-        image.skipped = records.skipped.get().from(image.records.len() as u32);
-        if image.records.is_empty() {
-            return Ok(());
-        }
-        // Whoever sees that a release has cancelled an invoke also sees that the object has ended.
-        for index in 0..slots.words.len() as u32 {
-            let word = slots.word(index);
-            if word.is_live() && word.has_invokes() && store.live_word(word.key(index)).is_none() {
-                slots.forget(index);
-                slots.replaceable += u32::from(slots.word(index) == raw::Word::WORN_OUT);
+                if when != When::Over && (record.index as usize) < image.records.len() {
+                    result = try_push(&mut image.invokes, invoke);
+                }
+                result.is_ok()
+            };
+            // SAFETY: we are the driver.
+            unsafe { records.walk_guarded(word.key(slot), save) };
+            result?;
+            image.invokes[start..].reverse();
+            // Whoever sees that a release has cancelled an invoke also sees that the object has ended.
+            if store.live_word(word.key(slot)).is_none() {
+                image.invokes.truncate(start);
+                slots.forget(slot);
+                slots.replaceable += u32::from(slots.word(slot) == raw::Word::WORN_OUT);
             }
         }
-        image
-            .invokes
-            .retain(|invoke| slots.word(invoke.slot).is_live());
         for (position, invoke) in (0..).zip(&image.invokes) {
             image.records[invoke.record as usize].state = RecordState::Set(position);
-            let word = &mut slots.words[invoke.slot as usize];
-            *word = word.with_invokes();
         }
         Ok(())
     }
@@ -398,23 +404,25 @@ impl Driver<'_> {
             // SAFETY: every other way to an event waits for the lock, or is refused.
             panic.catch(|| unsafe { records.drop_event(record, record.state()) });
         }
-        let (mut dead, mut free) = (0, 0);
+        let saved = |index: u32| {
+            let saved = image.records.get(index as usize).copied();
+            saved.unwrap_or_else(|| SavedRecord::unused(index, image.skipped))
+        };
         for record in records.iter() {
-            let saved = image.records.get(record.index as usize).copied();
-            let saved = saved.unwrap_or_else(|| SavedRecord::unused(record.index, image.skipped));
-            record.set_state(State::new(saved.uses, Phase::Empty));
+            record.set_state(State::new(saved(record.index).uses, Phase::Empty));
             record.set_owner(None);
             record.newer.set(Link::NONE);
-            let is_set = match saved.state {
-                // SAFETY: passed on to the caller.
-                RecordState::Set(position) => unsafe {
-                    load_invoke(pool, image, position, loader, panic)
-                },
-                _ => false,
-            };
+        }
+        for position in 0..image.invokes.len() {
+            // SAFETY: passed on to the caller.
+            unsafe { load_invoke(pool, image, position, loader, panic) };
+        }
+        let (mut dead, mut free) = (0, 0);
+        for record in records.iter() {
+            let saved = saved(record.index);
             if saved.state == RecordState::Free {
                 free |= u64::from(saved.uses < MAX_USES) << (record.index % BLOCK);
-            } else if !is_set {
+            } else if record.owner().is_none() {
                 // Any owner says that it has yet to be retired.
                 record.set_owner(Some(Key::new(u32::MAX, 1)));
                 state.graveyard.dead.push(record);
@@ -502,7 +510,7 @@ fn at_its_pace(
     }
 }
 
-/// Sets a saved invoke in its record, which is empty, and returns whether it has.
+/// Sets a saved invoke in its record, which is empty, unless its object is missing or its event panics.
 ///
 /// # Safety
 ///
@@ -510,11 +518,11 @@ fn at_its_pace(
 unsafe fn load_invoke(
     pool: Driven<'_>,
     image: &Image,
-    position: u32,
+    position: usize,
     loader: &mut dyn Loader,
     panic: &mut FirstPanic,
-) -> bool {
-    let (records, invoke) = (&pool.timers.records, image.invokes[position as usize]);
+) {
+    let (records, invoke) = (&pool.timers.records, image.invokes[position]);
     let word = pool
         .store
         .slots
@@ -522,12 +530,12 @@ unsafe fn load_invoke(
         .map(|slot| slot.load(Relaxed));
     let (Some(record), Some(word)) = (records.get(invoke.record), word.filter(|it| it.is_live()))
     else {
-        return false;
+        return;
     };
     let mut is_loaded = false;
     panic.catch(|| {
         // SAFETY: the record has no event, and nobody else can reach it.
-        unsafe { loader.load_event(records.event_of(record), position as usize) };
+        unsafe { loader.load_event(records.event_of(record), position) };
         is_loaded = true;
     });
     if is_loaded {
@@ -541,5 +549,4 @@ unsafe fn load_invoke(
         record.older.set(head.get());
         head.set(record.index);
     }
-    is_loaded
 }

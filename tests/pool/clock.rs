@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use bandolier::{MIN_PERIOD, Pool};
+use bandolier::{Builder, Due, MIN_PERIOD, Pool, Timeline};
 
 use crate::invokes::{fired, pool_of_one};
 use crate::support::{HOUR, MS, NS, SECOND, US, YEAR, fill, numbers, panic_of, sorted, timed};
@@ -41,25 +41,45 @@ fn ten_milliseconds_go_6000_times_into_any_minute() {
 
 #[test]
 fn a_game_plays_the_same_however_its_minute_is_sliced() {
+    plays_the_same(|| timed().max(40));
+    plays_the_same(|| timed().max_live(25));
+    plays_the_same(|| timed().max_live(25).replace_oldest());
+}
+
+fn plays_the_same(builder: fn() -> Builder<u64, u32>) {
     let logs = minutes().map(|frames| {
-        let pool = timed().salt(1).max(40).build().unwrap();
-        let guns = fill(&pool, 3);
+        let pool = builder().salt(1).build().unwrap();
+        // Replacing them would end the game, so the guns are in a pool of their own.
+        let (arsenal, mut timeline) = (timed().build().unwrap(), Timeline::new());
+        timeline.add(&arsenal);
+        timeline.add(&pool);
+        let (guns, mut last) = (fill(&arsenal, 3), None);
         for (&gun, period) in guns.iter().zip([50 * MS, 75 * MS, SECOND / 7]) {
-            pool.invoke_repeating(gun, MS, period, 0).unwrap();
+            arsenal.invoke_repeating(gun, MS, period, 0).unwrap();
         }
         let mut rng = fastrand::Rng::with_seed(9);
         let mut log = Vec::new();
         for dt in frames {
-            pool.advance_with(dt, |&serial, due| {
+            let mut handler = |&serial: &u64, due: Due<'_, u64, u32>| {
                 log.push((due.at(), serial, due.event().copied()));
+                let (scale, lasting) = (f32::from(rng.u8(..8)) * 0.25, rng.u32(..9) * 25 * MS);
+                match last.filter(|_| rng.bool()) {
+                    Some(shot) => _ = pool.set_time_scale_for(shot, scale, lasting),
+                    None => {
+                        _ = due
+                            .spawner()
+                            .set_time_scale_for(due.handle(), scale, lasting)
+                    }
+                }
                 // Whole multiples of 25 ms make many ties.
-                let delay = [rng.u32(1..80) * 25 * MS, rng.u32(10..2_000_000) * US];
+                let delay = [rng.u32(1..80) * 25 * MS, rng.u32(20..2_000_000) * US];
                 let delay = delay[rng.usize(..2)];
                 let h = due.handle();
                 match due.event() {
                     Some(0) => {
                         if let Ok(shot) = pool.spawn_for(delay, |n| *n = log.len() as u64) {
-                            pool.invoke(shot, delay / 2 + MIN_PERIOD, 1).unwrap();
+                            pool.invoke(shot, delay / 2 + 2 * MIN_PERIOD, 1).unwrap();
+                            last = Some(shot);
                         }
                     }
                     Some(_) if rng.bool() => assert!(pool.invoke(h, delay, 2).is_ok()),
@@ -67,11 +87,15 @@ fn a_game_plays_the_same_however_its_minute_is_sliced() {
                     Some(_) => assert!(pool.release(h)),
                     None => {}
                 }
+            };
+            timeline.advance(dt, |step| {
+                step.fire(&arsenal, &mut handler);
+                step.fire(&pool, &mut handler);
             });
         }
         log
     });
-    assert!(logs[0].len() > 4_000);
+    assert!(logs[0].len() > 3_000);
     assert!(logs.iter().all(|log| *log == logs[0]));
 }
 

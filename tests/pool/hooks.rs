@@ -157,3 +157,23 @@ fn under_manual_a_budget_of_100_runs_100_hooks_on_the_callers_thread() {
         assert_eq!(pool.collect(), 0);
     }
 }
+
+#[test]
+fn a_discarded_object_is_dropped_with_no_hook_and_replaced_even_if_growth_is_off() {
+    let ledger = crate::support::ledger::Ledger::default();
+    let builder = ledger
+        .builder()
+        .prewarm(1)
+        .max(1)
+        .growth(bandolier::Growth::Off);
+    let pool = builder.build().unwrap();
+    let mut lease = pool.acquire().unwrap();
+    let h = lease.handle();
+    bandolier::Lease::discard(lease);
+    assert_eq!((ledger.objects(), pool.stats().capacity), (0, 0));
+    let mut owned = pool.acquire_owned().unwrap();
+    assert_ne!(owned.handle(), h);
+    drop(pool);
+    bandolier::OwnedLease::discard(owned);
+    assert_eq!((ledger.objects(), ledger.ends()), (0, [0; 4]));
+}

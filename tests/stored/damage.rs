@@ -30,7 +30,7 @@ pub fn assert_named<'a, S: DeserializeOwned + Debug>(
 #[test]
 fn each_kind_of_damage_is_named() {
     let cases = [
-        ("/version", json!(2), "format version 2"),
+        ("/version", json!(3), "format version 3"),
         ("/first_generation", json!(0), "first generation, 0,"),
         ("/generations/1", json!(0), "generation of slot 1, 0,"),
         ("/generations/1", json!(1 << 28), "generation of slot 1,"),
@@ -67,11 +67,7 @@ fn each_kind_of_damage_is_named() {
             json!({"coalesce": 9_999}),
             "under the minimum",
         ),
-        (
-            "/timers/0/invoke/repeat",
-            json!("once"),
-            "does not coalesce",
-        ),
+        ("/timers/0/invoke/repeat", json!("once"), "does not repeat"),
         (
             "/timers/0/invoke/when",
             json!({"paused": u64::MAX}),
@@ -84,6 +80,42 @@ fn each_kind_of_damage_is_named() {
         ),
     ];
     assert_named::<Saved>("snapshot-1", cases);
+    let cases = [
+        ("/version", json!(1), "of version 1, and has the field"),
+        ("/now", json!("soon"), "nanoseconds"),
+        ("/unused_idle", json!(u32::MAX), "more than a pool can have"),
+        (
+            "/skipped_slots",
+            json!([0, 99, 1]),
+            "skipped slots, from 0 to 99",
+        ),
+        (
+            "/skipped_slots",
+            json!([50, 99, 1 << 27]),
+            "uses of the skipped slots",
+        ),
+        (
+            "/skipped_records",
+            json!([9, 8, 1]),
+            "skipped timer records",
+        ),
+        (
+            "/oldest_first/0",
+            json!(3),
+            "slot 3 has an age, and no live object",
+        ),
+        ("/oldest_first/0", json!(1), "slot 1 has two ages"),
+        (
+            "/clocks/0/slot",
+            json!(99),
+            "slot 99 has a clock, and no live object",
+        ),
+        ("/clocks/0/scale", json!(-1), "time scale"),
+        ("/clocks/0/scale", json!(1e99), "time scale"),
+        ("/clocks/0/own", json!(u64::MAX), "a time in the clock"),
+    ];
+    assert_named::<Saved>("snapshot-2", cases);
+    assert_named::<Saved>("snapshot-1", [("/version", json!(2), "is missing")]);
 }
 
 #[test]
@@ -103,7 +135,10 @@ fn damage(value: &mut Value, rng: &mut fastrand::Rng) {
     match value {
         Value::Number(number) => {
             let edge = (1_u64 << rng.choice([0, 1, 2, 3, 28, 30, 32, 63]).unwrap()) - rng.u64(..2);
-            let near = number.as_u64().unwrap().wrapping_add_signed(rng.i64(-4..4));
+            let near = number
+                .as_u64()
+                .unwrap_or(0)
+                .wrapping_add_signed(rng.i64(-4..4));
             let choices = [edge, near, (1 << 63) - rng.u64(..6), rng.u64(..10)];
             *value = json!(rng.choice(choices));
         }
@@ -154,6 +189,8 @@ pub fn survivors_of_random_damage<S: DeserializeOwned>(
 
 #[test]
 fn random_damage_is_refused_or_harmless() {
-    let (loaded, cases) = survivors_of_random_damage("snapshot-1", 4_000, exercise);
-    assert!((cases / 10..cases * 3 / 2).contains(&loaded), "{loaded}");
+    for folder in ["snapshot-1", "snapshot-2"] {
+        let (loaded, cases) = survivors_of_random_damage(folder, 2_500, exercise);
+        assert!((cases / 10..cases * 3 / 2).contains(&loaded), "{loaded}");
+    }
 }

@@ -9,7 +9,7 @@ pub fn exercise(saved: &Snapshot<String, String>) {
     let reusing = || Builder::new(String::new);
     for builder in [
         reusing(),
-        reusing().deterministic(0),
+        reusing().deterministic(0).max_live(4).replace_oldest(),
         Builder::by_value().max(8),
         Builder::by_value().deterministic(0),
     ] {
@@ -22,6 +22,10 @@ pub fn exercise(saved: &Snapshot<String, String>) {
 
         if let Ok(h) = pool.insert_for(Duration::ZERO, "new".into()) {
             pool.invoke(h, Duration::ZERO, "new".into()).unwrap();
+        }
+        for (h, _) in pool.pin().iter().step_by(2) {
+            pool.set_time_scale(h, pool.time_scale(h).unwrap() / 2.0)
+                .unwrap();
         }
         _ = pool.next_deadline();
         // A repeat may have centuries to catch up on, so each fires once.

@@ -1,4 +1,4 @@
-//! What a release stored still loads, and what is stored today means the same to that release.
+//! What a release stored still loads, and means the same.
 //!
 //! Each folder beside this file holds samples that the release or the format of that name wrote, as JSON and as
 //! MessagePack with field names. They are never rewritten.
@@ -10,47 +10,36 @@ mod support;
 
 mod damage;
 mod exercise;
+mod formats;
+mod pools;
 mod snapshots;
 mod world;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::{env, fs};
 
 use bandolier::{Handle, Stats, TimerId};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-#[derive(Clone, Copy, Debug)]
-enum Format {
-    Json,
-    MessagePack,
-}
+use crate::formats::Format;
 
 const FORMATS: [Format; 2] = [Format::Json, Format::MessagePack];
 
 impl Format {
     fn sample(self, name: &str) -> Vec<u8> {
         let extension = match self {
-            Self::Json => "json",
-            Self::MessagePack => "msgpack",
+            Self::Json | Self::SortedJson => "json",
+            Self::MessagePack | Self::PositionalMessagePack => "msgpack",
+            Self::Ron => "ron",
+            Self::Toml => "toml",
+            Self::Cbor => "cbor",
+            Self::Postcard => "postcard",
+            Self::Bincode => "bincode",
         };
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
         fs::read(folder.join(format!("{name}.{extension}"))).unwrap()
-    }
-
-    fn read<T: DeserializeOwned>(self, bytes: &[u8]) -> T {
-        match self {
-            Self::Json => serde_json::from_slice(bytes).unwrap(),
-            Self::MessagePack => rmp_serde::from_slice(bytes).unwrap(),
-        }
-    }
-
-    fn write(self, value: impl Serialize) -> Vec<u8> {
-        match self {
-            Self::Json => serde_json::to_vec(&value).unwrap(),
-            Self::MessagePack => rmp_serde::to_vec_named(&value).unwrap(),
-        }
     }
 }
 
@@ -74,22 +63,48 @@ fn write_samples(scene: impl Serialize) {
 }
 
 #[test]
-fn a_handle_loads_and_is_written_byte_for_byte() {
+fn handles_and_timer_ids_of_version_1_load() {
     for format in FORMATS {
-        let sample = format.sample("0.1.0/handle");
-        let handle: Handle<u8> = format.read(&sample);
-        assert_eq!(handle.to_bits(), 0x0f70_c408_0000_0007, "{format:?}");
-        assert_eq!(format.write(handle), sample, "{format:?}");
+        let handle: Handle<u8> = format.read(&format.sample("0.1.0/handle"));
+        let timer: TimerId = format.read(&format.sample("0.1.0/timer_id"));
+        let expected = [0x0f70_c408_0000_0007, 0x0f70_c408_0000_0005];
+        assert_eq!([handle.to_bits(), timer.to_bits()], expected, "{format:?}");
     }
+    let as_key: HashMap<TimerId, u8> = Format::Json.read(br#"{"1112604610440724485": 0}"#);
+    assert!(as_key.contains_key(&TimerId::from_bits(1_112_604_610_440_724_485).unwrap()));
 }
 
 #[test]
-fn a_timer_id_loads_and_is_written_byte_for_byte() {
-    for format in FORMATS {
-        let sample = format.sample("0.1.0/timer_id");
-        let timer: TimerId = format.read(&sample);
-        assert_eq!(timer.to_bits(), 0x0f70_c408_0000_0005, "{format:?}");
-        assert_eq!(format.write(timer), sample, "{format:?}");
+fn in_version_2_they_are_text_for_people_and_unchanged_for_machines() {
+    let handle = Handle::<u8>::from_bits(0x0f70_c408_0000_0007).unwrap();
+    assert_eq!(Format::Json.write(handle), br#""7vf70c408""#);
+    assert_eq!(
+        Format::MessagePack.write(handle),
+        Format::MessagePack.sample("0.1.0/handle")
+    );
+    for bits in [1, 1 << 32, u64::MAX] {
+        let timer = TimerId::from_bits(bits).unwrap();
+        assert_eq!(
+            Format::Json.read::<TimerId>(&Format::Json.write(timer)),
+            timer
+        );
+    }
+    for bad in [
+        "0",
+        "-1",
+        "1.1e18",
+        r#""0v0""#,
+        r#""7v""#,
+        r#""7v100000000""#,
+        "[7]",
+    ] {
+        let error = Format::Json
+            .try_read::<TimerId>(bad.as_bytes())
+            .unwrap_err();
+        assert!(
+            error.to_string().contains("a handle or id"),
+            "{bad}: {error}"
+        );
     }
 }
 

@@ -1,4 +1,4 @@
-//! Snapshots in version 1 of their format, and a game that goes on in another process.
+//! The samples of both versions of a snapshot, and a game that goes on in another process.
 
 use std::process::Command;
 use std::time::Duration;
@@ -7,19 +7,22 @@ use std::{env, fs};
 use bandolier::{Builder, Handle, Pool, Snapshot, TimerId};
 
 use crate::support::game::{self, Log, Memory};
-use crate::support::{MS, SECOND};
+use crate::support::{HOUR, MS, SECOND};
 use crate::{FORMATS, Format};
 
 pub type Saved = Snapshot<String, String>;
 
-/// A pool with something in every field of the format but `worn_out`.
+fn builder() -> Builder<String, String> {
+    Builder::new(String::new)
+        .deterministic(7)
+        .max_live(7)
+        .replace_oldest()
+}
+
+/// A pool with something in every field of the format but `worn_out` and the skipped indices.
 fn scene() -> Pool<String, String> {
-    let builder = Builder::new(String::new).deterministic(7).prewarm(9);
-    let mut pool = builder
-        .reclaim(bandolier::Reclaim::Manual)
-        .ready(|it| it != "gated")
-        .build()
-        .unwrap();
+    let builder = builder().prewarm(9).reclaim(bandolier::Reclaim::Manual);
+    let mut pool = builder.ready(|it| it != "gated").build().unwrap();
     let names = [
         "knight", "potion", "gated", "released", "expired", "removed", "reused",
     ];
@@ -39,10 +42,14 @@ fn scene() -> Pool<String, String> {
         .unwrap();
     pool.pause_timer(pool.invoke(knight, 5 * SECOND, "wake".into()).unwrap());
     pool.cancel_timer(pool.invoke(knight, SECOND, "never".into()).unwrap());
+    let slowed = pool.insert_for(HOUR, "slowed".to_owned()).unwrap();
+    pool.invoke(slowed, Duration::MAX, "forever".into())
+        .unwrap();
+    pool.set_time_scale_for(slowed, 0.5, SECOND).unwrap();
     pool
 }
 
-/// The samples were written by this. A new format gets a new folder.
+/// The samples of version 2 were written by this, and those of version 1 without the last object. A new format gets a new folder.
 #[test]
 #[ignore = "it writes files"]
 fn write_samples() {
@@ -51,7 +58,14 @@ fn write_samples() {
 
 #[test]
 fn the_samples_load_and_mean_what_they_meant() {
-    for (format, sample) in crate::samples("snapshot-1") {
+    let version_1 = crate::samples("snapshot-1").into_iter();
+    // These formats do not say where a struct ends.
+    let version_1 = version_1
+        .chain([Format::Postcard, Format::Bincode].map(|it| (it, it.sample("snapshot-1/scene"))));
+    let samples = version_1
+        .map(|it| (1, it))
+        .chain(crate::samples("snapshot-2").map(|it| (2, it)));
+    for (version, (format, sample)) in samples {
         let (saved, log): (Saved, _) = (format.read(&sample), Log::default());
         let hooks = log.clone();
         let builder = Builder::new(String::new).deterministic(0);
@@ -61,7 +75,14 @@ fn the_samples_load_and_mean_what_they_meant() {
             .unwrap();
 
         let knight = Handle::from_bits(GENERATION << 32).unwrap();
-        let wake = TimerId::from_bits(GENERATION << 32 | 3).unwrap();
+        let wake =
+            TimerId::from_bits([GENERATION, GENERATION + 114_635_625][version - 1] << 32 | 3)
+                .unwrap();
+        if let Some((slowed, _)) = pool.pin().iter().find(|it| it.1 == "slowed") {
+            assert_eq!((version, pool.time_scale(slowed)), (2, Some(0.5)));
+            assert_eq!(pool.lifespan_left(slowed), Some(HOUR));
+            pool.release(slowed);
+        }
         assert_eq!(pool.pin().get(knight).unwrap(), "knight");
         assert_eq!(
             (pool.now(), pool.time_left(wake), pool.is_paused(wake)),
@@ -69,7 +90,7 @@ fn the_samples_load_and_mean_what_they_meant() {
         );
         assert_eq!(
             (pool.len(), pool.collect(), pool.stats().capacity),
-            (2, 3, 8)
+            (2, 2 + version, 8)
         );
         pool.advance_with(3 * SECOND, |it, due| log.note((due.at(), it, due.event())));
         let expected = [
@@ -81,7 +102,9 @@ fn the_samples_load_and_mean_what_they_meant() {
             r#"(1.1s, "knight", Some("heal"))"#,
             r#"(3.1s, "knight", Some("heal"))"#,
         ];
-        assert_eq!(log.take(), expected, "{format:?}");
+        let mut log = log.take();
+        log.retain(|line| !line.contains("slowed"));
+        assert_eq!(log, expected, "{format:?}");
     }
 }
 
@@ -90,8 +113,10 @@ const GENERATION: u64 = 259_048_456;
 #[test]
 fn a_sample_is_written_back_byte_for_byte() {
     for format in FORMATS {
-        let sample = format.sample("snapshot-1/scene");
-        let builder = Builder::new(String::new).deterministic(0);
+        let sample = format.sample("snapshot-2/scene");
+        let builder = builder()
+            .reclaim(bandolier::Reclaim::Manual)
+            .ready(|_| true);
         let mut pool = builder.build_from(&format.read::<Saved>(&sample)).unwrap();
         assert_eq!(format.write(pool.snapshot().unwrap()), sample, "{format:?}");
     }

@@ -22,7 +22,8 @@ pub fn assert_all_miss(pool: &mut Pool<u64, u32>, bits: &[u64]) {
         assert_eq!(pool.state(h), State::Gone);
         assert!(!pool.is_live(h) && !pool.release(h) && pool.release_batch([h]) == 0);
         assert!(!pool.release_after(h, MS) && !pool.cancel_release(h));
-        assert_eq!(pool.lifespan_left(h), None);
+        assert_eq!((pool.lifespan_left(h), pool.time_scale(h)), (None, None));
+        assert_eq!(pool.set_time_scale(h, 0.5), Err(Error::Stale));
         assert_eq!(pool.invoke(h, MS, 0), Err(Error::Stale));
         assert_eq!(pool.invoke_repeating(h, MS, MS, 0), Err(Error::Stale));
         assert_eq!(pool.invoke_coalescing(h, MS, MS, 0), Err(Error::Stale));

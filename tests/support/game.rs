@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bandolier::{Budget, Builder, Growth, Handle, Pool, Reclaim, Spawner, TimerId};
+use bandolier::{Budget, Builder, Growth, Handle, Lease, Pool, Reclaim, Spawner, TimerId};
 use fastrand::Rng;
 
 use super::MS;
@@ -43,6 +43,11 @@ pub fn builder(seed: u64, log: &Log) -> Builder<u64, u32> {
     if rng.bool() {
         builder = builder.ready(|n: &mut u64| (*n += 1, n.is_multiple_of(3)).1);
     }
+    builder = match rng.u8(..4) {
+        0 => builder.max_live(rng.usize(1..100)),
+        1 => builder.max_live(rng.usize(1..100)).replace_oldest(),
+        _ => builder,
+    };
     if rng.u8(..4) > 0 {
         builder = builder.on_release(move |n, end| log.note((*n, end.reason(), end.handle())));
     }
@@ -76,7 +81,7 @@ impl Memory {
             .chain([Duration::MAX]);
         let delay = rng.choice(Vec::from_iter(delay)).unwrap();
         let period = rng.u32(2..9) * MS;
-        match rng.u8(..16) {
+        match rng.u8(..19) {
             way @ 0..5 => {
                 let spawned = match way {
                     0 => spawner.spawn(|it| *it = n),
@@ -107,6 +112,14 @@ impl Memory {
                     .acquire()
                     .map(|mut it| (*it = n, rng.bool().then(|| it.handle()))),
             ),
+            15 | 16 => {
+                let scale = rng.choice([0.0, 0.0, 0.3, 1.0, 2.0, 7.7]).unwrap();
+                log.note((
+                    spawner.time_scale(h),
+                    spawner.set_time_scale_for(h, scale, delay),
+                ));
+            }
+            17 => log.note(spawner.acquire().map(Lease::discard)),
             _ => log.note(spawner.spawn_batch(rng.usize(..40), |_, _, it| *it = n)),
         }
     }

@@ -35,10 +35,12 @@ mod raw {
     mod holds;
     mod key;
     mod limbo;
+    mod limit;
     mod passes;
     mod population;
     mod ring;
     mod shard;
+    mod skipped;
     mod slot;
     mod slots;
     mod thread_id;
@@ -59,6 +61,9 @@ mod raw {
     pub(crate) use cache::Cache;
     pub(crate) use epoch::{Domain, Pin};
     pub(crate) use key::Key;
+    pub(crate) use skipped::SharedSkipped;
+    pub(crate) use slot::{Column, Shape, Slot};
+    pub(crate) use slots::Slots;
     pub(crate) use util::table::Table;
     pub(crate) use util::unwind::FirstPanic;
     pub(crate) use word::head_start;
@@ -68,6 +73,8 @@ mod raw {
 mod timer {
     mod entry;
     mod outbox;
+    mod pace;
+    mod paces;
     mod probe;
     mod record;
     mod records;
@@ -75,6 +82,8 @@ mod timer {
 
     #[path = "../../loom_tests/tests/parts/timer.rs"]
     mod models;
+    #[path = "../../loom_tests/tests/parts/paces.rs"]
+    mod models_of_paces;
 
     /// Stands in for the timers' part of a shard, which these models do not use.
     #[derive(Default)]

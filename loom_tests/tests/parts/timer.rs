@@ -21,7 +21,7 @@ fn receive(outbox: &Outbox, chunks: &Chunks) -> Vec<u64> {
     let mut deadlines = Vec::new();
     let note = |notices: &[Cell<Entry>]| {
         deadlines.extend(notices.iter().map(|it| it.get().deadline));
-        true
+        notices.len()
     };
     // SAFETY: each model has one driver at a time, and one set of chunks.
     unsafe { outbox.read(Some(chunks), note) };

@@ -3,6 +3,7 @@
 //! The seed is fixed. `BANDOLIER_SEED` picks another, and `BANDOLIER_CASES` runs more programs.
 
 mod ops;
+mod own_time;
 mod schedule;
 mod stock;
 mod timeline;
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 use bandolier::{
     Budget, Builder, Due, EndReason, Error, Handle, InsertError, Lease, MIN_PERIOD, OwnedLease,
-    Pool, Spawner, State, TimerId,
+    Pool, Reclaim, Snapshot, Spawner, State, TimerId,
 };
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -62,13 +63,30 @@ impl Model {
 
     /// Takes note of the result of acquiring, and returns a value for the object.
     fn acquired(&mut self, result: Result<Handle<u64>, &Error>) -> u64 {
-        let expected = (!self.stock.acquire()).then_some(&Error::Exhausted);
-        assert_eq!(result.err(), expected);
+        let found = match self.stock.is_at_limit() {
+            true => self.stock.settings.replaces_oldest && self.replace_oldest(),
+            false => self.stock.search(),
+        };
+        self.stock.count_acquire(found);
+        assert_eq!(result.err(), (!found).then_some(&Error::Exhausted));
         if let Ok(h) = result {
             assert!(!self.handles.contains(&h), "{h:?} was given out twice");
             self.handles.push(h);
         }
         self.handles.len() as u64
+    }
+
+    /// Takes note of an acquire at the limit, and returns whether it should have succeeded.
+    fn replace_oldest(&mut self) -> bool {
+        let (stock, oldest) = (&self.stock, self.stock.ages.first().copied());
+        let may_reclaim = stock.settings.reclaim == Reclaim::OnDemand && stock.viewed.is_none();
+        let makes_room = stock.is_full() && stock.reclaimable() == 0 && may_reclaim;
+        match oldest {
+            Some(oldest) if makes_room => {
+                self.end(oldest, EndReason::Released) && self.stock.search()
+            }
+            _ => self.stock.search() && oldest.is_some_and(|it| self.end(it, EndReason::Released)),
+        }
     }
 
     fn published(&mut self, h: Handle<u64>, value: u64, lifespan: Option<Duration>) {
@@ -215,6 +233,28 @@ impl Model {
                 self.published(h, value, lifespan);
             }
             Call::DropLease(pick) => self.drop_lease(pick.checked_rem(self.leases.len())?),
+            Call::Discard(pick) => {
+                OwnedLease::discard(self.leases.remove(pick.checked_rem(self.leases.len())?).1);
+                self.stock.leased -= 1;
+                self.stock.owed += 1;
+            }
+            Call::Scale(pick, quarters, lasting) => {
+                let (h, scale, lasting) = (
+                    self.target(pick)?,
+                    quarters as f32 / 4.0,
+                    self.length(lasting),
+                );
+                let result = match lasting {
+                    Some(lasting) => spawner.set_time_scale_for(h, scale, lasting),
+                    None => spawner.set_time_scale(h, scale),
+                };
+                assert_eq!(
+                    result,
+                    self.stock.live.get(&h).map(drop).ok_or(Error::Stale)
+                );
+                result.ok()?;
+                self.schedule.scale(h, quarters, lasting);
+            }
             Call::Release(pick) => {
                 let h = self.target(pick)?;
                 assert_eq!(spawner.release(h), self.end(h, EndReason::Released));
@@ -403,7 +443,7 @@ impl Model {
             Step::Duplicate => self.replace(pool, |pool| pool.duplicate()),
             Step::Reload => {
                 let builder = builder(self.stock.settings, self.log.clone());
-                self.replace(pool, |pool| builder.build_from(&pool.snapshot()?));
+                self.replace(pool, |pool| builder.build_from(&stored(pool.snapshot()?)));
                 self.stock.reloaded();
             }
         }
@@ -461,6 +501,11 @@ impl Model {
                 spawner.lifespan_left(h),
                 schedule.left(|t| t.is_lifespan_of(h))
             );
+            let scale = schedule.clock_of(h).setting(schedule.now).0 as f32 / 4.0;
+            assert_eq!(
+                spawner.time_scale(h),
+                (state == State::Live).then_some(scale)
+            );
             let invoking = |event| schedule.left(|t| t.is_invoke_of(h, event)).is_some();
             assert_eq!(spawner.is_invoking(h), invoking(None));
             for event in EVENTS {
@@ -472,6 +517,15 @@ impl Model {
             assert_eq!(spawner.is_paused(id), schedule.is_paused(id));
         }
     }
+}
+
+/// Takes about half of the snapshots through their stored form, if there is one.
+fn stored(snapshot: Snapshot<u64, u32>) -> Snapshot<u64, u32> {
+    #[cfg(feature = "serde")]
+    if snapshot.now().as_nanos().is_multiple_of(2) {
+        return postcard::from_bytes(&postcard::to_stdvec(&snapshot).unwrap()).unwrap();
+    }
+    snapshot
 }
 
 fn builder(settings: Settings, log: mpsc::Sender<Ending>) -> Builder<u64, u32> {
@@ -491,6 +545,11 @@ fn builder(settings: Settings, log: mpsc::Sender<Ending>) -> Builder<u64, u32> {
         .salt(settings.salt)
         .on_release(move |n, end| _ = log.send((end.handle(), end.reason(), *n)));
     let builder = settings.max.into_iter().fold(builder, |b, max| b.max(max));
+    let builder = match (settings.max_live, settings.replaces_oldest) {
+        (Some(most), true) => builder.max_live(most).replace_oldest(),
+        (Some(most), false) => builder.max_live(most),
+        (None, _) => builder,
+    };
     if settings.deterministic {
         builder.deterministic(settings.salt)
     } else {

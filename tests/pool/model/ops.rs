@@ -42,6 +42,7 @@ pub enum Call {
     Wait,
     Publish(Pick, Option<Span>),
     DropLease(Pick),
+    Discard(Pick),
     Release(Pick),
     ReleaseBatch(Vec<Pick>),
     SetGrowth(Growth),
@@ -53,6 +54,8 @@ pub enum Call {
     Pause(Pick),
     Resume(Pick),
     Restart(Pick, Span),
+    /// A time scale in quarters, and how long it lasts.
+    Scale(Pick, u32, Option<Span>),
 }
 
 /// The length of a frame, and what each of its first few handlers does.
@@ -91,6 +94,8 @@ pub enum Step {
 pub struct Settings {
     pub prewarm: usize,
     pub max: Option<usize>,
+    pub max_live: Option<usize>,
+    pub replaces_oldest: bool,
     pub reclaim: Reclaim,
     pub salt: u32,
     pub by_value: bool,
@@ -139,6 +144,8 @@ pub fn timer_call() -> BoxedStrategy<Call> {
         2 => pick().prop_map(Call::Pause),
         3 => pick().prop_map(Call::Resume),
         2 => (pick(), any_span()).prop_map(|(timer, delay)| Call::Restart(timer, delay)),
+        4 => (pick(), prop_oneof![Just(0), 0..10_u32], option::of(any_span()))
+            .prop_map(|(h, quarters, span)| Call::Scale(h, quarters, span)),
     ]
     .boxed()
 }
@@ -157,8 +164,8 @@ fn any_call() -> BoxedStrategy<Call> {
         3 => lifespan().prop_map(Call::Insert),
         1 => Just(Call::Wait),
         2 => (pick(), lifespan()).prop_map(|(lease, span)| Call::Publish(lease, span)),
-        2 => pick().prop_map(Call::DropLease),
-        2 => pick().prop_map(Call::Release),
+        3 => (pick(), 0..3).prop_map(|(lease, way)| if way == 0 { Call::Discard(lease) } else { Call::DropLease(lease) }),
+        3 => pick().prop_map(Call::Release),
         1 => vec(pick(), 0..80).prop_map(Call::ReleaseBatch),
         1 => growth.prop_map(Call::SetGrowth),
     ]
@@ -172,11 +179,30 @@ fn frame(call: BoxedStrategy<Call>) -> impl Strategy<Value = Frame> {
 pub fn settings() -> impl Strategy<Value = Settings> {
     let reclaim = prop_oneof![Just(Reclaim::OnDemand), Just(Reclaim::Manual)];
     let max = option::of(prop_oneof![1..6_usize, 1..200_usize]);
-    let all = (0..100_usize, max, reclaim, any::<u32>(), 0..4, 0..3, 0..3);
+    let limit = (max.clone(), any::<bool>());
+    let all = (
+        0..100_usize,
+        (max, limit),
+        reclaim,
+        any::<u32>(),
+        0..4,
+        0..3,
+        0..3,
+    );
     all.prop_map(
-        |(prewarm, max, reclaim, salt, by_value, waitable, deterministic)| Settings {
+        |(
+            prewarm,
+            (max, (max_live, replaces)),
+            reclaim,
+            salt,
+            by_value,
+            waitable,
+            deterministic,
+        )| Settings {
             prewarm: prewarm.min(max.unwrap_or(prewarm)),
             max,
+            max_live,
+            replaces_oldest: replaces && max_live.is_some(),
             reclaim,
             salt,
             by_value: by_value == 0,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bandolier::{Handle, MIN_PERIOD, TimerId};
 
 use super::ops::Span;
+use super::own_time::{NEVER, OwnClock};
 use super::picked;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,8 +19,14 @@ pub struct Timer {
     pub firings: u32,
     /// The advance in which it last fired.
     pub round: u64,
-    /// Whether its deadline follows from its last firing, and not from a call.
+    /// Whether its deadline may have skipped beats.
     pub on_beat: bool,
+    /// On its object's clock.
+    pub deadline: Duration,
+    /// If it was set in an advance: the number of that, and the time before which it sits that out.
+    pub too_soon: (u64, Duration),
+    /// Counts the times that a timer was set.
+    pub rank: u64,
 }
 
 impl Timer {
@@ -32,6 +39,22 @@ impl Timer {
             firings: 0,
             round: 0,
             on_beat: false,
+            deadline: Duration::ZERO,
+            too_soon: (0, Duration::ZERO),
+            rank: 0,
+        }
+    }
+
+    /// The time that it has left at its object's time `now`, without the beats that it has skipped.
+    fn to_next_beat(&self, now: Duration) -> Duration {
+        let left = self.deadline.saturating_sub(now);
+        match self.period.filter(|_| self.on_beat) {
+            Some(period) if self.coalesces => {
+                let skipped = left.as_nanos().saturating_sub(1) / period.as_nanos();
+                left - Duration::from_nanos((skipped * period.as_nanos()) as u64)
+            }
+            Some(period) => left.min(period),
+            None => left,
         }
     }
 
@@ -64,6 +87,7 @@ pub struct Schedule {
     deferred: Vec<u64>,
     /// With the time that they have left.
     paused: Vec<(Duration, Timer)>,
+    clocks: BTreeMap<Handle<u64>, OwnClock>,
 }
 
 impl Schedule {
@@ -74,30 +98,99 @@ impl Schedule {
             Span::Nanos(nanos) => nanos,
             Span::ToBoundary { bit, miss } => until((now + 1).next_multiple_of(1 << bit), miss),
             Span::ToDeadline { timer, miss } => {
-                let deadlines = Vec::from_iter(self.running.keys().rev().map(|key| key.0));
-                picked(&deadlines, timer).map_or(0, |time| until(time.as_nanos() as u64, miss))
+                let deadlines = Vec::from_iter(
+                    self.running
+                        .keys()
+                        .rev()
+                        .map(|key| key.0)
+                        .filter(|&it| it < NEVER),
+                );
+                // Slow objects' deadlines would otherwise lead to the end of the clock.
+                let until = |time: Duration| until(time.as_nanos() as u64, miss).min(1 << 56);
+                picked(&deadlines, timer).map_or(0, until)
             }
         })
     }
 
-    pub fn set(&mut self, delay: Duration, timer: Timer) {
-        let on_beat = false;
-        self.insert(self.now + delay, Timer { on_beat, ..timer });
-        if self.target.is_some() && delay < MIN_PERIOD {
+    pub fn clock_of(&self, owner: Handle<u64>) -> OwnClock {
+        self.clocks.get(&owner).copied().unwrap_or(OwnClock::NORMAL)
+    }
+
+    fn own_now(&self, timer: &Timer) -> Duration {
+        self.clock_of(timer.owner).at(self.now)
+    }
+
+    pub fn set(&mut self, delay: Duration, mut timer: Timer) {
+        (timer.on_beat, timer.deadline, timer.rank) =
+            (false, self.own_now(&timer) + delay, self.sets);
+        timer.too_soon = self
+            .target
+            .map_or_else(Default::default, |_| (self.round, self.now + MIN_PERIOD));
+        self.insert(timer);
+    }
+
+    fn insert(&mut self, timer: Timer) {
+        let (due, (round, too_soon)) = (
+            self.clock_of(timer.owner).due(timer.deadline),
+            timer.too_soon,
+        );
+        self.sets += 1;
+        self.running.insert((due, self.sets), timer);
+        if self.target.is_some() && round == self.round && due < too_soon {
             self.deferred.push(self.sets);
         }
     }
 
-    fn insert(&mut self, deadline: Duration, timer: Timer) {
-        self.sets += 1;
-        self.running.insert((deadline, self.sets), timer);
+    /// The earliest own time at which a repeat may fire that has just fired at `time`.
+    fn soonest(clock: OwnClock, time: Duration) -> Duration {
+        clock.at(time + MIN_PERIOD) * u32::from(clock.setting(time).0 > 4)
+    }
+
+    pub fn scale(&mut self, owner: Handle<u64>, quarters: u32, lasting: Option<Duration>) {
+        let (old, since) = (self.clock_of(owner), self.now);
+        let (until, own) = (lasting.map_or(NEVER, |it| since + it), old.at(since));
+        let (quarters, until) = OwnClock {
+            quarters,
+            until,
+            since,
+            own,
+        }
+        .setting(since);
+        if (quarters, until) == old.setting(since) {
+            return;
+        }
+        let clock = OwnClock {
+            quarters,
+            until,
+            since,
+            own,
+        };
+        self.clocks.insert(owner, clock);
+        let timers = self.running.extract_if(.., |_, timer| timer.owner == owner);
+        let (mut timers, soonest) = (
+            Vec::from_iter(timers.map(|it| it.1)),
+            Self::soonest(clock, since),
+        );
+        for timer in &mut timers {
+            let Some(period) = timer.period else { continue };
+            let deadline = timer.deadline.min(own + timer.to_next_beat(own));
+            timer.on_beat &= deadline == timer.deadline;
+            timer.deadline = deadline;
+            if own + period < soonest && deadline < soonest {
+                (timer.deadline, timer.on_beat) = (soonest, true);
+            }
+        }
+        timers.sort_by_key(|timer| (timer.deadline, timer.rank));
+        timers.into_iter().for_each(|timer| self.insert(timer));
     }
 
     /// Every timer, with the time that it has left.
     pub fn all(&self) -> impl Iterator<Item = (Duration, Timer)> {
-        let running = self.running.iter();
-        let running = running.map(|(key, &timer)| (key.0.saturating_sub(self.now), timer));
-        running.chain(self.paused.iter().copied())
+        let left = |timer: &Timer| (timer.deadline.saturating_sub(self.own_now(timer)), *timer);
+        self.running
+            .values()
+            .map(left)
+            .chain(self.paused.iter().copied())
     }
 
     pub fn left(&self, wanted: impl Fn(&Timer) -> bool) -> Option<Duration> {
@@ -113,23 +206,15 @@ impl Schedule {
         self.paused.iter().any(|(_, timer)| timer.id() == Some(id))
     }
 
-    fn remove_running(&mut self, id: TimerId) -> Option<(Duration, Timer)> {
+    fn remove_running(&mut self, id: TimerId) -> Option<Timer> {
         let mut found = self.running.extract_if(.., |_, t| t.id() == Some(id));
-        let (key, timer) = found.next()?;
-        Some((key.0.saturating_sub(self.now), timer))
+        Some(found.next()?.1)
     }
 
     pub fn pause(&mut self, id: TimerId) -> bool {
-        let Some((mut left, timer)) = self.remove_running(id) else {
-            return false;
-        };
-        // The beats that this advance would have skipped are not kept.
-        if let Some(period) = timer.period.filter(|_| timer.on_beat) {
-            let skipped = left.as_nanos().saturating_sub(1) / period.as_nanos();
-            left -= Duration::from_nanos((skipped * period.as_nanos()) as u64);
-        }
-        self.paused.push((left, timer));
-        true
+        let found = self.remove_running(id);
+        (self.paused).extend(found.map(|timer| (timer.to_next_beat(self.own_now(&timer)), timer)));
+        found.is_some()
     }
 
     pub fn restart(&mut self, id: TimerId, delay: Duration) -> bool {
@@ -138,7 +223,7 @@ impl Schedule {
             return true;
         }
         let found = self.remove_running(id);
-        found.map(|(_, timer)| self.set(delay, timer)).is_some()
+        found.map(|timer| self.set(delay, timer)).is_some()
     }
 
     pub fn resume(&mut self, id: TimerId) -> bool {
@@ -160,7 +245,9 @@ impl Schedule {
             .running
             .keys()
             .find(|key| !self.deferred.contains(&key.1));
-        first.map(|key| key.0.max(self.now))
+        first
+            .map(|key| key.0.max(self.now))
+            .filter(|&time| time < NEVER)
     }
 
     /// Steps the clock to the next firing of the advance in progress, and returns its time.
@@ -179,13 +266,17 @@ impl Schedule {
         self.now = self.now.max(deadline);
         let is_skipped = timer.coalesces && timer.round == self.round;
         timer.firings += u32::from(!is_skipped);
-        (timer.round, timer.on_beat) = (self.round, true);
+        (timer.round, timer.too_soon, timer.rank) = (self.round, Default::default(), self.sets);
 
         if let Some(period) = timer.period {
-            let missed = (target - deadline).as_nanos() / period.as_nanos();
+            let clock = self.clock_of(timer.owner);
+            let missed =
+                clock.at(target).saturating_sub(timer.deadline).as_nanos() / period.as_nanos();
             let beats = 1 + if timer.coalesces { missed } else { 0 };
-            let wait = Duration::from_nanos((beats * period.as_nanos()) as u64);
-            self.insert(deadline + wait, timer);
+            let next = timer.deadline + Duration::from_nanos((beats * period.as_nanos()) as u64);
+            timer.deadline = next.max(Self::soonest(clock, deadline));
+            timer.on_beat = timer.coalesces || timer.deadline > next;
+            self.insert(timer);
         }
         match is_skipped {
             true => self.fire_by(limit),

@@ -20,14 +20,16 @@ pub struct Stock {
     pub idle: usize,
     pub leased: usize,
     pub live: BTreeMap<Handle<u64>, u64>,
+    /// The live objects, the oldest first.
+    pub ages: Vec<Handle<u64>>,
     pub pending: BTreeMap<Handle<u64>, (EndReason, u64)>,
     /// While a view is open, the objects that were live at some time since it was opened.
     pub viewed: Option<BTreeSet<Handle<u64>>>,
     /// The object whose handler is running.
     pub handled: Option<Handle<u64>>,
     pub held: BTreeSet<Handle<u64>>,
-    /// How many objects were removed, and may be replaced even if growth is off.
-    owed: usize,
+    /// How many objects were removed or discarded, and may be replaced even if growth is off.
+    pub owed: usize,
     pub exhausted: usize,
     pub peak: usize,
 }
@@ -41,6 +43,7 @@ impl Stock {
             idle: settings.prewarm,
             leased: 0,
             live: BTreeMap::new(),
+            ages: Vec::new(),
             pending: BTreeMap::new(),
             viewed: None,
             handled: None,
@@ -98,8 +101,18 @@ impl Stock {
         }
     }
 
-    /// Takes note of an attempt to acquire, and returns whether it should have succeeded.
-    pub fn acquire(&mut self) -> bool {
+    pub fn is_at_limit(&self) -> bool {
+        self.settings.max_live == Some(self.leased + self.live.len())
+    }
+
+    /// Whether only reclaiming can give it an object.
+    pub fn is_full(&self) -> bool {
+        let is_at_max = self.settings.max == Some(self.counts().iter().sum());
+        self.idle == 0 && (is_at_max || self.growth == Growth::Off && self.owed == 0)
+    }
+
+    /// Takes note of a search for an idle object, and returns whether it should have found one.
+    pub fn search(&mut self) -> bool {
         let reclaimed = self.reclaimed();
         match self.settings.reclaim {
             Reclaim::Manual => assert_eq!(reclaimed, 0, "acquire reclaimed under Manual"),
@@ -118,27 +131,33 @@ impl Stock {
             self.idle = wanted.min(self.settings.max.unwrap_or(usize::MAX) - capacity);
             self.owed = self.owed.saturating_sub(self.idle);
         }
-        let found = self.idle > 0;
+        self.idle > 0
+    }
+
+    /// Takes note of the end of an acquire.
+    pub fn count_acquire(&mut self, found: bool) {
         self.idle -= usize::from(found);
         self.leased += usize::from(found);
         self.exhausted += usize::from(!found);
         self.peak = self.peak.max(self.leased + self.live.len());
-        found
     }
 
     pub fn publish(&mut self, h: Handle<u64>, value: u64) {
         self.leased -= 1;
         self.live.insert(h, value);
+        self.ages.push(h);
         self.viewed.as_mut().map(|seen| seen.insert(h));
     }
 
     pub fn end(&mut self, h: Handle<u64>, reason: EndReason) -> bool {
+        self.ages.retain(|&it| it != h);
         let value = self.live.remove(&h);
         self.pending.extend(value.map(|value| (h, (reason, value))));
         value.is_some()
     }
 
     pub fn remove(&mut self, h: Handle<u64>) -> Option<u64> {
+        self.ages.retain(|&it| it != h);
         let value = self.live.remove(&h)?;
         match self.settings.by_value {
             true => self.idle += 1,

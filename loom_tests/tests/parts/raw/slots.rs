@@ -20,6 +20,15 @@ fn pages(count: u32) -> Slots {
     slots
 }
 
+impl Slots {
+    /// For the models of the timers, which cannot reach this module's constructor.
+    pub(crate) fn one_page(shape: Shape) -> Self {
+        let slots = Self::new(shape, 1);
+        slots.cover(0).unwrap();
+        slots
+    }
+}
+
 fn take(slots: &Slots, index: u32) -> Option<Slot<'_>> {
     slots.get(slots.take_vacant(index..index + 1)?)
 }
