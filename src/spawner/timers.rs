@@ -54,8 +54,8 @@ for_pool_too!(
         /// [`Due::at`](crate::Due::at) stays on the pool's clock. A frozen timer is not a
         /// [paused](Self::is_paused) one, and does not fire even if it has no time left.
         ///
-        /// Among other objects' timers with the same deadline, this one's count as set now. No period
-        /// runs shorter than [`MIN_PERIOD`](crate::MIN_PERIOD), and a scale over 2²⁰ runs as that.
+        /// Among other objects' timers with the same deadline, this one's count as set now. Among
+        /// themselves they keep their order, except that coalescing invokes go last. No period runs shorter than [`MIN_PERIOD`](crate::MIN_PERIOD), and a scale over 2²⁰ runs as that.
         /// Other calls on this object may wait for this one.
         ///
         /// ```

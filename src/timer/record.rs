@@ -376,10 +376,11 @@ impl Record {
                 return None;
             };
             let left = self.left_in_pause(deadline, deadline.saturating_sub(now));
-            let next = deadline.min(now + left);
-            if is_too_fast && next < soonest {
-                self.set_hint(Hint::Beat(soonest));
-                return Some(When::At(soonest));
+            let next = deadline
+                .min(now + left)
+                .max(soonest * u64::from(is_too_fast));
+            if next != deadline {
+                self.set_hint(Hint::Beat(next));
             }
             Some(When::At(next))
         });
@@ -406,6 +407,11 @@ impl Record {
             Some(_) => left.min(repeat.period()),
             None => left,
         }
+    }
+
+    /// Whether its deadline may have skipped beats, given when it fires.
+    pub(super) fn is_on_beat(&self, when: When) -> bool {
+        matches!(when, When::At(deadline) if self.hint() == Hint::Beat(deadline))
     }
 
     #[inline]

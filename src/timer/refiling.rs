@@ -89,8 +89,15 @@ impl Ranks {
         (self.table(entry).get(entry.index())).map_or(Rank::default(), Cell::get)
     }
 
-    pub(super) fn order(&self, entry: Entry) -> u64 {
-        self.get(entry).order
+    /// A timer's place among its object's ties. A change of pace can move a repeat that has skipped beats
+    /// into a tie, whose order no snapshot would know. So those come last, by their records.
+    pub(super) fn order(&self, pool: Driven<'_>, entry: Entry) -> u64 {
+        let record =
+            (pool.timers.records.get(entry.index())).filter(|_| entry.kind() == Kind::Invoke);
+        match record.is_some_and(|it| it.is_on_beat(it.when())) {
+            true => 1 << 63 | u64::from(entry.index()),
+            false => self.get(entry).order,
+        }
     }
 
     /// Starts to keep ranks, with those of the timers that are filed.
@@ -131,7 +138,7 @@ impl Ranks {
         };
         let (mut timers, mut result) = (mem::take(&mut self.scratch), Ok(()));
         pool.each_timer_of(slot, key, |deadline, notice| {
-            let pushed = try_push(&mut timers, (deadline, self.order(notice), notice));
+            let pushed = try_push(&mut timers, (deadline, self.order(pool, notice), notice));
             result = pushed.and(result.clone());
         });
         result =

@@ -159,7 +159,7 @@ impl Driver<'_> {
                     slot,
                     record: record.index,
                     when,
-                    is_on_beat: matches!(when, When::At(at) if record.hint() == Hint::Beat(at)),
+                    is_on_beat: record.is_on_beat(when),
                     repeat: record.repeat(),
                     has_entry: false,
                 };
@@ -208,7 +208,12 @@ impl Driver<'_> {
         // The wheel has not said in which order the frozen timers were set.
         let mut entries = std::mem::take(&mut image.entries);
         if !image.paces.is_empty() {
-            let key = |&entry: &Entry| (image.owner_of(entry).0, self.state.ranks.order(entry));
+            let key = |&entry: &Entry| {
+                (
+                    image.owner_of(entry).0,
+                    self.state.ranks.order(self.pool, entry),
+                )
+            };
             entries[filed..].sort_unstable_by_key(key);
         }
         image.entries = entries;

@@ -62,7 +62,7 @@ impl Game {
                 .invoke_repeating(h, 30 * MS, 70 * MS, serial as u8)
                 .ok();
             enemies.pin_mut().get_mut(h).unwrap().attack = attack;
-            target.map(|it| enemies.set_time_scale_for(it, scale, life).unwrap());
+            target.map(|it| enemies.set_time_scale_for(it, scale, life));
             self.scores.insert(h, serial);
             enemies.advance_with(enemies.until_frame(60), |enemy, due| {
                 let target = enemy

@@ -174,13 +174,18 @@ impl Schedule {
         for timer in &mut timers {
             let Some(period) = timer.period else { continue };
             let deadline = timer.deadline.min(own + timer.to_next_beat(own));
-            timer.on_beat &= deadline == timer.deadline;
             timer.deadline = deadline;
             if own + period < soonest && deadline < soonest {
                 (timer.deadline, timer.on_beat) = (soonest, true);
             }
         }
-        timers.sort_by_key(|timer| (timer.deadline, timer.rank));
+        let record = |timer: &Timer| {
+            timer
+                .id()
+                .filter(|_| timer.on_beat)
+                .map(|id| id.to_bits() as u32)
+        };
+        timers.sort_by_key(|timer| (timer.deadline, record(timer), timer.rank));
         timers.into_iter().for_each(|timer| self.insert(timer));
     }
 
