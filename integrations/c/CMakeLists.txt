@@ -13,6 +13,7 @@ option(BANDOLIER_INSTALL "Install the headers, libraries and package files" ${PR
 
 find_program(BANDOLIER_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/cargo_settings.cmake)
 include(cmake/check_target.cmake)
 include(cmake/targets.cmake)
 
@@ -29,24 +30,17 @@ else()
 endif()
 
 bandolier_file_names(static shared versioned import)
-set(link_flag "")
-if(APPLE)
-    set(link_flag "-Clink-arg=-Wl,-install_name,@rpath/${versioned}")
-elseif(NOT WIN32)
-    set(link_flag "-Clink-arg=-Wl,-soname,${versioned}")
-endif()
+bandolier_cargo_settings(environment rustc_flags "${versioned}")
 set(built "${static}" "${shared}" "${versioned}" ${import})
 list(REMOVE_DUPLICATES built)
 list(TRANSFORM built PREPEND "${out}/")
-set(name_it "")
-if(NOT versioned STREQUAL shared)
-    set(name_it COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${out}/${shared}" "${out}/${versioned}")
-endif()
 
 # Runs in every build; Cargo decides whether there is anything to do.
 add_custom_target(bandolier_cargo
-    COMMAND "${BANDOLIER_CARGO}" rustc --package bandolier-c --lib ${cargo_flags} -- ${link_flag}
-    ${name_it}
+    COMMAND "${CMAKE_COMMAND}" -E env ${environment}
+            "${BANDOLIER_CARGO}" rustc --package bandolier-c --lib ${cargo_flags} -- ${rustc_flags}
+    COMMAND "${CMAKE_COMMAND}" "-DSHARED=${out}/${shared}" "-DVERSIONED=${out}/${versioned}"
+            -P cmake/name_shared.cmake
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     BYPRODUCTS ${built}
     USES_TERMINAL VERBATIM)
@@ -68,5 +62,5 @@ if(BANDOLIER_EXAMPLES)
     add_executable(cost benches/cost.cpp)
     target_link_libraries(cost PRIVATE bandolier::bandolier)
     add_executable(minimal examples/minimal.c)
-    target_link_libraries(minimal PRIVATE bandolier::shared)
+    target_link_libraries(minimal PRIVATE bandolier::bandolier)
 endif()

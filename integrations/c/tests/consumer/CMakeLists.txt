@@ -20,3 +20,7 @@ foreach(library bandolier shared)
     add_executable(with_${library} "../../examples/${source_in_${LANGUAGE}}")
     target_link_libraries(with_${library} PRIVATE bandolier::${library})
 endforeach()
+
+add_library(plugin MODULE plugin.c)
+set_source_files_properties(plugin.c PROPERTIES LANGUAGE ${LANGUAGE})
+target_link_libraries(plugin PRIVATE bandolier::bandolier)
