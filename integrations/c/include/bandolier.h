@@ -37,7 +37,7 @@
 #include <stdint.h>
 
 // What `bandolier_abi_version` returns in the library that this header came with.
-#define BANDOLIER_ABI_VERSION 2
+#define BANDOLIER_ABI_VERSION 3
 
 // A state: the object has been reclaimed, or the handle never named one.
 #define BANDOLIER_STATE_GONE 0
@@ -367,11 +367,17 @@ typedef struct bandolier_stats {
 // The allocator has been set, or the library has allocated, already.
 #define BANDOLIER_TOO_LATE 27
 
+// An invoke came due in an advance that had no handler for it. The advance is complete.
+#define BANDOLIER_NO_HANDLER 28
+
+// A time is not a number. Only the C++ wrapper, which takes floating-point times, gives this.
+#define BANDOLIER_BAD_TIME 29
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Counts additions to the ABI. A library serves every header with its version or a lower one.
+// Counts additions to the ABI. A library serves every header of its SONAME with its version or a lower one.
 uint32_t bandolier_abi_version(void);
 
 // Has all of the library's memory come from `*allocator`, which is copied, from now on. It must work
@@ -423,8 +429,10 @@ bandolier_status bandolier_view_get_batch(const struct bandolier_view *view,
                                           size_t *found);
 
 // Moves the pool's clock on by `dt_ns`, releases the objects whose lifespans run out, and calls
-// `handler`, which is optional, for each expiry and invoke in deadline order. During a handler the
-// clock reads its deadline, so the outcome does not depend on how time is cut into frames.
+// `handler` for each expiry and invoke in deadline order. During a handler the clock reads its
+// deadline, so the outcome does not depend on how time is cut into frames.
+//
+// `handler` is optional, but an invoke that comes due without one gives `BANDOLIER_NO_HANDLER`.
 bandolier_status bandolier_advance(struct bandolier_pool *pool,
                                    uint64_t dt_ns,
                                    bandolier_handler handler,
@@ -529,7 +537,8 @@ bandolier_status bandolier_trim(struct bandolier_pool *pool,
 
 // Takes up to `capacity` runs off a walk, and sets `*count`. With none left it gives `BANDOLIER_END`
 // and a count of 0. The runs cover what `bandolier_iter_next` would, in its order, and the two calls
-// can be mixed.
+// can be mixed. Their objects are live at this call, so a loop that releases objects ahead of itself
+// should take one run at a time, or ask `bandolier_run_is_live`.
 bandolier_status bandolier_iter_runs(struct bandolier_iter *iter,
                                      struct bandolier_run *runs,
                                      size_t capacity,
@@ -726,5 +735,13 @@ static inline bandolier_handle bandolier_run_handle(const bandolier_run *run, si
 static inline bool bandolier_run_is_live(const bandolier_run *run, size_t i) {
     return (bandolier_read_state(run->states + i) & BANDOLIER_RUN_ENDED) == 0;
 }
+
+#if defined(__SANITIZE_THREAD__)
+#include "bandolier/tsan.h"
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#include "bandolier/tsan.h"
+#endif
+#endif
 
 #endif  /* BANDOLIER_INLINE_H */

@@ -6,6 +6,8 @@
 
 use std::alloc::Layout;
 use std::ffi::c_void;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bandolier::Error;
 use bandolier::host::{self, Table};
@@ -22,6 +24,8 @@ pub(crate) struct Class {
     pub(crate) storage: Storage,
     /// For the leases of each slot. They stay when `trim` takes the objects.
     counters: Table<Counter, 4096>,
+    /// It guards no memory, so its accesses are `Relaxed`. An advance sees each invoke that was set before it.
+    may_have_invokes: AtomicBool,
 }
 
 // SAFETY: the only field that is not `Sync` is the user pointer, which is just handed to callbacks. The
@@ -44,6 +48,7 @@ impl Class {
             options,
             storage: Storage::new(layout),
             counters: Table::default(),
+            may_have_invokes: AtomicBool::new(false),
         })
     }
 
@@ -63,9 +68,20 @@ impl Class {
         self.storage.enter(index)
     }
 
-    /// Whether anybody could tell in which order objects end.
-    pub(crate) fn shows_order(&self) -> bool {
-        self.options.on_release.is_some() || self.options.ready.is_some()
+    /// To be called before an invoke is set or loaded.
+    pub(crate) fn expect_invokes(&self) {
+        // Writing it each time would take the cache line from every other thread.
+        if !self.may_have_invokes.load(Relaxed) {
+            self.may_have_invokes.store(true, Relaxed);
+        }
+    }
+
+    /// Whether an advance with no handler must still take the timers one by one: to find an invoke, or because a
+    /// callback could tell in which order objects end.
+    pub(crate) fn needs_each_timer(&self) -> bool {
+        self.may_have_invokes.load(Relaxed)
+            || self.options.on_release.is_some()
+            || self.options.ready.is_some()
     }
 
     /// Asks for the cache lines that a lease on each of these slots will write.

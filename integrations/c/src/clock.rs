@@ -63,8 +63,10 @@ impl bandolier_due {
 }
 
 /// Moves the pool's clock on by `dt_ns`, releases the objects whose lifespans run out, and calls
-/// `handler`, which is optional, for each expiry and invoke in deadline order. During a handler the
-/// clock reads its deadline, so the outcome does not depend on how time is cut into frames.
+/// `handler` for each expiry and invoke in deadline order. During a handler the clock reads its
+/// deadline, so the outcome does not depend on how time is cut into frames.
+///
+/// `handler` is optional, but an invoke that comes due without one gives `BANDOLIER_NO_HANDLER`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_advance(
     pool: *mut bandolier_pool,
@@ -76,16 +78,16 @@ pub unsafe extern "C" fn bandolier_advance(
     unsafe {
         with_whole(pool, |pool, whole| {
             check_not_nested(pool)?;
-            if handler.is_none() && !whole.class.shows_order() {
+            if handler.is_none() && !whole.class.needs_each_timer() {
                 host::advance(pool, duration(dt_ns));
                 return Ok(());
             }
-            pool.advance_with(duration(dt_ns), |block, due| {
-                if let Some(handler) = handler {
-                    handler(user, block.address(), &bandolier_due::new(due));
-                }
+            let mut has_lost_one = false;
+            pool.advance_with(duration(dt_ns), |block, due| match handler {
+                Some(handler) => handler(user, block.address(), &bandolier_due::new(due)),
+                None => has_lost_one |= due.timer().is_some(),
             });
-            Ok(())
+            ensure(!has_lost_one, BANDOLIER_NO_HANDLER)
         })
     }
 }

@@ -11,10 +11,10 @@
 //!
 //! # Growing the ABI
 //!
-//! Functions, constants and flags are only ever added. A struct that the caller allocates either
-//! starts with `struct_size` or has a fixed size with room to spare. If one of the first kind grows, its
-//! earlier size must still pass. A struct that the library passes to a callback may gain fields at
-//! its end.
+//! Under one SONAME, functions, constants and flags are only ever added. A struct that the caller
+//! allocates either starts with `struct_size` or has a fixed size with room to spare. If one of the first
+//! kind grows, its earlier size must still pass. A struct that the library passes to a callback may gain
+//! fields at its end.
 
 #![expect(non_camel_case_types, reason = "types have the names that C sees")]
 #![expect(clippy::missing_safety_doc, reason = "there is one contract, above")]
@@ -64,9 +64,9 @@ pub use timer::*;
 pub use view::*;
 
 /// What `bandolier_abi_version` returns in the library that this header came with.
-pub const BANDOLIER_ABI_VERSION: u32 = 2;
+pub const BANDOLIER_ABI_VERSION: u32 = 3;
 
-/// Counts additions to the ABI. A library serves every header with its version or a lower one.
+/// Counts additions to the ABI. A library serves every header of its SONAME with its version or a lower one.
 #[unsafe(no_mangle)]
 pub extern "C" fn bandolier_abi_version() -> u32 {
     BANDOLIER_ABI_VERSION

@@ -19,6 +19,10 @@ const _: () = assert!(
 );
 const _: () = assert!(host::PAGE_LEN <= 1024, "the header says where runs end");
 
+/// The most slots in a run of the core. With a wrong value, runs would only be shorter.
+/// cbindgen:ignore
+const CORE_BLOCK: u32 = 64;
+
 /// Objects that lie side by side, and were live when they were handed out. Both pointers are valid
 /// until the view is closed. See also `bandolier_run_handle` and `bandolier_run_is_live`.
 #[repr(C)]
@@ -38,7 +42,8 @@ pub struct bandolier_run {
 
 /// Takes up to `capacity` runs off a walk, and sets `*count`. With none left it gives `BANDOLIER_END`
 /// and a count of 0. The runs cover what `bandolier_iter_next` would, in its order, and the two calls
-/// can be mixed.
+/// can be mixed. Their objects are live at this call, so a loop that releases objects ahead of itself
+/// should take one run at a time, or ask `bandolier_run_is_live`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_iter_runs(
     iter: *mut bandolier_iter,
@@ -46,7 +51,7 @@ pub unsafe extern "C" fn bandolier_iter_runs(
     capacity: usize,
     count: *mut usize,
 ) -> bandolier_status {
-    // SAFETY: the contract, by which `runs` has room for `capacity`. Only those below `len` are read.
+    // SAFETY: the contract, by which `runs` has room for `capacity`.
     guard(|| unsafe {
         let count = Out::required(count)?;
         count.set(0);
@@ -54,19 +59,21 @@ pub unsafe extern "C" fn bandolier_iter_runs(
         ensure(capacity > 0, BANDOLIER_NO_ROOM)?;
         let (storage, mut len) = (walk.storage, 0);
         let room = |first| (storage.chunk_of(first).end - first) as usize;
+        // The core's runs end with each block. They are joined where both objects and words go on.
+        let may_go_on = |end: u32| {
+            end.is_multiple_of(CORE_BLOCK)
+                && !(end as usize).is_multiple_of(host::PAGE_LEN)
+                && storage.chunk_of(end).start != end
+        };
         while len < capacity
-            && let Some(run) = host::next_run(&mut walk.objects, room)
+            && let Some(mut run) = host::next_run(&mut walk.objects, room)
         {
-            // The core's runs have at most 64 slots. They are joined where both objects and words go on.
-            let goes_on = |last: &&mut bandolier_run| {
-                last.first_index + last.count == run.first
-                    && storage.chunk_of(run.first).start != run.first
-                    && !(run.first as usize).is_multiple_of(host::PAGE_LEN)
-            };
-            let last = len.checked_sub(1).map(|last| runs.add(last).as_mut());
-            if let Some(last) = last.filter(goes_on) {
-                last.count += run.len;
-                continue;
+            while may_go_on(run.first + run.len)
+                && let mut ahead = walk.objects.clone()
+                && let Some(next) = host::next_run(&mut ahead, room)
+                && next.first == run.first + run.len
+            {
+                (run.len, walk.objects) = (run.len + next.len, ahead);
             }
             runs.add(len).write(bandolier_run {
                 objects: storage.place(run.first),

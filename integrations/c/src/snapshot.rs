@@ -152,6 +152,7 @@ pub unsafe extern "C" fn bandolier_restore(
             let (snapshot, class) = (required(snapshot)?.as_ref(), &whole.class);
             let mut objects = snapshot.objects_for(class)?;
             check_not_nested(pool)?;
+            class.expect_invokes();
             let _alone = whole.restoring.lock();
             ensure(whole.seats.are_empty(), BANDOLIER_BUSY)?;
             let restore = || host::restore(pool, &snapshot.pool, |block| objects.load(block));
@@ -173,6 +174,7 @@ pub unsafe extern "C" fn bandolier_pool_create_from(
         create(options, pool, |builder, class| {
             let snapshot = required(snapshot)?.as_ref();
             let mut objects = snapshot.objects_for(class)?;
+            class.expect_invokes();
             host::build_from(builder, &snapshot.pool, |block| objects.load(block))
                 .map_err(status_of)
         })

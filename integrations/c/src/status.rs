@@ -63,6 +63,10 @@ pub const BANDOLIER_EMPTY_SNAPSHOT: bandolier_status = 25;
 pub const BANDOLIER_BAD_SNAPSHOT: bandolier_status = 26;
 /// The allocator has been set, or the library has allocated, already.
 pub const BANDOLIER_TOO_LATE: bandolier_status = 27;
+/// An invoke came due in an advance that had no handler for it. The advance is complete.
+pub const BANDOLIER_NO_HANDLER: bandolier_status = 28;
+/// A time is not a number. Only the C++ wrapper, which takes floating-point times, gives this.
+pub const BANDOLIER_BAD_TIME: bandolier_status = 29;
 
 /// Describes any status in English. The string is static, and never NULL.
 #[unsafe(no_mangle)]
@@ -95,6 +99,8 @@ pub extern "C" fn bandolier_status_message(status: bandolier_status) -> *const c
         BANDOLIER_EMPTY_SNAPSHOT => c"nothing has been saved in the snapshot",
         BANDOLIER_BAD_SNAPSHOT => c"the bytes are not a snapshot that this library can read",
         BANDOLIER_TOO_LATE => c"the allocator can be set only once, before the library allocates",
+        BANDOLIER_NO_HANDLER => c"an invoke came due, and the advance had no handler for it",
+        BANDOLIER_BAD_TIME => c"a time is not a number",
         _ => c"unknown status",
     };
     message.as_ptr()

@@ -6,7 +6,7 @@ use crate::block::Block;
 use crate::boundary::{Out, Result, duration, ensure, nanos};
 use crate::handle::parse_handle;
 use crate::id::bandolier_handle;
-use crate::pool::{Pool, bandolier_pool, with_pool};
+use crate::pool::{Pool, bandolier_pool, with_pool, with_whole};
 use crate::status::*;
 
 /// Names one invoke, and never a later one. 0 is null; other values are opaque.
@@ -60,7 +60,8 @@ unsafe fn invoking(
 ) -> bandolier_status {
     // SAFETY: the caller's promise.
     unsafe {
-        with_pool(pool, |pool| {
+        with_whole(pool, |pool, whole| {
+            whole.class.expect_invokes();
             let set = body(pool, parse_handle(handle)?).map_err(status_of)?;
             Out::optional(timer).set(set.to_bits());
             Ok(())

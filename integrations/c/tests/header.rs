@@ -48,7 +48,7 @@ fn csharp_declarations_have_not_drifted() {
         .csharp_class_name("Native")
         .csharp_dll_name("bandolier_c")
         .csharp_dll_name_if(
-            "(UNITY_IOS || UNITY_TVOS || UNITY_WEBGL) && !UNITY_EDITOR",
+            "(UNITY_IOS || UNITY_TVOS || UNITY_VISIONOS || UNITY_WEBGL) && !UNITY_EDITOR",
             "__Internal",
         )
         .generate_csharp_file(&out)
@@ -61,4 +61,21 @@ fn csharp_declarations_have_not_drifted() {
         generated.replace_range(start..=start + len, "void*");
     }
     assert_current("../csharp/Runtime/Native.g.cs", &generated);
+}
+
+/// A call that is not wrapped would give false reports in a host that uses ThreadSanitizer.
+#[test]
+fn each_function_is_annotated_for_thread_sanitizer() {
+    let read = |file| fs::read_to_string(Path::new(ROOT).join(file)).unwrap();
+    let (header, wrappers) = (
+        read("include/bandolier.h"),
+        read("include/bandolier/tsan.h"),
+    );
+    let bare: Vec<_> = (header.lines())
+        .filter_map(|line| line.strip_prefix("bandolier_status ")?.split_once('('))
+        .map(|(name, _)| name)
+        .filter(|name| !wrappers.contains(&format!("\n#define {name} ")))
+        .collect();
+    // These two touch no memory of a pool or a snapshot.
+    assert_eq!(bare, ["bandolier_set_allocator", "bandolier_handle_index"]);
 }

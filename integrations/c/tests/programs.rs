@@ -148,6 +148,12 @@ programs! {
 }
 
 #[test]
+fn cpp_as_it_is_commonly_written() {
+    let program = compile("tests/programs/everyday.cpp", Link::Shared, &["-std=c++20"]);
+    succeed(&mut Command::new(program));
+}
+
+#[test]
 fn cpp_refuses_bad_factories_in_its_own_words() {
     let source = "tests/programs/factories.cpp";
     run(source, Link::Shared);

@@ -12,7 +12,7 @@ namespace Bandolier
 {
     internal static unsafe partial class Native
     {
-#if (UNITY_IOS || UNITY_TVOS || UNITY_WEBGL) && !UNITY_EDITOR
+#if (UNITY_IOS || UNITY_TVOS || UNITY_VISIONOS || UNITY_WEBGL) && !UNITY_EDITOR
         const string __DllName = "__Internal";
 #else
         const string __DllName = "bandolier_c";
@@ -38,7 +38,7 @@ namespace Bandolier
         /// <summary>
         ///  What `bandolier_abi_version` returns in the library that this header came with.
         /// </summary>
-        internal const uint BANDOLIER_ABI_VERSION = 2;
+        internal const uint BANDOLIER_ABI_VERSION = 3;
         /// <summary>
         ///  A `kind` of growth: the default, which is one object at a time.
         /// </summary>
@@ -203,6 +203,14 @@ namespace Bandolier
         ///  The allocator has been set, or the library has allocated, already.
         /// </summary>
         internal const int BANDOLIER_TOO_LATE = 27;
+        /// <summary>
+        ///  An invoke came due in an advance that had no handler for it. The advance is complete.
+        /// </summary>
+        internal const int BANDOLIER_NO_HANDLER = 28;
+        /// <summary>
+        ///  A time is not a number. Only the C++ wrapper, which takes floating-point times, gives this.
+        /// </summary>
+        internal const int BANDOLIER_BAD_TIME = 29;
 
 
 
@@ -259,8 +267,10 @@ namespace Bandolier
 
         /// <summary>
         ///  Moves the pool's clock on by `dt_ns`, releases the objects whose lifespans run out, and calls
-        ///  `handler`, which is optional, for each expiry and invoke in deadline order. During a handler the
-        ///  clock reads its deadline, so the outcome does not depend on how time is cut into frames.
+        ///  `handler` for each expiry and invoke in deadline order. During a handler the clock reads its
+        ///  deadline, so the outcome does not depend on how time is cut into frames.
+        ///
+        ///  `handler` is optional, but an invoke that comes due without one gives `BANDOLIER_NO_HANDLER`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_advance", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_advance(bandolier_pool* pool, ulong dt_ns, void* handler, void* user);
@@ -345,7 +355,7 @@ namespace Bandolier
         internal static extern int bandolier_publish_for(bandolier_lease* lease, ulong lifespan_ns, ulong* handle);
 
         /// <summary>
-        ///  Counts additions to the ABI. A library serves every header with its version or a lower one.
+        ///  Counts additions to the ABI. A library serves every header of its SONAME with its version or a lower one.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_abi_version", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern uint bandolier_abi_version();
@@ -416,7 +426,8 @@ namespace Bandolier
         /// <summary>
         ///  Takes up to `capacity` runs off a walk, and sets `*count`. With none left it gives `BANDOLIER_END`
         ///  and a count of 0. The runs cover what `bandolier_iter_next` would, in its order, and the two calls
-        ///  can be mixed.
+        ///  can be mixed. Their objects are live at this call, so a loop that releases objects ahead of itself
+        ///  should take one run at a time, or ask `bandolier_run_is_live`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_iter_runs", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_iter_runs(bandolier_iter* iter, bandolier_run* runs, nuint capacity, nuint* count);

@@ -18,8 +18,8 @@ inline void look_ahead([[maybe_unused]] const void *object) noexcept {
 #endif
 }
 
-// Hands out the runs of a walk, which it fetches from the library many at a time.
-class RunSource {
+// Hands out the runs of a walk, which it fetches from the library `capacity` at a time.
+template <size_t capacity> class RunSource {
 public:
     RunSource() noexcept = default; // at its end
     explicit RunSource(const bandolier_iter &walk) noexcept : walk_(walk) { fetch(); }
@@ -31,8 +31,6 @@ public:
     }
 
 private:
-    enum : size_t { capacity = 32 };
-
     void fetch() noexcept {
         next_ = 0;
         if (bandolier_iter_runs(&walk_, runs_, capacity, &count_) != BANDOLIER_OK) runs_[0] = {};
@@ -50,19 +48,20 @@ template <class T> struct Entry {
     T &object;
 };
 
-// Walks live objects: for (auto [handle, object] : view). It skips those that end before it gets to
-// them. Closing the view invalidates it.
+// Walks live objects: for (auto [handle, object] : view). It visits those that were live at begin(), or
+// at split() for a part, and still are at their turn. Closing the view invalidates it.
 template <class T> class Iterator {
 public:
     using iterator_category = std::input_iterator_tag;
     using value_type = Entry<T>;
-    using reference = Entry<T>;
+    using reference = const Entry<T>;
     using pointer = void;
     using difference_type = std::ptrdiff_t;
 
     Iterator() noexcept = default; // the end
 
-    Entry<T> operator*() const noexcept { return {{bandolier_run_handle(&run_, at_)}, *object()}; }
+    // It is const so that `auto &` binds to it. The object is not.
+    const Entry<T> operator*() const noexcept { return {{bandolier_run_handle(&run_, at_)}, *object()}; }
     Iterator &operator++() noexcept {
         detail::look_ahead(object());
         if (++at_ < run_.count && bandolier_run_is_live(&run_, at_)) return *this;
@@ -100,13 +99,13 @@ private:
         }
     }
 
-    detail::RunSource source_;
+    detail::RunSource<32> source_;
     bandolier_run run_{};
     // It is all that a step changes. An iterator stays in memory, where several fields would slow a loop.
     size_t at_ = 0;
 };
 
-// Objects that lie side by side, as an array. They were live a moment before it was handed out, and
+// Objects that lie side by side, as an array. They were live when it was handed out, and
 // it is valid until its view is closed.
 template <class T> class Run {
 public:
@@ -129,13 +128,13 @@ template <class T> class RunIterator {
 public:
     using iterator_category = std::input_iterator_tag;
     using value_type = Run<T>;
-    using reference = Run<T>;
+    using reference = const Run<T>;
     using pointer = void;
     using difference_type = std::ptrdiff_t;
 
     RunIterator() noexcept = default; // the end
 
-    Run<T> operator*() const noexcept { return Run<T>(source_.run()); }
+    const Run<T> operator*() const noexcept { return Run<T>(source_.run()); }
     RunIterator &operator++() noexcept {
         source_.step();
         return *this;
@@ -151,7 +150,8 @@ public:
 private:
     template <class> friend class Runs;
     explicit RunIterator(const bandolier_iter &walk) noexcept : source_(walk) {}
-    detail::RunSource source_;
+    // A run that was fetched early could hold objects that the loop has released since.
+    detail::RunSource<1> source_;
 };
 
 // for (auto run : view.runs()) for (T &object : run): loops that the compiler can vectorise.

@@ -40,9 +40,9 @@ public:
         detail::succeeded(bandolier_publish(&raw_, &out.bits));
         return out;
     }
-    Handle<T> publish_for(Duration lifespan) {
+    Handle<T> publish_for(AnyDuration lifespan) {
         Handle<T> out;
-        detail::succeeded(bandolier_publish_for(&raw_, detail::to_ns(lifespan), &out.bits));
+        detail::succeeded(bandolier_publish_for(&raw_, lifespan.ns(), &out.bits));
         return out;
     }
 

@@ -78,17 +78,17 @@ public:
         thrown_.succeeded(bandolier_acquire(raw_, &lease.raw_));
         return lease;
     }
-    // Acquires, calls init(T &), and publishes.
-    template <class Init> Handle<T> spawn(Init &&init) {
+    // Acquires, sets the object up, and publishes. `init` is a function of T &, or a value to assign.
+    template <class Init = T> Handle<T> spawn(Init &&init) {
         Lease<T> lease = acquire();
         if (!lease) return {};
-        std::forward<Init>(init)(*lease);
+        set_up(*lease, std::forward<Init>(init));
         return lease.publish();
     }
-    template <class Init> Handle<T> spawn_for(Duration lifespan, Init &&init) {
+    template <class Init = T> Handle<T> spawn_for(AnyDuration lifespan, Init &&init) {
         Lease<T> lease = acquire();
         if (!lease) return {};
-        std::forward<Init>(init)(*lease);
+        set_up(*lease, std::forward<Init>(init));
         return lease.publish_for(lifespan);
     }
     // Spawns copies of `values`, and returns how many: fewer than `count` only if the pool is exhausted.
@@ -102,7 +102,7 @@ public:
         for (bool goes_on = true; goes_on && done < count;) {
             const size_t asked = count - done < batch ? count - done : batch;
             uint64_t times[batch];
-            for (size_t i = 0; lifespans && i < asked; i++) times[i] = detail::to_ns(lifespans[done + i]);
+            for (size_t i = 0; lifespans && i < asked; i++) times[i] = AnyDuration(lifespans[done + i]).ns();
             size_t spawned = 0;
             goes_on = thrown_.succeeded(bandolier_spawn_batch(raw_, values + done, asked, lifespans ? times : nullptr,
                                                               handles ? detail::bits_of(handles + done) : nullptr,
@@ -126,8 +126,8 @@ public:
         return view;
     }
 
-    bool release_after(Handle<T> handle, Duration delay) {
-        return detail::succeeded(bandolier_release_after(raw_, handle.bits, detail::to_ns(delay)));
+    bool release_after(Handle<T> handle, AnyDuration delay) {
+        return detail::succeeded(bandolier_release_after(raw_, handle.bits, delay.ns()));
     }
     bool cancel_release(Handle<T> handle) {
         return detail::succeeded(bandolier_cancel_release(raw_, handle.bits));
@@ -139,16 +139,16 @@ public:
     }
 
     // These three give a null TimerId if the object is not live.
-    TimerId invoke(Handle<T> handle, Duration delay, Event event) {
-        return {get<uint64_t>(bandolier_invoke, handle.bits, detail::to_ns(delay), bits(event))};
+    TimerId invoke(Handle<T> handle, AnyDuration delay, Event event) {
+        return {get<uint64_t>(bandolier_invoke, handle.bits, delay.ns(), bits(event))};
     }
-    TimerId invoke_repeating(Handle<T> handle, Duration first, Duration period, Event event) {
-        return {get<uint64_t>(bandolier_invoke_repeating, handle.bits, detail::to_ns(first),
-                              detail::to_ns(period), bits(event))};
+    TimerId invoke_repeating(Handle<T> handle, AnyDuration first, AnyDuration period, Event event) {
+        return {get<uint64_t>(bandolier_invoke_repeating, handle.bits, first.ns(),
+                              period.ns(), bits(event))};
     }
-    TimerId invoke_coalescing(Handle<T> handle, Duration first, Duration period, Event event) {
-        return {get<uint64_t>(bandolier_invoke_coalescing, handle.bits, detail::to_ns(first),
-                              detail::to_ns(period), bits(event))};
+    TimerId invoke_coalescing(Handle<T> handle, AnyDuration first, AnyDuration period, Event event) {
+        return {get<uint64_t>(bandolier_invoke_coalescing, handle.bits, first.ns(),
+                              period.ns(), bits(event))};
     }
     // Without an event, these two cover all of the object's invokes.
     size_t cancel_invoke(Handle<T> handle, std::optional<Event> event = {}) {
@@ -162,8 +162,8 @@ public:
     bool cancel_timer(TimerId id) { return detail::succeeded(bandolier_cancel_timer(raw_, id.bits)); }
     bool pause_timer(TimerId id) { return detail::succeeded(bandolier_pause_timer(raw_, id.bits)); }
     bool resume_timer(TimerId id) { return detail::succeeded(bandolier_resume_timer(raw_, id.bits)); }
-    bool restart_timer(TimerId id, Duration delay) {
-        return detail::succeeded(bandolier_restart_timer(raw_, id.bits, detail::to_ns(delay)));
+    bool restart_timer(TimerId id, AnyDuration delay) {
+        return detail::succeeded(bandolier_restart_timer(raw_, id.bits, delay.ns()));
     }
     bool is_paused(TimerId id) const { return get<bool>(bandolier_time_left, id.bits, nullptr); }
     std::optional<Duration> time_left(TimerId id) const {
@@ -178,12 +178,13 @@ public:
         if (!detail::succeeded(bandolier_next_deadline(raw_, &at))) return std::nullopt;
         return detail::from_ns(at);
     }
-    void advance(Duration dt) {
-        detail::succeeded(bandolier_advance(raw_, detail::to_ns(dt), nullptr, nullptr));
+    // For a pool with lifespans alone. If an invoke comes due, it throws at the end of the advance.
+    void advance(AnyDuration dt) {
+        detail::succeeded(bandolier_advance(raw_, dt.ns(), nullptr, nullptr));
     }
     // Calls handler(T &, const Due<T, Event> &) for each timer. If it throws, the other timers are
     // still delivered, and the first exception is rethrown at the end.
-    template <class Handler> void advance(Duration dt, Handler &&handler) {
+    template <class Handler> void advance(AnyDuration dt, Handler &&handler) {
         std::exception_ptr first;
         auto deliver = [&](void *object, const bandolier_due &raw) noexcept {
             const Due<T, Event> due = typed(raw);
@@ -193,24 +194,24 @@ public:
         auto trampoline = [](void *user, void *object, const bandolier_due *due) noexcept {
             (*static_cast<decltype(deliver) *>(user))(object, *due);
         };
-        detail::succeeded(bandolier_advance(raw_, detail::to_ns(dt), trampoline, &deliver));
+        detail::succeeded(bandolier_advance(raw_, dt.ns(), trampoline, &deliver));
         if (first) std::rethrow_exception(first);
     }
 
     // Writes up to `capacity` timers to `fired`, and returns how many. While that is `capacity`, call it
     // again with a `dt` of zero. `view`, an open one of this pool, keeps their objects.
-    size_t advance_into(const View<T> &view, Duration dt, Fired<T, Event> *fired, size_t capacity) {
+    size_t advance_into(const View<T> &view, AnyDuration dt, Fired<T, Event> *fired, size_t capacity) {
         if (!view.raw_.open) detail::raise_error(Error(BANDOLIER_NOT_OPEN));
         size_t done = 0, asked = 0, written = 0;
         do {
             bandolier_fired raw[batch];
             asked = capacity - done < batch ? capacity - done : batch;
-            written = get<size_t>(bandolier_advance_into, done ? 0 : detail::to_ns(dt), raw, asked);
+            written = get<size_t>(bandolier_advance_into, done ? 0 : dt.ns(), raw, asked);
             for (size_t i = 0; i < written; i++) fired[done++] = {typed(raw[i]), static_cast<T *>(raw[i].object)};
         } while (written == asked && done < capacity);
         return done;
     }
-    size_t advance_into(const View<T> &&, Duration, Fired<T, Event> *, size_t) = delete;
+    size_t advance_into(const View<T> &&, AnyDuration, Fired<T, Event> *, size_t) = delete;
 
     template <class Same = T> void save(Snapshot<Same> &snapshot) const {
         static_assert(std::is_same_v<Same, T>, "the snapshot is for another type of object");
@@ -223,7 +224,7 @@ public:
 
     size_t collect() { return get<size_t>(bandolier_collect); }
     size_t collect_objects(size_t most) { return get<size_t>(bandolier_collect_objects, most); }
-    size_t collect_for(Duration real) { return get<size_t>(bandolier_collect_for, detail::to_ns(real)); }
+    size_t collect_for(AnyDuration real) { return get<size_t>(bandolier_collect_for, real.ns()); }
     size_t release_all() { return get<size_t>(bandolier_release_all); }
     size_t trim(size_t keep) { return get<size_t>(bandolier_trim, keep); }
     void set_growth(Growth growth) { detail::succeeded(bandolier_set_growth(raw_, growth.raw)); }
@@ -254,6 +255,17 @@ private:
             return [owned = std::move(create)](void *memory) { ::new (memory) T(owned()); };
         } else {
             return [](void *) {};
+        }
+    }
+
+    template <class Init> static void set_up(T &object, Init &&init) {
+        // The first test keeps a value of a callable T from being called.
+        if constexpr (std::conjunction_v<std::negation<std::is_same<std::decay_t<Init>, T>>,
+                                         std::is_invocable<Init, T &>>) {
+            std::forward<Init>(init)(object);
+        } else {
+            static_assert(std::is_assignable_v<T &, Init>, "a spawn takes a function of T &, or a value to assign");
+            object = std::forward<Init>(init);
         }
     }
 

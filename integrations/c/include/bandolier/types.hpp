@@ -1,31 +1,18 @@
-// Handles, times and settings. Part of bandolier.hpp.
+// Handles and settings. Part of bandolier.hpp.
 
 #ifndef BANDOLIER_TYPES_HPP
 #define BANDOLIER_TYPES_HPP
 
-#include "error.hpp"
+#include "time.hpp"
 
-#include <chrono>
 #include <functional>
 #include <optional>
 
 namespace bandolier {
 
-// Time on a pool's clock. A negative duration counts as zero, and Duration::max() never runs out.
-using Duration = std::chrono::nanoseconds;
 using Stats = bandolier_stats;
 
 namespace detail {
-
-inline uint64_t to_ns(Duration time) noexcept {
-    if (time == (Duration::max)()) return BANDOLIER_NEVER;
-    return time.count() < 0 ? 0 : static_cast<uint64_t>(time.count());
-}
-
-inline Duration from_ns(uint64_t ns) noexcept {
-    constexpr auto longest = static_cast<uint64_t>((Duration::max)().count());
-    return Duration(static_cast<Duration::rep>(ns < longest ? ns : longest));
-}
 
 // Opaque bits, with a tag so that different kinds cannot be mixed up. The default value is null.
 template <class Tag> struct Id {
@@ -100,16 +87,17 @@ template <class T, class Event> struct Fired : Due<T, Event> {
     T *object;
 };
 
-// See bandolier_options. Hooks may run on several threads at once.
+// See bandolier_options. Hooks may run on several threads at once. Each member has an initialiser, so
+// that {.max = 9} draws no warning about the others.
 template <class T> struct Options {
     size_t prewarm = 0;
     size_t max = 0; // no limit
-    Growth growth;
+    Growth growth{};
     bool manual_reclaim = false;
-    std::optional<uint32_t> salt;
-    std::function<void(T &)> on_acquire;
-    std::function<void(T &, const End<T> &)> on_release;
-    std::function<bool(T &)> ready;
+    std::optional<uint32_t> salt{};
+    std::function<void(T &)> on_acquire{};
+    std::function<void(T &, const End<T> &)> on_release{};
+    std::function<bool(T &)> ready{};
     bool deterministic = false; // see BANDOLIER_DETERMINISTIC; without a salt, that is 0
 };
 

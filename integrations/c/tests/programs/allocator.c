@@ -40,6 +40,8 @@ static void it_is_set_once(void) {
     CHECK(bandolier_total_allocated_bytes() == 0);
 }
 
+static void ignore(void *user, void *object, const bandolier_due *due) { (void)user, (void)object, (void)due; }
+
 static void frame(bandolier_pool *pool) {
     bandolier_view view;
     for (uint64_t i = 0; i < 50; i++) {
@@ -49,7 +51,7 @@ static void frame(bandolier_pool *pool) {
     }
     OK(bandolier_pin(pool, &view));
     OK(bandolier_unpin(&view));
-    OK(bandolier_advance(pool, 16 * MS, NULL, NULL));
+    OK(bandolier_advance(pool, 16 * MS, ignore, NULL));
     OK(bandolier_collect(pool, NULL));
 }
 
@@ -120,7 +122,7 @@ static void a_refusal_is_a_status_and_loses_nothing(void) {
             CHECK(stats_of(pool).live == live);
         }
         heap.left = -1;
-        OK(bandolier_advance(pool, MS, NULL, NULL));
+        OK(bandolier_advance(pool, MS, ignore, NULL));
         CHECK(stats_of(pool).live == 0);
         if (snapshot) OK(bandolier_snapshot_destroy(snapshot));
         OK(bandolier_pool_destroy(pool));

@@ -252,8 +252,8 @@ static void copies_of_a_closed_view(void) {
 static void each_status_has_its_own_message(void) {
     const char *unknown = bandolier_status_message(-1);
     CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_PANIC + 1)) == 0);
-    CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_TOO_LATE + 1)) == 0);
-    for (bandolier_status a = BANDOLIER_OK; a <= BANDOLIER_TOO_LATE; a++) {
+    CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_BAD_TIME + 1)) == 0);
+    for (bandolier_status a = BANDOLIER_OK; a <= BANDOLIER_BAD_TIME; a++) {
         if (a == BANDOLIER_PANIC + 1) continue;
         for (bandolier_status b = -1; b < a; b++) {
             CHECK(strcmp(bandolier_status_message(a), bandolier_status_message(b)) != 0);

@@ -205,9 +205,44 @@ static void a_restore_waits_for_its_like_and_is_refused_during_a_collection() {
     for (size_t i = 0; i < 64; i++) CHECK(*view.get(handles[i]) == int(i));
 }
 
+// Each visit releases an object that lies ahead, and spawns one into a gap.
+template <class Loop> static void visits_what_was_live_at_its_start_and_still_is(Loop loop) {
+    Pool<int> pool;
+    std::vector<Handle<int>> handles;
+    for (int i = 0; i < 4000; i++) handles.push_back(pool.spawn(i));
+    for (size_t i = 1; i < 4000; i += 2) pool.release(handles[i]);
+    pool.collect();
+
+    const auto view = pool.pin();
+    int next = 0;
+    loop(view, [&](int number) {
+        CHECK(number == next && pool.release(handles[size_t(next + 2)]) && pool.spawn(-1) && pool.spawn(-1));
+        // A later pass sees the new ones, while this one is open.
+        if (next == 400) CHECK(std::distance(view.begin(), view.end()) == 2101);
+        next += 4;
+    });
+    CHECK(next == 4000);
+}
+
+static void every_kind_of_pass_is_exact() {
+    visits_what_was_live_at_its_start_and_still_is([](const View<int> &view, auto visit) {
+        for (auto entry : view) visit(entry.object);
+    });
+    visits_what_was_live_at_its_start_and_still_is([](const View<int> &view, auto visit) {
+        for (auto run : view.runs()) for (int number : run) visit(number);
+    });
+    visits_what_was_live_at_its_start_and_still_is([](const View<int> &view, auto visit) {
+        for (const auto &part : view.split(3)) for (auto entry : part) visit(entry.object);
+    });
+    visits_what_was_live_at_its_start_and_still_is([](const View<int> &view, auto visit) {
+        for (const auto &part : view.split(3)) for (auto run : part.runs()) for (int number : run) visit(number);
+    });
+}
+
 int main() {
     a_loop_skips_what_ends_before_it_gets_there();
     runs_and_loops_agree_where_there_are_many_gaps();
+    every_kind_of_pass_is_exact();
     a_batch_stops_at_the_limit_and_timers_fill_a_buffer();
     snapshots_roll_back_and_travel_as_bytes();
     each_thread_gets_its_own_constructors_exception();

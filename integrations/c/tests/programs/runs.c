@@ -61,7 +61,7 @@ static void any_size_with_any_gaps(size_t size, size_t align, size_t count, size
         OK(bandolier_pin(pool, &view));
         OK(bandolier_view_iter(&view, parts));
         CHECK(count_runs(parts, stride, 64) <= most_runs || round > 0);
-        count_runs(parts, stride, 1);
+        CHECK(count_runs(parts, stride, 1) == count_runs(parts, stride, 64));
         OK(bandolier_view_split(&view, parts, 3));
         bandolier_iter_next(&parts[1], NULL, NULL); // the two kinds of step can be mixed
         for (int i = 0; i < 3; i++) count_runs(&parts[i], stride, 2);
@@ -139,6 +139,30 @@ static void a_walk_does_not_meet_what_is_spawned_ahead_of_it(void) {
     OK(bandolier_pool_destroy(pool));
 }
 
+// Each visit releases an object that lies ahead, and spawns one into a gap that lies ahead too.
+static void parts_and_runs_visit_what_was_live_at_the_split_and_still_is(void) {
+    bandolier_pool *pool = filled(8, 8, COUNT);
+    for (size_t i = 1; i < COUNT; i += 2) OK(bandolier_release(pool, handles[i]));
+    OK(bandolier_collect(pool, NULL));
+    bandolier_view view;
+    bandolier_iter parts[3];
+    bandolier_run run;
+    size_t count, next = 0;
+    OK(bandolier_pin(pool, &view));
+    OK(bandolier_view_split(&view, parts, 3));
+    for (int i = 0; i < 1000; i++) spawn(pool, 0);
+    for (int part = 0; part < 3; part++) {
+        for (; bandolier_iter_runs(&parts[part], &run, 1, &count) == BANDOLIER_OK; next += 4) {
+            CHECK(next < COUNT && run.count == 1 && bandolier_run_handle(&run, 0) == handles[next]);
+            OK(bandolier_release(pool, handles[next + 2]));
+            spawn(pool, 0);
+        }
+    }
+    CHECK(next == COUNT);
+    OK(bandolier_unpin(&view));
+    OK(bandolier_pool_destroy(pool));
+}
+
 int main(void) {
     any_size_with_any_gaps(1, 1, COUNT, 13);
     any_size_with_any_gaps(3, 1, COUNT, 13);
@@ -148,6 +172,7 @@ int main(void) {
     any_size_with_any_gaps(200000, 64, 70, 70);
     a_run_shows_what_has_ended_since();
     a_walk_does_not_meet_what_is_spawned_ahead_of_it();
+    parts_and_runs_visit_what_was_live_at_the_split_and_still_is();
     trim_frees_what_has_no_object_left(512, COUNT);
     trim_frees_what_has_no_object_left(200000, 20);
 }

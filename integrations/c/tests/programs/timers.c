@@ -107,10 +107,40 @@ static void a_panic_stops_at_the_boundary(bandolier_pool *pool, bandolier_handle
     CHECK(log.count == 1 && log.dues[0].event == 42 && log.dues[0].at_ns == 11 * MS);
 }
 
+static void an_invoke_with_no_handler_is_reported(bandolier_pool *pool, bandolier_handle it) {
+    bandolier_snapshot *snapshot;
+    bandolier_pool *pools[3] = {pool};
+    bandolier_options options = numbers(0);
+    options.flags = BANDOLIER_DETERMINISTIC;
+    bandolier_pool *saved = create(options);
+    const bandolier_handle its[2] = {it, spawn(saved, 42)};
+    for (int i = 0; i < 2; i++) {
+        OK(bandolier_invoke(i ? saved : pool, its[i], 20 * MS, 0, NULL));
+        OK(bandolier_release_after(i ? saved : pool, its[i], 30 * MS));
+    }
+    // The other two pools get their invoke from a snapshot.
+    OK(bandolier_snapshot_create(&snapshot));
+    OK(bandolier_save(saved, snapshot));
+    OK(bandolier_pool_create_from(&options, snapshot, &pools[1]));
+    OK(bandolier_restore(pools[2] = create(options), snapshot));
+
+    for (int i = 0; i < 3; i++) {
+        uint64_t now;
+        OK(bandolier_advance(pools[i], 10 * MS, NULL, NULL));
+        GIVES(BANDOLIER_NO_HANDLER, bandolier_advance(pools[i], 30 * MS, NULL, NULL));
+        OK(bandolier_now(pools[i], &now));
+        CHECK(now == 40 * MS && stats_of(pools[i]).live == 0);
+        OK(bandolier_advance(pools[i], MS, NULL, NULL));
+        OK(bandolier_pool_destroy(i ? pools[i] : saved));
+    }
+    OK(bandolier_snapshot_destroy(snapshot));
+}
+
 int main(void) {
     void (*tests[])(bandolier_pool *, bandolier_handle) = {
         invokes_and_expiry_arrive_in_order, lifespans, cancelling, pausing_and_coalescing,
         a_panic_stops_at_the_boundary,
+        an_invoke_with_no_handler_is_reported,
     };
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
         bandolier_pool *pool = create(numbers(0));
