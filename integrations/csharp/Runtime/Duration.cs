@@ -25,13 +25,17 @@ namespace Bandolier
         /// <summary>The time in seconds.</summary>
         public double Seconds => Nanoseconds / 1e9;
 
-        /// <summary>Rounds to the nanosecond.</summary>
+        /// <summary>Rounds up to the nanosecond, so that n steps of <c>1.0 / n</c> are never short of a second.</summary>
         /// <exception cref="ArgumentException">It is not a number.</exception>
-        public static Duration FromSeconds(double seconds) => Rounded(seconds * 1e9, 1);
+        public static Duration FromSeconds(double seconds) => RoundedUp(seconds * 1e9);
 
-        /// <summary>Rounds to the microsecond, so that forty times <c>0.05f</c> is exactly <c>2f</c>.</summary>
+        /// <summary>
+        /// Takes the float for a fraction with a denominator up to 1,000 if it is that near one, as <c>0.05f</c> and
+        /// <c>1f / 144</c> are, and rounds that up to the nanosecond. Any other is rounded to the microsecond.
+        /// </summary>
         /// <exception cref="ArgumentException">It is not a number.</exception>
-        public static Duration FromSeconds(float seconds) => Rounded(seconds * 1e6, 1000);
+        public static Duration FromSeconds(float seconds) =>
+            RoundedUp(seconds is > 0 and < 1e10f ? MeantNanoseconds(seconds) : seconds * 1e9);
 
         /// <summary>The same time.</summary>
         public static Duration FromTimeSpan(TimeSpan time) => Scaled((ulong)Math.Max(time.Ticks, 0), 100);
@@ -86,13 +90,44 @@ namespace Bandolier
         /// <inheritdoc/>
         public override string ToString() => this == Never ? "never" : Seconds.ToString(CultureInfo.InvariantCulture) + " s";
 
-        private static Duration Rounded(double units, ulong nanosecondsEach)
+        private static Duration RoundedUp(double nanoseconds)
         {
-            if (double.IsNaN(units))
+            if (double.IsNaN(nanoseconds))
             {
                 throw new ArgumentException("A time is not a number.");
             }
-            return units >= long.MaxValue ? Never : Scaled((ulong)(long)Math.Round(Math.Max(units, 0)), nanosecondsEach);
+            if (nanoseconds is <= 0 or >= long.MaxValue)
+            {
+                return nanoseconds > 0 ? Never : Zero;
+            }
+            long whole = (long)nanoseconds;
+            // What is over a whole number may be only the error of the arithmetic that led here.
+            return new((ulong)(nanoseconds - whole > 1e-3 + (nanoseconds * 4e-16) ? whole + 1 : whole));
+        }
+
+        /// <summary>
+        /// A float is off by whole nanoseconds from the time that was meant. This looks for that time among the
+        /// convergents of its continued fraction.
+        /// </summary>
+        private static double MeantNanoseconds(double seconds)
+        {
+            const double FloatPrecision = 1.0 / (1 << 23);
+            double top = 1, bottom = 0, lastTop = 0, lastBottom = 1;
+            for (double rest = seconds; ;)
+            {
+                double whole = Math.Floor(rest);
+                (top, lastTop) = ((whole * top) + lastTop, top);
+                (bottom, lastBottom) = ((whole * bottom) + lastBottom, bottom);
+                if (bottom > 1000)
+                {
+                    return Math.Floor((seconds * 1e6) + 0.5) * 1e3;
+                }
+                if (Math.Abs((seconds * bottom) - top) <= seconds * FloatPrecision * bottom)
+                {
+                    return top * 1e9 / bottom;
+                }
+                rest = 1 / (rest - whole);
+            }
         }
 
         private static Duration Scaled(ulong units, ulong nanosecondsEach) =>

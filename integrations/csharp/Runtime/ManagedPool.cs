@@ -3,36 +3,47 @@ using System;
 using System.Collections.Concurrent;
 using System.Collections.Generic;
 using System.Diagnostics.CodeAnalysis;
-using System.Runtime.ExceptionServices;
 using System.Threading;
 
 namespace Bandolier
 {
     /// <summary>A pool of objects such as GameObjects, with the callbacks of Unity's <c>ObjectPool</c>, handles and timers.</summary>
     /// <remarks>
-    /// Any thread may release an object or set a timer. The members that are declared here, and
+    /// <para>
+    /// Any thread may release an object, ask for its handle or set a timer. The other members that are declared here, and
     /// <see cref="PoolBase{T}.Dispose"/>, belong to the pool's own thread: the first to call one of them. They throw
     /// <see cref="InvalidOperationException"/> on any other. So every callback runs on that thread: at once for a release
     /// there, and otherwise in the next <see cref="Get(out T)"/> or <see cref="Update"/>.
     /// If a callback throws, its object is destroyed and the caller gets the exception.
+    /// </para>
+    /// <para>
+    /// An object that <c>Equals(null)</c>, as one does that Unity has destroyed, leaves the pool when it is noticed. No
+    /// callback or handler gets it.
+    /// </para>
     /// </remarks>
     public sealed class ManagedPool<T> : PoolBase<T>
         where T : class
     {
-        private readonly Func<T> create;
-        private readonly Action<T>? onGet, onRelease, onDestroy;
-        private readonly int maxSize;
+        /// <summary>How many objects one short search for destroyed ones looks at.</summary>
+        private const int SweepLength = 64;
 
-        /// <summary>Objects belong to a slot only while they are in use, so the one that is reused is the warmest.</summary>
-        private readonly Stack<T> inactive = new();
-        private readonly List<(Handle<T> Handle, T? Target)> slots = new();
+        private readonly Stock<T> stock;
+        private readonly Action<T>? onGet, onRelease;
+        private readonly int maxActive;
+
+        /// <summary>The objects that are in use, by their handles' indices.</summary>
+        private readonly List<Member<T>?> slots = new();
         private readonly ConcurrentQueue<Handle<T>> releasedElsewhere = new();
 
         private Thread? owner;
-        private int active;
+        private int active, swept;
 
-        /// <summary>How many callbacks and handlers are running.</summary>
+        /// <summary>How many calls that can run the user's code are in progress.</summary>
         private int depth;
+
+        /// <summary>Whether all slots have been searched for destroyed objects since the last update.</summary>
+        private bool hasSweptAll;
+        private volatile bool isEnding;
 
         /// <summary>Creates a pool, on any thread. It creates no object.</summary>
         /// <param name="createFunc">Makes an object when none is inactive.</param>
@@ -51,9 +62,9 @@ namespace Bandolier
             int maxActive = 0)
             : base(0, NotNegative(maxActive, nameof(maxActive)), default)
         {
-            create = createFunc ?? throw new ArgumentNullException(nameof(createFunc));
-            (onGet, onRelease, onDestroy) = (actionOnGet, actionOnRelease, actionOnDestroy);
-            this.maxSize = NotNegative(maxSize, nameof(maxSize));
+            stock = new Stock<T>(
+                createFunc ?? throw new ArgumentNullException(nameof(createFunc)), actionOnDestroy, NotNegative(maxSize, nameof(maxSize)));
+            (onGet, onRelease, this.maxActive) = (actionOnGet, actionOnRelease, maxActive);
         }
 
         /// <summary>The objects that exist.</summary>
@@ -63,15 +74,26 @@ namespace Bandolier
         public int CountActive => Own().active;
 
         /// <summary>The objects that wait to be reused.</summary>
-        public int CountInactive => Own().inactive.Count;
+        public int CountInactive => Own().stock.CountInactive;
 
-        /// <summary>Creates objects until this many exist, or <c>maxSize</c> are inactive.</summary>
+        /// <summary>Creates objects until this many or <c>maxActive</c> exist, or <c>maxSize</c> are inactive.</summary>
         public void Prewarm(int count)
         {
-            while (CountAll < NotNegative(count, nameof(count)) && inactive.Count < maxSize)
+            using Scope scope = Begin();
+            int wanted = Math.Min(NotNegative(count, nameof(count)), maxActive == 0 ? count : maxActive);
+            SweepSlots(slots.Count);
+            stock.Sweep(int.MaxValue);
+            while (CountAll < wanted && stock.HasRoom && !isEnding)
             {
-                inactive.Push(Create());
+                stock.AddInactive();
             }
+        }
+
+        /// <summary>Starts a use of an object, as in Unity. It gives null if the pool is exhausted.</summary>
+        public T? Get()
+        {
+            Start(null, out T? target);
+            return target;
         }
 
         /// <summary>Starts a use of an object. If the pool is exhausted, the handle and the object are null.</summary>
@@ -80,10 +102,26 @@ namespace Bandolier
         /// <summary>The same, for a use that ends by itself after a time.</summary>
         public Handle<T> Get(Duration lifespan, out T? target) => Start(lifespan, out target);
 
+        /// <summary>
+        /// The handle of an object's present use, from <c>actionOnGet</c> on. It is null if the object is inactive, or
+        /// not this pool's.
+        /// </summary>
+        public Handle<T> HandleOf(T? element) => CheckOpen().stock.HandleOf(element);
+
+        /// <summary>
+        /// Ends an object's present use, as in Unity. It gives false if there is none. Unlike a handle, a reference that is
+        /// kept too long ends a later use.
+        /// </summary>
+        public bool Release(T? element) => Release(HandleOf(element));
+
+        /// <inheritdoc cref="PoolBase{T}.Release"/>
+        /// <remarks>It is declared again, or else a <c>ManagedPool&lt;object&gt;</c> would take a handle for an element.</remarks>
+        public new bool Release(Handle<T> handle) => base.Release(handle);
+
         /// <summary>Finds the object that a handle names, if it is in use.</summary>
         public bool TryFind(Handle<T> handle, [NotNullWhen(true)] out T? target)
         {
-            target = Own().IsLive(handle) ? TargetOf(handle) : null;
+            target = Own().IsLive(handle) && MemberOf(handle) is Member<T> member && !DropIfDestroyed(member) ? member.Target : null;
             return target != null;
         }
 
@@ -91,79 +129,87 @@ namespace Bandolier
         /// <param name="step">The frame's time.</param>
         /// <param name="handler">
         /// Gets each invoke and expiry, in the order of their deadlines and with the clock at each. It sees an expired
-        /// object before <c>actionOnRelease</c> does. After an exception, the next update covers the rest of this step.
+        /// object before <c>actionOnRelease</c> does. If it or a callback throws, the update is still completed, and then
+        /// the first exception is rethrown.
         /// </param>
-        /// <exception cref="InvalidOperationException">It is called from a callback or a handler of this pool.</exception>
+        /// <exception cref="InvalidOperationException">
+        /// It is called from a callback or a handler of this pool. Or an invoke came due with no handler, and the update
+        /// is complete.
+        /// </exception>
         public void Update(Duration step, Action<T, Due<T>>? handler = null)
         {
-            Own().CheckNotInCallback();
-            // The step is handed over before any callback runs, so an exception cannot lose it.
-            while (FireNext(ref step, out Due<T> due))
+            if (Own().depth > 0)
             {
-                Deliver(due, handler);
+                throw new InvalidOperationException("A pool cannot be updated from its own callback or handler.");
             }
-            TakeInReleased();
+            using Scope scope = Begin();
+            FirstException first = default;
+            while (!isEnding && FireNext(ref step, out Due<T> due))
+            {
+                Deliver(due, handler, ref first);
+            }
+            TakeInReleased(ref first);
+            SweepSlots(SweepLength);
+            stock.Sweep(SweepLength);
+            hasSweptAll = false;
             CollectSlots();
+            first.Rethrow();
         }
 
         /// <summary>Destroys the inactive objects.</summary>
         public void Clear()
         {
-            while (Own().inactive.TryPop(out T? target))
-            {
-                Call(onDestroy, target);
-            }
+            using Scope scope = Begin();
+            FirstException first = default;
+            stock.Clear(ref first);
+            first.Rethrow();
         }
 
         private protected override void Released(Handle<T> handle)
         {
-            if (Volatile.Read(ref owner) == Thread.CurrentThread)
-            {
-                Finish(Vacate(handle));
-            }
-            else
+            if (Volatile.Read(ref owner) != Thread.CurrentThread)
             {
                 releasedElsewhere.Enqueue(handle);
+                return;
+            }
+            using Scope scope = Begin();
+            FirstException first = default;
+            Finish(Vacate(MemberOf(handle)), ref first);
+            first.Rethrow();
+        }
+
+        private protected override void End()
+        {
+            if (!isEnding && Link.Gate.IsOpen)
+            {
+                // The pool goes when the outermost scope ends, so a callback or a handler may dispose of it.
+                using Scope scope = Begin();
+                isEnding = true;
             }
         }
 
-        private protected override void CheckCanDispose() => Own().CheckNotInCallback();
-
-        /// <summary>Ends every use and destroys every object, whatever the callbacks throw.</summary>
-        private protected override void Disposed()
+        /// <summary>Ends every use and destroys every object, whatever the callbacks throw. They can still call the pool.</summary>
+        private void Close()
         {
-            ExceptionDispatchInfo? first = null;
-            void Attempt(Action<T>? callback, T target)
-            {
-                try
-                {
-                    Call(callback, target);
-                }
-#pragma warning disable CA1031 // The first is thrown again below.
-                catch (Exception thrown)
-#pragma warning restore CA1031
-                {
-                    first ??= ExceptionDispatchInfo.Capture(thrown);
-                }
-            }
+            FirstException first = default;
             for (int index = 0; index < slots.Count; index++)
             {
-                if (Vacate(slots[index].Handle) is T target)
+                if (slots[index] is Member<T> member)
                 {
-                    Attempt(onRelease, target);
-                    Attempt(onDestroy, target);
+                    Link.Release(member.Handle.Bits);
+                    Finish(Vacate(member), ref first);
                 }
             }
-            while (inactive.TryPop(out T? target))
-            {
-                Attempt(onDestroy, target);
-            }
-            first?.Throw();
+            stock.Clear(ref first);
+            base.End();
+            first.Rethrow();
         }
+
+        private ManagedPool<T> CheckOpen() => Link.Gate.IsOpen ? this : throw new ObjectDisposedException("Pool");
 
         private ManagedPool<T> Own()
         {
-            CheckNotDisposed();
+            CheckOpen();
             Thread current = Thread.CurrentThread;
             if ((owner ?? Interlocked.CompareExchange(ref owner, current, null) ?? current) != current)
             {
@@ -172,19 +218,20 @@ namespace Bandolier
             return this;
         }
 
-        private void CheckNotInCallback()
+        private Scope Begin()
         {
-            if (depth > 0)
-            {
-                throw new InvalidOperationException("A pool cannot be updated or disposed of from its own callback or handler.");
-            }
+            Own().depth++;
+            return new Scope(this);
         }
 
         private Handle<T> Start(Duration? lifespan, out T? target)
         {
-            Own().TakeInReleased();
+            using Scope scope = Begin();
+            FirstException first = default;
+            TakeInReleased(ref first);
+            first.Rethrow();
             target = null;
-            Handle<T> handle = TakeSlot(lifespan);
+            Handle<T> handle = isEnding ? default : TakeSlot(lifespan);
             if (handle.IsNull)
             {
                 return handle;
@@ -193,130 +240,159 @@ namespace Bandolier
             {
                 while (slots.Count <= handle.Index)
                 {
-                    slots.Add(default);
+                    slots.Add(null);
                 }
                 // Another thread has released the slot's last object, and has not yet queued its handle.
-                Finish(Vacate(slots[handle.Index].Handle));
-                T taken = inactive.TryPop(out T? warm) ? warm : Create();
-                CallOrDestroy(onGet, taken);
-                (slots[handle.Index], target) = ((handle, taken), taken);
+                Finish(Vacate(slots[handle.Index]), ref first);
+                first.Rethrow();
+
+                Member<T> member = stock.Take();
+                (slots[handle.Index], member.Handle) = (member, handle);
                 active++;
+                // A callback that has released its own object before it threw has passed it on.
+                if (!member.Call(onGet, ref first) && Vacate(MemberOf(handle)) != null)
+                {
+                    stock.Destroy(member, ref first);
+                }
+                first.Rethrow();
+                target = member.Target;
+                return handle;
             }
             finally
             {
                 if (target == null)
                 {
-                    Release(handle);
+                    Link.Release(handle.Bits);
                 }
             }
-            return handle;
         }
 
-        private unsafe Handle<T> TakeSlot(Duration? lifespan)
+        /// <summary>A pool that is full may be full of destroyed objects. Only its first refusal in a frame looks at them all.</summary>
+        private Handle<T> TakeSlot(Duration? lifespan)
         {
-            using NativePool.Call call = Enter();
+            Handle<T> handle = SpawnSlot(lifespan);
+            if (!handle.IsNull)
+            {
+                return handle;
+            }
+            int before = active;
+            SweepSlots(hasSweptAll ? SweepLength : slots.Count);
+            hasSweptAll = true;
+            return active < before ? SpawnSlot(lifespan) : default;
+        }
+
+        private unsafe Handle<T> SpawnSlot(Duration? lifespan)
+        {
+            using Call call = Enter();
             ulong nanoseconds = lifespan.GetValueOrDefault().Nanoseconds, bits = 0;
             byte nothing = 0;
             Status.Succeeded(Native.bandolier_spawn_batch(call.Pool, &nothing, 1, lifespan.HasValue ? &nanoseconds : null, &bits, null));
             return new Handle<T>(bits);
         }
 
-        private void Deliver(Due<T> due, Action<T, Due<T>>? handler)
+        private void Deliver(Due<T> due, Action<T, Due<T>>? handler, ref FirstException first)
         {
-            // An expired object leaves its slot first, since the handler may take that for another.
-            T? target = due.IsExpiry ? Vacate(due.Handle) : TargetOf(due.Handle);
-            depth++;
-            try
-            {
-                if (target != null)
-                {
-                    handler?.Invoke(target, due);
-                }
-            }
-            finally
-            {
-                depth--;
-                Finish(due.IsExpiry ? target : null);
-            }
-        }
-
-        private void TakeInReleased()
-        {
-            while (releasedElsewhere.TryDequeue(out Handle<T> handle))
-            {
-                Finish(Vacate(handle));
-            }
-        }
-
-        private T? TargetOf(Handle<T> handle) =>
-            handle.Index < slots.Count && slots[handle.Index].Handle == handle ? slots[handle.Index].Target : null;
-
-        /// <summary>Takes a handle's object out of its slot, unless that has been done.</summary>
-        private T? Vacate(Handle<T> handle)
-        {
-            T? target = TargetOf(handle);
-            if (target != null)
-            {
-                slots[handle.Index] = default;
-                active--;
-            }
-            return target;
-        }
-
-        /// <summary>Ends the use of an object that has left its slot.</summary>
-        private void Finish(T? target)
-        {
-            if (target == null)
+            if (MemberOf(due.Handle) is not Member<T> member || DropIfDestroyed(member))
             {
                 return;
             }
-            CallOrDestroy(onRelease, target);
-            if (inactive.Count < maxSize)
+            // An expired object leaves its slot first, since the handler may take that for another.
+            Member<T>? expired = due.IsExpiry ? Vacate(member) : null;
+            if (handler == null && !due.IsExpiry && !first.IsSet)
             {
-                inactive.Push(target);
+                first.Keep(new InvalidOperationException($"The invoke of event {due.Event} came due, and Update had no handler for it."));
+            }
+            try
+            {
+                handler?.Invoke(member.Target, due);
+            }
+            catch (Exception thrown)
+            {
+                first.Keep(thrown);
+            }
+            Finish(expired, ref first);
+        }
+
+        private void TakeInReleased(ref FirstException first)
+        {
+            while (releasedElsewhere.TryDequeue(out Handle<T> handle))
+            {
+                Finish(Vacate(MemberOf(handle)), ref first);
+            }
+        }
+
+        /// <summary>Looks at up to this many slots, in rotation, and frees those whose objects have been destroyed.</summary>
+        private void SweepSlots(int most)
+        {
+            for (int left = Math.Min(most, slots.Count); left > 0; left--)
+            {
+                swept = (swept + 1) % slots.Count;
+                if (slots[swept] is Member<T> member)
+                {
+                    DropIfDestroyed(member);
+                }
+            }
+        }
+
+        private bool DropIfDestroyed(Member<T> member)
+        {
+            if (!member.IsDestroyed)
+            {
+                return false;
+            }
+            Link.Release(member.Handle.Bits);
+            Vacate(member);
+            stock.Forget(member);
+            return true;
+        }
+
+        private Member<T>? MemberOf(Handle<T> handle) =>
+            handle.Index < slots.Count && slots[handle.Index] is Member<T> member && member.Handle == handle ? member : null;
+
+        /// <summary>Takes an object out of its slot.</summary>
+        private Member<T>? Vacate(Member<T>? member)
+        {
+            if (member != null)
+            {
+                slots[member.Handle.Index] = null;
+                member.Handle = default;
+                active--;
+            }
+            return member;
+        }
+
+        /// <summary>Ends the use of an object that has left its slot.</summary>
+        private void Finish(Member<T>? member, ref FirstException first)
+        {
+            if (member == null)
+            {
+                return;
+            }
+            if (member.Call(onRelease, ref first))
+            {
+                stock.Put(member, ref first);
             }
             else
             {
-                Call(onDestroy, target);
+                stock.Destroy(member, ref first);
             }
         }
 
-        private T Create()
+        /// <summary>A call that can run the user's code.</summary>
+        private readonly ref struct Scope
         {
-            depth++;
-            try
-            {
-                return create() ?? throw new InvalidOperationException("createFunc has returned null.");
-            }
-            finally
-            {
-                depth--;
-            }
-        }
+            private readonly ManagedPool<T> pool;
 
-        private void CallOrDestroy(Action<T>? callback, T target)
-        {
-            try
-            {
-                Call(callback, target);
-            }
-            catch
-            {
-                Call(onDestroy, target);
-                throw;
-            }
-        }
+            internal Scope(ManagedPool<T> pool) => this.pool = pool;
 
-        private void Call(Action<T>? callback, T target)
-        {
-            depth++;
-            try
+            public void Dispose()
             {
-                callback?.Invoke(target);
-            }
-            finally
-            {
-                depth--;
+                // The depth stays up while the pool closes, so that the calls of its callbacks do not close it again.
+                if (pool.depth == 1 && pool.isEnding)
+                {
+                    pool.Close();
+                }
+                pool.depth--;
             }
         }
     }

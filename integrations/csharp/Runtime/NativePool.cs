@@ -1,6 +1,5 @@
 #nullable enable
 using System;
-using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Bandolier
@@ -10,15 +9,15 @@ namespace Bandolier
     /// managed address, so it can neither call into unloaded code nor see an exception.
     /// </summary>
     /// <remarks>
-    /// The runtime counts the calls in progress, and destroys the pool after the last of them, or once it is
-    /// unreachable, as when scripts are reloaded.
+    /// The pool, its views and its pages go together, once all their gates are closed and empty. That happens in
+    /// <see cref="Dispose"/>, or when this is unreachable, as when scripts are reloaded.
     /// </remarks>
-    internal sealed unsafe class NativePool : SafeHandle
+    internal sealed unsafe class NativePool : IDisposable
     {
         private ViewSeat? seats;
+        private bool isFinalizing;
 
         internal NativePool(int prewarm, int max, Growth growth)
-            : base(IntPtr.Zero, ownsHandle: true)
         {
             if (Native.bandolier_abi_version() < Native.BANDOLIER_ABI_VERSION)
             {
@@ -35,54 +34,75 @@ namespace Bandolier
             };
             bandolier_pool* pool;
             Status.Succeeded(Native.bandolier_pool_create(&options, &pool));
-            SetHandle((IntPtr)pool);
+            Link = new PoolLink(Gate.Open(), pool);
         }
 
-        public override bool IsInvalid => handle == IntPtr.Zero;
-
-        /// <summary>Keeps the pool until the result is disposed of, which must be exactly once.</summary>
-        internal Call Enter()
+        ~NativePool()
         {
-            bool added = false;
-            DangerousAddRef(ref added);
-            return new Call(this);
+            // A job may be in a call, and a finalizer must not wait for it.
+            isFinalizing |= Link.Gate.TryClose();
+            if (isFinalizing && !TryFree())
+            {
+                GC.ReRegisterForFinalize(this);
+            }
+        }
+
+        internal PoolLink Link { get; }
+
+        /// <summary>The objects of a pool of structs.</summary>
+        internal Pages? Pages { get; set; }
+
+        public void Dispose()
+        {
+            if (Link.Gate.TryClose())
+            {
+                GC.SuppressFinalize(this);
+                while (!TryFree())
+                {
+                    Gate.Yield();
+                }
+            }
         }
 
         /// <summary>Opens a view in a seat that is free, or else in a new one.</summary>
-        internal (ViewSeat Seat, long Ticket) Pin(Call call)
+        internal ViewSeat Pin(Call call)
         {
-            while (true)
+            for (ViewSeat? seat = Volatile.Read(ref seats); seat != null; seat = seat.Next)
             {
-                ViewSeat? first = Volatile.Read(ref seats);
-                for (ViewSeat? seat = first; seat != null; seat = seat.Next)
+                if (seat.TryTake())
                 {
-                    if (seat.TryOpen(call.Pool, out long ticket))
-                    {
-                        return (seat, ticket);
-                    }
+                    return seat.Open(call);
                 }
-                Interlocked.CompareExchange(ref seats, new ViewSeat(first), first);
             }
-        }
-
-        protected override bool ReleaseHandle()
-        {
-            for (ViewSeat? seat = seats; seat != null; seat = seat.Next)
+            var added = new ViewSeat();
+            do
             {
-                seat.Abandon();
+                added.Next = Volatile.Read(ref seats);
             }
-            return Native.bandolier_pool_destroy((bandolier_pool*)handle) == Native.BANDOLIER_OK;
+            while (Interlocked.CompareExchange(ref seats, added, added.Next) != added.Next);
+            return added.Open(call);
         }
 
-        internal readonly ref struct Call
+        /// <summary>For whoever has closed the pool's gate. It frees nothing while a call is in progress.</summary>
+        private bool TryFree()
         {
-            private readonly NativePool owner;
-
-            internal Call(NativePool owner) => this.owner = owner;
-
-            internal bandolier_pool* Pool => (bandolier_pool*)owner.handle;
-
-            public void Dispose() => owner.DangerousRelease();
+            // Views are opened and closed inside the pool's gate, so from here on the seats are ours.
+            if (!Link.Gate.IsEmpty)
+            {
+                return false;
+            }
+            for (; seats != null; seats = seats.Next)
+            {
+                if (!seats.TryFree())
+                {
+                    return false;
+                }
+            }
+            // With no lease or view open, it cannot be refused.
+            _ = Native.bandolier_pool_destroy(Link.Pool);
+            Pages?.Free();
+            Link.Gate.Recycle();
+            return true;
         }
     }
 }

@@ -1,50 +1,120 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Bandolier
 {
-    /// <summary>
-    /// A value for each slot, in managed arrays that never move to another index. So a span or a reference that is
-    /// kept too long sees a later object, and never freed memory.
-    /// </summary>
-    internal sealed class Pages<T>
+    /// <summary>Owns the objects of a pool of structs. A <see cref="PageTable"/> finds them.</summary>
+    /// <remarks>
+    /// A page is a managed array, which is pinned for as long as the table leads to it. So unmanaged code can reach it,
+    /// and a span or a reference that is kept too long keeps the array, and never points to freed memory.
+    /// </remarks>
+    internal sealed unsafe class Pages
     {
-        /// <summary>No native run crosses a multiple of it.</summary>
-        private const int Length = 1024;
+        private readonly int objectSize;
+        private readonly PageTable.Root* root;
 
-        private readonly object growing = new();
-        private T[]?[] pages = Array.Empty<T[]>();
+        /// <summary>By the page's number. Its lock guards every change to the table.</summary>
+        private readonly List<GCHandle> pins = new();
 
-        /// <summary>For a slot that <see cref="Cover"/> has been given.</summary>
-        internal ref T this[int index] => ref Volatile.Read(ref pages)[(uint)index / Length]![(uint)index % Length];
+        /// <summary>The present directory, and those that it has outgrown, which a reader may still be in.</summary>
+        private readonly List<IntPtr> directories = new();
 
-        internal Span<T> Slice(int first, int count) =>
-            new(Volatile.Read(ref pages)[(uint)first / Length], first % Length, count);
-
-        /// <summary>Makes sure that a slot has its place, and returns that. It locks only to add a page.</summary>
-        internal ref T Cover(int index)
+        internal Pages(int objectSize)
         {
-            T[]?[] known = Volatile.Read(ref pages);
-            int number = index / Length;
-            T[] page = (number < known.Length ? known[number] : null) ?? AddPage(number);
-            return ref page[index % Length];
+            this.objectSize = objectSize;
+            root = (PageTable.Root*)Marshal.AllocHGlobal(sizeof(PageTable.Root));
+            *root = new PageTable.Root { Owner = GCHandle.ToIntPtr(GCHandle.Alloc(this)) };
+            GrowDirectory(1);
         }
 
-        private T[] AddPage(int number)
+        internal PageTable Table => new(root);
+
+        /// <summary>No page has this number or a higher one.</summary>
+        internal int Bound
         {
-            lock (growing)
+            get
             {
-                T[]?[] known = pages;
-                if (number >= known.Length)
+                lock (pins)
                 {
-                    Array.Resize(ref known, 2 * number + 1);
-                    Volatile.Write(ref pages, known);
+                    return pins.Count;
                 }
-                T[] page = known[number] ?? new T[Length];
-                Volatile.Write(ref known[number], page);
-                return page;
             }
+        }
+
+        private IntPtr* Directory => (IntPtr*)root->Directory;
+
+        /// <summary>Makes sure that a page exists. The caller is inside the pool's gate.</summary>
+        internal void Add(int number)
+        {
+            lock (pins)
+            {
+                if (number >= pins.Count)
+                {
+                    GrowDirectory((2 * number) + 1);
+                }
+                if (!pins[number].IsAllocated)
+                {
+                    var page = new long[PageTable.Length / sizeof(long) * ((long)objectSize + sizeof(uint))];
+                    pins[number] = GCHandle.Alloc(page, GCHandleType.Pinned);
+                    Volatile.Write(ref Directory[1 + number], pins[number].AddrOfPinnedObject());
+                }
+            }
+        }
+
+        /// <summary>
+        /// Lets a page go if all its objects have been reclaimed, so that no view can reach one. The caller has paused the
+        /// pool's gate, so no spawn is about to write there.
+        /// </summary>
+        internal void RemoveIfUnused(Call call, int number)
+        {
+            lock (pins)
+            {
+                if (!pins[number].IsAllocated)
+                {
+                    return;
+                }
+                for (int i = 0; i < PageTable.Length; i++)
+                {
+                    if (call.StateOf(Table.HandleAt((number * PageTable.Length) + i)) != Native.BANDOLIER_STATE_GONE)
+                    {
+                        return;
+                    }
+                }
+                Volatile.Write(ref Directory[1 + number], IntPtr.Zero);
+                pins[number].Free();
+                pins[number] = default;
+            }
+        }
+
+        /// <summary>For a pool whose gates are all closed and empty.</summary>
+        internal void Free()
+        {
+            foreach (GCHandle pin in pins)
+            {
+                if (pin.IsAllocated)
+                {
+                    pin.Free();
+                }
+            }
+            directories.ForEach(Marshal.FreeHGlobal);
+            GCHandle.FromIntPtr(root->Owner).Free();
+            Marshal.FreeHGlobal((IntPtr)root);
+        }
+
+        private void GrowDirectory(int length)
+        {
+            directories.Add(Marshal.AllocHGlobal((1 + length) * sizeof(IntPtr)));
+            var grown = (IntPtr*)directories[^1];
+            pins.AddRange(new GCHandle[length - pins.Count]);
+            grown[0] = (IntPtr)length;
+            for (int number = 0; number < length; number++)
+            {
+                grown[1 + number] = pins[number].IsAllocated ? pins[number].AddrOfPinnedObject() : IntPtr.Zero;
+            }
+            Volatile.Write(ref root->Directory, (IntPtr)grown);
         }
     }
 }

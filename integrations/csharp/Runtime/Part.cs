@@ -1,66 +1,102 @@
 #nullable enable
+using System;
+
 namespace Bandolier
 {
-    /// <summary>The runs of a view, or one job's share of them, for <c>foreach</c>. It may go to another thread.</summary>
+    /// <summary>
+    /// A pass over a view, or one job's share of it. <c>foreach</c> gives its runs. It is unmanaged, so a job can hold
+    /// it. Once its view or pool has been disposed of, the next step throws <see cref="ObjectDisposedException"/>.
+    /// </summary>
     public readonly struct Part<T>
         where T : unmanaged
     {
-        private readonly View<T> view;
+        private readonly Gate view;
+        private readonly PageTable pages;
         private readonly bandolier_iter walk;
 
-        internal Part(View<T> view, in bandolier_iter walk)
+        internal Part(Gate view, PageTable pages, in bandolier_iter walk)
         {
             this.view = view;
+            this.pages = pages;
             this.walk = walk;
         }
 
         /// <summary>Starts at the first run.</summary>
-        public RunEnumerator<T> GetEnumerator() => new(view, walk);
+        public RunEnumerator<T> GetEnumerator() => new(view, pages, walk);
+
+        /// <summary>
+        /// The objects one by one, for a loop that may release others than the one that it is at. It is slower than
+        /// the runs, since each step is a native call.
+        /// </summary>
+        public EntryEnumerator<T> Entries() => new(GetEnumerator());
     }
 
-    /// <summary>Walks a <see cref="Part{T}"/>. It fetches many runs with each native call.</summary>
+    /// <summary>Walks the runs of a <see cref="Part{T}"/>.</summary>
     /// <remarks>It stays on one thread's stack, so nothing can tear the native walk inside it.</remarks>
     public unsafe ref struct RunEnumerator<T>
         where T : unmanaged
     {
-        private const int Batch = 32;
-
-        private readonly View<T> view;
+        private readonly Gate view;
+        private readonly PageTable pages;
         private bandolier_iter walk;
-        private fixed int firsts[Batch];
-        private fixed int counts[Batch];
-        private int position, fetched;
+        private Run<T> current;
 
-        internal RunEnumerator(View<T> view, in bandolier_iter walk)
+        internal RunEnumerator(Gate view, PageTable pages, in bandolier_iter walk)
         {
-            this = default;
             this.view = view;
+            this.pages = pages;
             this.walk = walk;
+            current = default;
         }
 
         /// <summary>The run that <see cref="MoveNext"/> has found.</summary>
-        public Run<T> Current =>
-            position < fetched ? new(view.Pool, firsts[position], counts[position]) : throw new System.InvalidOperationException();
+        public readonly Run<T> Current =>
+            current.Objects.IsEmpty ? throw new InvalidOperationException("The enumerator is not at an object.") : current;
 
         /// <summary>Goes on to the next run, if there is one.</summary>
-        public bool MoveNext() => ++position < fetched || Fetch();
-
-        private bool Fetch()
+        public bool MoveNext()
         {
-            (position, fetched) = (0, 0);
-            using NativePool.Call call = view.Pool.Enter();
-            bandolier_run* runs = stackalloc bandolier_run[Batch];
+            // A run that was fetched early could hold objects that the loop has released since.
+            using var call = new ViewCall(view);
+            bandolier_run run;
             nuint count;
             fixed (bandolier_iter* raw = &walk)
             {
-                Status.Succeeded(Native.bandolier_iter_runs(raw, runs, Batch, &count));
+                bool found = Status.Succeeded(Native.bandolier_iter_runs(raw, &run, 1, &count));
+                current = found ? pages.RunAt<T>((int)run.first_index, (int)run.count) : default;
+                return found;
             }
-            for (; fetched < (int)count; fetched++)
-            {
-                firsts[fetched] = (int)runs[fetched].first_index;
-                counts[fetched] = (int)runs[fetched].count;
-            }
-            return fetched > 0;
         }
+
+        /// <summary>Goes on to a run of just the next object.</summary>
+        internal bool MoveByOne()
+        {
+            using var call = new ViewCall(view);
+            ulong handle;
+            fixed (bandolier_iter* raw = &walk)
+            {
+                bool found = Status.Succeeded(Native.bandolier_iter_next(raw, &handle, null));
+                current = found ? pages.RunAt<T>(new Handle<T>(handle).Index, 1) : default;
+                return found;
+            }
+        }
+    }
+
+    /// <summary>Walks the objects of a <see cref="Part{T}"/>, and skips each that has ended before its turn.</summary>
+    public ref struct EntryEnumerator<T>
+        where T : unmanaged
+    {
+        private RunEnumerator<T> runs;
+
+        internal EntryEnumerator(RunEnumerator<T> runs) => this.runs = runs;
+
+        /// <summary>The object that <see cref="MoveNext"/> has found.</summary>
+        public readonly Entry<T> Current => new(runs.Current);
+
+        /// <summary>Itself, for <c>foreach</c>.</summary>
+        public readonly EntryEnumerator<T> GetEnumerator() => this;
+
+        /// <summary>Goes on to the next object, if there is one.</summary>
+        public bool MoveNext() => runs.MoveByOne();
     }
 }

@@ -1,6 +1,5 @@
 #nullable enable
 using System;
-using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Bandolier
@@ -18,10 +17,8 @@ namespace Bandolier
     public sealed unsafe class Pool<T> : PoolBase<T>
         where T : unmanaged
     {
-        /// <summary>The most objects that are spawned with one pair of native calls.</summary>
-        private const int Batch = 64;
-
-        private readonly object advancing = new();
+        private readonly object advancing = new(), trimming = new();
+        private readonly Pages pages;
 
         /// <summary>Creates a pool.</summary>
         /// <param name="prewarm">The slots to make at once.</param>
@@ -31,95 +28,55 @@ namespace Bandolier
         public Pool(int prewarm = 0, int max = 0, Growth growth = default)
             : base(NotNegative(prewarm, nameof(prewarm)), NotNegative(max, nameof(max)), growth)
         {
-            for (int index = 0; index < prewarm; index++)
+            Owned.Pages = pages = new Pages(sizeof(T));
+            using Call call = Enter();
+            for (int number = 0; (long)number * PageTable.Length < prewarm; number++)
             {
-                Objects.Cover(index);
-                Generations.Cover(index);
+                pages.Add(number);
             }
         }
 
-        /// <summary>A slot's object is written before it is published, which orders that for whoever finds it live.</summary>
-        internal Pages<T> Objects { get; } = new();
+        /// <summary>Spawning and releasing, as an unmanaged struct for a job.</summary>
+        public Spawner<T> Spawner => new(Link, pages.Table);
 
-        /// <summary>The upper half of each object's handle.</summary>
-        internal Pages<uint> Generations { get; } = new();
+        /// <inheritdoc cref="Spawner{T}.Spawn(T)"/>
+        public Handle<T> Spawn(T value) => Kept(Spawner.Spawn(value));
 
-        /// <summary>Adds an object. The handle is null if the pool is exhausted.</summary>
-        public Handle<T> Spawn(T value)
-        {
-            Handle<T> handle = default;
-            SpawnSome(&value, 1, null, &handle);
-            return handle;
-        }
+        /// <inheritdoc cref="Spawner{T}.Spawn(T, Duration)"/>
+        public Handle<T> Spawn(T value, Duration lifespan) => Kept(Spawner.Spawn(value, lifespan));
 
-        /// <summary>Adds an object that is released after a time. The handle is null if the pool is exhausted.</summary>
-        public Handle<T> Spawn(T value, Duration lifespan)
-        {
-            Handle<T> handle = default;
-            SpawnSome(&value, 1, &lifespan, &handle);
-            return handle;
-        }
+        /// <inheritdoc cref="Spawner{T}.SpawnBatch"/>
+        public int SpawnBatch(ReadOnlySpan<T> values, ReadOnlySpan<Duration> lifespans = default, Span<Handle<T>> handles = default) =>
+            Kept(Spawner.SpawnBatch(values, lifespans, handles));
 
-        /// <summary>Adds many objects with few native calls. Returns how many: all, unless the pool is exhausted.</summary>
-        /// <param name="values">The objects.</param>
-        /// <param name="lifespans">One for each, or empty for none.</param>
-        /// <param name="handles">Gets the handle of each that is added, unless it is empty.</param>
-        /// <exception cref="ArgumentException">A span that is not empty has another length than the values.</exception>
-        public int SpawnBatch(ReadOnlySpan<T> values, ReadOnlySpan<Duration> lifespans = default, Span<Handle<T>> handles = default)
-        {
-            CheckNotDisposed();
-            CheckLength(lifespans.Length, values.Length, nameof(lifespans));
-            CheckLength(handles.Length, values.Length, nameof(handles));
-            Handle<T>* unwanted = stackalloc Handle<T>[Batch];
-            // Mono cannot pin a ReadOnlySpan in the usual way, in code that was compiled for .NET Standard.
-            fixed (T* allValues = &MemoryMarshal.GetReference(values))
-            fixed (Duration* allLifespans = &MemoryMarshal.GetReference(lifespans))
-            fixed (Handle<T>* allHandles = handles)
-            {
-                int done = 0, added = Batch;
-                for (; added == Batch && done < values.Length; done += added)
-                {
-                    added = SpawnSome(
-                        allValues + done,
-                        Math.Min(values.Length - done, Batch),
-                        lifespans.IsEmpty ? null : allLifespans + done,
-                        handles.IsEmpty ? unwanted : allHandles + done);
-                }
-                return done;
-            }
-        }
-
-        /// <summary>Releases the objects that are live among these, with one native call. Returns how many.</summary>
-        public int ReleaseBatch(ReadOnlySpan<Handle<T>> handles)
-        {
-            using NativePool.Call call = Enter();
-            nuint count;
-            fixed (Handle<T>* all = &MemoryMarshal.GetReference(handles))
-            {
-                Status.Succeeded(Native.bandolier_release_batch(call.Pool, (ulong*)all, (nuint)handles.Length, &count));
-            }
-            return (int)count;
-        }
+        /// <inheritdoc cref="Spawner{T}.ReleaseBatch"/>
+        public int ReleaseBatch(ReadOnlySpan<Handle<T>> handles) => Kept(Spawner.ReleaseBatch(handles));
 
         /// <summary>Releases every live object, and returns how many.</summary>
         public int ReleaseAll()
         {
-            using NativePool.Call call = Enter();
+            using Call call = Enter();
             nuint count;
             Status.Succeeded(Native.bandolier_release_all(call.Pool, &count));
             return (int)count;
         }
 
         /// <summary>Opens a view, to read and write objects. Take one for a job or a frame, and dispose of it.</summary>
-        public View<T> Pin() => new(this);
+        public View<T> Pin()
+        {
+            using Call call = Enter();
+            return new View<T>(this, Owned.Pin(call), pages.Table);
+        }
 
         /// <summary>Moves the clock on, and releases the objects whose lifespans run out. It waits for any other advance.</summary>
         /// <param name="step">The frame's time.</param>
         /// <param name="handler">
         /// Gets each invoke and expiry, on this thread, in the order of their deadlines and with the clock at each.
-        /// If it throws, that timer is spent, and the next advance also covers the rest of this step.
+        /// If it throws, the other timers are still delivered, and then the first exception is rethrown.
         /// </param>
-        /// <exception cref="InvalidOperationException">It is called from a handler of this pool.</exception>
+        /// <exception cref="InvalidOperationException">
+        /// It is called from a handler of this pool. Or an invoke came due with no handler, and the advance is complete.
+        /// </exception>
         public void Advance(Duration step, TimerHandler<T>? handler = null)
         {
             if (Monitor.IsEntered(advancing))
@@ -130,20 +87,16 @@ namespace Bandolier
             {
                 if (handler == null)
                 {
-                    using NativePool.Call call = Enter();
+                    using Call call = Enter();
                     Status.Succeeded(Native.bandolier_advance(call.Pool, step.Nanoseconds, null, null));
                     return;
                 }
-                while (true)
+                FirstException first = default;
+                // The handler may dispose of the pool.
+                while (DeliverNext(ref step, handler, ref first) && Link.Gate.IsOpen)
                 {
-                    // It keeps this timer's object, and none that ended before, from being reused.
-                    using View<T> view = Pin();
-                    if (!FireNext(ref step, out Due<T> due))
-                    {
-                        return;
-                    }
-                    handler(ref Objects[due.Handle.Index], due);
                 }
+                first.Rethrow();
             }
         }
 
@@ -153,40 +106,63 @@ namespace Bandolier
         /// </summary>
         public int Collect() => CollectSlots();
 
-        private static void CheckLength(int length, int expected, string name)
+        /// <summary>
+        /// Gives up the free slots beyond <paramref name="keep"/>, and the memory of each stretch of 1,024 that has no
+        /// object left. It collects first. Returns how many slots it gave up. Other threads' calls may wait for it.
+        /// </summary>
+        public int Trim(int keep = 0)
         {
-            if (length != 0 && length != expected)
+            NotNegative(keep, nameof(keep));
+            Collect();
+            nuint count;
+            using (Call call = Enter())
             {
-                throw new ArgumentException($"It has {length} elements, for {expected} values.", name);
+                Status.Succeeded(Native.bandolier_trim(call.Pool, (nuint)keep, &count));
             }
+            lock (trimming)
+            {
+                // The lowest pages stay, for the slots that do.
+                int needed = (int)((Stats.Capacity + PageTable.Length - 1) / PageTable.Length);
+                for (int number = pages.Bound - 1; number >= needed; number--)
+                {
+                    TrimPage(number);
+                }
+            }
+            return (int)count;
         }
 
-        private int SpawnSome(T* values, int count, Duration* lifespans, Handle<T>* handles)
+        private void TrimPage(int number)
         {
-            using NativePool.Call call = Enter();
-            bandolier_lease* leases = stackalloc bandolier_lease[count];
-            nuint open = 0;
+            using Call call = Enter();
+            Link.Gate.Pause();
             try
             {
-                Status.Succeeded(Native.bandolier_acquire_batch(call.Pool, leases, (nuint)count, (ulong*)handles, &open));
-                int acquired = (int)open;
-                for (int i = 0; i < acquired; i++)
-                {
-                    Objects.Cover(handles[i].Index) = values[i];
-                    Generations.Cover(handles[i].Index) = (uint)(handles[i].Bits >> 32);
-                }
-                int status = Native.bandolier_publish_batch(leases, open, (ulong*)lifespans, (ulong*)handles);
-                open = 0;
-                Status.Succeeded(status);
-                return acquired;
+                pages.RemoveIfUnused(call, number);
             }
             finally
             {
-                for (nuint i = 0; i < open; i++)
-                {
-                    _ = Native.bandolier_return(leases + i);
-                }
+                Link.Gate.Resume();
             }
+        }
+
+        private bool DeliverNext(ref Duration step, TimerHandler<T> handler, ref FirstException first)
+        {
+            // It keeps this timer's object, and none that ended before, from being reused.
+            using View<T> view = Pin();
+            if (!FireNext(ref step, out Due<T> due))
+            {
+                return false;
+            }
+            ref T target = ref view.Fired(due.Handle);
+            try
+            {
+                handler(ref target, due);
+            }
+            catch (Exception thrown)
+            {
+                first.Keep(thrown);
+            }
+            return true;
         }
     }
 }

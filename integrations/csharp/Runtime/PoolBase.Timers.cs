@@ -1,133 +1,55 @@
 #nullable enable
-using System;
-
 namespace Bandolier
 {
     public abstract unsafe partial class PoolBase<T>
     {
-        /// <summary>The pool's clock, which starts at zero.</summary>
-        public Duration Now
-        {
-            get
-            {
-                using NativePool.Call call = Enter();
-                ulong now;
-                Status.Succeeded(Native.bandolier_now(call.Pool, &now));
-                return new Duration(now);
-            }
-        }
+        /// <summary>The members below, as an unmanaged struct for a job.</summary>
+        public Timers<T> Timers => new(Link);
 
-        /// <summary>Sets or replaces an object's lifespan, like <c>Destroy(gameObject, delay)</c>.</summary>
-        public bool ReleaseAfter(Handle<T> handle, Duration delay)
-        {
-            using NativePool.Call call = Enter();
-            return Status.Succeeded(Native.bandolier_release_after(call.Pool, handle.Bits, delay.Nanoseconds));
-        }
+        /// <inheritdoc cref="Timers{T}.Now"/>
+        public Duration Now => Kept(Timers.Now);
 
-        /// <summary>Takes an object's lifespan away. Returns whether it had one.</summary>
-        public bool CancelRelease(Handle<T> handle)
-        {
-            using NativePool.Call call = Enter();
-            return Status.Succeeded(Native.bandolier_cancel_release(call.Pool, handle.Bits));
-        }
+        /// <inheritdoc cref="Timers{T}.ReleaseAfter"/>
+        public bool ReleaseAfter(Handle<T> handle, Duration delay) => Kept(Timers.ReleaseAfter(handle, delay));
 
-        /// <summary>What is left of an object's lifespan, if it has one.</summary>
-        public Duration? LifespanLeft(Handle<T> handle)
-        {
-            using NativePool.Call call = Enter();
-            ulong left;
-            return Status.Succeeded(Native.bandolier_lifespan_left(call.Pool, handle.Bits, &left)) ? new Duration(left) : null;
-        }
+        /// <inheritdoc cref="Timers{T}.CancelRelease"/>
+        public bool CancelRelease(Handle<T> handle) => Kept(Timers.CancelRelease(handle));
 
-        /// <summary>
-        /// Has the handler get an event for an object after a delay. An object may have any number of invokes, and
-        /// they end with it.
-        /// </summary>
-        public TimerId Invoke(Handle<T> handle, Duration delay, long eventId)
-        {
-            using NativePool.Call call = Enter();
-            ulong timer = 0;
-            Status.Succeeded(Native.bandolier_invoke(call.Pool, handle.Bits, delay.Nanoseconds, (ulong)eventId, &timer));
-            return new TimerId(timer);
-        }
+        /// <inheritdoc cref="Timers{T}.LifespanLeft"/>
+        public Duration? LifespanLeft(Handle<T> handle) => Kept(Timers.LifespanLeft(handle));
 
-        /// <summary>Like <see cref="Invoke"/>, and then again each period. It catches up after a long frame.</summary>
-        /// <exception cref="ArgumentException">The period is under 10 microseconds.</exception>
-        public TimerId InvokeRepeating(Handle<T> handle, Duration first, Duration period, long eventId)
-        {
-            using NativePool.Call call = Enter();
-            ulong timer = 0;
-            Status.Succeeded(Native.bandolier_invoke_repeating(
-                call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer));
-            return new TimerId(timer);
-        }
+        /// <inheritdoc cref="Timers{T}.Invoke"/>
+        public TimerId Invoke(Handle<T> handle, Duration delay, long eventId) =>
+            Kept(Timers.Invoke(handle, delay, eventId));
 
-        /// <summary>Like <see cref="InvokeRepeating"/>, but it fires at most once in a frame, and keeps its phase.</summary>
-        /// <exception cref="ArgumentException">The period is under 10 microseconds.</exception>
-        public TimerId InvokeCoalescing(Handle<T> handle, Duration first, Duration period, long eventId)
-        {
-            using NativePool.Call call = Enter();
-            ulong timer = 0;
-            Status.Succeeded(Native.bandolier_invoke_coalescing(
-                call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer));
-            return new TimerId(timer);
-        }
+        /// <inheritdoc cref="Timers{T}.InvokeRepeating"/>
+        public TimerId InvokeRepeating(Handle<T> handle, Duration first, Duration period, long eventId) =>
+            Kept(Timers.InvokeRepeating(handle, first, period, eventId));
 
-        /// <summary>Cancels an object's invokes of one event, or all of them. Returns how many.</summary>
-        public int CancelInvoke(Handle<T> handle, long? eventId = null)
-        {
-            using NativePool.Call call = Enter();
-            ulong only = (ulong)eventId.GetValueOrDefault();
-            nuint count = 0;
-            Status.Succeeded(Native.bandolier_cancel_invoke(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &count));
-            return (int)count;
-        }
+        /// <inheritdoc cref="Timers{T}.InvokeCoalescing"/>
+        public TimerId InvokeCoalescing(Handle<T> handle, Duration first, Duration period, long eventId) =>
+            Kept(Timers.InvokeCoalescing(handle, first, period, eventId));
 
-        /// <summary>Whether an object has an invoke of one event, or any.</summary>
-        public bool IsInvoking(Handle<T> handle, long? eventId = null)
-        {
-            using NativePool.Call call = Enter();
-            ulong only = (ulong)eventId.GetValueOrDefault();
-            bool found = false;
-            Status.Succeeded(Native.bandolier_is_invoking(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &found));
-            return found;
-        }
+        /// <inheritdoc cref="Timers{T}.CancelInvoke"/>
+        public int CancelInvoke(Handle<T> handle, long? eventId = null) => Kept(Timers.CancelInvoke(handle, eventId));
 
-        /// <summary>Cancels one invoke. One that does not repeat either fires or is cancelled, never both.</summary>
-        public bool CancelTimer(TimerId timer)
-        {
-            using NativePool.Call call = Enter();
-            return Status.Succeeded(Native.bandolier_cancel_timer(call.Pool, timer.Bits));
-        }
+        /// <inheritdoc cref="Timers{T}.IsInvoking"/>
+        public bool IsInvoking(Handle<T> handle, long? eventId = null) => Kept(Timers.IsInvoking(handle, eventId));
 
-        /// <summary>Stops an invoke's countdown. Returns whether it was running.</summary>
-        public bool PauseTimer(TimerId timer)
-        {
-            using NativePool.Call call = Enter();
-            return Status.Succeeded(Native.bandolier_pause_timer(call.Pool, timer.Bits));
-        }
+        /// <inheritdoc cref="Timers{T}.CancelTimer"/>
+        public bool CancelTimer(TimerId timer) => Kept(Timers.CancelTimer(timer));
 
-        /// <summary>Lets an invoke's countdown go on. Returns whether it was paused.</summary>
-        public bool ResumeTimer(TimerId timer)
-        {
-            using NativePool.Call call = Enter();
-            return Status.Succeeded(Native.bandolier_resume_timer(call.Pool, timer.Bits));
-        }
+        /// <inheritdoc cref="Timers{T}.PauseTimer"/>
+        public bool PauseTimer(TimerId timer) => Kept(Timers.PauseTimer(timer));
 
-        /// <summary>Has an invoke next fire after a new delay, with the same event, period and pause.</summary>
-        public bool RestartTimer(TimerId timer, Duration delay)
-        {
-            using NativePool.Call call = Enter();
-            return Status.Succeeded(Native.bandolier_restart_timer(call.Pool, timer.Bits, delay.Nanoseconds));
-        }
+        /// <inheritdoc cref="Timers{T}.ResumeTimer"/>
+        public bool ResumeTimer(TimerId timer) => Kept(Timers.ResumeTimer(timer));
 
-        /// <summary>The time until an invoke next fires, unless it is over.</summary>
-        public Duration? TimeLeft(TimerId timer)
-        {
-            using NativePool.Call call = Enter();
-            ulong left;
-            return Status.Succeeded(Native.bandolier_time_left(call.Pool, timer.Bits, &left, null)) ? new Duration(left) : null;
-        }
+        /// <inheritdoc cref="Timers{T}.RestartTimer"/>
+        public bool RestartTimer(TimerId timer, Duration delay) => Kept(Timers.RestartTimer(timer, delay));
+
+        /// <inheritdoc cref="Timers{T}.TimeLeft"/>
+        public Duration? TimeLeft(TimerId timer) => Kept(Timers.TimeLeft(timer));
 
         /// <summary>
         /// Moves the clock up to the next timer of this frame, and stops there. Sets <paramref name="step"/> to zero,
@@ -135,7 +57,7 @@ namespace Bandolier
         /// </summary>
         private protected bool FireNext(ref Duration step, out Due<T> due)
         {
-            using NativePool.Call call = Enter();
+            using Call call = Enter();
             bandolier_fired fired = default;
             nuint count;
             Status.Succeeded(Native.bandolier_advance_into(call.Pool, step.Nanoseconds, &fired, 1, &count));

@@ -1,6 +1,5 @@
 #nullable enable
 using System;
-using System.Threading;
 
 namespace Bandolier
 {
@@ -9,42 +8,36 @@ namespace Bandolier
     /// Any thread may call these members, at any time.
     /// </summary>
     /// <remarks>
-    /// A stale handle or timer is no error, and gives false or null. After <see cref="Dispose"/> every member throws
+    /// A stale handle or timer is no error, and gives false or null. After <see cref="Dispose"/> every other member throws
     /// <see cref="ObjectDisposedException"/>.
     /// </remarks>
     public abstract unsafe partial class PoolBase<T> : IDisposable
     {
-        private readonly NativePool native;
-        private int disposed;
-
-        private protected PoolBase(int prewarm, int max, Growth growth) => native = new NativePool(prewarm, max, growth);
+        private protected PoolBase(int prewarm, int max, Growth growth) => Owned = new NativePool(prewarm, max, growth);
 
         /// <summary>The pool's counts.</summary>
         public PoolStats Stats
         {
             get
             {
-                using NativePool.Call call = Enter();
+                using Call call = Enter();
                 var stats = new bandolier_stats { struct_size = (nuint)sizeof(bandolier_stats) };
                 Status.Succeeded(Native.bandolier_get_stats(call.Pool, &stats));
                 return new PoolStats(stats);
             }
         }
 
+        internal PoolLink Link => Owned.Link;
+
+        private protected NativePool Owned { get; }
+
         /// <summary>Whether the handle's object is in use.</summary>
-        public bool IsLive(Handle<T> handle)
-        {
-            using NativePool.Call call = Enter();
-            uint state;
-            Status.Succeeded(Native.bandolier_get_state(call.Pool, handle.Bits, &state));
-            return state == Native.BANDOLIER_STATE_LIVE;
-        }
+        public bool IsLive(Handle<T> handle) => Kept(Link.IsLive(handle.Bits));
 
         /// <summary>Ends an object and its timers. Of any racing releases and an expiry, exactly one gets true.</summary>
         public bool Release(Handle<T> handle)
         {
-            using NativePool.Call call = Enter();
-            if (!Status.Succeeded(Native.bandolier_release(call.Pool, handle.Bits)))
+            if (!Kept(Link.Release(handle.Bits)))
             {
                 return false;
             }
@@ -56,56 +49,24 @@ namespace Bandolier
         /// <exception cref="ArgumentException">The step or the factor is too small, or the pool needs a limit.</exception>
         public void SetGrowth(Growth growth)
         {
-            using NativePool.Call call = Enter();
+            using Call call = Enter();
             Status.Succeeded(Native.bandolier_set_growth(call.Pool, growth.Raw));
         }
 
-        /// <summary>Ends the pool. Calls that are in progress on other threads finish, or throw.</summary>
-        /// <exception cref="ObjectDisposedException">It has been disposed of already.</exception>
+        /// <summary>
+        /// Ends the pool, unless that has been done. Calls that are in progress on other threads finish, or throw.
+        /// </summary>
         public void Dispose()
         {
-            CheckCanDispose();
-            if (Interlocked.Exchange(ref disposed, 1) != 0)
-            {
-                throw new ObjectDisposedException(GetType().Name);
-            }
+            End();
             GC.SuppressFinalize(this);
-            native.Dispose();
-            Disposed();
         }
 
-        internal NativePool.Call Enter()
+        internal Call Enter()
         {
-            CheckNotDisposed();
-            return native.Enter();
-        }
-
-        internal (ViewSeat Seat, long Ticket) OpenView()
-        {
-            using NativePool.Call call = Enter();
-            return native.Pin(call);
-        }
-
-        internal void CloseView(ViewSeat seat, long ticket)
-        {
-            seat.Spend(ticket);
-            try
-            {
-                using NativePool.Call call = native.Enter();
-                seat.Close(ticket);
-            }
-            catch (ObjectDisposedException)
-            {
-                // The pool has closed its views as it went.
-            }
-        }
-
-        internal void CheckNotDisposed()
-        {
-            if (Volatile.Read(ref disposed) != 0)
-            {
-                throw new ObjectDisposedException(GetType().Name);
-            }
+            Call call = Link.Enter();
+            GC.KeepAlive(this);
+            return call;
         }
 
         private protected static int NotNegative(int count, string name) =>
@@ -113,7 +74,7 @@ namespace Bandolier
 
         private protected int CollectSlots()
         {
-            using NativePool.Call call = Enter();
+            using Call call = Enter();
             nuint count;
             Status.Succeeded(Native.bandolier_collect(call.Pool, &count));
             return (int)count;
@@ -124,12 +85,13 @@ namespace Bandolier
         {
         }
 
-        private protected virtual void CheckCanDispose()
-        {
-        }
+        private protected virtual void End() => Owned.Dispose();
 
-        private protected virtual void Disposed()
+        /// <summary>Keeps the finalizer from closing the pool during the call that has given this result.</summary>
+        private protected TResult Kept<TResult>(TResult result)
         {
+            GC.KeepAlive(this);
+            return result;
         }
     }
 }

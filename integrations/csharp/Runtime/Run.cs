@@ -3,18 +3,18 @@ using System;
 
 namespace Bandolier
 {
-    /// <summary>Up to 1,024 objects that lie side by side, and were live a moment ago.</summary>
+    /// <summary>Up to 1,024 objects that lie side by side, and were live when they were handed out.</summary>
     public readonly ref struct Run<T>
         where T : unmanaged
     {
-        private readonly Pool<T> pool;
         private readonly int first;
+        private readonly Span<uint> generations;
 
-        internal Run(Pool<T> pool, int first, int count)
+        internal Run(int first, Span<uint> generations, Span<T> objects)
         {
-            this.pool = pool;
             this.first = first;
-            Objects = pool.Objects.Slice(first, count);
+            this.generations = generations;
+            Objects = objects;
         }
 
         /// <summary>The objects.</summary>
@@ -28,8 +28,22 @@ namespace Bandolier
             {
                 throw new ArgumentOutOfRangeException(nameof(position));
             }
-            int index = first + position;
-            return new Handle<T>((ulong)pool.Generations[index] << 32 | (uint)index);
+            return new Handle<T>((ulong)generations[position] << 32 | (uint)(first + position));
         }
+    }
+
+    /// <summary>One object that was live when it was handed out.</summary>
+    public readonly ref struct Entry<T>
+        where T : unmanaged
+    {
+        private readonly Run<T> run;
+
+        internal Entry(Run<T> run) => this.run = run;
+
+        /// <summary>The object.</summary>
+        public ref T Value => ref run.Objects[0];
+
+        /// <summary>Its handle.</summary>
+        public Handle<T> Handle => run.HandleAt(0);
     }
 }

@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Runtime.InteropServices;
+using Unity.Burst;
 
 namespace Bandolier
 {
@@ -8,13 +9,26 @@ namespace Bandolier
     internal static class Status
     {
         /// <summary>True for success, and false for a miss such as a stale handle. Anything else throws.</summary>
-        internal static bool Succeeded(int status) =>
-            status <= Native.BANDOLIER_NO_TIMER ? status == Native.BANDOLIER_OK : throw Failure(status);
+        internal static bool Succeeded(int status)
+        {
+            if (status > Native.BANDOLIER_NO_TIMER)
+            {
+                Fail(status);
+            }
+            return status == Native.BANDOLIER_OK;
+        }
 
-        private static unsafe Exception Failure(int status)
+        private static void Fail(int status)
+        {
+            ThrowWithMessage(status);
+            throw new InvalidOperationException("A call to bandolier has failed. Run it without Burst to see why.");
+        }
+
+        [BurstDiscard]
+        private static unsafe void ThrowWithMessage(int status)
         {
             string message = Marshal.PtrToStringAnsi((IntPtr)Native.bandolier_status_message(status));
-            return status switch
+            throw status switch
             {
                 Native.BANDOLIER_OUT_OF_MEMORY => new InsufficientMemoryException(message),
                 Native.BANDOLIER_NOT_OPEN => new ObjectDisposedException("View"),

@@ -6,7 +6,7 @@ namespace Bandolier
 {
     /// <summary>
     /// Keeps every object that is found through it from being reused, even if it is released meanwhile. It may be
-    /// copied and shared between threads. Disposing of one copy closes them all, and any use after that throws
+    /// copied and shared between threads. Disposing of one copy closes them all, and any other use after that throws
     /// <see cref="ObjectDisposedException"/>.
     /// </summary>
     public readonly struct View<T> : IDisposable
@@ -15,27 +15,13 @@ namespace Bandolier
         /// <summary>The walks of all parts are on the stack for a moment.</summary>
         private const int MostParts = 256;
 
-        private readonly Pool<T>? pool;
+        private readonly Pool<T> pool;
         private readonly ViewSeat seat;
-        private readonly long ticket;
+        private readonly Gate gate;
+        private readonly PageTable pages;
 
-        internal View(Pool<T> pool)
-        {
-            this.pool = pool;
-            (seat, ticket) = pool.OpenView();
-        }
-
-        /// <summary>The pool, if both it and this view are still there.</summary>
-        internal Pool<T> Pool
-        {
-            get
-            {
-                Pool<T> owner = pool ?? throw new ObjectDisposedException("View");
-                seat.Check(ticket);
-                owner.CheckNotDisposed();
-                return owner;
-            }
-        }
+        internal View(Pool<T> pool, ViewSeat seat, PageTable pages) =>
+            (this.pool, this.seat, gate, this.pages) = (pool, seat, seat.Gate, pages);
 
         /// <summary>The object that a handle names.</summary>
         /// <exception cref="KeyNotFoundException">It is not live.</exception>
@@ -55,21 +41,24 @@ namespace Bandolier
         /// </summary>
         public Span<T> Find(Handle<T> handle)
         {
-            Pool<T> owner = Pool;
-            return owner.IsLive(handle) ? owner.Objects.Slice(handle.Index, 1) : default;
+            using ViewCall call = Enter();
+            return seat.Finds(handle.Bits) ? pages.RunAt<T>(handle.Index, 1).Objects : default;
         }
 
         /// <summary>
-        /// The live objects, as spans. Each that is live throughout is in exactly one. One that is spawned after this
-        /// call is in none, and one that is released meanwhile may be in one or not.
+        /// Begins a pass, which gives as spans exactly the objects that are live now and still are when their span is
+        /// handed out.
         /// </summary>
         public unsafe Part<T> Runs()
         {
-            using NativePool.Call call = Pool.Enter();
+            using ViewCall call = Enter();
             bandolier_iter walk;
-            seat.Split(ticket, &walk, 1);
-            return new Part<T>(this, walk);
+            seat.Split(&walk, 1);
+            return new Part<T>(gate, pages, walk);
         }
+
+        /// <summary>Begins a pass, which gives exactly the objects that are live now and still are at their turn.</summary>
+        public EntryEnumerator<T> Entries() => Runs().Entries();
 
         /// <summary>Shares <see cref="Runs"/> out for jobs, by filling every element of <paramref name="parts"/>.</summary>
         /// <exception cref="ArgumentException">There are none, or more than 256.</exception>
@@ -79,17 +68,44 @@ namespace Bandolier
             {
                 throw new ArgumentException($"A pass has 1 to {MostParts} parts, not {parts.Length}.", nameof(parts));
             }
-            using NativePool.Call call = Pool.Enter();
+            using ViewCall call = Enter();
             bandolier_iter* walks = stackalloc bandolier_iter[parts.Length];
-            seat.Split(ticket, walks, parts.Length);
+            seat.Split(walks, parts.Length);
             for (int i = 0; i < parts.Length; i++)
             {
-                parts[i] = new Part<T>(this, walks[i]);
+                parts[i] = new Part<T>(gate, pages, walks[i]);
             }
         }
 
-        /// <summary>Closes the view. Spans and references from it may show other objects from now on.</summary>
-        /// <exception cref="ObjectDisposedException">It, or a copy, has been disposed of already.</exception>
-        public void Dispose() => (pool ?? throw new ObjectDisposedException("View")).CloseView(seat, ticket);
+        /// <summary>
+        /// Closes the view, unless that has been done. Spans and references from it may show other objects from now on.
+        /// </summary>
+        public void Dispose()
+        {
+            // A pool that has gone has closed its views.
+            if (pool == null || !pool.Link.Gate.TryEnter())
+            {
+                return;
+            }
+            using var call = new Call(pool.Link);
+            if (gate.TryClose())
+            {
+                seat.Close();
+            }
+        }
+
+        /// <summary>The object of a timer that has fired under this view, even if it has expired.</summary>
+        internal ref T Fired(Handle<T> handle)
+        {
+            using ViewCall call = Enter();
+            return ref pages.RunAt<T>(handle.Index, 1).Objects[0];
+        }
+
+        private ViewCall Enter()
+        {
+            var call = new ViewCall(gate);
+            GC.KeepAlive(pool);
+            return call;
+        }
     }
 }

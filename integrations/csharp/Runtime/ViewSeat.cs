@@ -6,79 +6,97 @@ namespace Bandolier
 {
     /// <summary>
     /// Holds one native view at a time, so that a <see cref="View{T}"/> can be copied freely and makes no garbage.
+    /// Each view has a gate of its own, inside which the native view, its pool and the pool's pages all stay.
     /// </summary>
-    /// <remarks>
-    /// Its number counts up, and is odd while it is taken. A view's ticket is good while they are equal. Of the
-    /// copies that try to close it, the one that changes the number does.
-    /// </remarks>
     internal sealed unsafe class ViewSeat
     {
-        private long number;
+        /// <summary>A new seat belongs to whoever has made it.</summary>
+        private int isTaken = 1;
         private bandolier_view view;
 
-        internal ViewSeat(ViewSeat? next) => Next = next;
+        internal ViewSeat? Next { get; set; }
 
-        internal ViewSeat? Next { get; }
+        /// <summary>The gate of the view that is here, or else of the next. Only whoever has the seat may read it.</summary>
+        internal Gate Gate { get; private set; } = Gate.Open();
 
-        internal bool TryOpen(bandolier_pool* pool, out long ticket)
+        internal bool TryTake() => Volatile.Read(ref isTaken) == 0 && Interlocked.Exchange(ref isTaken, 1) == 0;
+
+        /// <summary>For whoever has taken the seat.</summary>
+        internal ViewSeat Open(Call call)
         {
-            ticket = Volatile.Read(ref number) | 1;
-            if (Interlocked.CompareExchange(ref number, ticket, ticket - 1) != ticket - 1)
+            fixed (bandolier_view* raw = &view)
+            {
+                int status = Native.bandolier_pin(call.Pool, raw);
+                if (status != Native.BANDOLIER_OK)
+                {
+                    Volatile.Write(ref isTaken, 0);
+                    Status.Succeeded(status);
+                }
+            }
+            return this;
+        }
+
+        /// <summary>Whether the view finds an object live. The caller is inside its gate.</summary>
+        internal bool Finds(ulong handle)
+        {
+            fixed (bandolier_view* raw = &view)
+            {
+                void* unused;
+                return Status.Succeeded(Native.bandolier_view_get(raw, handle, &unused));
+            }
+        }
+
+        /// <summary>Starts walks that share a pass. The caller is inside the view's gate.</summary>
+        internal void Split(bandolier_iter* walks, int count)
+        {
+            fixed (bandolier_view* raw = &view)
+            {
+                Status.Succeeded(Native.bandolier_view_split(raw, walks, (nuint)count));
+            }
+        }
+
+        /// <summary>For whoever has closed the view's gate, and is inside the pool's.</summary>
+        internal void Close()
+        {
+            while (!Gate.IsEmpty)
+            {
+                Gate.Yield();
+            }
+            Unpin();
+            Gate = Gate.Reopen();
+            Volatile.Write(ref isTaken, 0);
+        }
+
+        /// <summary>For a pool that is going: closes the seat for good, unless a call is still using its view.</summary>
+        internal bool TryFree()
+        {
+            Gate.TryClose();
+            if (!Gate.IsEmpty)
             {
                 return false;
             }
-            int status;
-            fixed (bandolier_view* raw = &view)
-            {
-                status = Native.bandolier_pin(pool, raw);
-            }
-            if (status != Native.BANDOLIER_OK)
-            {
-                Volatile.Write(ref number, ticket + 1);
-            }
-            return Status.Succeeded(status);
+            Unpin();
+            Gate.Recycle();
+            return true;
         }
 
-        internal void Check(long ticket)
-        {
-            if (Volatile.Read(ref number) != ticket)
-            {
-                throw new ObjectDisposedException("View");
-            }
-        }
-
-        /// <summary>Starts walks that share a pass. The pool must be there.</summary>
-        internal void Split(long ticket, bandolier_iter* walks, int count)
-        {
-            // Another copy may be closing the view. This one is whole if the ticket is still good afterwards.
-            bandolier_view copy = view;
-            Interlocked.MemoryBarrier();
-            Check(ticket);
-            Status.Succeeded(Native.bandolier_view_split(&copy, walks, (nuint)count));
-        }
-
-        /// <summary>Takes the right to close the view, which must be followed by <see cref="Close"/> if the pool is there.</summary>
-        internal void Spend(long ticket)
-        {
-            if (Interlocked.CompareExchange(ref number, ticket + 2, ticket) != ticket)
-            {
-                throw new ObjectDisposedException("View");
-            }
-        }
-
-        internal void Close(long spent)
-        {
-            Abandon();
-            Volatile.Write(ref number, spent + 3);
-        }
-
-        /// <summary>Closes the native view, if there is one. Nobody else may be doing so.</summary>
-        internal void Abandon()
+        private void Unpin()
         {
             fixed (bandolier_view* raw = &view)
             {
+                // A seat with no view gives BANDOLIER_NOT_OPEN.
                 _ = Native.bandolier_unpin(raw);
             }
         }
+    }
+
+    /// <summary>A stay inside a view's gate.</summary>
+    internal readonly ref struct ViewCall
+    {
+        private readonly Gate gate;
+
+        internal ViewCall(Gate gate) => this.gate = gate.TryEnter() ? gate : throw new ObjectDisposedException("View");
+
+        public void Dispose() => gate.Leave();
     }
 }

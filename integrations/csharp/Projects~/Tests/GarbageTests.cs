@@ -40,6 +40,7 @@ namespace Bandolier.Tests
             {
                 pool.Invoke(pool.Get(0.5f, out _), 0.1f, 1);
                 pool.Release(pool.Get(out _));
+                pool.Release(pool.Get());
                 pool.Update(0.016f, static (_, _) => { });
             }));
         }

@@ -27,7 +27,9 @@ namespace Bandolier.Tests
             rig.Expect("get 0, event9 2, expire 0, release 0, destroy 0, create 3");
             rig.Pool.Dispose();
             rig.Expect("release 2, destroy 2, destroy 3");
-            Throws<ObjectDisposedException>(rig.Pool.Dispose);
+            rig.Pool.Dispose();
+            OnThreads(rig.Pool.Dispose);
+            rig.Expect("");
             Throws<ObjectDisposedException>(() => rig.Pool.Get(out _));
         }
 
@@ -68,16 +70,17 @@ namespace Bandolier.Tests
             rig.Pool.Get(1f, out _);
             Throws<InvalidOperationException>(() => rig.Pool.Update(2f, (_, _) => rig.Pool.Update(1f)));
             rig.Pool.Get(0f, out _);
-            Throws<InvalidOperationException>(() => rig.Pool.Update(1f, (_, _) => rig.Pool.Dispose()));
-            rig.Pool.Update(0f);
+            Throws<FormatException>(() => rig.Pool.Update(1f, (_, _) => throw new FormatException()));
             Equal((Duration)3f, rig.Pool.Now);
+            rig.Expect("create 3, get 3, release 3, get 3, release 3");
+            rig.Pool.Dispose();
+
+            rig = new Rig { Broken = "destroy" };
             rig.Pool.Get(out _);
             rig.Pool.Prewarm(2);
-            rig.Expect("create 3, get 3, release 3, get 3, release 3, get 3, create 4");
-
-            rig.Broken = "destroy";
             Throws<FormatException>(rig.Pool.Dispose);
-            rig.Expect("release 3, destroy 3, destroy 4");
+            rig.Pool.Dispose();
+            rig.Expect("create 0, get 0, create 1, release 0, destroy 0, destroy 1");
         }
 
         public static void AHandlerMayReleaseItsObjectAndTakeTheSlotOfAnExpiredOne()
@@ -88,6 +91,109 @@ namespace Bandolier.Tests
                 Check(due.IsExpiry ? !rig.Pool.Invoke(rig.Pool.Get(out _), 1f, 0).IsNull : rig.Pool.Release(due.Handle)));
             rig.Expect("create 0, get 0, create 1, get 1, release 0, release 1");
             rig.Pool.Dispose();
+        }
+
+        public static void AnUpdateIsCompletedWhateverThrows()
+        {
+            var rig = new Rig { Broken = "release" };
+            rig.Pool.Get(1f, out _);
+            rig.Pool.Get(2f, out _);
+            Handle<string> a = rig.Pool.Get(out _), b = rig.Pool.Get(out _);
+            OnThreads(() => Check(rig.Pool.Release(a) && rig.Pool.Release(b)));
+            rig.Expect("create 0, get 0, create 1, get 1, create 2, get 2, create 3, get 3");
+            Throws<TimeoutException>(() => rig.Pool.Update(3f, (_, _) => throw new TimeoutException()));
+            rig.Expect("release 0, destroy 0, release 1, destroy 1, release 2, destroy 2, release 3, destroy 3");
+            Equal(((Duration)3f, 0), (rig.Pool.Now, rig.Pool.CountAll));
+
+            rig.Pool.Prewarm(2);
+            rig.Broken = "destroy";
+            Throws<FormatException>(rig.Pool.Clear);
+            rig.Expect("create 4, create 5, destroy 5, destroy 4");
+            rig.Pool.Dispose();
+        }
+
+        public static void AnInvokeThatAlwaysThrowsDoesNotSlowTheClock()
+        {
+            using var pool = new ManagedPool<object>(() => new object());
+            pool.InvokeRepeating(pool.Get(out _), 0.01f, 0.01f, 0);
+            int calls = 0;
+            for (int frame = 0; frame < 100; frame++)
+            {
+                Throws<FormatException>(() => pool.Update(0.02f, (_, _) => throw (calls++ % 2 == 0 ? new FormatException() : new TimeoutException())));
+            }
+            Equal(((Duration)2f, 200), (pool.Now, calls));
+        }
+
+        public static void AnInvokeWithNoHandlerThrowsAndPrewarmingKeepsToTheLimit()
+        {
+            using var pool = new ManagedPool<object>(() => new object(), maxActive: 5);
+            pool.Invoke(pool.Get(2f, out _), 1f, 0);
+            pool.Prewarm(50);
+            Equal(5, pool.CountAll);
+            pool.Update(0.5f);
+            Throws<InvalidOperationException>(() => pool.Update(2.5f));
+            Equal(((Duration)3f, 0), (pool.Now, pool.CountActive));
+        }
+
+        public static void CallbacksMayCallAPoolThatIsBeingDisposedOf()
+        {
+            ManagedPool<object> pool = null!;
+            var handles = new List<Handle<object>>();
+            int released = 0, destroyed = 0;
+            pool = new ManagedPool<object>(
+                () => new object(),
+                it => handles.Add(pool.HandleOf(it)),
+                it =>
+                {
+                    released++;
+                    Equal(0, pool.CancelInvoke(handles[0]));
+                    pool.Release(handles[2]);
+                    pool.Prewarm(9);
+                    pool.Dispose();
+                    Check(pool.Get() == null && !pool.Release(it));
+                },
+                _ => destroyed += pool.CountActive == 0 ? 1 : 100);
+            for (int i = 0; i < 3; i++)
+            {
+                pool.InvokeRepeating(pool.Get(out _), 1f, 1f, 0);
+            }
+            pool.Dispose();
+            Equal((3, 3), (released, destroyed));
+        }
+
+        public static void AHandlerMayDisposeOfItsPool()
+        {
+            var rig = new Rig();
+            rig.Pool.InvokeRepeating(rig.Pool.Get(out _), 1f, 1f, 0);
+            rig.Pool.Update(5f, (target, _) =>
+            {
+                rig.Pool.Dispose();
+                rig.Note("handled", target);
+            });
+            rig.Expect("create 0, get 0, handled 0, release 0, destroy 0");
+            Throws<ObjectDisposedException>(() => rig.Pool.Update(1f));
+        }
+
+        public static void AnElementIsKnownByIdentityOnAnyThread()
+        {
+            // Tuples with the same items are equal.
+            using var pool = new ManagedPool<object>(() => Tuple.Create(0));
+            Handle<object> first = pool.Get(out object? a), second = pool.Get(out object? b);
+            Check(pool.HandleOf(a) == first && pool.HandleOf(b) == second && pool.HandleOf(Tuple.Create(0)).IsNull);
+            Check(!pool.Release(Tuple.Create(0)) && !pool.Release(null));
+            OnThreads(() => Check(pool.Release(b) && !pool.Release(b)));
+            Check(pool.IsLive(first) && pool.Release(first) && !pool.Release(a) && pool.HandleOf(a).IsNull);
+            Check(ReferenceEquals(pool.Get(), b) && pool.HandleOf(b) != second && pool.IsLive(pool.HandleOf(b)));
+        }
+
+        public static void AnObjectMayReleaseItselfAsItIsGot()
+        {
+            ManagedPool<object> pool = null!;
+            using (pool = new ManagedPool<object>(() => new object(), it => Check(pool.Release(it))))
+            {
+                Check(!pool.IsLive(pool.Get(out _)));
+                Equal((0, 1), (pool.CountActive, pool.CountInactive));
+            }
         }
 
         public static void EachUseEndsOnceWhileWorkersRaceWithExpiriesAndReuse()

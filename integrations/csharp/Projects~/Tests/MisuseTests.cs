@@ -22,6 +22,7 @@ namespace Bandolier.Tests
             Throws<ArgumentException>(() => view.Split(default));
             Throws<ArgumentException>(() => view.Split(new Part<int>[257]));
             Throws<InvalidOperationException>(() => _ = view.Runs().GetEnumerator().Current);
+            Throws<ArgumentOutOfRangeException>(() => pool.Trim(-1));
             Equal(0, pool.SpawnBatch(default) + pool.ReleaseBatch(default));
         }
 
@@ -35,7 +36,7 @@ namespace Bandolier.Tests
             using View<int> later = pool.Pin();
             foreach (View<int> closed in new[] { view, copy, default })
             {
-                Throws<ObjectDisposedException>(closed.Dispose);
+                closed.Dispose();
                 Throws<ObjectDisposedException>(() => closed.Get(handle));
                 Throws<ObjectDisposedException>(() => closed.Runs());
             }
@@ -58,7 +59,7 @@ namespace Bandolier.Tests
             Check(run.Objects[0]++ == 7 && run.HandleAt(0) == handle);
             foreach (Action use in new Action[]
             {
-                pool.Dispose, () => pool.Spawn(0), () => pool.SpawnBatch(default), () => pool.Release(handle), () => pool.Pin(),
+                () => pool.Trim(), () => pool.Spawn(0), () => pool.SpawnBatch(default), () => pool.Release(handle), () => pool.Pin(),
                 () => pool.Advance(1f), () => pool.Invoke(handle, 1f, 0), () => _ = pool.Stats, () => view.Get(handle),
                 () => part.GetEnumerator().MoveNext(),
             })
@@ -66,7 +67,8 @@ namespace Bandolier.Tests
                 Throws<ObjectDisposedException>(use);
             }
             view.Dispose();
-            Throws<ObjectDisposedException>(view.Dispose);
+            view.Dispose();
+            pool.Dispose();
         }
 
         public static void DisposingRacesWithEveryKindOfUse()
@@ -75,17 +77,10 @@ namespace Bandolier.Tests
             {
                 var pool = new Pool<int>();
                 View<int> shared = pool.Pin();
-                int frames = 0, closes = 0, wait = round % 10;
+                int frames = 0, wait = round % 10;
                 void Use()
                 {
-                    try
-                    {
-                        shared.Dispose();
-                        Interlocked.Increment(ref closes);
-                    }
-                    catch (ObjectDisposedException)
-                    {
-                    }
+                    shared.Dispose();
                     Throws<ObjectDisposedException>(() =>
                     {
                         for (; ; Interlocked.Increment(ref frames))
@@ -97,6 +92,7 @@ namespace Bandolier.Tests
                                 run.Objects.Fill(1);
                             }
                             pool.Advance(1f, (ref int _, Due<int> _) => { });
+                            pool.Trim();
                         }
                     });
                 }
@@ -105,7 +101,7 @@ namespace Bandolier.Tests
                     SpinWait.SpinUntil(() => Volatile.Read(ref frames) >= wait);
                     pool.Dispose();
                 });
-                Equal(1, closes);
+                Throws<ObjectDisposedException>(() => shared.Runs());
             }
         }
     }

@@ -121,14 +121,29 @@ namespace Bandolier.Tests
             {
                 pool.Spawn(i, lifespan: i);
             }
-            Throws<FormatException>(() => pool.Advance(5f, (ref int _, Due<int> _) => throw new FormatException()));
-            Throws<InvalidOperationException>(() => pool.Advance(0f, (ref int _, Due<int> _) => pool.Advance(1f)));
-            int last = 0;
-            pool.Advance(1f, (ref int value, Due<int> _) => last += value);
-            Equal((3, (Duration)6f, 3), (last, pool.Now, pool.Collect()));
+            int sum = 0;
+            Throws<FormatException>(() => pool.Advance(5f, (ref int value, Due<int> _) =>
+                throw ((sum += value) == 1 ? new FormatException() : new TimeoutException())));
+            Equal((6, (Duration)5f, 3), (sum, pool.Now, pool.Collect()));
             pool.Spawn(0, lifespan: 0f);
-            Throws<FormatException>(() => pool.Advance(1f, (ref int _, Due<int> _) => throw new FormatException()));
-            pool.Dispose();
+            Throws<InvalidOperationException>(() => pool.Advance(1f, (ref int _, Due<int> _) => pool.Advance(1f)));
+
+            pool.InvokeRepeating(pool.Spawn(1), 1f, 1f, 0);
+            pool.Advance(5f, (ref int value, Due<int> _) =>
+            {
+                pool.Dispose();
+                sum += value;
+            });
+            Equal(7, sum);
+        }
+
+        public static void AnInvokeWithNoHandlerThrowsAfterTheAdvance()
+        {
+            using var pool = new Pool<int>();
+            pool.Invoke(pool.Spawn(0, lifespan: 2f), 1f, 0);
+            pool.Advance(0.5f);
+            Throws<InvalidOperationException>(() => pool.Advance(2.5f));
+            Equal(((Duration)3f, 0L), (pool.Now, pool.Stats.Live));
         }
 
         public static void ThreadsSpawnReleaseAndSetTimersWhileAnotherAdvances()
@@ -160,9 +175,37 @@ namespace Bandolier.Tests
             Equal(60_000, released + expired);
         }
 
+        public static void ALifespanOfWholeFramesTakesThatMany()
+        {
+            static ulong Frames(Duration lifespan, Duration step) => (lifespan.Nanoseconds + step.Nanoseconds - 1) / step.Nanoseconds;
+            for (int hz = 1; hz <= 1000; hz++)
+            {
+                Equal((ulong)((1_000_000_000 + hz - 1) / hz), ((Duration)(1f / hz)).Nanoseconds);
+                foreach (int frames in new[] { 2, 3, 4, 7, hz, 3 * hz })
+                {
+                    Equal((ulong)frames, Frames((float)frames / hz, 1f / hz));
+                    Equal((ulong)frames, Frames((double)frames / hz, 1.0 / hz));
+                }
+            }
+            foreach (int hz in new[] { 30, 60, 90, 120, 144 })
+            {
+                using var pool = new Pool<int>();
+                for (int second = 0; second < 3; second++)
+                {
+                    int frames = 0;
+                    for (Handle<int> it = pool.Spawn(0, lifespan: 1f); pool.IsLive(it); frames++)
+                    {
+                        pool.Advance(1f / hz);
+                    }
+                    Equal(hz, frames);
+                }
+            }
+        }
+
         public static void SecondsConvertWithoutDriftOrOverflow()
         {
             Equal(50_000_000UL, ((Duration)0.05f).Nanoseconds);
+            Equal((16_700_000UL, 0UL), (((Duration)0.0167f).Nanoseconds, ((Duration)float.Epsilon).Nanoseconds));
             Equal(16_666_667UL, ((Duration)(1.0 / 60)).Nanoseconds);
             Equal(100UL, ((Duration)TimeSpan.FromTicks(1)).Nanoseconds);
             Check(Duration.Zero == -1f && Duration.Zero == TimeSpan.MinValue && (Duration)1f - 2f == Duration.Zero);

@@ -42,7 +42,7 @@ namespace Bandolier.Tests
             Check(imports.Length > 50);
             Check(!imports.SelectMany(it => it.GetParameters()).Any(it => typeof(Delegate).IsAssignableFrom(it.ParameterType)));
             string names = System.Text.Encoding.ASCII.GetString(System.IO.File.ReadAllBytes(typeof(Duration).Assembly.Location));
-            Check(names.Contains("DangerousAddRef", StringComparison.Ordinal));
+            Check(names.Contains("AddrOfPinnedObject", StringComparison.Ordinal));
             Check(!names.Contains("GetFunctionPointer", StringComparison.Ordinal) && !names.Contains("UnmanagedCallersOnly", StringComparison.Ordinal));
         }
 

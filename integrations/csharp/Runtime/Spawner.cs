@@ -1,0 +1,128 @@
+#nullable enable
+using System;
+using System.Runtime.InteropServices;
+
+namespace Bandolier
+{
+    /// <summary>
+    /// Spawns and releases the objects of a <see cref="Pool{T}"/>. It is unmanaged, so a job can hold it. Any thread may
+    /// use any copy, until the pool is disposed of or collected: then each member throws
+    /// <see cref="ObjectDisposedException"/>.
+    /// </summary>
+    public readonly unsafe struct Spawner<T>
+        where T : unmanaged
+    {
+        /// <summary>The most objects that are spawned with one pair of native calls.</summary>
+        private const int Batch = 64;
+
+        private readonly PoolLink link;
+        private readonly PageTable pages;
+
+        internal Spawner(PoolLink link, PageTable pages)
+        {
+            this.link = link;
+            this.pages = pages;
+        }
+
+        /// <summary>The same pool's timers.</summary>
+        public Timers<T> Timers => new(link);
+
+        /// <summary>Adds an object. The handle is null if the pool is exhausted.</summary>
+        public Handle<T> Spawn(T value)
+        {
+            Handle<T> handle = default;
+            SpawnSome(&value, 1, null, &handle);
+            return handle;
+        }
+
+        /// <summary>Adds an object that is released after a time. The handle is null if the pool is exhausted.</summary>
+        public Handle<T> Spawn(T value, Duration lifespan)
+        {
+            Handle<T> handle = default;
+            SpawnSome(&value, 1, &lifespan, &handle);
+            return handle;
+        }
+
+        /// <summary>Adds many objects with few native calls. Returns how many: all, unless the pool is exhausted.</summary>
+        /// <param name="values">The objects.</param>
+        /// <param name="lifespans">One for each, or empty for none.</param>
+        /// <param name="handles">Gets the handle of each that is added, unless it is empty.</param>
+        /// <exception cref="ArgumentException">A span that is not empty has another length than the values.</exception>
+        public int SpawnBatch(ReadOnlySpan<T> values, ReadOnlySpan<Duration> lifespans = default, Span<Handle<T>> handles = default)
+        {
+            link.Enter().Dispose(); // An empty batch is refused too, once the pool has gone.
+            CheckLength(lifespans.Length, values.Length);
+            CheckLength(handles.Length, values.Length);
+            Handle<T>* unwanted = stackalloc Handle<T>[Batch];
+            // Mono cannot pin a ReadOnlySpan in the usual way, in code that was compiled for .NET Standard.
+            fixed (T* allValues = &MemoryMarshal.GetReference(values))
+            fixed (Duration* allLifespans = &MemoryMarshal.GetReference(lifespans))
+            fixed (Handle<T>* allHandles = handles)
+            {
+                int done = 0, added = Batch;
+                for (; added == Batch && done < values.Length; done += added)
+                {
+                    added = SpawnSome(
+                        allValues + done,
+                        Math.Min(values.Length - done, Batch),
+                        lifespans.IsEmpty ? null : allLifespans + done,
+                        handles.IsEmpty ? unwanted : allHandles + done);
+                }
+                return done;
+            }
+        }
+
+        /// <summary>Releases the objects that are live among these, with one native call. Returns how many.</summary>
+        public int ReleaseBatch(ReadOnlySpan<Handle<T>> handles)
+        {
+            using Call call = link.Enter();
+            nuint count;
+            fixed (Handle<T>* all = &MemoryMarshal.GetReference(handles))
+            {
+                Status.Succeeded(Native.bandolier_release_batch(call.Pool, (ulong*)all, (nuint)handles.Length, &count));
+            }
+            return (int)count;
+        }
+
+        /// <inheritdoc cref="PoolBase{T}.Release"/>
+        public bool Release(Handle<T> handle) => link.Release(handle.Bits);
+
+        /// <inheritdoc cref="PoolBase{T}.IsLive"/>
+        public bool IsLive(Handle<T> handle) => link.IsLive(handle.Bits);
+
+        private static void CheckLength(int length, int expected)
+        {
+            if (length != 0 && length != expected)
+            {
+                throw new ArgumentException("The lifespans and the handles must be empty, or as many as the values.");
+            }
+        }
+
+        private int SpawnSome(T* values, int count, Duration* lifespans, Handle<T>* handles)
+        {
+            using Call call = link.Enter();
+            bandolier_lease* leases = stackalloc bandolier_lease[count];
+            nuint acquired = 0;
+            int written = 0, closed = 0;
+            try
+            {
+                Status.Succeeded(Native.bandolier_acquire_batch(call.Pool, leases, (nuint)count, (ulong*)handles, &acquired));
+                while (written < (int)acquired && pages.TryWrite(handles[written], values + written))
+                {
+                    written++;
+                }
+                closed = written;
+                Status.Succeeded(Native.bandolier_publish_batch(leases, (nuint)written, (ulong*)lifespans, (ulong*)handles));
+                return written;
+            }
+            finally
+            {
+                for (int i = closed; i < (int)acquired; i++)
+                {
+                    _ = Native.bandolier_return(leases + i);
+                    handles[i] = default;
+                }
+            }
+        }
+    }
+}

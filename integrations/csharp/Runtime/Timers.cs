@@ -1,0 +1,140 @@
+#nullable enable
+using System;
+
+namespace Bandolier
+{
+    /// <summary>
+    /// A pool's clock, lifespans and invokes. It is unmanaged, so a job can hold it. Any thread may use any copy, until
+    /// the pool is disposed of or collected: then each member throws <see cref="ObjectDisposedException"/>.
+    /// </summary>
+    public readonly unsafe struct Timers<T>
+    {
+        private readonly PoolLink link;
+
+        internal Timers(PoolLink link) => this.link = link;
+
+        /// <summary>The pool's clock, which starts at zero.</summary>
+        public Duration Now
+        {
+            get
+            {
+                using Call call = link.Enter();
+                ulong now;
+                Status.Succeeded(Native.bandolier_now(call.Pool, &now));
+                return new Duration(now);
+            }
+        }
+
+        /// <summary>Sets or replaces an object's lifespan, like <c>Destroy(gameObject, delay)</c>.</summary>
+        public bool ReleaseAfter(Handle<T> handle, Duration delay)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_release_after(call.Pool, handle.Bits, delay.Nanoseconds));
+        }
+
+        /// <summary>Takes an object's lifespan away. Returns whether it had one.</summary>
+        public bool CancelRelease(Handle<T> handle)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_cancel_release(call.Pool, handle.Bits));
+        }
+
+        /// <summary>What is left of an object's lifespan, if it has one.</summary>
+        public Duration? LifespanLeft(Handle<T> handle)
+        {
+            using Call call = link.Enter();
+            ulong left;
+            return Status.Succeeded(Native.bandolier_lifespan_left(call.Pool, handle.Bits, &left)) ? new Duration(left) : null;
+        }
+
+        /// <summary>
+        /// Has the handler get an event for an object after a delay. An object may have any number of invokes, and
+        /// they end with it.
+        /// </summary>
+        public TimerId Invoke(Handle<T> handle, Duration delay, long eventId)
+        {
+            using Call call = link.Enter();
+            ulong timer = 0;
+            Status.Succeeded(Native.bandolier_invoke(call.Pool, handle.Bits, delay.Nanoseconds, (ulong)eventId, &timer));
+            return new TimerId(timer);
+        }
+
+        /// <summary>Like <see cref="Invoke"/>, and then again each period. It catches up after a long frame.</summary>
+        /// <exception cref="ArgumentException">The period is under 10 microseconds.</exception>
+        public TimerId InvokeRepeating(Handle<T> handle, Duration first, Duration period, long eventId)
+        {
+            using Call call = link.Enter();
+            ulong timer = 0;
+            Status.Succeeded(Native.bandolier_invoke_repeating(
+                call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer));
+            return new TimerId(timer);
+        }
+
+        /// <summary>Like <see cref="InvokeRepeating"/>, but it fires at most once in a frame, and keeps its phase.</summary>
+        /// <exception cref="ArgumentException">The period is under 10 microseconds.</exception>
+        public TimerId InvokeCoalescing(Handle<T> handle, Duration first, Duration period, long eventId)
+        {
+            using Call call = link.Enter();
+            ulong timer = 0;
+            Status.Succeeded(Native.bandolier_invoke_coalescing(
+                call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer));
+            return new TimerId(timer);
+        }
+
+        /// <summary>Cancels an object's invokes of one event, or all of them. Returns how many.</summary>
+        public int CancelInvoke(Handle<T> handle, long? eventId = null)
+        {
+            using Call call = link.Enter();
+            ulong only = (ulong)eventId.GetValueOrDefault();
+            nuint count = 0;
+            Status.Succeeded(Native.bandolier_cancel_invoke(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &count));
+            return (int)count;
+        }
+
+        /// <summary>Whether an object has an invoke of one event, or any.</summary>
+        public bool IsInvoking(Handle<T> handle, long? eventId = null)
+        {
+            using Call call = link.Enter();
+            ulong only = (ulong)eventId.GetValueOrDefault();
+            bool found = false;
+            Status.Succeeded(Native.bandolier_is_invoking(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &found));
+            return found;
+        }
+
+        /// <summary>Cancels one invoke. One that does not repeat either fires or is cancelled, never both.</summary>
+        public bool CancelTimer(TimerId timer)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_cancel_timer(call.Pool, timer.Bits));
+        }
+
+        /// <summary>Stops an invoke's countdown. Returns whether it was running.</summary>
+        public bool PauseTimer(TimerId timer)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_pause_timer(call.Pool, timer.Bits));
+        }
+
+        /// <summary>Lets an invoke's countdown go on. Returns whether it was paused.</summary>
+        public bool ResumeTimer(TimerId timer)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_resume_timer(call.Pool, timer.Bits));
+        }
+
+        /// <summary>Has an invoke next fire after a new delay, with the same event, period and pause.</summary>
+        public bool RestartTimer(TimerId timer, Duration delay)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_restart_timer(call.Pool, timer.Bits, delay.Nanoseconds));
+        }
+
+        /// <summary>The time until an invoke next fires, unless it is over.</summary>
+        public Duration? TimeLeft(TimerId timer)
+        {
+            using Call call = link.Enter();
+            ulong left;
+            return Status.Succeeded(Native.bandolier_time_left(call.Pool, timer.Bits, &left, null)) ? new Duration(left) : null;
+        }
+    }
+}
