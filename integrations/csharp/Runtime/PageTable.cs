@@ -25,7 +25,7 @@ namespace Bandolier
         internal PageTable(Root* root) => this.root = (ulong)root;
 
         /// <summary>Stores a leased slot's object. It fails only under Burst, which cannot add a page.</summary>
-        /// <remarks>Unless it is inlined, a whole frame of single spawns is a quarter slower on .NET 8.</remarks>
+        /// <remarks>Unless it is inlined, a whole frame of single spawns takes a third longer on .NET 8.</remarks>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
         internal bool TryWrite<T>(Handle<T> handle, T* value)
             where T : unmanaged

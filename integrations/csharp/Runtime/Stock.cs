@@ -166,7 +166,7 @@ namespace Bandolier
             return last;
         }
 
-        /// <summary>Records are equal by value, and so are any two objects that Unity has destroyed.</summary>
+        /// <summary>Two objects may be equal by value, as records are, and their hash codes may change.</summary>
         private sealed class Identity : IEqualityComparer<T>
         {
             public bool Equals(T x, T y) => ReferenceEquals(x, y);

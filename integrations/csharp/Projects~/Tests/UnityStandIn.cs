@@ -40,7 +40,7 @@ namespace UnityEngine
 
         public static implicit operator bool(Object? exists) => exists != null;
 
-        public static bool operator ==(Object? x, Object? y) => IsNull(x) || IsNull(y) ? IsNull(x) && IsNull(y) : ReferenceEquals(x, y);
+        public static bool operator ==(Object? x, Object? y) => x is null || y is null ? IsNull(x) && IsNull(y) : ReferenceEquals(x, y);
 
         public static bool operator !=(Object? x, Object? y) => !(x == y);
 
