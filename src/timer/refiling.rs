@@ -11,7 +11,7 @@ use super::pace::Pace;
 use super::paces::Look;
 use super::record::When;
 use super::records::RecordRef;
-use super::time::NEVER;
+use super::time::{MIN_NANOS, NEVER};
 use super::wheel::Wheel;
 use crate::error::Error;
 use crate::raw::{Column, Key, Slot, Table, try_push};
@@ -103,22 +103,24 @@ impl Ranks {
     /// Starts to keep ranks, with those of the timers that are filed.
     #[cold]
     fn start(&mut self, wheel: &mut Wheel, pool: Driven<'_>) {
-        // No timer has been filed at another time than its own deadline yet.
+        // No lifespan has been filed at another time than its own deadline yet.
         let is_latest = |entry: &&Entry| match entry.kind() {
-            Kind::Invoke => {
-                (pool.timers.records.get(entry.index())).is_some_and(|it| it.is_due_at(**entry))
-            }
-            _ => {
-                let slot = pool.slot(**entry);
-                // SAFETY: we are the driver.
-                let deadline = || unsafe { lifespan::read(slot, Column::Deadline) };
-                slot.load(Relaxed).has_invokes() && deadline() == Some(entry.deadline)
-            }
+            Kind::Invoke => (pool.timers.records.get(entry.index()))
+                .is_some_and(|it| it.serial() == entry.stamp()),
+            // SAFETY: we are the driver.
+            _ => unsafe {
+                lifespan::read(pool.slot(**entry), Column::Deadline) == Some(entry.deadline)
+            },
+        };
+        // A lifespan's order matters only beside invokes.
+        let matters = |entry: &&Entry| {
+            entry.kind() == Kind::Invoke || pool.slot(**entry).load(Relaxed).has_invokes()
         };
         wheel.for_each(&mut |few| {
-            few.iter()
-                .filter(is_latest)
-                .for_each(|&it| self.note(it, 0))
+            (few.iter().filter(matters).filter(is_latest)).for_each(|&it| self.note(it, 0));
+        });
+        wheel.for_each_postponed(&mut |few| {
+            (few.iter().filter(is_latest)).for_each(|&it| self.note(it, it.deadline + MIN_NANOS));
         });
         self.latest += 1;
     }

@@ -164,6 +164,20 @@ fn handlers_that_thaw_each_other_cannot_keep_an_advance_from_ending() {
 }
 
 #[test]
+fn a_timer_that_must_wait_for_the_next_advance_still_does_after_the_first_change_of_scale() {
+    let (pool, h) = pool_of_one();
+    [0, 1]
+        .iter()
+        .for_each(|&event| _ = pool.invoke(h, MS, event).unwrap());
+    pool.advance_with(SECOND, |_, due| match due.event() {
+        Some(0) => _ = pool.invoke(h, Duration::ZERO, 2).unwrap(),
+        Some(1) => pool.set_time_scale(h, 0.5).unwrap(),
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(fired(&pool, Duration::ZERO), [(SECOND, 2)]);
+}
+
+#[test]
 fn a_handler_slows_an_object_of_another_pool_on_its_timeline() {
     let ((towers, tower), enemies) = (pool_of_one(), numbers().build().unwrap());
     let enemy = enemies.spawn_for(2 * SECOND, |_| {}).unwrap();

@@ -343,6 +343,13 @@ impl Wheel {
         }
     }
 
+    pub(super) fn for_each_postponed(&self, visit: &mut dyn FnMut(&[Entry])) {
+        if self.sweeping == POSTPONED {
+            self.lists.for_each(self.kept, visit);
+        }
+        self.lists.for_each(self.buckets[POSTPONED].list, visit);
+    }
+
     /// Lets the postponed entries fire.
     pub(super) fn admit_postponed(&mut self) {
         self.has_overflowed = false;

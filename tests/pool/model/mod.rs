@@ -238,6 +238,7 @@ impl Model {
                 self.stock.leased -= 1;
                 self.stock.owed += 1;
             }
+            Call::Scale(..) if !self.schedule.can_follow_a_scale() => {}
             Call::Scale(pick, quarters, lasting) => {
                 let (h, scale, lasting) = (
                     self.target(pick)?,
@@ -459,7 +460,7 @@ impl Model {
         self.drop_leases();
         self.shared(pool, &Shared::Collect(None));
         let copy = copy(pool).unwrap();
-        self.spawner = copy.spawner();
+        (self.spawner, self.schedule.has_scaled) = (copy.spawner(), false);
         drop(mem::replace(pool, copy));
         self.stock.assert_closed();
     }

@@ -88,6 +88,8 @@ pub struct Schedule {
     /// With the time that they have left.
     paused: Vec<(Duration, Timer)>,
     clocks: BTreeMap<Handle<u64>, OwnClock>,
+    /// Whether this pool has had a change of scale.
+    pub has_scaled: bool,
 }
 
 impl Schedule {
@@ -146,6 +148,11 @@ impl Schedule {
         clock.at(time + MIN_PERIOD) * u32::from(clock.setting(time).0 > 4)
     }
 
+    /// Until its first change of scale, a pool does not note when handlers have set their timers.
+    pub fn can_follow_a_scale(&self) -> bool {
+        self.has_scaled || self.target.is_none()
+    }
+
     pub fn scale(&mut self, owner: Handle<u64>, quarters: u32, lasting: Option<Duration>) {
         let (old, since) = (self.clock_of(owner), self.now);
         let (until, own) = (lasting.map_or(NEVER, |it| since + it), old.at(since));
@@ -166,6 +173,7 @@ impl Schedule {
             own,
         };
         self.clocks.insert(owner, clock);
+        self.has_scaled = true;
         let timers = self.running.extract_if(.., |_, timer| timer.owner == owner);
         let (mut timers, soonest) = (
             Vec::from_iter(timers.map(|it| it.1)),
