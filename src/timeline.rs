@@ -55,6 +55,8 @@ struct Member {
     driver: Option<Driver<'static>>,
     pool: User,
     rank: Rank,
+    /// Whether the present step has fired it.
+    is_fired: bool,
     /// For messages.
     type_name: &'static str,
 }
@@ -107,6 +109,7 @@ impl Timeline {
                     driver,
                     pool,
                     rank,
+                    is_fired: false,
                     type_name,
                 },
             );
@@ -160,11 +163,7 @@ impl Timeline {
         let mut timeline = scopeguard::guard(&mut *self, |timeline| timeline.stop_driving());
         timeline.start_driving();
         timeline.drivers().for_each(|driver| driver.begin(dt));
-        while let Some(offset) = timeline
-            .open()
-            .filter_map(|(_, driver)| driver.next_offset())
-            .min()
-        {
+        while let Some(offset) = timeline.open().filter_map(Driver::next_offset).min() {
             timeline.drivers().for_each(|driver| driver.reach(offset));
             timeline.step(each);
         }
@@ -172,9 +171,7 @@ impl Timeline {
             timeline.drivers().for_each(|driver| driver.reach(i64::MAX));
             timeline.step(each);
         }
-        timeline
-            .open()
-            .for_each(|(_, driver)| driver.move_to_target());
+        timeline.open().for_each(Driver::move_to_target);
         timeline.drivers().for_each(Driver::free_dead);
         drop(timeline);
         self.remove_closed();
@@ -183,16 +180,27 @@ impl Timeline {
     /// Lets `each` fire the pools at the instant that they have reached.
     #[track_caller]
     fn step(&mut self, each: &mut dyn FnMut(&mut Step<'_>)) {
+        self.members.iter_mut().for_each(|it| it.is_fired = false);
         each(&mut Step {
             timeline: self,
             on_this_thread: PhantomData,
         });
         self.has_lost_member = false;
-        for (type_name, driver) in self.open() {
-            assert!(
-                driver.expire_now(),
-                "a step of a timeline left a due invoke unfired: call `step.fire` for the `{type_name}`",
-            );
+        for member in self
+            .members
+            .iter_mut()
+            .filter(|it| !it.pool.store.is_closed())
+        {
+            match &mut member.driver {
+                // A later pool's handler may have thawed a timer that is due now. That gets another step.
+                Some(driver) if member.is_fired => driver.receive_from_handlers(),
+                Some(driver) => assert!(
+                    driver.expire_now(),
+                    "a step of a timeline left a due invoke unfired: call `step.fire` for the `{}`",
+                    member.type_name
+                ),
+                None => {}
+            }
         }
     }
 
@@ -226,12 +234,12 @@ impl Timeline {
     }
 
     /// Leaves out the pools that have been dropped during this advance.
-    fn open(&mut self) -> impl Iterator<Item = (&'static str, &mut Driver<'static>)> {
+    fn open(&mut self) -> impl Iterator<Item = &mut Driver<'static>> {
         let open = self
             .members
             .iter_mut()
             .filter(|it| !it.pool.store.is_closed());
-        open.filter_map(|member| Some((member.type_name, member.driver.as_mut()?)))
+        open.filter_map(|member| member.driver.as_mut())
     }
 }
 
@@ -297,7 +305,11 @@ impl Step<'_> {
         // A member keeps its pool's address from being reused, so an equal rank is that pool's.
         let members = &mut self.timeline.members;
         let place = members.binary_search_by_key(&rank_of(pool), |it| it.rank);
-        match place.ok().and_then(|place| members[place].driver.as_mut()) {
+        let driver = place.ok().and_then(|place| {
+            members[place].is_fired = true;
+            members[place].driver.as_mut()
+        });
+        match driver {
             Some(driver) => driver.fire_now(handler),
             None => panic!(
                 "a step can fire only the pools that are on its timeline: `add` the `{type_name}`"

@@ -111,7 +111,7 @@ impl Driver<'_> {
         match self.state.is_paused && step.is_zero() {
             // Timers that this thread has set during the pause are treated as if the handler had set
             // them, so they may still fire in this advance.
-            true => self.receive_own(&self.pool.0.store.local()),
+            true => self.receive_from_handlers(),
             false => self.begin(step),
         }
         self.state.is_paused = self.fire_until(self.state.target, handler).is_break();
@@ -313,9 +313,14 @@ impl Driver<'_> {
         clock.set(time.clamp(clock.nanos(), self.state.target));
     }
 
+    /// Files the timers that the handlers of any pool have set in this one.
+    pub(crate) fn receive_from_handlers(&mut self) {
+        self.receive_own(&self.pool.0.store.local());
+    }
+
     /// Calls `handler` for each timer that is due at the present instant.
     pub(crate) fn fire_now(&mut self, handler: Handler<'_>) {
-        self.receive_own(&self.pool.0.store.local());
+        self.receive_from_handlers();
         let _ = self.fire_until(self.pool.timers.clock.nanos(), handler);
     }
 
