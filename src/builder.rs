@@ -128,7 +128,7 @@ impl<T, E> Builder<T, E> {
     /// that was published first, and does not fail. It still fails if all the others are leased.
     ///
     /// The order is kept under a short lock, and is saved with the pool. A [`max`](Self::max) should leave
-    /// room for the objects that are pending, which under a view cannot be reused.
+    /// room for the objects that are pending, which under a view or with [`Reclaim::Manual`] cannot be reused.
     ///
     /// ```
     /// let voices = bandolier::Pool::builder(|| "").max_live(2).replace_oldest().build()?;

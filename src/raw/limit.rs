@@ -19,13 +19,15 @@ const NONE: u32 = u32::MAX;
 /// The cell of a slot that is not in the list. No slot has slot 0 on both sides.
 const UNLINKED: u64 = 0;
 
-/// A slot's neighbours, the older first. For the list itself they are its newest and its oldest.
-type Links = [u32; 2];
+/// The cell of an empty list.
+const EMPTY: u64 = u64::MAX;
 
 pub(super) struct Limit {
     pub(super) most: usize,
     taken: AtomicUsize,
-    ages: Option<Mutex<Links>>,
+    /// The cell of [`NONE`], whose neighbours are the newest and the oldest.
+    ends: AtomicU64,
+    lock: Option<Mutex<()>>,
 }
 
 /// What [`Limit::claim`] has got.
@@ -40,13 +42,14 @@ impl Limit {
         Self {
             most,
             taken: AtomicUsize::new(0),
-            ages: replaces_oldest.then(|| Mutex::new([NONE; 2])),
+            ends: AtomicU64::new(EMPTY),
+            lock: replaces_oldest.then(|| Mutex::new(())),
         }
     }
 
     #[inline]
     pub(super) fn replaces_oldest(&self) -> bool {
-        self.ages.is_some()
+        self.lock.is_some()
     }
 
     #[inline]
@@ -62,8 +65,15 @@ impl Limit {
     /// Locks the list, if there is one. No user code runs under the lock.
     #[inline]
     pub(super) fn ages<'a>(&'a self, slots: &'a Slots) -> Option<Ages<'a>> {
-        let ends = (self.ages.as_ref()?.lock()).unwrap_or_else(PoisonError::into_inner);
-        Some(Ages { ends, slots })
+        let _lock = (self.lock.as_ref()?.lock()).unwrap_or_else(PoisonError::into_inner);
+        let ends = &self.ends;
+        Some(Ages { _lock, ends, slots })
+    }
+
+    /// Whether there is an object to replace. A waiter that finds none is woken by the next publishing.
+    #[inline]
+    pub(super) fn has_oldest(&self) -> bool {
+        self.ends.load(Relaxed) != EMPTY
     }
 
     /// Takes a free place, or else that of the oldest object.
@@ -80,7 +90,7 @@ impl Limit {
         if take().is_some() {
             return Some(Place::Free);
         }
-        let oldest = slots.get(ages.ends[1])?;
+        let oldest = slots.get(ages.links(NONE)[1])?;
         // It is not reused while it is in the list, so the word still has its generation.
         let key = oldest.load(Relaxed).key(oldest.index);
         ages.unlink(oldest.index);
@@ -121,9 +131,8 @@ impl Limit {
     /// For a load: empties the list, and takes this many places.
     pub(super) fn reset<'a>(&'a self, taken: usize, slots: &'a Slots) -> Option<Ages<'a>> {
         self.taken.store(taken, Relaxed);
-        let mut ages = self.ages(slots)?;
-        *ages.ends = [NONE; 2];
-        Some(ages)
+        self.ends.store(EMPTY, Relaxed);
+        self.ages(slots)
     }
 }
 
@@ -138,7 +147,8 @@ pub(super) unsafe fn cell(slot: Slot<'_>) -> &AtomicU64 {
 
 /// The list, locked.
 pub(crate) struct Ages<'a> {
-    ends: MutexGuard<'a, Links>,
+    _lock: MutexGuard<'a, ()>,
+    ends: &'a AtomicU64,
     slots: &'a Slots,
 }
 
@@ -146,13 +156,17 @@ impl Ages<'_> {
     /// The cell of a slot that is in the list, or on its way in.
     #[inline]
     fn cell(&self, index: u32) -> &AtomicU64 {
+        if index == NONE {
+            return self.ends;
+        }
         // SAFETY: whoever links a slot owns it, and whoever ends its object unlinks it before giving
         // it up. The lock has made the page visible.
         unsafe { cell(self.slots.owned(index)) }
     }
 
+    /// A slot's neighbours, the older first.
     #[inline]
-    fn links(&self, index: u32) -> Links {
+    fn links(&self, index: u32) -> [u32; 2] {
         let bits = self.cell(index).load(Relaxed);
         [bits as u32, (bits >> 32) as u32]
     }
@@ -160,9 +174,6 @@ impl Ages<'_> {
     /// Makes `to` the neighbour of `index` on one side.
     #[inline]
     fn point(&mut self, index: u32, side: usize, to: u32) {
-        if index == NONE {
-            return self.ends[side] = to;
-        }
         let (cell, shift) = (self.cell(index), 32 * side);
         let other = cell.load(Relaxed) & !(u64::from(u32::MAX) << shift);
         cell.store(other | u64::from(to) << shift, Relaxed);
@@ -175,10 +186,10 @@ impl Ages<'_> {
     /// The caller must own the slot, which must have a place and be live before the list is unlocked.
     #[inline]
     pub(super) unsafe fn push(&mut self, index: u32) {
-        let newest = self.ends[0];
+        let newest = self.links(NONE)[0];
         (self.cell(index)).store(u64::from(NONE) << 32 | u64::from(newest), Relaxed);
         self.point(newest, 1, index);
-        self.ends[0] = index;
+        self.point(NONE, 0, index);
     }
 
     #[inline]
@@ -192,6 +203,8 @@ impl Ages<'_> {
     /// The slots, the oldest first.
     pub(super) fn iter(&self) -> impl Iterator<Item = u32> {
         let some = |index| (index != NONE).then_some(index);
-        iter::successors(some(self.ends[1]), move |&it| some(self.links(it)[1]))
+        iter::successors(some(self.links(NONE)[1]), move |&it| {
+            some(self.links(it)[1])
+        })
     }
 }

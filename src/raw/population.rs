@@ -92,6 +92,12 @@ impl Population {
         Some(before as u32)
     }
 
+    /// Undoes the taking of `index`, unless a later one has been taken. Returns whether it has.
+    pub(super) fn put_back_unmade(&self, index: u32) -> bool {
+        let undo = |bits| (range_in(bits).start == index + 1).then(|| bits - 1);
+        self.unmade.try_update(Relaxed, Relaxed, undo).is_ok()
+    }
+
     /// Forgets up to `most` of the unmade objects, the last first, and returns how many.
     pub(super) fn forget_unmade(&self, most: usize) -> usize {
         let count = |bits| range_in(bits).len().min(most);

@@ -30,7 +30,7 @@ const LARGE: usize = 4 << 20;
 pub(super) const EVERYTHING: u64 = u64::MAX;
 
 /// It needs no ordering: the fence in `Block::find` has acquired the objects of the mask, and under a
-/// pin none of those becomes another.
+/// pin none of those becomes another. A scan with no pin reads no object.
 #[inline]
 fn load(word: &AtomicU32) -> Word {
     Word(word.load(Relaxed))

@@ -10,6 +10,10 @@ use super::{Saved, Snapshot, stored};
 use crate::raw::{Purpose, Saver, Store, try_push};
 use crate::{Builder, Error, Growth, MAX_OBJECTS, Pool, Reclaim};
 
+/// The most growth that a pool takes from a file.
+const LONGEST_STEP: u32 = 1 << 16;
+const HIGHEST_FACTOR: f64 = 16.0;
+
 impl Settings {
     pub(super) fn of(store: &Store) -> Self {
         let (options, hooks) = (&store.options, &store.hooks);
@@ -108,7 +112,8 @@ impl<T: Serialize, E: Serialize> Serialize for Pool<T, E> {
 /// settings are those of the saved pool.
 ///
 /// Closures cannot be stored. So it fails for a pool that had a hook or a gate, and for a save from before
-/// version 0.3, which does not say. Read those as a `Snapshot`, for [`Builder::build_from`].
+/// version 0.3, which does not say. A file is not trusted with growth by more than 65,536 objects or 16 times
+/// either. Read those as a `Snapshot`, for [`Builder::build_from`].
 impl<'de, T, E> Deserialize<'de> for Pool<T, E>
 where
     T: Deserialize<'de> + Default + Send + 'static,
@@ -125,6 +130,13 @@ where
         if settings.has_hooks {
             return Err(refuse(
                 "the saved pool had hooks or a gate, which cannot be stored",
+            ));
+        }
+        if matches!(settings.growth, form::Growth::Step(step) if step > LONGEST_STEP)
+            || matches!(settings.growth, form::Growth::Factor(factor) if factor > HIGHEST_FACTOR)
+        {
+            return Err(refuse(
+                "the saved pool grew by more at a time than a file may ask for",
             ));
         }
         let mut builder = settings.apply(match settings.by_value {

@@ -176,26 +176,27 @@ impl Rest {
         self.version.fetch_and(!UNFILED, Relaxed);
     }
 
-    /// Replaces an object's pace with what `change` makes of it, and returns that. The caller must keep
+    /// Replaces an object's pace with what `change` makes of it, and returns both. The caller must keep
     /// the slot from reuse, and then send a notice.
     pub(super) fn change(
         &self,
         (slot, head): (Slot<'_>, &AtomicU64),
         key: Key,
         change: impl FnOnce(Pace) -> Pace,
-    ) -> Pace {
+    ) -> [Pace; 2] {
         let lock = |version| (version & LOCKED == 0).then_some(version | LOCKED);
         // Acquire pairs with the Release below: we go on from the last change.
         while self.version.try_update(Acquire, Relaxed, lock).is_err() {
             yield_now();
         }
-        let pace = change(self.read(slot, key).unwrap_or(Pace::NORMAL));
+        let old = self.read(slot, key).unwrap_or(Pace::NORMAL);
+        let pace = change(old);
         self.write(head, key, pace);
         // Release pairs with the Acquires above and in `look`.
         (self.version).update(Release, Relaxed, |it| (it ^ LOCKED | UNFILED) + CHANGE);
         // Pairs with the fence in `Core::invoke`: either that thread sees the head, or the driver sees
         // its record when our notice comes.
         fence_after_rmw();
-        pace
+        [old, pace]
     }
 }

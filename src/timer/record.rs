@@ -28,6 +28,7 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use super::entry::Entry;
+use super::pace::Pace;
 use super::time::{self, MIN_NANOS, NEVER};
 use crate::error::Error;
 use crate::raw::Key;
@@ -363,12 +364,18 @@ impl Record {
         (self.change(|when| is_due(when).then_some(next))).then_some(next)
     }
 
-    /// For a guarded thread that has changed the object's pace at its time `now`. A repeat takes back
-    /// the beats that it has skipped at the old pace, and skips those before `soonest`.
-    pub(super) fn adapt_repeat(&self, now: u64, soonest: u64) {
-        let period = self.repeat().period();
+    /// For a guarded thread that has changed the object's pace. A repeat takes back the beats that it has
+    /// skipped at the old pace, and skips those that come too fast at the new. If it is overdue, it owes no
+    /// more firings than it did.
+    pub(super) fn adapt_repeat(&self, [old, new]: [Pace; 2]) {
+        let (period, now, soonest) = (
+            self.repeat().period(),
+            new.own,
+            new.soonest_after(new.anchor),
+        );
         let is_too_fast = time::deadline(now, period) < soonest;
-        if period == 0 || !is_too_fast && !matches!(self.hint(), Hint::Beat(_)) {
+        let is_plain = !is_too_fast && !matches!(self.hint(), Hint::Beat(_));
+        if period == 0 || is_plain && old.scale <= 1.0 {
             return;
         }
         self.change(|when| {
@@ -376,8 +383,9 @@ impl Record {
                 return None;
             };
             let left = self.left_in_pause(deadline, deadline.saturating_sub(now));
-            let next = deadline
-                .min(now + left)
+            let owed = new.anchor.saturating_sub(old.pool_time(deadline)) / MIN_NANOS + 1;
+            let next = (deadline.min(now + left))
+                .max(now.saturating_sub(owed.saturating_mul(period)) * u64::from(old.scale > 1.0))
                 .max(soonest * u64::from(is_too_fast));
             if next != deadline {
                 self.set_hint(Hint::Beat(next));

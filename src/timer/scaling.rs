@@ -17,6 +17,14 @@ impl Core {
     /// The time that the delays of an object's timers count from.
     #[inline]
     pub(super) fn origin_of(&self, slot: Slot<'_>, key: Key) -> u64 {
+        match self.timers.paces.is_used() {
+            true => self.scaled_origin_of(slot, key),
+            false => self.timers.clock.origin(),
+        }
+    }
+
+    #[inline(never)]
+    fn scaled_origin_of(&self, slot: Slot<'_>, key: Key) -> u64 {
         let pace = self.timers.paces.get(slot, key);
         let origin = self.timers.clock.origin();
         pace.map_or(origin, |pace| pace.own_at(origin))
@@ -65,8 +73,9 @@ impl Core {
         let ended = || self.why_not_live();
         let slot = store.slots.get(key.index()).ok_or_else(ended)?;
         (slot.live_word(key).filter(|_| !store.is_closed())).ok_or_else(ended)?;
+        // Under a ticker that lags, another thread's change may lie ahead of a handler's time.
+        let now = |pace: Pace| pace.from(timers.clock.origin().max(pace.anchor));
         // A game may well set the same scale in every frame.
-        let now = |pace: Pace| pace.from(timers.clock.origin());
         let pace = now(timers.paces.get(slot, key).unwrap_or(Pace::NORMAL));
         if change(pace) == pace {
             return Ok(());
@@ -93,12 +102,11 @@ impl Core {
         if word.lifespan() == Lifespan::Original {
             reset();
         }
-        let pace = rest.change((slot, head), key, |pace| change(now(pace)));
+        let paces = rest.change((slot, head), key, |pace| change(now(pace)));
         reset();
         if word.has_invokes() {
-            let (records, soonest) = (&timers.records, pace.soonest_after(pace.anchor));
-            records.walk(key, &records.domain.pin(), |record| {
-                record.adapt_repeat(pace.own, soonest);
+            (timers.records).walk(key, &timers.records.domain.pin(), |record| {
+                record.adapt_repeat(paces);
                 true
             });
         }

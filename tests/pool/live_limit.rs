@@ -154,15 +154,31 @@ fn a_snapshot_that_races_with_spawns_is_within_the_limit_and_in_order() {
     });
 }
 
+#[derive(Default)]
+struct Wakes(AtomicUsize);
+
+impl Wake for Wakes {
+    fn wake(self: Arc<Self>) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+#[test]
+fn a_waiter_is_woken_when_the_view_goes_that_kept_it_from_replacing_at_max() {
+    let builder = numbers().max(1).max_live(1).replace_oldest();
+    let pool = builder.waitable().build().unwrap();
+    fill(&pool, 1);
+    let (view, wakes) = (pool.pin(), Arc::new(Wakes::default()));
+    let (waker, mut wait) = (Waker::from(wakes.clone()), pin!(pool.acquire_async()));
+    let mut poll = || wait.as_mut().poll(&mut Context::from_waker(&waker));
+    assert!(poll().is_pending() && wakes.0.load(Relaxed) == 0);
+    drop(view);
+    assert_eq!(wakes.0.load(Relaxed), 1);
+    assert!(matches!(poll(), Poll::Ready(Ok(_))));
+}
+
 #[test]
 fn a_waiter_is_woken_for_a_place_and_for_an_object_to_replace() {
-    #[derive(Default)]
-    struct Wakes(AtomicUsize);
-    impl Wake for Wakes {
-        fn wake(self: Arc<Self>) {
-            self.0.fetch_add(1, Relaxed);
-        }
-    }
     for replaces in [false, true] {
         let builder = numbers().max_live(1).waitable();
         let pool = if replaces {
@@ -175,7 +191,8 @@ fn a_waiter_is_woken_for_a_place_and_for_an_object_to_replace() {
         let (lease, wakes) = (pool.acquire().unwrap(), Arc::new(Wakes::default()));
         let (waker, mut wait) = (Waker::from(wakes.clone()), pin!(pool.acquire_async()));
         let mut poll = || wait.as_mut().poll(&mut Context::from_waker(&waker));
-        assert!(poll().is_pending());
+        assert!(poll().is_pending() && poll().is_pending());
+        assert_eq!(wakes.0.load(Relaxed), 0);
         let h = lease.publish();
         if !replaces {
             assert_eq!(wakes.0.load(Relaxed), 0);

@@ -236,3 +236,16 @@ fn a_second_is_exactly_that_many_frames_at_any_rate_and_from_any_time() {
         assert!(panic_of(|| pool.until_frame(rate)).contains("frame rate"));
     }
 }
+
+#[test]
+fn a_repeat_that_is_overdue_owes_no_more_firings_after_a_slow_down() {
+    let (pool, h) = pool_of_one();
+    pool.set_time_scale(h, 1000.0).unwrap();
+    pool.invoke(h, Duration::ZERO, 1).unwrap();
+    pool.advance_with(16 * MS, |_, _| {
+        (pool.invoke_repeating(h, Duration::ZERO, MIN_PERIOD, 2)).unwrap();
+    });
+    pool.set_time_scale(h, 1.0).unwrap();
+    let count = fired(&pool, 16 * MS).len();
+    assert!((3_200..=3_202).contains(&count), "{count}");
+}

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::formats::{Format, Tagged, assert_survives_doubles, through_javascript};
 use crate::support::game::{self, Log, Memory};
-use crate::support::{MS, SECOND, YEAR, counts, fill, numbers, timed, until_error};
+use crate::support::{MS, SECOND, YEAR, counts, fill, numbers, panic_of, timed, until_error};
 
 /// It is not `Clone`.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -245,4 +245,52 @@ fn a_short_file_asks_for_little_memory_and_its_idle_objects_come_when_needed() {
         .build_from(&saved)
         .unwrap();
     assert_eq!(until_error(|| fixed.insert(0)).len(), 4);
+}
+
+#[test]
+fn a_file_is_not_trusted_with_steep_growth() {
+    for (growth, loads) in [
+        (Growth::Step(65_536), true),
+        (Growth::Step(65_537), false),
+        (Growth::Factor(16.0), true),
+        (Growth::Factor(1e300), false),
+    ] {
+        match reloaded(&numbers().growth(growth).build().unwrap()) {
+            Ok(_) => assert!(loads),
+            Err(error) => assert!(!loads && error.contains("grew by more"), "{error}"),
+        }
+    }
+}
+
+#[test]
+fn a_deterministic_pool_saves_the_hook_that_a_held_object_is_owed() {
+    static HOOKS: AtomicUsize = AtomicUsize::new(0);
+    let builder =
+        || (numbers().deterministic(1)).on_release(|_, _| _ = HOOKS.fetch_add(1, Relaxed));
+    let pool = builder().build().unwrap();
+    let handles = fill(&pool, 2);
+    let _hold = pool.hold(handles[0]).unwrap();
+    pool.release(handles[0]);
+    pool.collect();
+    pool.release(handles[1]);
+    let snapshot = serde_json::from_value(json!(pool)).unwrap();
+    builder().build_from(&snapshot).unwrap().collect();
+    assert_eq!(HOOKS.load(Relaxed), 2);
+}
+
+#[test]
+fn a_restore_repeats_what_follows_a_failure_to_create_a_stored_idle_object() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let file = json!(numbers().deterministic(1).prewarm(8).build().unwrap());
+    let builder = Pool::builder(|| {
+        assert!(CALLS.fetch_add(1, Relaxed) > 0, "the first");
+        0_u64
+    });
+    let snapshot = serde_json::from_value(file).unwrap();
+    let mut pool = builder.deterministic(1).build_from(&snapshot).unwrap();
+    assert!(panic_of(|| fill(&pool, 1)).contains("the first"));
+    let snapshot = pool.snapshot().unwrap();
+    let handles = fill(&pool, 9);
+    pool.restore(&snapshot).unwrap();
+    assert_eq!(fill(&pool, 9), handles);
 }

@@ -52,11 +52,7 @@ impl Store {
         local.count(Count::Ended, indices.len().cast_signed());
         if let Some(limit) = &self.limit {
             // SAFETY: passed on to the caller.
-            let leave =
-                |&&it: &&u32| unsafe { limit.leave_ended(&self.slots, self.slots.owned(it)) };
-            if let count @ 1.. = indices.iter().filter(leave).count() {
-                self.wake(count);
-            }
+            unsafe { self.leave_ended(limit, indices) };
         }
     }
 

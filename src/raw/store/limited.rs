@@ -16,7 +16,7 @@ impl Store {
     /// Takes an idle slot and a place for it.
     ///
     /// The slot comes first, so that no object is replaced for a spawn that then fails. And a call that
-    /// held a place during a vain search would have to wake the waiters, who would then wake each other.
+    /// held a place or a slot in vain would have to wake the waiters, who would then wake each other.
     #[inline(never)]
     pub(super) fn take_within(
         &self,
@@ -24,7 +24,7 @@ impl Store {
         (local, own): (&Local<'_>, Own<'_>),
         effort: Effort,
     ) -> Result<u32, Error> {
-        if limit.is_full() && !limit.replaces_oldest() {
+        if limit.is_full() && !limit.has_oldest() {
             return Err(Error::Exhausted);
         }
         let (mut found, mut place) = (self.take_any(local, own, effort), None);
@@ -72,6 +72,26 @@ impl Store {
             limit.leave();
             self.wake(1);
         }
+    }
+
+    /// Gives up the places of objects that have ended.
+    ///
+    /// # Safety
+    ///
+    /// The caller must still own the slots.
+    #[inline(never)]
+    pub(super) unsafe fn leave_ended(&self, limit: &Limit, indices: &[u32]) {
+        // SAFETY: passed on to the caller.
+        let leave = |&&it: &&u32| unsafe { limit.leave_ended(&self.slots, self.slots.owned(it)) };
+        if let count @ 1.. = indices.iter().filter(leave).count() {
+            self.wake(count);
+        }
+    }
+
+    /// Whether a pin can keep an acquire from replacing an object, which its waiters then wait for.
+    #[inline]
+    pub(super) fn replaces_in_place(&self) -> bool {
+        self.options.replaces_oldest && self.options.max.is_some()
     }
 
     /// Adds the order of publishing to an image whose words have just been saved under a pin.

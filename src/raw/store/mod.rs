@@ -249,6 +249,15 @@ impl Store {
         }
     }
 
+    #[inline]
+    fn wake_after_pin(&self, has_held_up_a_search: impl FnOnce() -> bool) {
+        self.wake_to_reclaim(|| match self.replaces_in_place() {
+            true => usize::MAX,
+            false if has_held_up_a_search() => self.pending(),
+            false => 0,
+        });
+    }
+
     #[inline(never)]
     fn notify(&self, waiters: &Waiters, count: impl FnOnce() -> usize) {
         if waiters.need_notifying()
@@ -261,7 +270,7 @@ impl Store {
 
     /// Keeps every object that is found live from now on from being reclaimed.
     pub(crate) fn pin(&self) -> StorePin<'_> {
-        let on_retry = || self.wake_to_reclaim(|| self.pending());
+        let on_retry = || self.wake_after_pin(|| true);
         let pin = ManuallyDrop::new(self.domain.pin_with(on_retry));
         StorePin { pin, store: self }
     }
@@ -478,8 +487,7 @@ impl Drop for StorePin<'_> {
             }
             // A pin lets the epoch move on once, and a search moves it on as far as it can. So if
             // the epoch is still the one that we pinned, we have held up no search.
-            let has_blocked = || store.domain.epoch() != pinned;
-            store.wake_to_reclaim(|| if has_blocked() { store.pending() } else { 0 });
+            store.wake_after_pin(|| store.domain.epoch() != pinned);
         }
         // SAFETY: it is not used again.
         unpin(self.store, unsafe { ManuallyDrop::take(&mut self.pin) });

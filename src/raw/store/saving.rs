@@ -132,7 +132,9 @@ impl Store {
         let (lock, len, entitled) = (self.lock(), self.slots.bound(), self.population.entitled());
         let end = (lock.as_ref()).map_or(len, |lock| len.min(lock.state().touched));
         (image.first_generation, image.untouched) = (self.slots.first_generation, len - end);
-        image.unmade = self.population.unmade().len() as u32;
+        // A racing `trim` may have made a spawn pass some of their slots.
+        let unmade = self.population.unmade();
+        image.unmade = unmade.end.saturating_sub(unmade.start.max(len));
         image.skipped = self.slots.skipped.get().from(len + image.unmade);
         image.words.clear();
         image.pending.clear();
@@ -160,14 +162,18 @@ impl Store {
             }
         }
         if let Some(lock) = &lock {
-            for slot in lock
-                .state()
-                .pending()
-                .filter_map(|index| self.slots.get(index))
-            {
+            // Those that a hold has parked are in no queue. Its end takes the lock too.
+            let has_parked = purpose == Purpose::Snapshot && self.holds.is_used();
+            let is_owed = |slot: &Slot<'_>| {
+                let phase = slot.load(Relaxed).phase();
+                matches!(phase, Some(Phase::Released | Phase::Expired))
+            };
+            let (state, get) = (lock.state(), |index| self.slots.get(index));
+            let others = (0..end * u32::from(has_parked)).filter_map(get);
+            for slot in (state.pending().filter_map(get)).chain(others.filter(is_owed)) {
                 let (word, saved) = (slot.load(Relaxed), &mut image.words[slot.index as usize]);
                 // If its object was removed, it is saved as free.
-                if word.phase() != Some(Phase::Vacant) {
+                if word.phase() != Some(Phase::Vacant) && *saved != word {
                     vacant -= usize::from(*saved == Word::WORN_OUT);
                     *saved = match purpose {
                         Purpose::Snapshot => word,

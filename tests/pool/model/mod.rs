@@ -85,7 +85,8 @@ impl Model {
             Some(oldest) if makes_room => {
                 self.end(oldest, EndReason::Released) && self.stock.search()
             }
-            _ => self.stock.search() && oldest.is_some_and(|it| self.end(it, EndReason::Released)),
+            Some(oldest) => self.stock.search() && self.end(oldest, EndReason::Released),
+            None => false,
         }
     }
 

@@ -182,7 +182,13 @@ impl Schedule {
         for timer in &mut timers {
             let Some(period) = timer.period else { continue };
             let deadline = timer.deadline.min(own + timer.to_next_beat(own));
+            let late = since.saturating_sub(old.due(timer.deadline));
+            let owed = (late.as_nanos() / MIN_PERIOD.as_nanos()) as u32 + 1;
+            let oldest = own.saturating_sub(period.saturating_mul(owed));
             timer.deadline = deadline;
+            if old.quarters > 4 && deadline < oldest {
+                (timer.deadline, timer.on_beat) = (oldest, true);
+            }
             if own + period < soonest && deadline < soonest {
                 (timer.deadline, timer.on_beat) = (soonest, true);
             }
