@@ -19,8 +19,10 @@ pub mod footprints;
 mod leases;
 mod lookups;
 pub mod mixes;
+mod oldest;
 mod rollback;
 mod runs;
+mod scales;
 mod systems;
 mod values;
 mod waiting;
@@ -47,6 +49,11 @@ pub fn contenders(job: Job) -> Vec<Contender> {
                 churn::single_calls(threads)
             }));
         }
+        Job::TimeScale { count } => {
+            all.push(Contender::new("bandolier, a lookup instead", move || {
+                scales::looking_up(count)
+            }));
+        }
         _ => {}
     }
     all
@@ -68,6 +75,8 @@ pub fn set_up(job: Job) -> Trial {
         Job::Churn { room, threads } => churn::churn(room, threads),
         Job::Handoff => churn::handoff(),
         Job::Batch { threads } => churn::batch_calls(threads),
+        Job::Oldest { live, threads } => oldest::oldest(live, threads),
+        Job::TimeScale { count } => scales::asking(count),
         Job::Get => lookups::get(),
         Job::Insert { threads } => values::insert(threads),
         Job::Hold => values::hold(),

@@ -6,7 +6,7 @@ use crate::plan::Size;
 use crate::threads;
 use crate::workload::iterate::Occupancy;
 use crate::workload::waiting::Supply;
-use crate::workload::{cooldowns, frame, get, lease, store};
+use crate::workload::{cooldowns, frame, get, lease, oldest, store};
 
 /// What a workload does. Each side turns it into contenders.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,10 @@ pub enum Job {
     Handoff,
     /// As `Churn`, by batch calls.
     Batch { threads: usize },
+    /// Each of `threads` threads spawns objects, which replace the oldest of `live`.
+    Oldest { live: usize, threads: usize },
+    /// A loop over `count` objects that asks for each one's time scale.
+    TimeScale { count: usize },
     /// Lookups by handle.
     Get,
     /// As `Churn`, with values that are moved in.
@@ -85,7 +89,8 @@ impl Job {
     fn ops_per_step(self) -> usize {
         match self {
             Self::Systems(occupancy) => 4 * occupancy.live,
-            Self::Runs { count } => count,
+            Self::Runs { count } | Self::TimeScale { count } => count,
+            Self::Oldest { .. } => oldest::STEP,
             Self::AfterBurst { live, .. } => live,
             Self::Lease { .. }
             | Self::Hooked { .. }
@@ -199,7 +204,11 @@ pub fn workloads(size: Size) -> Vec<Workload> {
         list.add("handoff", Some(2.0), Job::Handoff);
     }
     list.add_threaded("batch", [1.0, 1.0], |threads| Job::Batch { threads });
+    for (name, live) in [("oldest-32", 32), ("oldest-100000", size.of(100_000))] {
+        list.add_threaded(name, [0.7; 2], |threads| Job::Oldest { live, threads });
+    }
     list.add("get", Some(1.0), Job::Get);
+    list.add("time-scale", Some(1.0), Job::TimeScale { count: slots });
 
     list.add_threaded("insert", [1.2, 2.5], |threads| Job::Insert { threads });
     list.add("hold", Some(1.0), Job::Hold);

@@ -7,6 +7,7 @@ mod cooldowns;
 mod lenders;
 mod lock;
 mod maps;
+mod oldest;
 mod rollback;
 mod scenes;
 mod stores;
@@ -22,14 +23,15 @@ pub fn contenders(job: Job) -> Vec<Contender> {
     match job {
         Job::Systems(occupancy) => maps::systems(occupancy),
         Job::Runs { count } => maps::copies(count),
-        // Its peer is a pool of ours that was never large.
-        Job::AfterBurst { .. } => Vec::new(),
+        // Their peers are other uses of our own pool.
+        Job::AfterBurst { .. } | Job::TimeScale { .. } => Vec::new(),
         Job::Lease { held, threads } => lenders::allocators(held, threads),
         Job::Hooked { held } => lenders::resetting_pools(held),
         Job::Capped { held, threads } => lenders::pools(held, threads),
         Job::Churn { room, threads } => stores::churn(room, threads),
         Job::Handoff => stores::handoff(),
         Job::Batch { threads } => stores::batch(threads),
+        Job::Oldest { live, threads } => oldest::queues(live, threads),
         Job::Get => maps::lookups(),
         Job::Insert { threads } => stores::inserts(threads),
         Job::Hold => maps::holds(),

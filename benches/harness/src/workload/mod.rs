@@ -12,6 +12,7 @@ pub mod get;
 pub mod inputs;
 pub mod iterate;
 pub mod lease;
+pub mod oldest;
 pub mod rollback;
 pub mod store;
 pub mod tails;
