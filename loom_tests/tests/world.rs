@@ -5,7 +5,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bandolier::world::{Actor, EndPlayReason, Level, LevelId, World};
+use bandolier::world::{Actor, EndPlayReason, Level, LevelId, World, WorldSpawner};
 use bandolier::{Error, Handle};
 use bandolier_loom::{Probe, cold, model, race};
 
@@ -39,8 +39,32 @@ impl Log {
 
 struct Pawn(Probe, Log);
 
+impl Clone for Pawn {
+    fn clone(&self) -> Self {
+        self.1.pawn(self.0.get())
+    }
+}
+
+/// Dropping it sets the lifespan of the pawn that it names, if any.
+#[derive(Clone)]
+struct Event(Option<(WorldSpawner<Pawn>, Handle<Pawn>)>);
+
+impl PartialEq for Event {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        if let Some((spawner, pawn)) = &self.0 {
+            assert!(spawner.timers().set_lifespan(*pawn, 2 * DELAY));
+        }
+    }
+}
+
 impl Actor for Pawn {
-    type Event = ();
+    type Event = Event;
 
     fn begin_play(&mut self, _: Handle<Self>, _: &mut World<Self>) {
         self.1.push(Begin(self.0.get()));
@@ -236,59 +260,62 @@ fn hide(world: &mut World<Pawn>, level: LevelId) {
 }
 
 #[test]
-fn invoke_against_hide() {
+fn set_time_scale_against_hide() {
     model(2, || {
         let (mut world, cave, pawn) = with_cave();
         let spawner = world.spawner();
-        let ((), timer) = race(
+        race(
             cold,
             || hide(&mut world, cave),
-            || spawner.timers().invoke(pawn, DELAY, ()).unwrap(),
+            || spawner.timers().set_time_scale(pawn, 2.0).unwrap(),
         );
+        world.tick(DELAY);
+        assert_eq!(world.timers().lifespan_left(pawn), Some(DELAY));
+        world.show_level(cave).unwrap();
         world.tick(DELAY / 2);
-        assert_eq!(world.timers().time_left(timer), Some(DELAY));
+        assert!(!world.is_live(pawn));
     });
 }
 
 #[test]
-fn set_lifespan_against_hide() {
-    model(3, || {
+fn a_refused_invoke_whose_event_sets_a_lifespan_against_hide() {
+    model(2, || {
+        let (mut world, cave, pawn) = with_cave();
+        let spawner = world.spawner();
+        let event = Event(Some((world.spawner(), pawn)));
+        let ((), refused) = race(
+            cold,
+            || hide(&mut world, cave),
+            || (spawner.timers()).invoke_repeating(pawn, DELAY, Duration::ZERO, event),
+        );
+        assert_eq!(refused, Err(Error::PeriodTooShort));
+        world.tick(3 * DELAY);
+        assert_eq!(world.timers().lifespan_left(pawn), Some(2 * DELAY));
+    });
+}
+
+#[test]
+fn a_paused_invoke_of_a_hidden_actor_against_a_snapshot() {
+    model(1, || {
         let (mut world, cave, pawn) = with_cave();
         assert!(world.timers().cancel_lifespan(pawn));
-        let spawner = world.spawner();
-        race(
-            cold,
-            || hide(&mut world, cave),
-            || assert!(spawner.timers().set_lifespan(pawn, DELAY)),
-        );
-        assert_eq!(world.timers().lifespan_left(pawn), Some(DELAY));
-    });
-}
-
-#[test]
-fn cancel_lifespan_against_hide() {
-    model(3, || {
-        let (mut world, cave, pawn) = with_cave();
-        let spawner = world.spawner();
-        race(
-            cold,
-            || hide(&mut world, cave),
-            || assert!(spawner.timers().cancel_lifespan(pawn)),
-        );
-        assert_eq!(world.timers().lifespan_left(pawn), None);
-    });
-}
-
-#[test]
-fn lifespan_left_against_show() {
-    model(3, || {
-        let (mut world, cave, pawn) = with_cave();
         hide(&mut world, cave);
         let spawner = world.spawner();
-        race(
+        let (saved, first) = race(
             cold,
-            || world.show_level(cave).unwrap(),
-            || assert_eq!(spawner.timers().lifespan_left(pawn), Some(DELAY)),
+            || world.snapshot().unwrap(),
+            || {
+                let timer = spawner.timers().invoke(pawn, DELAY, Event(None)).unwrap();
+                assert!(spawner.timers().pause_timer(timer));
+                timer
+            },
         );
+        let mut loaded = World::builder().build_from(&saved).unwrap();
+        let is_paused = loaded.timers().is_paused(first);
+        let second = loaded.timers().invoke(pawn, DELAY, Event(None)).unwrap();
+        loaded.show_level(cave).unwrap();
+        loaded.tick(DELAY);
+        assert_eq!(loaded.timers().time_left(second), None);
+        assert_eq!(loaded.stats().timers, usize::from(is_paused));
     });
 }

@@ -1,7 +1,11 @@
 //! What the stored forms share.
 
+mod held;
 mod numbers;
+mod units;
 mod versions;
 
-pub(crate) use numbers::Nanos;
+pub(crate) use held::Stopped;
+pub(crate) use numbers::{Count, Nanos};
+pub(crate) use units::Unit;
 pub(crate) use versions::{Appended, Versioned, known_version};

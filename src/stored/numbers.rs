@@ -46,16 +46,37 @@ impl Visitor<'_> for Number {
     }
 }
 
+fn write_number<S: Serializer>(number: u64, serializer: S) -> Result<S::Ok, S::Error> {
+    match serializer.is_human_readable() && number >> f64::MANTISSA_DIGITS != 0 {
+        true => serializer.collect_str(&number),
+        false => serializer.serialize_u64(number),
+    }
+}
+
+/// A count, or an id that comes from one.
+#[derive(Clone, Copy)]
+pub(crate) struct Count(pub(crate) u64);
+
+impl Serialize for Count {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        write_number(self.0, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (expected, parse) = ("a whole number", |_: &str| None);
+        Number { expected, parse }.read(deserializer).map(Self)
+    }
+}
+
 /// A time or a duration.
 #[derive(Clone, Copy)]
 pub(crate) struct Nanos(pub(crate) u64);
 
 impl Serialize for Nanos {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() && self.0 >> f64::MANTISSA_DIGITS != 0 {
-            true => serializer.collect_str(&self.0),
-            false => serializer.serialize_u64(self.0),
-        }
+        write_number(self.0, serializer)
     }
 }
 

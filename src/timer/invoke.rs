@@ -121,21 +121,6 @@ impl Core {
         found
     }
 
-    /// Shows `visit` the id of each invoke of an object, the newest first.
-    pub(crate) fn each_invoke_of(&self, owner: Key, mut visit: impl FnMut(Key)) {
-        self.timers
-            .records
-            .walk(owner, &self.timers.records.domain.pin(), |record| {
-                visit(self.timers.records.id(record.index, record.state()));
-                true
-            });
-    }
-
-    /// The object of an invoke that is not over.
-    pub(crate) fn owner_of(&self, id: Key) -> Option<Key> {
-        self.with_record(id, |record, _| record.owner())
-    }
-
     /// Runs `action` on the record of `id` under a pin, if it is set and its object is live.
     fn with_record<R>(
         &self,

@@ -107,6 +107,8 @@ pub trait Actor: Send + Sized + 'static {
     fn on_resume(&mut self, me: Handle<Self>, world: &mut World<Self>, reason: ResumeReason) {}
 
     /// A frame of length `dt` has passed. It runs only while the actor plays.
+    ///
+    /// `dt` is in the world's time, whatever the actor's [time scale](super::Timers::time_scale) is.
     fn tick(&mut self, me: Handle<Self>, world: &mut World<Self>, dt: Duration) {}
 
     /// One of the actor's [invokes](super::Timers::invoke) is due. The clock stands at its deadline.

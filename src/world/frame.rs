@@ -5,7 +5,7 @@ use std::{mem, thread};
 
 use super::meter::{Cost, Meter, UNLIMITED};
 use super::roster::Goal;
-use super::{Actor, EndPlayReason, World, cast};
+use super::{Actor, EndPlayReason, LevelState, World, cast};
 use crate::{Budget, Due, Error, Stats};
 
 impl<A: Actor> World<A> {
@@ -40,7 +40,8 @@ impl<A: Actor> World<A> {
     /// 5. Garbage is collected, unless the program has ever called [`collect`](Self::collect) or
     ///    [`collect_within`](Self::collect_within) on this world.
     ///
-    /// Before play has begun the clock stands still and no actor ticks.
+    /// Before play has begun the clock stands still and no actor ticks. For a fixed rate, take `dt` from
+    /// [`until_frame`](super::Timers::until_frame).
     ///
     /// # Panics
     ///
@@ -48,10 +49,14 @@ impl<A: Actor> World<A> {
     pub fn tick(&mut self, dt: Duration) {
         self.assert_outermost("tick");
         // Without memory, the mail waits for the next tick.
-        let _ = self.admit();
+        let is_mail_late = self.admit().is_err();
         self.spend_budgets();
         if self.playing {
-            self.advance(dt);
+            self.lag = self.lag.saturating_add(dt);
+            // So does the clock, rather than run the timers of a hidden actor.
+            if self.stop_hidden_timers().is_ok() && !(is_mail_late && self.has_hidden_mail()) {
+                self.advance();
+            }
         }
         self.tick_actors(dt);
         if self.ticks_collect {
@@ -60,12 +65,8 @@ impl<A: Actor> World<A> {
         self.finish_call();
     }
 
-    /// Moves the clock, and delivers what comes due.
-    fn advance(&mut self, dt: Duration) {
-        self.lag = self.lag.saturating_add(dt);
-        if self.stop_hidden_timers().is_err() {
-            return;
-        }
+    /// Moves the clock by the time that it lags, and delivers what comes due.
+    fn advance(&mut self) {
         let dt = mem::take(&mut self.lag);
         let names = self.names.take().expect("ticks do not nest");
         // Hooks have shields of their own. This is for the destructors of events.
@@ -82,13 +83,24 @@ impl<A: Actor> World<A> {
     fn stop_hidden_timers(&mut self) -> Result<(), Error> {
         if self.has_timers_to_stop {
             for position in self.roster.positions() {
-                if self.roster[position].goal != Goal::Playing && self.is_live_at(position) {
-                    self.set_timers_wait(position, true)?;
+                let seat = &self.roster[position];
+                if seat.goal != Goal::Playing {
+                    self.timers().hold(seat.handle, true)?;
                 }
             }
             self.has_timers_to_stop = false;
         }
         Ok(())
+    }
+
+    /// Whether a worker's spawn for a hidden level has been fetched, and has yet to enter.
+    fn has_hidden_mail(&mut self) -> bool {
+        let mut is_found = false;
+        self.mailbox.inspect(|arrival| {
+            let state = self.levels.get(arrival.level).map(|record| record.state);
+            is_found |= state.is_some_and(LevelState::is_hidden);
+        });
+        is_found
     }
 
     /// Hands an actor its invoke or, without an event, ends it because its lifespan has run out.
@@ -105,7 +117,7 @@ impl<A: Actor> World<A> {
             return;
         };
         if let Some(position) = self.find(actor)
-            && !self.roster[position].timers_wait
+            && self.roster[position].goal == Goal::Playing
         {
             self.run(position, |actor, me, world| {
                 actor.on_invoke(me, world, event);

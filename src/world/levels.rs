@@ -24,6 +24,13 @@ pub enum LevelState {
     Unloading,
 }
 
+impl LevelState {
+    /// Whether an actor that enters the level is hidden.
+    pub(super) fn is_hidden(self) -> bool {
+        matches!(self, Self::Hiding | Self::Hidden)
+    }
+}
+
 /// What is being done to each member of a level in turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pass {

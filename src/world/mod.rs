@@ -85,7 +85,6 @@ mod meter;
 mod roster;
 mod snapshot;
 mod spawner;
-mod suspension;
 mod timers;
 
 // The methods of `World`, by subject.

@@ -15,7 +15,7 @@ use std::mem;
 
 use super::components::{Job, Stage};
 use super::roster::{Goal, Phase};
-use super::{Actor, EndPlayReason, ResumeReason, World, cast};
+use super::{Actor, EndPlayReason, ResumeReason, World};
 
 /// The way in, and hiding.
 impl<A: Actor> World<A> {
@@ -172,9 +172,6 @@ impl<A: Actor> World<A> {
         self.deliver_messages(position);
         let seat = &self.roster[position];
         let (me, has_begun) = (seat.handle, seat.has_begun());
-        if seat.timers_wait {
-            self.timers().suspensions.forget(cast(me));
-        }
         let mut body = self.roster.remove(position, &mut self.levels);
         self.ending = Some(position);
         if has_begun {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::levels::LevelState;
 use super::mailbox::Arrival;
 use super::roster::{Goal, Phase};
-use super::{Actor, EndPlayReason, LevelId, World, WorldSpawner, cast};
+use super::{Actor, EndPlayReason, LevelId, World, WorldSpawner};
 use crate::{Error, Handle};
 
 impl<A: Actor> World<A> {
@@ -164,15 +164,15 @@ impl<A: Actor> World<A> {
     /// Does the part of seating a spawn that can fail, and returns the goal that its level gives it.
     fn make_room(&mut self, handle: Handle<A>, level: LevelId) -> Result<Goal, Error> {
         self.roster.reserve([handle])?;
-        if let Some(LevelState::Hiding | LevelState::Hidden) = self.level_state(level) {
-            self.timers().suspensions.suspend(cast(handle))?;
+        if self.level_state(level).is_some_and(LevelState::is_hidden) {
+            self.timers().hold(handle, true)?;
             return Ok(Goal::Hidden);
         }
         Ok(Goal::Playing)
     }
 
-    /// Puts an actor on the roster, which has room for it. If it is hidden, the caller has suspended
-    /// its timers.
+    /// Puts an actor on the roster, which has room for it. If it is hidden, the caller sees to
+    /// stopping its timers.
     pub(super) fn seat(&mut self, arrival: Arrival<A>, phase: Phase, goal: Goal) -> usize {
         // The handle of an abandoned spawn will no longer find it, once this one has its index.
         if let Some(earlier) = self.roster.last_with_index_of(arrival.handle)

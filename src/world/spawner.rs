@@ -13,8 +13,8 @@ use crate::raw::TryArc;
 use crate::sync::{AtomicU64, Ordering, fence};
 use crate::{Error, Handle, Pool, Spawner};
 
-/// Spawns, destroys, sets timers and loads levels from any thread. It takes no lock, except for the
-/// [timers](Timers) of a hidden actor.
+/// Spawns, destroys, sets timers and loads levels from any thread. It takes no lock, but
+/// [timer calls](Timers) on an actor may wait while its time scale changes, or it is hidden or shown.
 ///
 /// It comes from [`World::spawner`](super::World::spawner), is cheap to clone, and may outlive the
 /// world. Handles come alive and die at once; the hooks follow on the world's thread, at its next

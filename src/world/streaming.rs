@@ -9,7 +9,7 @@ use std::mem;
 use super::levels::Pass;
 use super::meter::{Cost, Meter, UNLIMITED};
 use super::roster::{Goal, Phase};
-use super::{Actor, EndPlayReason, Level, LevelError, LevelId, LevelState, LoadError, World, cast};
+use super::{Actor, EndPlayReason, Level, LevelError, LevelId, LevelState, LoadError, World};
 use crate::{Budget, Error};
 
 impl<A: Actor> World<A> {
@@ -258,13 +258,15 @@ impl<A: Actor> World<A> {
             return Ok(false);
         };
         self.roster.reserve([handle])?;
-        self.spawner.timers().suspensions.suspend(cast(handle))?;
         let loaded = record.arriving.next().expect("it has just been seen");
-        self.seat(loaded.publish(level), Phase::Dormant, Goal::Hidden);
+        let position = self.seat(loaded.publish(level), Phase::Dormant, Goal::Hidden);
         if let Some(record) = self.levels.get_mut(level) {
             self.roster.links.rewind(&mut record.members);
         }
-        Ok(true)
+        // Only a live actor's clock can be held, so this comes last. The next tick tries it again.
+        let stopped = self.stop_timers(level, position);
+        self.has_timers_to_stop |= stopped.is_err();
+        stopped.map(|()| true)
     }
 
     /// Does a pass's work on the member at the level's cursor, and moves that on.
@@ -280,7 +282,7 @@ impl<A: Actor> World<A> {
         // This can fail, so it comes before anything that could not be tried again.
         match pass {
             Pass::Hide if is_live => self.stop_timers(level, position)?,
-            Pass::Begin if is_live => self.set_timers_wait(position, false)?,
+            Pass::Begin if is_live => self.timers().hold(seat.handle, false)?,
             _ => {}
         }
         if let Some(record) = self.levels.get_mut(level) {
@@ -307,20 +309,9 @@ impl<A: Actor> World<A> {
         let is_clock_moving = self.names.is_none();
         let has_budget = self.levels.get(level).is_some_and(|it| it.budget.is_some());
         if is_clock_moving || has_budget {
-            return self.set_timers_wait(position, true);
+            return self.timers().hold(self.roster[position].handle, true);
         }
         self.has_timers_to_stop = true;
-        Ok(())
-    }
-
-    pub(super) fn set_timers_wait(&mut self, position: usize, wait: bool) -> Result<(), Error> {
-        let (seat, timers) = (&mut self.roster[position], self.spawner.timers());
-        match (seat.timers_wait, wait) {
-            (false, true) => timers.suspensions.suspend(cast(seat.handle))?,
-            (true, false) => timers.suspensions.wake(cast(seat.handle))?,
-            _ => {}
-        }
-        seat.timers_wait = wait;
         Ok(())
     }
 

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::suspension::Suspensions;
 use super::{Actor, cast};
 use crate::{Error, Handle, Spawner, TimerId};
 
@@ -14,18 +13,24 @@ use crate::{Error, Handle, Spawner, TimerId};
 /// Timers die with their actor.
 ///
 /// The timers of a [hidden](super::World::hide_level) actor wait, and so do those that it is given
-/// meanwhile. They can be read, changed and cancelled as usual, and do not count as paused. Calls
-/// are lock-free, except that those on a hidden actor take a lock. [`World::snapshot`](super::World::snapshot)
-/// holds that lock while it clones the events, so an event's `clone` must not make such a call.
+/// meanwhile. They can be read, changed and cancelled as usual, and do not count as paused. Hiding
+/// leaves the actor's [time scale](Self::set_time_scale) as it is.
 pub struct Timers<A: Actor> {
     pub(super) names: Spawner<(), A::Event>,
-    pub(super) suspensions: Suspensions<A::Event>,
 }
 
 impl<A: Actor> Timers<A> {
     pub(super) fn new(names: Spawner<(), A::Event>) -> Self {
-        let suspensions = Suspensions::new(names.clone());
-        Self { names, suspensions }
+        Self { names }
+    }
+
+    /// Stops or restarts an actor's own clock, if it is live. It fails only for lack of memory, and
+    /// needs none if the clock is that way already.
+    pub(super) fn hold(&self, actor: Handle<A>, is_held: bool) -> Result<(), Error> {
+        match self.names.core().hold_time(actor.key, is_held) {
+            Err(Error::Stale) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// How long the world has been playing. Delays count from here.
@@ -33,34 +38,86 @@ impl<A: Actor> Timers<A> {
         self.names.now()
     }
 
+    /// The step from the clock to the start of the next frame, at `rate` frames a second. See
+    /// [`Spawner::until_frame`].
+    ///
+    /// ```
+    /// # use bandolier::world::{Actor, World};
+    /// # struct Rock;
+    /// # impl Actor for Rock { type Event = bandolier::NoEvent; }
+    /// let mut world = World::<Rock>::new();
+    /// world.begin_play();
+    /// for _ in 0..60 {
+    ///     world.tick(world.timers().until_frame(60));
+    /// }
+    /// assert_eq!(world.timers().now(), std::time::Duration::from_secs(1));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `rate` is 0, or over 1,000,000,000.
+    #[must_use]
+    #[track_caller]
+    pub fn until_frame(&self, rate: u32) -> Duration {
+        self.names.until_frame(rate)
+    }
+
+    /// Makes the actor's own time run `scale` times as fast as the world's. 0 freezes it.
+    ///
+    /// Its lifespan and its invokes count in its own time, as [`Spawner::set_time_scale`] describes.
+    /// It goes on ticking, and it and its components still get the world's `dt`: multiply that by
+    /// [`time_scale`](Self::time_scale) for what should slow down. The actors that it owns have scales
+    /// of their own.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidTimeScale`] if `scale` is negative, infinite or NaN, and otherwise as for
+    /// [`invoke`](Self::invoke).
+    #[doc(alias = "CustomTimeDilation")]
+    pub fn set_time_scale(&self, actor: Handle<A>, scale: f32) -> Result<(), Error> {
+        self.names.set_time_scale(cast(actor), scale)
+    }
+
+    /// As [`set_time_scale`](Self::set_time_scale), until `duration` has passed on the world's clock,
+    /// whether or not the actor is hidden meanwhile. The scale is 1 from then on. A later call of either
+    /// replaces both the scale and the duration.
+    ///
+    /// # Errors
+    ///
+    /// As for [`set_time_scale`](Self::set_time_scale).
+    pub fn set_time_scale_for(
+        &self,
+        actor: Handle<A>,
+        scale: f32,
+        duration: Duration,
+    ) -> Result<(), Error> {
+        self.names.set_time_scale_for(cast(actor), scale, duration)
+    }
+
+    /// The actor's time scale, hidden or not, or `None` if it is dead. It is 1 for a new actor, and cheap
+    /// enough to ask in every [`tick`](Actor::tick).
+    #[inline]
+    #[must_use]
+    pub fn time_scale(&self, actor: Handle<A>) -> Option<f32> {
+        self.names.time_scale(cast(actor))
+    }
+
     /// Ends the actor after `lifespan`, as [`Expired`](super::EndPlayReason::Expired), in place of
     /// any earlier lifespan. Returns false if the actor is dead, or memory ran out.
     ///
     /// Zero means the next tick, not "for ever" as in Unreal.
     pub fn set_lifespan(&self, actor: Handle<A>, lifespan: Duration) -> bool {
-        self.suspensions.with(
-            cast(actor),
-            |name| self.names.release_after(name, lifespan),
-            |table, name| table.set_lifespan(name, lifespan),
-        ) == Some(true)
+        self.names.release_after(cast(actor), lifespan)
     }
 
     /// Removes the actor's lifespan. Returns false if it had none.
     pub fn cancel_lifespan(&self, actor: Handle<A>) -> bool {
-        self.suspensions.with(
-            cast(actor),
-            |name| self.names.cancel_release(name),
-            |table, name| table.cancel_lifespan(name),
-        ) == Some(true)
+        self.names.cancel_release(cast(actor))
     }
 
     /// What is left of the actor's lifespan, if it has one.
     pub fn lifespan_left(&self, actor: Handle<A>) -> Option<Duration> {
-        self.suspensions.with(
-            cast(actor),
-            |name| self.names.lifespan_left(name),
-            |table, name| table.lifespan(name),
-        )?
+        self.names.lifespan_left(cast(actor))
     }
 
     /// Delivers `event` to the actor's [`on_invoke`](Actor::on_invoke) after `delay`.
@@ -74,9 +131,7 @@ impl<A: Actor> Timers<A> {
         delay: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        let name = cast(actor);
-        let set = |delay, event| self.names.invoke(name, delay, event);
-        self.suspensions.set_invoke(name, delay, event, set)
+        self.names.invoke(cast(actor), delay, event)
     }
 
     /// Delivers `event` after `first` and then every `period`, catching up after a long frame.
@@ -91,9 +146,8 @@ impl<A: Actor> Timers<A> {
         period: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        let name = cast(actor);
-        let set = |first, event| self.names.invoke_repeating(name, first, period, event);
-        self.suspensions.set_invoke(name, first, event, set)
+        self.names
+            .invoke_repeating(cast(actor), first, period, event)
     }
 
     /// Like [`invoke_repeating`](Self::invoke_repeating), but at most once in a tick.
@@ -108,9 +162,8 @@ impl<A: Actor> Timers<A> {
         period: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        let name = cast(actor);
-        let set = |first, event| self.names.invoke_coalescing(name, first, period, event);
-        self.suspensions.set_invoke(name, first, event, set)
+        self.names
+            .invoke_coalescing(cast(actor), first, period, event)
     }
 
     /// Cancels all the actor's invokes, and returns how many there were. Its lifespan stays.
@@ -140,18 +193,12 @@ impl<A: Actor> Timers<A> {
 
     /// Stops an invoke's countdown. See [`Spawner::pause_timer`].
     pub fn pause_timer(&self, timer: TimerId) -> bool {
-        self.suspensions
-            .with_timer(timer, Spawner::pause_timer, |table, name| {
-                table.pause(name, timer)
-            })
+        self.names.pause_timer(timer)
     }
 
     /// Lets a paused invoke count down again. See [`Spawner::resume_timer`].
     pub fn resume_timer(&self, timer: TimerId) -> bool {
-        self.suspensions
-            .with_timer(timer, Spawner::resume_timer, |table, name| {
-                table.resume(name, timer)
-            })
+        self.names.resume_timer(timer)
     }
 
     /// Starts an invoke's countdown again. See [`Spawner::restart_timer`].
@@ -161,10 +208,7 @@ impl<A: Actor> Timers<A> {
 
     /// Whether the invoke is pending and paused.
     pub fn is_paused(&self, timer: TimerId) -> bool {
-        self.suspensions
-            .with_timer(timer, Spawner::is_paused, |table, name| {
-                table.is_paused(name, timer)
-            })
+        self.names.is_paused(timer)
     }
 
     /// The time until the invoke next fires, if it is pending.

@@ -5,6 +5,9 @@
 
 #![cfg(feature = "serde")]
 
+#[path = "../allocation/meter.rs"]
+#[expect(dead_code, reason = "other tests measure more")]
+mod meter;
 #[path = "../support/mod.rs"]
 mod support;
 

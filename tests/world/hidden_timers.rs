@@ -2,15 +2,17 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use bandolier::{Error, TimerId};
+use bandolier::world::{Actor, LevelId, World};
+use bandolier::{Budget, Error, Handle, TimerId};
 
 use crate::probe::*;
 
 /// The lines of the log that timers have caused.
-fn fired(log: &Log) -> Vec<String> {
+pub fn fired(log: &Log) -> Vec<String> {
     let mut lines = log.take();
     lines.retain(|line| line.contains("on_invoke") || line.contains("Expired"));
     lines
@@ -137,7 +139,7 @@ fn every_timer_call_answers_as_if_the_clock_stood_still() {
         });
         let mut is_hidden = false;
         for step in 0..300 {
-            let (call, pick) = (rng.u8(..15), rng.usize(..6));
+            let (call, pick) = (rng.u8(..16), rng.usize(..6));
             // No two timers have one deadline, since showing reorders ties.
             let time = ms(rng.u64(1..60)) + Duration::from_nanos(rng.u64(1..1_000_000));
             let time = if rng.u8(..20) == 0 && call < 10 {
@@ -161,6 +163,8 @@ fn every_timer_call_answers_as_if_the_clock_stood_still() {
                     7 => id.map(|id| timers.restart_timer(id, time)),
                     8 => Some(timers.set_lifespan(a, time.saturating_mul(8))),
                     9 => Some(timers.cancel_lifespan(a)),
+                    // At a scale that is not whole, each hiding can round a nanosecond away.
+                    15 => Some(timers.set_time_scale(a, (pick % 4) as f32).is_ok()),
                     _ => None,
                 };
                 match (call, hides == 1, is_hidden) {
@@ -176,7 +180,13 @@ fn every_timer_call_answers_as_if_the_clock_stood_still() {
                 let events = fired(log).into_iter();
                 let events = events.map(|line| line.split('@').next().unwrap().to_owned());
                 let (state, events) = (state.collect::<Vec<_>>(), events.collect::<Vec<_>>());
-                (answer, state, timers.lifespan_left(a), events)
+                (
+                    answer,
+                    state,
+                    timers.lifespan_left(a),
+                    timers.time_scale(a),
+                    events,
+                )
             });
             assert_eq!(plain, hiding, "seed {seed}, step {step}");
         }
@@ -218,4 +228,136 @@ fn a_worker_s_invokes_race_with_hiding_and_each_fires_once_while_shown() {
     cycle(&mut world);
     events.sort_unstable();
     assert!(events.into_iter().eq(0..5000));
+}
+
+#[test]
+fn the_timers_of_an_actor_that_is_streaming_in_wait_until_it_begins_play() {
+    let (mut world, log) = playing();
+    let cave = level(&world, [log.probe("a"), log.probe("b")]);
+    let b = cave.directory().resolve("b").unwrap();
+    let cave = world.stream_in_within(cave, Budget::objects(1)).unwrap();
+    while !world.is_live(b) {
+        world.tick(ms(10));
+    }
+    world.timers().set_time_scale(b, 2.0).unwrap();
+    assert!(world.timers().set_lifespan(b, ms(4)));
+    world.tick(ms(10));
+    assert_eq!(world.timers().lifespan_left(b), Some(ms(4)));
+
+    // A save has the level as shown.
+    let mut loaded = reload(&mut world);
+    world.show_level(cave).unwrap();
+    for world in [&mut world, &mut loaded] {
+        world.tick(ms(1));
+        assert_eq!(world.timers().lifespan_left(b), Some(ms(2)));
+    }
+}
+
+type Code = Box<dyn FnOnce() + Send>;
+
+/// Runs some code once, in the middle of a call of the world.
+#[derive(Clone, Default)]
+struct Trap(Arc<Mutex<Option<Code>>>);
+
+impl Trap {
+    fn set(&self, code: impl FnOnce() + Send + 'static) {
+        *self.0.lock().unwrap() = Some(Box::new(code));
+    }
+
+    fn spring(&self) {
+        let code = self.0.lock().unwrap().take();
+        code.into_iter().for_each(|code| code());
+    }
+}
+
+/// An event that springs its trap when it is dropped.
+#[derive(Clone, Default)]
+struct Alarm(Trap);
+
+impl PartialEq for Alarm {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Drop for Alarm {
+    fn drop(&mut self) {
+        self.0.spring();
+    }
+}
+
+/// An actor that springs its trap when it is cloned, and counts its invokes.
+#[derive(Default)]
+struct Sentry(Trap, u32);
+
+impl Clone for Sentry {
+    fn clone(&self) -> Self {
+        self.0.spring();
+        Self(Trap::default(), self.1)
+    }
+}
+
+impl Actor for Sentry {
+    type Event = Alarm;
+
+    fn on_invoke(&mut self, _: Handle<Self>, _: &mut World<Self>, _: &Alarm) {
+        self.1 += 1;
+    }
+}
+
+fn guarded_cave() -> (World<Sentry>, LevelId, Handle<Sentry>) {
+    let mut world = World::new();
+    world.begin_play();
+    let cave = world.load_level([("sentry", Sentry::default())]).unwrap();
+    let cave = world.stream_in(cave).unwrap();
+    let sentry = world.actor_named(cave, "sentry").unwrap();
+    (world, cave, sentry)
+}
+
+#[test]
+fn an_invoke_that_a_worker_sets_and_pauses_during_a_snapshot_leaves_no_trace_in_it() {
+    let (mut world, cave, sentry) = guarded_cave();
+    world.hide_level(cave).unwrap();
+    world.tick(ms(1));
+    let (spawner, (sender, paused)) = (world.spawner(), mpsc::channel());
+    // The actors are cloned after the timers.
+    world[sentry].0.set(move || {
+        let worker = thread::spawn(move || {
+            let timer = spawner.timers().invoke(sentry, ms(1), Alarm::default());
+            timer.inspect(|&it| assert!(spawner.timers().pause_timer(it)))
+        });
+        sender.send(worker.join().unwrap().unwrap()).unwrap();
+    });
+    let (mut loaded, paused) = (reload(&mut world), paused.try_recv().unwrap());
+    assert!(world.timers().is_paused(paused));
+    assert_eq!(loaded.stats().timers, 0);
+
+    let timer = loaded.timers().invoke(sentry, ms(1), Alarm::default());
+    assert_eq!(timer, Ok(paused), "the loaded world has yet to use that id");
+    loaded.show_level(cave).unwrap();
+    loaded.tick(ms(1));
+    assert_eq!((loaded[sentry].1, loaded.stats().timers), (1, 0));
+}
+
+#[test]
+fn hiding_does_not_wait_for_a_refused_invoke_whose_event_makes_a_timer_call() {
+    let (mut world, cave, sentry) = guarded_cave();
+    let (spawner, alarm) = (world.spawner(), Alarm::default());
+    let ((dropping, is_dropping), (hidden, is_hidden)) = (mpsc::channel(), mpsc::channel());
+    alarm.0.set(move || {
+        dropping.send(()).unwrap();
+        // The limit only turns a deadlock into a failure.
+        is_hidden.recv_timeout(Duration::from_secs(120)).unwrap();
+        assert!(spawner.timers().set_lifespan(sentry, ms(5)));
+    });
+    let spawner = world.spawner();
+    let worker =
+        thread::spawn(move || (spawner.timers()).invoke_repeating(sentry, ms(1), ms(0), alarm));
+    is_dropping.recv().unwrap();
+    world.hide_level(cave).unwrap();
+    world.tick(ms(1));
+    hidden.send(()).unwrap();
+    assert_eq!(worker.join().unwrap(), Err(Error::PeriodTooShort));
+    world.tick(ms(100));
+    assert_eq!(world.timers().lifespan_left(sentry), Some(ms(5)));
 }

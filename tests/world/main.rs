@@ -36,4 +36,5 @@ mod scaling;
 mod sizes;
 mod spawning;
 mod ticking;
+mod time_scale;
 mod workers;

@@ -108,6 +108,7 @@ fn every_call_that_can_fail_reports_it() {
             let paused = world.timers().invoke(guard, ms(5), 0)?;
             world.timers().pause_timer(paused);
             world.timers().set_lifespan(guard, ms(50));
+            world.timers().set_time_scale(guard, 0.5)?;
             world.hide_level(cave)?;
             world.timers().invoke(guard, ms(5), 1)?;
             world.spawn_in(cave, pawn.clone())?;
@@ -177,6 +178,7 @@ fn hiding_and_showing_go_on_once_there_is_memory_and_lose_no_timer() {
         }
         // A tick that cannot stop the timers leaves its time to the next.
         let hidden = meter.run(|| world.hide_level(cave).map(|()| world.tick(ms(50))));
+        let has_lagged = world.timers().now() < ms(50);
         world.tick(ms(50));
         assert_eq!(world.timers().now(), ms(100));
         assert_eq!(world.level_state(cave), Some(LevelState::Hidden));
@@ -187,9 +189,69 @@ fn hiding_and_showing_go_on_once_there_is_memory_and_lose_no_timer() {
         assert_eq!(world.stats().timers, 40);
         world.tick(ms(2));
         assert_eq!(pawn.0.load(Relaxed), 0);
-        Ok(hidden.and(shown)?)
+        hidden.and(shown)?;
+        if has_lagged { Err(NoMemory) } else { Ok(()) }
     });
-    assert!(failures > 10, "{failures}");
+    assert!(failures > 2, "{failures}");
+}
+
+#[test]
+fn actors_that_arrive_hidden_lose_no_time_and_no_scale_for_lack_of_memory() {
+    let lags = refuse_each(|meter, pawn| {
+        let mut world = World::new();
+        world.begin_play();
+        let cave = world.stream_in(world.load_level(named(pawn, 0))?)?;
+        world.hide_level(cave)?;
+        let mailed = world.spawner().spawn_in(cave, pawn.clone())?;
+        assert!(world.timers().set_lifespan(mailed, ms(8)));
+        let crypt = world.load_level(named(pawn, 1))?;
+        let streamed = crypt.directory().resolve("0")?;
+        let crypt = world.stream_in_within(crypt, Budget::objects(1))?;
+        world.hide_level_within(crypt, Budget::objects(1))?;
+
+        meter.run(|| world.tick(ms(50)));
+        let has_lagged = world.timers().now() < ms(50);
+        let spawned = meter.run(|| world.spawn_in(cave, pawn.clone()));
+        world.tick(ms(0));
+        let actors = Vec::from_iter([mailed, streamed].into_iter().chain(spawned.ok()));
+        for &actor in &actors[1..] {
+            assert!(world.timers().set_lifespan(actor, ms(8)));
+        }
+        (actors.iter()).try_for_each(|&it| world.timers().set_time_scale(it, 2.0))?;
+        world.tick(ms(50));
+        assert_eq!(world.timers().now(), ms(100));
+        for level in [cave, crypt] {
+            // After an error, the next tick does the rest.
+            meter.run(|| world.show_level(level)).ok();
+        }
+        world.tick(ms(3));
+        for &actor in &actors {
+            assert_eq!(world.timers().lifespan_left(actor), Some(ms(2)));
+        }
+        world.tick(ms(1));
+        assert_eq!(world.stats().live, 0);
+        if has_lagged { Err(NoMemory) } else { Ok(()) }
+    });
+    assert!(lags > 2, "{lags}");
+}
+
+#[test]
+fn an_actor_that_streams_in_with_no_memory_to_hold_its_clock_is_held_before_time_passes() {
+    let lags = refuse_each(|meter, pawn| {
+        let mut world = World::new();
+        world.begin_play();
+        let crypt = world.load_level(named(pawn, 1))?;
+        let actor = crypt.directory().resolve("0")?;
+        let crypt = world.stream_in_within(crypt, Budget::objects(1))?;
+        world.hide_level_within(crypt, Budget::objects(1))?;
+        meter.run(|| world.tick(ms(50)));
+        let has_lagged = world.timers().now() < ms(50);
+        let left = world.timers().set_lifespan(actor, ms(8)).then_some(ms(8));
+        world.tick(ms(50));
+        assert_eq!(world.timers().lifespan_left(actor), left);
+        if has_lagged { Err(NoMemory) } else { Ok(()) }
+    });
+    assert!(lags > 0);
 }
 
 #[test]

@@ -5,11 +5,6 @@ use std::fmt;
 
 /// Names a component within its [`Components`], and never a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(transparent)
-)]
 pub struct ComponentId(pub(super) u64);
 
 /// How far a component has come in this world.

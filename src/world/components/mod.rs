@@ -48,7 +48,7 @@ pub trait Component<A: Actor>: Send + 'static {
     /// The component had begun play, and now plays on.
     fn on_resume(&mut self, host: Host<'_, A>, reason: ResumeReason) {}
 
-    /// A frame of length `dt` has passed, and the actor has ticked.
+    /// A frame of length `dt` has passed on the world's clock, and the actor has ticked.
     fn tick(&mut self, host: Host<'_, A>, dt: Duration) {}
 
     /// Play has ended, for the actor's reason, or as `Destroyed` if this component was removed.

@@ -45,7 +45,8 @@ pub(super) enum Phase {
     Buried,
 }
 
-/// How far an actor's level lets it come.
+/// How far an actor's level lets it come. Short of `Playing`, its own clock is held whenever the
+/// world's moves.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Goal {
     /// It is not initialised if it has yet to be, and does not play.
@@ -67,8 +68,6 @@ pub(super) struct Seat<A: Actor> {
     pub(super) resumes_as: Option<ResumeReason>,
     /// Whether a message found it busy, and is to run when its hook returns.
     pub(super) missed_a_message: bool,
-    /// Whether its timers are stopped.
-    pub(super) timers_wait: bool,
     /// Whether it is a deferred spawn that has not been finished.
     pub(super) is_deferred: bool,
     /// Whether it is a spawn that the listeners have yet to hear of.
@@ -184,7 +183,6 @@ impl<A: Actor> Roster<A> {
             ticks_in: None,
             resumes_as: None,
             missed_a_message: false,
-            timers_wait: goal == Goal::Hidden,
             is_deferred: false,
             is_unannounced: false,
         });

@@ -3,78 +3,82 @@
 //! The two pools have checked themselves. Memory is taken only in proportion to what has been read.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
-use super::WorldSnapshot;
-use super::form::{self, Name, OwnedForm};
-use super::image::{Image, SavedActor};
-use super::progress::Progress;
+use super::form::{self, Name, ReadActor, ReadForm};
+use super::image::{Image, Progress, SavedActor};
+use super::{WorldSnapshot, upgrade};
 use crate::Snapshot;
-use crate::world::suspension::Waiting;
+use crate::stored::Unit;
 use crate::world::{Actor, Directory, LevelId, cast};
 
-/// What is wrong, in words. It names handles and ids by the numbers that are stored.
-type Damage = String;
+/// What is wrong, in words.
+pub(super) type Damage = String;
 
-pub(super) fn snapshot<A: Actor>(form: OwnedForm<A>) -> Result<WorldSnapshot<A>, Damage> {
+/// A handle or id as a human-readable form has it.
+pub(super) fn text(Name { key, .. }: Name) -> String {
+    format!("{}v{:x}", key.index(), key.generation())
+}
+
+pub(super) fn snapshot<A: Actor>(
+    mut form: ReadForm<A, A::Event>,
+) -> Result<WorldSnapshot<A>, Damage> {
     let levels = levels(&form.levels, &form.level_ids, form.map)?;
     let mut owner_of = HashMap::new();
-    for saved in &form.actors {
-        let (actor, level) = (saved.handle.to_bits(), saved.level.0.to_bits());
-        if !form.handles.has_live(saved.handle.key) {
-            return Err(format!("the handle of actor {actor} is not live"));
+    for &ReadActor { handle, level, .. } in &form.actors {
+        if !form.handles.has_live(handle.key) {
+            return Err(format!("the handle of actor {} is not live", text(handle)));
         }
-        if owner_of.insert(saved.handle, None).is_some() {
-            return Err(format!("actor {actor} is there twice"));
+        if owner_of.insert(handle, None).is_some() {
+            return Err(format!("actor {} is there twice", text(handle)));
         }
-        if matches!(saved.progress, Progress::Begun { .. }) && !form.has_begun_play {
-            return Err(format!(
-                "actor {actor} has begun play, and its world has not"
-            ));
-        }
-        if !levels.contains(&saved.level) {
+        if !levels.contains(&level) {
+            let (actor, level) = (text(handle), text(level.0));
             return Err(format!(
                 "actor {actor} is in level {level}, which is not there"
             ));
         }
     }
     check_owners(&form.owners, owner_of)?;
+    if form.version.0 == 1 {
+        upgrade::to_version_2(&mut form)?;
+    }
 
-    let owners = form.owners.into_iter();
+    let actors = (form.actors.into_iter()).map(|it| actor(it, form.has_begun_play));
+    let (actors, owners) = (actors.collect::<Result<_, _>>()?, form.owners.into_iter());
     let image = Image {
         map: form.map,
         levels: form.levels.iter().map(|it| (it.id, it.hidden)).collect(),
-        directories: directories(form.directories)?,
-        actors: form.actors.into_iter().map(actor).collect(),
+        directories: directories(form.directories, &levels)?,
+        actors,
         owners: owners.map(|(owned, by)| (cast(owned), cast(by))).collect(),
     };
     Ok(WorldSnapshot {
         has_begun_play: form.has_begun_play,
-        names: form.handles,
-        level_ids: form.level_ids,
+        names: form.handles.into_units(),
+        level_ids: form.level_ids.into_units(),
         image,
     })
 }
 
 fn levels(
     stored: &[form::Level],
-    ids: &Snapshot<()>,
+    ids: &Snapshot<Unit>,
     map: LevelId,
 ) -> Result<HashSet<LevelId>, Damage> {
     let mut levels = HashSet::new();
     for &form::Level { id, hidden } in stored {
         if !levels.insert(id) {
-            return Err(format!("level {} is there twice", id.0.to_bits()));
+            return Err(format!("level {} is there twice", text(id.0)));
         }
         if !ids.has_live(id.0.key) {
-            return Err(format!("the id of level {} is not live", id.0.to_bits()));
+            return Err(format!("the id of level {} is not live", text(id.0)));
         }
         if hidden && id == map {
             return Err("the map is hidden".into());
         }
     }
     if !levels.contains(&map) {
-        return Err(format!("the map, {}, is not a level", map.0.to_bits()));
+        return Err(format!("the map, {}, is not a level", text(map.0)));
     }
     Ok(levels)
 }
@@ -82,11 +86,16 @@ fn levels(
 /// A name may be that of an actor which has gone, so its handle is not checked.
 fn directories<A>(
     stored: Vec<form::Directory<String>>,
+    levels: &HashSet<LevelId>,
 ) -> Result<Vec<(LevelId, Directory<A>)>, Damage> {
-    let (mut directories, mut levels) = (Vec::new(), HashSet::new());
+    let (mut directories, mut seen) = (Vec::new(), HashSet::new());
     for form::Directory { level, names } in stored {
-        if !levels.insert(level) {
-            return Err(format!("level {} has two directories", level.0.to_bits()));
+        if !levels.contains(&level) {
+            let level = text(level.0);
+            return Err(format!("level {level} has a directory, and is not there"));
+        }
+        if !seen.insert(level) {
+            return Err(format!("level {} has two directories", text(level.0)));
         }
         let mut directory = HashMap::new();
         for (name, handle) in names {
@@ -107,13 +116,13 @@ fn check_owners(
 ) -> Result<(), Damage> {
     for &(owned, owner) in pairs {
         if let Some(missing) = [owned, owner].iter().find(|it| !owner_of.contains_key(it)) {
-            let missing = missing.to_bits();
+            let missing = text(*missing);
             return Err(format!(
                 "actor {missing} owns or is owned, and is not there"
             ));
         }
         if owner_of.insert(owned, Some(owner)) != Some(None) {
-            return Err(format!("actor {} has two owners", owned.to_bits()));
+            return Err(format!("actor {} has two owners", text(owned)));
         }
     }
     // Each walk goes up until it meets an actor that a walk has seen. If that was itself, it has gone
@@ -125,30 +134,33 @@ fn check_owners(
             next = match seen_by.insert(actor, walk) {
                 None => owner_of[&actor],
                 Some(earlier) if earlier < walk => None,
-                Some(_) => return Err(format!("actor {} owns itself", actor.to_bits())),
+                Some(_) => return Err(format!("actor {} owns itself", text(actor))),
             };
         }
     }
     Ok(())
 }
 
-fn actor<A>(stored: form::SavedActor<A>) -> SavedActor<A> {
-    let waiting = stored.waiting.map(
-        |form::Waiting {
-             lifespan,
-             mut paused,
-         }| {
-            paused.sort_unstable();
-            paused.dedup();
-            let lifespan = lifespan.map(Duration::from_nanos);
-            Waiting { lifespan, paused }
+fn actor<A>(stored: ReadActor<A>, has_begun_play: bool) -> Result<SavedActor<A>, Damage> {
+    let damage = |what| Err(format!("actor {} {what}", text(stored.handle)));
+    if stored.origin.is_some() || stored.waiting.is_some() {
+        return damage("has a field of version 1, in a save of version 2");
+    }
+    let progress = match stored.progress {
+        None => return damage("lacks the field `progress`"),
+        Some(form::Progress::Mailed) => Progress::Mailed,
+        Some(form::Progress::NotBegun) => Progress::NotBegun,
+        Some(form::Progress::Begun(_)) if !has_begun_play => {
+            return damage("has begun play, and its world has not");
+        }
+        Some(form::Progress::Begun(late)) => Progress::Begun {
+            late_components: late as usize,
         },
-    );
-    SavedActor {
+    };
+    Ok(SavedActor {
         handle: cast(stored.handle),
         level: stored.level,
-        progress: stored.progress,
-        waiting,
+        progress,
         actor: stored.actor,
-    }
+    })
 }

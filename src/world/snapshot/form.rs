@@ -1,44 +1,56 @@
-//! The stored form of a world, version 1. `docs/saving-worlds.md` describes it.
+//! The stored form of a world, version 2, and what differs in version 1. `docs/saving-worlds.md`
+//! describes them.
 //!
-//! Files that users have stored depend on every name here, and on the order of the fields. A change
-//! needs a new version, and this one must still be read.
+//! Files that users have stored depend on every name here, and on the order of the fields and the
+//! variants. A change needs a new version, and these must still be read.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::progress::Progress;
-use crate::world::{Actor, LevelId};
+use crate::stored::{self, Nanos, Unit};
+use crate::world::LevelId;
 use crate::{Handle, Snapshot, TimerId};
-
-pub(super) const VERSION: u32 = 1;
 
 /// A handle of any type is stored alike.
 pub(super) type Name = Handle<()>;
 
-/// The parameters are an actor, the two pools and a text, or references to them.
+/// The parameters are an element of `actors`, the two pools and a text.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "WorldSnapshot")]
-pub(super) struct Form<A, N, L, S> {
-    /// It comes first, so that a later form is named as such before any of it is misread.
-    #[serde(deserialize_with = "known_version")]
-    pub(super) version: u32,
+pub(super) struct Form<X, N, L, S> {
+    pub(super) version: Version,
     pub(super) has_begun_play: bool,
     pub(super) handles: N,
     pub(super) level_ids: L,
     pub(super) map: LevelId,
     pub(super) levels: Vec<Level>,
     pub(super) directories: Vec<Directory<S>>,
-    pub(super) actors: Vec<SavedActor<A>>,
+    pub(super) actors: Vec<X>,
     pub(super) owners: Vec<(Name, Name)>,
 }
 
-pub(super) type OwnedForm<A> = Form<A, Snapshot<(), <A as Actor>::Event>, Snapshot<()>, String>;
+/// Those of [`Form`], in order.
+pub(super) const FIELDS: &[&str] = &[
+    "version",
+    "has_begun_play",
+    "handles",
+    "level_ids",
+    "map",
+    "levels",
+    "directories",
+    "actors",
+    "owners",
+];
 
-fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
-        other => Err(de::Error::custom(format_args!(
-            "the saved world is in format version {other}, and this release of bandolier reads version {VERSION}"
-        ))),
+/// A form of either version that has been read, and has yet to be checked.
+pub(super) type ReadForm<A, E> = Form<ReadActor<A>, Snapshot<Unit, E>, Snapshot<Unit>, String>;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(transparent)]
+pub(super) struct Version(pub(super) u32);
+
+impl<'de> Deserialize<'de> for Version {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        stored::known_version(deserializer, "the saved world").map(Self)
     }
 }
 
@@ -58,41 +70,81 @@ pub(super) struct Directory<S> {
 pub(super) struct SavedActor<A> {
     pub(super) handle: Name,
     pub(super) level: LevelId,
-    #[serde(rename = "origin")]
     pub(super) progress: Progress,
+    pub(super) actor: A,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Progress {
+    Mailed,
+    NotBegun,
+    /// With how many of its components had yet to.
+    Begun(u32),
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "SavedActor")]
+pub(super) struct ActorOfVersion1<A> {
+    handle: Name,
+    level: LevelId,
+    origin: LevelId,
+    waiting: Option<Waiting>,
+    actor: A,
+}
+
+/// What version 1 kept of a hidden actor's timers. In its pool, the actor had no lifespan and all its
+/// invokes were paused.
+#[derive(Deserialize)]
+pub(super) struct Waiting {
+    pub(super) lifespan: Option<Nanos>,
+    /// The invokes that the user had paused.
+    pub(super) paused: Vec<TimerId>,
+}
+
+/// An actor with the fields of both versions.
+#[derive(Deserialize)]
+#[serde(rename = "SavedActor")]
+pub(super) struct ReadActor<A> {
+    pub(super) handle: Name,
+    pub(super) level: LevelId,
+    #[serde(default, deserialize_with = "present")]
+    pub(super) progress: Option<Progress>,
+    #[serde(default, deserialize_with = "present")]
+    pub(super) origin: Option<LevelId>,
     pub(super) waiting: Option<Waiting>,
     pub(super) actor: A,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Waiting {
-    pub(super) lifespan: Option<u64>,
-    pub(super) paused: Vec<TimerId>,
+/// Reads a field that may be missing, and is not written as an option.
+fn present<'de, D: Deserializer<'de>, X: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<X>, D::Error> {
+    X::deserialize(deserializer).map(Some)
 }
 
-/// The field is a level's id in every save of release 0.2. No id is below 2³², so those numbers are
-/// free to state an actor's progress.
-impl Serialize for Progress {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(match *self {
-            Self::Mailed => 1,
-            Self::NotBegun => 2,
-            Self::Begun { late_components } => 3 + late_components as u64,
-            Self::Unstated(level) => level.0.to_bits(),
-        })
+impl<A> From<SavedActor<A>> for ReadActor<A> {
+    fn from(saved: SavedActor<A>) -> Self {
+        Self {
+            handle: saved.handle,
+            level: saved.level,
+            progress: Some(saved.progress),
+            origin: None,
+            waiting: None,
+            actor: saved.actor,
+        }
     }
 }
 
-impl<'de> Deserialize<'de> for Progress {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let level = LevelId::deserialize(deserializer)?;
-        Ok(match u32::try_from(level.0.to_bits()) {
-            Ok(1) => Self::Mailed,
-            Ok(0 | 2) => Self::NotBegun,
-            Ok(number) => Self::Begun {
-                late_components: number as usize - 3,
-            },
-            Err(_) => Self::Unstated(level),
-        })
+impl<A> From<ActorOfVersion1<A>> for ReadActor<A> {
+    fn from(saved: ActorOfVersion1<A>) -> Self {
+        Self {
+            handle: saved.handle,
+            level: saved.level,
+            progress: None,
+            origin: Some(saved.origin),
+            waiting: saved.waiting,
+            actor: saved.actor,
+        }
     }
 }

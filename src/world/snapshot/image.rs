@@ -1,12 +1,10 @@
 //! The logical state of a world apart from its pools: taking it, and filling a new world with it.
 
-use super::progress::Progress;
 use crate::raw::filled_vec;
 use crate::world::body::Body;
 use crate::world::fallible::{copy_of, room_for, try_collect};
 use crate::world::mailbox::Arrival;
 use crate::world::roster::{Goal, Phase};
-use crate::world::suspension::Waiting;
 use crate::world::{Actor, Directory, LevelId, LevelState, LoadError, ResumeReason, World, cast};
 use crate::{Error, Handle};
 
@@ -17,7 +15,6 @@ pub(super) struct Image<A> {
     pub(super) map: LevelId,
     /// Each level, and whether it is hidden, in the order in which they were added.
     pub(super) levels: Vec<(LevelId, bool)>,
-    /// A save of release 0.2 may have some of levels that had gone.
     pub(super) directories: Vec<(LevelId, Directory<A>)>,
     /// In the order in which they entered.
     pub(super) actors: Vec<SavedActor<A>>,
@@ -29,9 +26,19 @@ pub(super) struct SavedActor<A> {
     pub(super) handle: Handle<A>,
     pub(super) level: LevelId,
     pub(super) progress: Progress,
-    /// `None` if its timers were running. Those of a hidden actor may have been.
-    pub(super) waiting: Option<Waiting>,
     pub(super) actor: A,
+}
+
+/// How far a saved actor had come.
+#[derive(Clone, Copy)]
+pub(super) enum Progress {
+    /// A worker's spawn that had yet to enter.
+    Mailed,
+    NotBegun,
+    Begun {
+        /// How many of its components had yet to.
+        late_components: usize,
+    },
 }
 
 fn copy_directory<A>(
@@ -49,7 +56,6 @@ impl<A: Actor + Clone> Image<A> {
         let directories = self.directories.iter().map(|(id, names)| (*id, names));
         let actors = self.actors.iter().map(|saved| {
             Ok(SavedActor {
-                waiting: saved.waiting.as_ref().map(Waiting::try_clone).transpose()?,
                 actor: saved.actor.clone(),
                 ..*saved
             })
@@ -96,16 +102,17 @@ impl<A: Actor + Clone> World<A> {
         let is_left_out = self.left_out()?;
         let is_saved = |&position: &usize| !is_left_out[position];
         let positions = self.roster.positions().filter(is_saved);
-        let actors = try_collect(positions.clone().map(|position| self.save_actor(position)))?;
+        let actors = try_collect(
+            positions
+                .clone()
+                .map(|position| Ok(self.save_actor(position))),
+        )?;
         let roster = &self.roster;
         let owners = positions.flat_map(|owner| {
             let owned = roster.links.owned(owner).filter(is_saved);
             owned.map(move |owned| Ok((roster[owned].handle, roster[owner].handle)))
         });
-        let levels = self.levels.loaded().map(|(level, record)| {
-            let is_hidden = matches!(record.state, LevelState::Hiding | LevelState::Hidden);
-            Ok((level, is_hidden))
-        });
+        let levels = (self.levels.loaded()).map(|(id, it)| Ok((id, it.state.is_hidden())));
         let directories = self.levels.loaded().map(|(id, it)| (id, &it.directory));
         let directories = directories.filter(|(_, names)| !names.0.is_empty());
         Ok(Image {
@@ -117,26 +124,21 @@ impl<A: Actor + Clone> World<A> {
         })
     }
 
-    fn save_actor(&mut self, position: usize) -> Result<SavedActor<A>, Error> {
+    fn save_actor(&mut self, position: usize) -> SavedActor<A> {
         let actor = (self.roster.bodies.get_mut(position)).expect("no actor is busy");
         let late_components = (actor.attached_components()).map_or(0, |it| it.list.yet_to_begin());
         let actor = actor.clone();
         let (seat, level) = (&self.roster[position], self.roster.links.level(position));
-        let progress = if !seat.has_begun() {
-            Progress::NotBegun
-        } else if seat.goal != Goal::Playing || late_components > 0 {
-            Progress::Begun { late_components }
-        } else {
-            Progress::Unstated(level)
+        let progress = match seat.has_begun() {
+            true => Progress::Begun { late_components },
+            false => Progress::NotBegun,
         };
-        let waiting = (seat.timers_wait).then(|| self.timers().suspensions.save(cast(seat.handle)));
-        Ok(SavedActor {
+        SavedActor {
             handle: seat.handle,
             level,
             progress,
-            waiting: waiting.transpose()?,
             actor,
-        })
+        }
     }
 
     /// Adds the workers' spawns that have been fetched and have yet to enter.
@@ -152,7 +154,6 @@ impl<A: Actor + Clone> World<A> {
                     handle: arrival.handle,
                     level: arrival.level,
                     progress: Progress::Mailed,
-                    waiting: None,
                     actor: arrival.body.actor().clone(),
                 }),
             }
@@ -181,7 +182,7 @@ impl<A: Actor + Clone> World<A> {
     /// `Dormant` and new to play. It runs no hook. After an error the world has no actor, and is fit
     /// only to be dropped.
     pub(super) fn fill(&mut self, image: Image<A>) -> Result<(), Error> {
-        // The map is first, except in a save of release 0.2.
+        // The map is first, except in a save of version 1.
         let others = image.levels.iter().filter(|it| it.0 != image.map);
         for &(level, is_hidden) in [&(image.map, false)].into_iter().chain(others) {
             self.levels.reserve()?;
@@ -203,25 +204,21 @@ impl<A: Actor + Clone> World<A> {
                 Some(LevelState::Hidden) => Goal::Hidden,
                 _ => Goal::Playing,
             };
-            let timers_wait = goal == Goal::Hidden && saved.waiting.is_some();
-            if let Some(waiting) = saved.waiting {
-                let suspensions = &self.timers().suspensions;
-                suspensions.load(cast(saved.handle), waiting)?;
-                if !timers_wait {
-                    suspensions.wake(cast(saved.handle))?;
-                }
+            // A level that was saved half-way to being shown has actors whose clocks are held. Those of
+            // a hidden one that are not are left to the first tick, as `hide_level` leaves them.
+            if goal == Goal::Playing {
+                self.timers().hold(saved.handle, false)?;
             }
             let arrival = Arrival {
                 handle: saved.handle,
                 level: saved.level,
                 body: Body::new(&self.spawner.0.bodies, saved.actor)?,
             };
-            arrivals.push((arrival, goal, timers_wait));
+            arrivals.push((arrival, goal));
         }
 
-        for (arrival, goal, timers_wait) in arrivals {
-            let position = self.seat(arrival, Phase::Dormant, goal);
-            self.roster[position].timers_wait = timers_wait;
+        for (arrival, goal) in arrivals {
+            self.seat(arrival, Phase::Dormant, goal);
         }
         self.has_timers_to_stop = true;
         for (owned, owner) in image.owners {

@@ -5,9 +5,10 @@ mod check;
 #[cfg(feature = "serde")]
 mod form;
 mod image;
-mod progress;
 #[cfg(feature = "serde")]
 mod stored;
+#[cfg(feature = "serde")]
+mod upgrade;
 
 use std::fmt;
 use std::time::Duration;
@@ -67,7 +68,7 @@ impl<A: Actor + Clone> World<A> {
     ///
     /// A level that is half-way to being shown, hidden or unloaded is saved as if it were there.
     /// Unfinished deferred spawns are left out, and so is whatever a dead or left-out actor owns.
-    /// What a racing call of a worker does is in the snapshot wholly or not at all.
+    /// What a racing call of a worker does to one actor or timer is in the snapshot wholly or not at all.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -103,8 +104,7 @@ impl<A: Actor + Clone> World<A> {
         // A saved actor may hold the handle of a spawn that is still in the mail.
         self.mailbox.fetch(&self.spawner.0.mailbox);
         // The image comes after the names, so an actor that it finds live is live in them too.
-        let spawner = self.spawner();
-        let names = (spawner.timers().suspensions).between_calls(|| self.names().snapshot())?;
+        let names = self.names().snapshot()?;
         let mut image = self.image()?;
         self.save_mail(&mut image)?;
         Ok(WorldSnapshot {
@@ -145,7 +145,7 @@ impl<A: Actor + Clone> World<A> {
     /// Drop the copy to stop, with [`EndPlayReason::EndPlayInEditor`].
     ///
     /// The copy has the same settings, clock, levels, owners and handles, so references between actors
-    /// hold. Lifespans are copied. Invokes are not, since the hooks that set them run again. Nor are
+    /// hold. Lifespans and time scales are copied. Invokes are not, since the hooks that set them run again. Nor are
     /// listeners, spawns by workers that have yet to enter, or what a [`snapshot`](Self::snapshot)
     /// leaves out.
     ///
@@ -201,7 +201,6 @@ impl<A: Actor + Clone> WorldBuilder<A> {
         let names = names.build_from(&snapshot.names)?;
         let level_ids = Pool::builder(|| ()).build_from(&snapshot.level_ids)?;
         let mut image = snapshot.image.try_clone()?;
-        image.work_out_progress(&names, snapshot.has_begun_play)?;
         image.restore()?;
         let progress = try_collect(image.actors.iter().map(|saved| Ok(saved.progress)))?;
         let mut world = self.assemble(names, bodies, level_ids, image.map)?;

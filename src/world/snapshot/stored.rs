@@ -1,8 +1,16 @@
 //! Writing a world's snapshot in its stored form, and reading it back.
 
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::form::{Directory, Form, Level, OwnedForm, SavedActor, VERSION, Waiting};
+use super::form::{
+    self, ActorOfVersion1, Directory, FIELDS, Form, Level, ReadActor, ReadForm, SavedActor, Version,
+};
+use super::image::Progress;
 use super::{WorldSnapshot, check};
 use crate::world::{Actor, cast};
 
@@ -13,28 +21,31 @@ where
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let image = &self.image;
         let levels = (image.levels.iter()).map(|&(id, hidden)| Level { id, hidden });
-        let directories = image.directories.iter().map(|&(level, ref directory)| {
-            let names = directory.0.iter().map(|(name, &it)| (name, cast(it)));
-            let mut names: Vec<_> = names.collect();
+        let directories = image.directories.iter().filter_map(|(level, directory)| {
+            let live = (directory.0.iter()).filter(|(_, actor)| self.names.has_live(actor.key));
+            let mut names = Vec::from_iter(live.map(|(name, &actor)| (name, cast(actor))));
             names.sort_unstable();
-            Directory { level, names }
+            let level = *level;
+            (!names.is_empty()).then_some(Directory { level, names })
         });
         let actors = image.actors.iter().map(|saved| SavedActor {
             handle: cast(saved.handle),
             level: saved.level,
-            progress: saved.progress,
-            waiting: saved.waiting.as_ref().map(|waiting| Waiting {
-                lifespan: (waiting.lifespan).map(|it| it.as_nanos().try_into().unwrap_or(u64::MAX)),
-                paused: waiting.paused.clone(),
-            }),
+            progress: match saved.progress {
+                Progress::Mailed => form::Progress::Mailed,
+                Progress::NotBegun => form::Progress::NotBegun,
+                Progress::Begun { late_components } => {
+                    form::Progress::Begun(late_components.try_into().unwrap_or(u32::MAX))
+                }
+            },
             actor: &saved.actor,
         });
         let owners = (image.owners.iter()).map(|&(owned, owner)| (cast(owned), cast(owner)));
         let form = Form {
-            version: VERSION,
+            version: Version(2),
             has_begun_play: self.has_begun_play,
-            handles: &self.names,
-            level_ids: &self.level_ids,
+            handles: self.names.to_stored(),
+            level_ids: self.level_ids.to_stored(),
             map: image.map,
             levels: levels.collect(),
             directories: directories.collect(),
@@ -50,8 +61,58 @@ where
     A: Actor<Event: Deserialize<'de>> + Deserialize<'de>,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        check::snapshot(OwnedForm::<A>::deserialize(deserializer)?).map_err(|damage| {
+        let form = deserializer.deserialize_struct("WorldSnapshot", FIELDS, Reader(PhantomData))?;
+        check::snapshot(form).map_err(|damage| {
             de::Error::custom(format_args!("the saved world is damaged: {damage}"))
         })
     }
+}
+
+/// Reads either version. They differ in the fields of an actor. Where those have names, the version may
+/// come after them, so each is read with the fields of both. Where they have none, it comes first.
+struct Reader<A>(PhantomData<A>);
+
+impl<'de, A> Visitor<'de> for Reader<A>
+where
+    A: Actor<Event: Deserialize<'de>> + Deserialize<'de>,
+{
+    type Value = ReadForm<A, A::Event>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a saved world")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, fields: M) -> Result<Self::Value, M::Error> {
+        Form::deserialize(MapAccessDeserializer::new(fields))
+    }
+
+    fn visit_seq<S: SeqAccess<'de>>(self, mut fields: S) -> Result<Self::Value, S::Error> {
+        let fields = &mut fields;
+        let version = next(fields, "version")?;
+        Ok(Form {
+            version,
+            has_begun_play: next(fields, "has_begun_play")?,
+            handles: next(fields, "handles")?,
+            level_ids: next(fields, "level_ids")?,
+            map: next(fields, "map")?,
+            levels: next(fields, "levels")?,
+            directories: next(fields, "directories")?,
+            actors: match version {
+                Version(1) => widened::<ActorOfVersion1<A>, A>(next(fields, "actors")?),
+                _ => widened::<SavedActor<A>, A>(next(fields, "actors")?),
+            },
+            owners: next(fields, "owners")?,
+        })
+    }
+}
+
+fn next<'de, S: SeqAccess<'de>, X: Deserialize<'de>>(
+    fields: &mut S,
+    name: &'static str,
+) -> Result<X, S::Error> {
+    (fields.next_element()?).ok_or_else(|| de::Error::missing_field(name))
+}
+
+fn widened<X: Into<ReadActor<A>>, A>(actors: Vec<X>) -> Vec<ReadActor<A>> {
+    actors.into_iter().map(X::into).collect()
 }

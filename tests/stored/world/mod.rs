@@ -2,5 +2,7 @@
 
 mod damage;
 mod exercise;
+mod formats;
 mod prop;
 mod samples;
+mod size;

@@ -1,17 +1,18 @@
-//! Saved worlds in version 1 of their format.
+//! Saved worlds in both versions of their format.
 
 use std::time::Duration;
 
-use bandolier::Budget;
 use bandolier::world::{LevelState, World, WorldSnapshot};
+use bandolier::{Budget, TimerId};
+use serde_json::{Value, json};
 
 use super::prop::{LOG, Part, Prop};
-use crate::support::{MS, SECOND};
+use crate::support::{MS, SECOND, YEAR};
 use crate::{FORMATS, Format};
 
 pub type Saved = WorldSnapshot<Prop>;
 
-fn prop(name: &str, friend: Option<&str>) -> (String, Prop) {
+pub fn prop(name: &str, friend: Option<&str>) -> (String, Prop) {
     let prop = Prop {
         name: name.into(),
         friend: friend.map(Into::into),
@@ -22,7 +23,7 @@ fn prop(name: &str, friend: Option<&str>) -> (String, Prop) {
 }
 
 /// A world with something in every field of the format.
-fn scene() -> World<Prop> {
+pub fn scene() -> World<Prop> {
     let mut world = World::builder().salt(7).build().unwrap();
     world.begin_play();
     let village = [prop("knight", Some("smith")), prop("smith", None)];
@@ -49,20 +50,96 @@ fn scene() -> World<Prop> {
     timers.set_lifespan(bat, 600 * MS);
     world.tick(100 * MS);
     world.hide_level(cave).unwrap();
+
+    // The scene of version 1 ended here.
+    world.spawn_in(cave, prop("egg", None).1).unwrap();
+    world[bat].parts.add(Part("wings".into()));
+    let timers = world.timers();
+    timers.set_time_scale(bat, 0.5).unwrap();
+    timers.set_time_scale_for(knight, 2.0, SECOND).unwrap();
+    let gate = world.actor_named(world.map(), "gate").unwrap();
+    timers.set_lifespan(gate, 200 * YEAR);
+    world.tick(100 * MS);
+    LOG.take();
     world
 }
 
-/// Release 0.2 wrote the samples with this. A new format gets a new folder.
+/// What happens from now on in a world that has the scene.
+pub fn play_on(mut world: World<Prop>) -> Vec<String> {
+    LOG.take();
+    world.tick(800 * MS);
+    for level in Vec::from_iter(world.levels()) {
+        world.show_level(level).unwrap();
+    }
+    world.tick(201 * YEAR);
+    drop(world);
+    LOG.take()
+}
+
+/// A new format gets a new folder.
 #[test]
 #[ignore = "it writes files"]
 fn write_samples() {
-    crate::write_samples(scene().snapshot().unwrap());
+    let saved = scene().snapshot().unwrap();
+    let folder = std::env::var("BANDOLIER_SAMPLES").unwrap();
+    for (format, extension) in [(Format::Postcard, "postcard"), (Format::Bincode, "bincode")] {
+        std::fs::write(format!("{folder}/scene.{extension}"), format.write(&saved)).unwrap();
+    }
+    crate::write_samples(saved);
+}
+
+const NAMELESS: [Format; 2] = [Format::Postcard, Format::Bincode];
+
+/// A sample in each of these formats. Then the JSON with its version last, and what is written for it today.
+fn read_all(name: &str, formats: &[Format]) -> Vec<(Format, Saved)> {
+    let json: Value = Format::Json.read(&Format::Json.sample(name));
+    let saved: Saved = Format::Json.read(&Format::SortedJson.write(json));
+    let again = Format::ALL.map(|format| (format, format.read(&format.write(&saved))));
+    let stored = (formats.iter().chain(&NAMELESS)).map(|&it| (it, it.read(&it.sample(name))));
+    Vec::from_iter(stored.chain([(Format::SortedJson, saved)]).chain(again))
+}
+
+fn scenes(folder: &str) -> Vec<(Format, Saved)> {
+    let format = Format::PositionalMessagePack;
+    let mut scenes = read_all(&format!("{folder}/scene"), &FORMATS);
+    scenes.push((
+        format,
+        format.read(&format.sample(&format!("{folder}/positional"))),
+    ));
+    scenes
 }
 
 #[test]
-fn the_samples_load_and_mean_what_they_meant() {
-    for (format, sample) in crate::samples("world-1") {
-        let saved: Saved = format.read(&sample);
+fn the_samples_of_version_2_load_and_mean_what_they_meant() {
+    let expected = [
+        "invoke knight heal 550ms",
+        "begin bat/wings",
+        "resume bat Shown",
+        "begin egg",
+        "invoke knight heal 1.05s",
+        "invoke bat squeak 1.4s",
+        "end bat Expired 2s",
+        "end bat/wings",
+        "invoke knight heal 2s",
+        "end knight Expired 2.5s",
+        "end knight/legs",
+        "end knight/helm",
+        "end sword Destroyed 2.5s",
+    ];
+    for (format, saved) in scenes("world-2") {
+        let world = World::builder().build_from(&saved).unwrap();
+        let knight = world.iter().next().unwrap().0;
+        assert_eq!(knight.to_bits(), KNIGHT);
+        assert_eq!(world.timers().time_scale(knight), Some(2.0));
+        let log = play_on(world);
+        assert_eq!(log[..expected.len()], expected, "{format:?}");
+        assert!(log[expected.len()].starts_with("end gate Expired"));
+    }
+}
+
+#[test]
+fn the_samples_of_version_1_load_and_mean_what_they_meant() {
+    for (format, saved) in scenes("world-1") {
         let mut world = World::builder().build_from(&saved).unwrap();
         let resumed = "knight/legs knight/helm knight gate sword".split(' ');
         let resumed = Vec::from_iter(resumed.map(|name| format!("resume {name} Loaded")));
@@ -84,6 +161,14 @@ fn the_samples_load_and_mean_what_they_meant() {
         assert_eq!(saved.now(), 100 * MS);
 
         world.tick(1900 * MS);
+        let timers = world.timers();
+        let [squeak, wake] = [1, 2].map(|record| TimerId::from_bits(KNIGHT + record).unwrap());
+        assert_eq!([squeak, wake].map(|it| timers.is_paused(it)), [false, true]);
+        assert_eq!(
+            [squeak, wake].map(|it| timers.time_left(it)),
+            [Some(200 * MS); 2]
+        );
+        assert_eq!(timers.lifespan_left(bat), Some(500 * MS));
         world.show_level(cave).unwrap();
         world.tick(Duration::from_secs(10));
         let expected = [
@@ -109,26 +194,48 @@ fn the_samples_load_and_mean_what_they_meant() {
 /// begun play.
 #[test]
 fn the_hidden_levels_of_an_old_save_begin_play_only_if_they_never_had() {
-    let saved: Saved = Format::Json.read(&Format::Json.sample("world-1-hidden/levels"));
-    let mut world = World::builder().build_from(&saved).unwrap();
-    assert_eq!(LOG.take(), ["resume first in Loaded", "begin second in"]);
-    for level in Vec::from_iter(world.levels()) {
-        world.show_level(level).unwrap();
+    for (_, saved) in read_all("world-1-hidden/levels", &[Format::Json]) {
+        let mut world = World::builder().build_from(&saved).unwrap();
+        assert_eq!(LOG.take(), ["resume first in Loaded", "begin second in"]);
+        for level in Vec::from_iter(world.levels()) {
+            world.show_level(level).unwrap();
+        }
+        world.tick(SECOND);
+        let mut log = LOG.take();
+        log.sort();
+        let expected = [
+            "begin preloaded",
+            "begin preloaded/lid",
+            "invoke turret fire 1s",
+            "resume crate Shown",
+            "resume crate/lid Shown",
+            "resume first hidden Shown",
+            "resume second hidden Shown",
+            "resume turret Shown",
+        ];
+        assert_eq!(log, expected);
+        drop(world);
+        LOG.take();
     }
-    world.tick(SECOND);
-    let mut log = LOG.take();
-    log.sort();
-    let expected = [
-        "begin preloaded",
-        "begin preloaded/lid",
-        "invoke turret fire 1s",
-        "resume crate Shown",
-        "resume crate/lid Shown",
-        "resume first hidden Shown",
-        "resume second hidden Shown",
-        "resume turret Shown",
-    ];
-    assert_eq!(log, expected);
+}
+
+/// Release 0.2 could save the pause of an invoke that a worker had set too late to be saved itself.
+#[test]
+fn a_pause_that_version_1_has_for_no_saved_invoke_is_ignored_and_an_endless_lifespan_kept() {
+    let mut sample: Value = Format::Json.read(&Format::Json.sample("world-1/scene"));
+    let later_use_of_squeak = KNIGHT + (1 << 32) + 1;
+    sample["actors"][3]["waiting"] =
+        json!({"lifespan": u64::MAX, "paused": [later_use_of_squeak, KNIGHT + 2, KNIGHT + 3]});
+    let saved: Saved = serde_json::from_value(sample).unwrap();
+    let world = World::builder().build_from(&saved).unwrap();
+    let bat = world
+        .actor_named(world.levels().last().unwrap(), "bat")
+        .unwrap();
+    assert_eq!(world.timers().lifespan_left(bat), Some(Duration::MAX));
+    world.timers().invoke(bat, MS, "new".into()).unwrap();
+    let mut log = play_on(world);
+    log.retain(|line| line.starts_with("invoke bat"));
+    assert_eq!(log, ["invoke bat new 901ms", "invoke bat squeak 1.1s"]);
 }
 
 /// Unlike an old save, a new one is not misled by a level that has played and has no timer, or by one
@@ -169,8 +276,8 @@ const KNIGHT: u64 = 0x0f70_c408_0000_0000;
 
 #[test]
 fn a_sample_is_written_back_byte_for_byte() {
-    for format in FORMATS {
-        let sample = format.sample("world-1/scene");
+    for format in FORMATS.into_iter().chain(NAMELESS) {
+        let sample = format.sample("world-2/scene");
         let saved: Saved = format.read(&sample);
         assert_eq!(format.write(saved.clone()), sample, "{format:?}");
     }

@@ -1,0 +1,69 @@
+//! Reading the hidden actors of a world of version 1, which stopped their timers one by one.
+
+use std::collections::HashSet;
+
+use crate::Snapshot;
+use crate::raw::{Key, Lifespan};
+use crate::timer::{Entry, Kind, NEVER, Pace, RecordState, When};
+
+/// A live object whose lifespan was taken away, and whose invokes were all paused.
+pub(crate) struct Stopped {
+    pub(crate) slot: u32,
+    /// The nanoseconds that its lifespan had left.
+    pub(crate) lifespan: Option<u64>,
+    /// The ids of the invokes that are to stay paused. Some may be stale.
+    pub(crate) paused: HashSet<Key>,
+}
+
+impl<T, E> Snapshot<T, E> {
+    /// Whether `key` names a live object that has an invoke.
+    pub(crate) fn has_invokes(&self, key: Key) -> bool {
+        self.has_live(key) && self.saved.slots.word(key.index()).has_invokes()
+    }
+
+    /// Sets the timers of these objects again, and holds their clocks instead. None may be there twice.
+    /// The error says what is wrong, and leaves a snapshot that must not be loaded.
+    pub(crate) fn hold_stopped(&mut self, mut stopped: Vec<Stopped>) -> Result<(), String> {
+        let (slots, timers) = (&mut self.saved.slots, &mut self.saved.timers);
+        if !timers.paces.is_empty() {
+            return Err("it is of version 1, and its handles have clocks".into());
+        }
+        stopped.sort_unstable_by_key(|it| it.slot);
+        let now = timers.now;
+        let deadline_after = |left: u64| now.saturating_add(left).min(NEVER);
+
+        for entry in (timers.entries.iter_mut()).filter(|entry| entry.kind() == Kind::Invoke) {
+            let (index, record) = (entry.index(), timers.records[entry.index() as usize]);
+            let RecordState::Set(position) = record.state else {
+                unreachable!("the record of an entry is set");
+            };
+            let invoke = &mut timers.invokes[position as usize];
+            let id = Key::new(index, slots.first_generation + record.uses);
+            if let Ok(place) = stopped.binary_search_by_key(&invoke.slot, |it| it.slot)
+                && let When::Paused(left) = invoke.when
+                && !stopped[place].paused.contains(&id)
+            {
+                invoke.when = When::At(deadline_after(left));
+                *entry = Entry::new(deadline_after(left), Kind::Invoke, index, 0);
+            }
+        }
+        let held = Pace {
+            is_held: true,
+            anchor: now,
+            own: now,
+            ..Pace::NORMAL
+        };
+        for Stopped { slot, lifespan, .. } in stopped {
+            timers.paces.push((slot, held));
+            let word = &mut slots.words[slot as usize];
+            if let Some(left) = lifespan {
+                if word.has_lifespan() {
+                    return Err(format!("slot {slot} has two lifespans"));
+                }
+                *word = word.with_lifespan(Lifespan::Original);
+                (timers.entries).push(Entry::original(deadline_after(left), word.key(slot)));
+            }
+        }
+        Ok(())
+    }
+}
