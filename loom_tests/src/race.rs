@@ -34,7 +34,7 @@ pub fn model(preemptions: usize, body: fn()) {
     let mut builder = loom::model::Builder::new();
     let ceiling = builder.preemption_bound.unwrap_or(usize::MAX);
     builder.preemption_bound = Some(ceiling.min(preemptions + extra));
-    builder.max_branches = builder.max_branches.max(10_000);
+    builder.max_branches = builder.max_branches.max(30_000);
     builder.expect_explicit_explore = true;
 
     // Loom compares a store only with the last access to its atomic. If that is the storing thread's

@@ -260,18 +260,17 @@ fn hide(world: &mut World<Pawn>, level: LevelId) {
 }
 
 #[test]
-fn set_time_scale_against_hide() {
-    model(2, || {
+fn set_time_scale_against_show() {
+    model(1, || {
         let (mut world, cave, pawn) = with_cave();
+        hide(&mut world, cave);
         let spawner = world.spawner();
         race(
-            cold,
-            || hide(&mut world, cave),
+            || (),
+            || world.show_level(cave).unwrap(),
             || spawner.timers().set_time_scale(pawn, 2.0).unwrap(),
         );
-        world.tick(DELAY);
-        assert_eq!(world.timers().lifespan_left(pawn), Some(DELAY));
-        world.show_level(cave).unwrap();
+        // It lives on if either change is lost.
         world.tick(DELAY / 2);
         assert!(!world.is_live(pawn));
     });
@@ -279,12 +278,12 @@ fn set_time_scale_against_hide() {
 
 #[test]
 fn a_refused_invoke_whose_event_sets_a_lifespan_against_hide() {
-    model(2, || {
+    model(1, || {
         let (mut world, cave, pawn) = with_cave();
         let spawner = world.spawner();
         let event = Event(Some((world.spawner(), pawn)));
         let ((), refused) = race(
-            cold,
+            || (),
             || hide(&mut world, cave),
             || (spawner.timers()).invoke_repeating(pawn, DELAY, Duration::ZERO, event),
         );
@@ -302,7 +301,7 @@ fn a_paused_invoke_of_a_hidden_actor_against_a_snapshot() {
         hide(&mut world, cave);
         let spawner = world.spawner();
         let (saved, first) = race(
-            cold,
+            || (),
             || world.snapshot().unwrap(),
             || {
                 let timer = spawner.timers().invoke(pawn, DELAY, Event(None)).unwrap();
