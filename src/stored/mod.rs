@@ -1,5 +1,6 @@
 //! What the stored forms share.
 
+mod arrears;
 mod held;
 mod numbers;
 mod units;

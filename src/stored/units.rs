@@ -9,6 +9,7 @@ use std::fmt;
 use serde::de::{self, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::arrears;
 use crate::Snapshot;
 use crate::raw::{self, Phase, Word, head_start};
 use crate::timer::{self, MAX_USES, RecordState};
@@ -85,6 +86,7 @@ impl<E> Snapshot<Unit, E> {
     pub(crate) fn into_units(mut self) -> Snapshot<(), E> {
         trim_slots(&mut self.saved.slots);
         trim_records(&mut self.saved.timers);
+        arrears::limit(&mut self.saved.timers);
         Snapshot {
             saved: self.saved,
             objects: vec![(); self.objects.len()],

@@ -60,7 +60,7 @@ impl Pace {
     }
 
     /// The object's time when the pool's is `time`, rounded down.
-    pub(super) fn own_at(self, time: u64) -> u64 {
+    pub(crate) fn own_at(self, time: u64) -> u64 {
         if self.is_held {
             return self.own;
         }

@@ -1,13 +1,17 @@
 //! A save follows what its world holds, and a loaded world what its save holds.
 
-use bandolier::world::World;
+use std::time::Duration;
+
+use bandolier::Handle;
+use bandolier::world::{Actor, World, WorldSnapshot};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::prop::Prop;
 use super::samples::{Saved, play_on, prop, scene};
 use crate::Format;
 use crate::meter::Meter;
-use crate::support::{MS, SECOND};
+use crate::support::{MS, SECOND, YEAR};
 
 fn pair(prewarm: usize) -> World<Prop> {
     let mut world = World::builder().salt(1).prewarm(prewarm).build().unwrap();
@@ -134,4 +138,46 @@ fn a_length_that_lies_asks_for_no_memory_to_match() {
         "{}",
         meter.largest()
     );
+}
+
+/// Counts its invokes, and gives up on a tick that has too many.
+#[derive(Clone, Serialize, Deserialize)]
+struct Drum(u32);
+
+impl Actor for Drum {
+    type Event = u8;
+
+    fn on_invoke(&mut self, me: Handle<Self>, world: &mut World<Self>, _: &u8) {
+        self.0 += 1;
+        if self.0 == 50_000 {
+            world.timers().cancel_invoke(me);
+        }
+    }
+}
+
+#[test]
+fn a_clock_that_claims_years_to_catch_up_on_gives_a_bounded_first_tick() {
+    let mut world = World::new();
+    world.begin_play();
+    let drum = world.spawn(Drum(0)).unwrap();
+    world.timers().invoke_repeating(drum, MS, MS, 0).unwrap();
+    let honest = serde_json::to_value(world.snapshot().unwrap()).unwrap();
+    let (soon, late) = ((50 * MS).as_nanos() as u64, (100 * YEAR).as_nanos() as u64);
+    let clock = |scale: f32, own: u64| json!([{"slot": 0, "scale": scale, "held": false, "since": 0, "until": late, "own": own}]);
+    for (now, advance_from, clocks, beats) in [
+        (soon, soon, json!([]), 50..=50),
+        (late, late, json!([]), 10_001..=10_001),
+        (0, late, json!([]), 1_000..=1_000),
+        (0, 0, clock(1.0, late), 1..=10_001),
+        (soon, soon, clock(1e6, 0), 1..=10_001),
+    ] {
+        let mut save = honest.clone();
+        let pool = &mut save["handles"];
+        (pool["now"], pool["advance_from"]) = (json!(now), json!(advance_from));
+        pool["clocks"] = clocks;
+        let saved: WorldSnapshot<Drum> = serde_json::from_value(save).unwrap();
+        let mut world = World::builder().build_from(&saved).unwrap();
+        world.tick(Duration::ZERO);
+        assert!(beats.contains(&world[drum].0), "{} at {now}", world[drum].0);
+    }
 }
