@@ -1,6 +1,6 @@
 //! Runs the examples' own code, and asserts the numbers that their documentation gives.
 
-#![cfg(all(feature = "rayon", not(loom)))]
+#![cfg(all(feature = "rayon", feature = "serde", not(loom)))]
 
 /// Each example as a module.
 #[path = "../../examples"]
@@ -15,10 +15,13 @@ mod examples {
     pub(crate) mod patrolling_enemy;
     pub(crate) mod pool_sizing;
     pub(crate) mod session_server;
+    #[path = "tower_defence/main.rs"]
+    pub(crate) mod tower_defence;
 }
 
 mod bullet_hell;
 mod bullets;
 mod packet_buffers;
 mod session_server;
+mod tower_defence;
 mod unity;

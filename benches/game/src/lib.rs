@@ -15,6 +15,7 @@ mod actors;
 mod bullets;
 mod churn;
 mod cooldowns;
+mod defence;
 pub mod footprints;
 mod leases;
 mod lookups;
@@ -62,6 +63,11 @@ pub fn contenders(job: Job) -> Vec<Contender> {
 /// Sets bandolier up for `job`.
 pub fn set_up(job: Job) -> Trial {
     match job {
+        Job::Defence {
+            wave,
+            lockstep,
+            threads,
+        } => defence::defence(wave, lockstep, threads),
         Job::Systems(occupancy) => systems::systems(occupancy),
         Job::AfterBurst {
             peak,

@@ -12,6 +12,12 @@ use crate::workload::{cooldowns, frame, get, lease, oldest, store};
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Job {
+    /// A frame of the tower defence on `threads` workers, with `wave` new enemies.
+    Defence {
+        wave: usize,
+        lockstep: bool,
+        threads: usize,
+    },
     /// Four loops over the live objects.
     Systems(Occupancy),
     /// A copy of `count` live objects.
@@ -103,14 +109,17 @@ impl Job {
             Self::Cooldowns { .. } => cooldowns::STEP,
             Self::Turnover { volley } => volley,
             Self::Tick { actors, .. } | Self::MortalTick { actors } => actors,
-            Self::Frame { .. } | Self::Rollback { .. } => 1,
+            Self::Defence { .. } | Self::Frame { .. } | Self::Rollback { .. } => 1,
         }
     }
 
     fn min_steps(self) -> u64 {
         match self {
             // A second of game time, so that no sample falls between two cascades of a wheel.
-            Self::Cooldowns { .. } | Self::Turnover { .. } | Self::Frame { .. } => 60,
+            Self::Defence { .. }
+            | Self::Cooldowns { .. }
+            | Self::Turnover { .. }
+            | Self::Frame { .. } => 60,
             _ => 1,
         }
     }
@@ -160,6 +169,14 @@ impl List {
 /// All the workloads, for the cores of this machine.
 pub fn workloads(size: Size) -> Vec<Workload> {
     let mut list = List::default();
+
+    for (name, lockstep, target) in [("game", false, 0.85), ("game-lockstep", true, 0.8)] {
+        list.add_threaded(name, [target; 2], |threads| Job::Defence {
+            wave: size.of(40),
+            lockstep,
+            threads,
+        });
+    }
 
     let slots = size.of(50_000);
     let systems = |percent| {

@@ -4,6 +4,7 @@
 //! are `#[inline(always)]`, so that only a crate's own calls remain.
 
 mod cooldowns;
+mod defence;
 mod lenders;
 mod lock;
 mod maps;
@@ -21,6 +22,7 @@ pub use stores::tails;
 /// The other crates that do `job`.
 pub fn contenders(job: Job) -> Vec<Contender> {
     match job {
+        Job::Defence { wave, threads, .. } => defence::by_hand(wave, threads),
         Job::Systems(occupancy) => maps::systems(occupancy),
         Job::Runs { count } => maps::copies(count),
         // Their peers are other uses of our own pool.

@@ -45,8 +45,7 @@ fn enter_all(job: impl Drive, threads: usize) -> Vec<Contender> {
         Contender::new("concurrent-slotmap", move || job.trial(concurrent_map())),
         Contender::new("sharded-slab", move || job.trial(Slab::new())),
         Contender::new("crossbeam-epoch + Box", move || job.trial(EpochBoxes)),
-        Contender::new(STRIPED, move || job.trial(Striped::new(threads)))
-            .with_role(Role::Reference),
+        Contender::new(STRIPED, move || job.trial(Striped::new(threads))),
     ]);
     all
 }

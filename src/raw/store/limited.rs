@@ -47,7 +47,10 @@ impl Store {
                 .map(drop);
         }
         let result = result.and_then(|()| match place {
-            Some(place) => Ok(ScopeGuard::into_inner(place)),
+            Some(place) => {
+                ScopeGuard::into_inner(place);
+                Ok(())
+            }
             None => self.claim_place(limit),
         });
         // SAFETY: we own the slot, and it is idle.

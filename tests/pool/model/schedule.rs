@@ -46,7 +46,7 @@ impl Timer {
     }
 
     /// The time that it has left at its object's time `now`, without the beats that it has skipped.
-    fn to_next_beat(&self, now: Duration) -> Duration {
+    fn until_next_beat(&self, now: Duration) -> Duration {
         let left = self.deadline.saturating_sub(now);
         match self.period.filter(|_| self.on_beat) {
             Some(period) if self.coalesces => {
@@ -181,7 +181,7 @@ impl Schedule {
         );
         for timer in &mut timers {
             let Some(period) = timer.period else { continue };
-            let deadline = timer.deadline.min(own + timer.to_next_beat(own));
+            let deadline = timer.deadline.min(own + timer.until_next_beat(own));
             let late = since.saturating_sub(old.due(timer.deadline));
             let owed = (late.as_nanos() / MIN_PERIOD.as_nanos()) as u32 + 1;
             let oldest = own.saturating_sub(period.saturating_mul(owed));
@@ -232,7 +232,8 @@ impl Schedule {
 
     pub fn pause(&mut self, id: TimerId) -> bool {
         let found = self.remove_running(id);
-        (self.paused).extend(found.map(|timer| (timer.to_next_beat(self.own_now(&timer)), timer)));
+        (self.paused)
+            .extend(found.map(|timer| (timer.until_next_beat(self.own_now(&timer)), timer)));
         found.is_some()
     }
 

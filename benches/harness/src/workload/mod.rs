@@ -6,6 +6,7 @@
 //! [`Trial`]: crate::Trial
 
 pub mod cooldowns;
+pub mod defence;
 pub mod export;
 pub mod frame;
 pub mod get;
