@@ -16,8 +16,12 @@ use crate::{End, Error, Growth, Handle, MAX_OBJECTS, NoEvent, Pool, Reclaim, Sna
 /// invokes carry events of type `E`.
 ///
 /// The closures may run on any thread that uses the pool, and on several at once. They may call
-/// back into the pool, except to advance it. If one panics, the panic reaches the caller, the
-/// object that it was given is dropped, and the pool may create another in its place.
+/// back into the pool, except to advance it. If one waits for a work-stealing scheduler, the jobs
+/// that its thread runs meanwhile count as inside it. If one panics, the panic reaches the caller,
+/// the object that it was given is dropped, and the pool may create another in its place. Should
+/// that object's destructor panic too, the process aborts, as anywhere in Rust.
+///
+/// The objects must be `Send + 'static`. To share `&Pool` between threads, they must be `Sync` too.
 ///
 /// ```
 /// use bandolier::{Growth, Pool};
@@ -119,6 +123,8 @@ impl<T, E> Builder<T, E> {
     ///
     /// An object that has ended does not count, even under a view or in the handler of its own expiry.
     /// Each acquire and each end then writes a counter that all threads share.
+    ///
+    /// To other threads, an object counts until the call that ends it has returned.
     pub fn max_live(mut self, count: usize) -> Self {
         self.max_live = Some(count);
         self
@@ -129,6 +135,13 @@ impl<T, E> Builder<T, E> {
     ///
     /// The order is kept under a short lock, and is saved with the pool. A [`max`](Self::max) should leave
     /// room for the objects that are pending, which under a view or with [`Reclaim::Manual`] cannot be reused.
+    ///
+    /// At `max`, a spawn may replace the oldest and still fail, because that has a hold or is not
+    /// `ready`, or because another thread takes it.
+    ///
+    /// The order costs 8 bytes for each slot, and a save holds its lock for one pass over the
+    /// slots. If the pool is loaded from one that kept no order, the lowest slots count as the
+    /// oldest.
     ///
     /// ```
     /// let voices = bandolier::Pool::builder(|| "").max_live(2).replace_oldest().build()?;
@@ -232,6 +245,10 @@ impl<T, E> Builder<T, E> {
     /// and they may wait for each other, though never for a hook. They also wait throughout a
     /// snapshot or a restore. If the `Clone`, `Drop` or `create` that one of those runs calls back
     /// into the pool, that call fails as on a closed pool.
+    ///
+    /// An event's `PartialEq` runs under the pool's lock, and so does the destructor of an object
+    /// whose slot wears out. The pool's own wakers never do, but another pool's can, if such code
+    /// or a restore frees an object there.
     pub fn deterministic(mut self, salt: u32) -> Self {
         self.deterministic = true;
         self.salt(salt)
@@ -259,6 +276,9 @@ impl<T, E> Builder<T, E> {
     /// adds none, and the new pool does exactly what the saved one would have. From a snapshot that
     /// has been stored, idle objects that were never used are created only as far as `prewarm`, and
     /// the rest when they are needed.
+    ///
+    /// Timers keep their time left, their pauses, their time scales and their order among ties. The
+    /// saved pool's spawners, and its place on a timeline, stay with that pool.
     ///
     /// # Errors
     ///

@@ -44,17 +44,22 @@ impl<T> Handle<T> {
 
     /// The object's slot, for indexing tables of your own.
     ///
-    /// No two objects that exist at once share an index. Indices start at 0, and low ones tend to
-    /// be reused first. Each thread that grows the pool may set aside up to a page of 1,024 slots,
-    /// which leaves a gap. An index may exceed the pool's `max`: a slot is replaced after 2²⁸ uses,
-    /// and a spawn skips those that a racing call is moving.
+    /// No two objects that exist at once share an index. Indices start at 0 and are nearly dense:
+    /// each thread that grows the pool may set aside a block of 64 slots, which leaves a gap. Grow
+    /// your tables on demand, since an index may exceed the pool's `max`: a slot is replaced after
+    /// 2²⁷ to 2²⁸ uses, and a spawn skips those that a racing call is moving.
     #[inline]
     #[must_use]
     pub const fn index(self) -> usize {
         self.key.index() as usize
     }
 
-    /// The handle as an opaque number, which is never 0.
+    /// The handle as an opaque number, which is never 0. It means something only to its pool and
+    /// that pool's copies.
+    ///
+    /// Keep all 64 bits. A handle or timer id that a double has rounded misses, unless two slots have
+    /// by chance come to the same generation. They start over 65,000 uses apart, except in a pool that
+    /// was loaded from a save of version 0.2.
     #[inline]
     #[must_use]
     pub const fn to_bits(self) -> u64 {

@@ -14,8 +14,8 @@ use crate::{Handle, NoEvent, Pool};
 /// meanwhile: it is then PendingKill, and is reclaimed as usual once its last hold has gone.
 /// Dropping a hold runs no hook.
 ///
-/// A hold that is forgotten keeps its object until the pool is dropped, unless that is
-/// [removed](Pool::remove) while it is still live.
+/// A hold that is forgotten keeps its object until the pool is dropped or
+/// [restored](Pool::restore), or the object is [removed](Pool::remove) while it is still live.
 ///
 /// ```
 /// use bandolier::Pool;

@@ -52,8 +52,8 @@
 //! # Features
 //!
 //! - `rayon`: parallel iterators over a view.
-//! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`], [`Stats`] and
-//!   [`Snapshot`].
+//! - `serde`: `Serialize` and `Deserialize` for [`Handle`], [`TimerId`], [`Stats`], [`Pool`],
+//!   [`Snapshot`] and [`WorldSnapshot`](world::WorldSnapshot).
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

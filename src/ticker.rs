@@ -80,6 +80,8 @@ impl Ticker {
     /// If slow handlers hold the clock further back, timers fire later, but no earlier: a delay
     /// that is set outside a handler then counts from an `interval` before the real time.
     ///
+    /// While it runs, a timer call outside its handler reads the system's clock.
+    ///
     /// # Errors
     ///
     /// [`io::ErrorKind::InvalidInput`] if `interval` is zero, or the system's error if it cannot

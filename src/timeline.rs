@@ -17,6 +17,9 @@ use crate::{Due, Pool};
 /// It borrows nothing. Like a [`Spawner`](crate::Spawner), it keeps the memory of a dropped pool, until its next
 /// advance. A pool can be on several timelines, and can still be advanced by itself.
 ///
+/// Each instant visits every pool. So one whose lifespans no handler cares about is quicker off the
+/// timeline, with plain [`advance`](Pool::advance).
+///
 /// ```
 /// use std::time::Duration;
 /// use bandolier::{Builder, Pool, Timeline};
@@ -139,11 +142,15 @@ impl Timeline {
     ///
     /// After a pool has been dropped, the next advance calls `each` even if nothing is due. So if a
     /// loaded pool has taken that one's place and was not added, firing it panics.
+    /// If the old pool is kept, that panic comes only when a timer of the timeline is due.
+    ///
+    /// `each` must not wait for another thread that advances, saves or restores one of the pools,
+    /// or asks for its next deadline.
     ///
     /// # Panics
     ///
     /// - If `each` leaves a pool unfired in which an invoke is due. That invoke is still due.
-    /// - If `each` advances or duplicates one of the pools, or asks for its
+    /// - If `each` advances, saves, restores or duplicates one of the pools, or asks for its
     ///   [`next_deadline`](Pool::next_deadline).
     /// - If it is called from inside a handler or a hook of one of the pools.
     ///

@@ -15,6 +15,8 @@ use crate::{Handle, NoEvent};
 /// frame and no longer. [`Stats::held_back`](crate::Stats::held_back) shows one that stays too
 /// long.
 ///
+/// It belongs to no thread, and is `Send` if `T` is `Sync`.
+///
 /// ```
 /// use bandolier::Pool;
 ///
@@ -103,6 +105,9 @@ macro_rules! reading {
             /// The pass begins here. It visits exactly the objects that are live now and still are at
             /// their turn, so it does not meet those that are spawned meanwhile. A later pass does,
             /// even while this one is open.
+            ///
+            /// It skips the pages of 1,024 slots that have none in use. A pool that spawns while a
+            /// pass is open takes 8 bytes more for each slot.
             #[inline]
             pub fn iter(&self) -> Iter<'_, T> {
                 // SAFETY: the iterator borrows our pin, and our right to read.
@@ -234,6 +239,8 @@ impl<T, E> ViewMut<'_, T, E> {
 
     /// Cuts [`iter_mut`](Self::iter_mut) into `parts` iterators over equal ranges of slots, which
     /// can be sent to different threads.
+    ///
+    /// The parts may hold unequal numbers of objects, so make a few for each worker.
     ///
     /// ```
     /// # let mut pool = bandolier::Pool::new(|| 0_u32);

@@ -140,6 +140,9 @@ impl<T, E> Pool<T, E> {
 
     /// Opens a view for reading. Take one for a job or a frame, not for each object.
     ///
+    /// Opening and closing it takes two atomic read-modify-writes, and up to three more if it is
+    /// iterated. Using it takes none.
+    ///
     /// # Panics
     ///
     /// It may panic if 2³¹ views are open or were forgotten.
@@ -173,6 +176,9 @@ impl<T, E> Pool<T, E> {
     ///
     /// It waits for any other advance of this pool. To keep several pools in step, put them on a
     /// [`Timeline`](crate::Timeline).
+    ///
+    /// Handlers that advance two pools in opposite orders on two threads deadlock, as with any two
+    /// locks. If there is no memory to file timers, they fire late, and none is lost.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -229,6 +235,9 @@ impl<T, E> Pool<T, E> {
     /// It is exact, and never before [`now`](Self::now), so a server can sleep or skip until then.
     /// It waits for any advance of this pool, and says nothing of timers that are set afterwards.
     ///
+    /// If the earliest timer was cancelled, it sorts those that were filed with that one. For
+    /// distant deadlines that can be most of the timers, once each.
+    ///
     /// ```
     /// # use std::time::Duration;
     /// let secs = Duration::from_secs;
@@ -257,7 +266,13 @@ impl<T, E> Pool<T, E> {
     /// reading is left for a later call. From inside `on_release` or `ready` it does nothing.
     ///
     /// If timer calls have piled up because nobody advances the pool, it also frees what they have
-    /// left behind. That drops the events of cancelled invokes, and an advance may wait for it.
+    /// left behind. That takes over 1,024 of them, plus two for each timer that is set. It drops
+    /// the events of cancelled invokes, and an advance may wait for it. It never waits for an
+    /// advance.
+    ///
+    /// A view that opens with no other view open and no call in progress holds back nothing that
+    /// ended before it. Where views overlap, an object may wait for one that was opened after its
+    /// release.
     ///
     /// # Panics
     ///
@@ -299,6 +314,11 @@ impl<T, E> Pool<T, E> {
     /// old handles stay stale. [`allocated_bytes`](Self::allocated_bytes) shows what remains.
     ///
     /// Pending objects are not idle, so [`collect`](Self::collect) first.
+    ///
+    /// Objects are stored in chunks of about 32 KiB, and one is freed only if none of its slots
+    /// holds an object or is worn out. About 5 bytes a slot stay, as do the records of invokes and
+    /// the memory of time scales. The free slots after the last one in use no longer take room in a
+    /// save.
     pub fn trim(&self, keep: usize) -> usize {
         self.core().trim(keep)
     }

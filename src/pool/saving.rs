@@ -7,9 +7,14 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// Saves the live objects with their handles, the clock and the timers. The pool is not
     /// changed.
     ///
-    /// What is leased is idle in the snapshot, and what is pending is gone, unless the pool is
-    /// [deterministic](crate::Builder::deterministic). What a racing call does may or may not be in
-    /// the snapshot. It waits for a timeline that is advancing the pool.
+    /// What is leased is idle in the snapshot. What is pending is gone, with no hook, unless the
+    /// pool is [deterministic](crate::Builder::deterministic): then it is saved with the hooks that
+    /// it is owed. What a racing call does to one object or timer is in the snapshot wholly or not
+    /// at all, but a call on several may be in it in part.
+    ///
+    /// It reads every slot that has ever been used, and none that was only prewarmed. It waits for
+    /// a timeline that is advancing the pool. Two pools that are saved or restored at once deadlock
+    /// if the `Clone`, `Drop` or `create` of each calls the other.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -40,6 +45,9 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// As [`snapshot`](Self::snapshot), but overwrites an earlier snapshot, which may be of another
     /// pool. It reuses that one's memory, and its objects through `clone_from`.
     ///
+    /// With a ring of such snapshots, a pool that is rolled back allocates nothing in a steady
+    /// frame.
+    ///
     /// # Errors
     ///
     /// As for [`snapshot`](Self::snapshot). After an error, or a panic in `Clone`, `snapshot` is
@@ -60,6 +68,11 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// on working, and no hook runs. An object that was in use and is not in the snapshot is
     /// dropped, and the pool gets a new idle one in its place. The growth setting and the `peak`
     /// and `exhausted` statistics stay as they are.
+    ///
+    /// When an event is dropped, and which idle object a spawn gets, are not repeated. Nor is one
+    /// case of timing. If a pool's first change of time scale comes from a handler, and makes a
+    /// timer due within 10 µs of another handler's setting it, that fires at once. After a restore
+    /// it waits for the next advance.
     ///
     /// ```
     /// # use bandolier::Pool;
@@ -115,6 +128,9 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// What a racing call does to an object or a timer may or may not be in the copy. If it is not,
     /// the copy may later give out the same handle or timer id for something else. The call waits
     /// for a timeline that is advancing the pool.
+    ///
+    /// It takes time in proportion to the capacity. Objects that waited at the `ready` gate are
+    /// free in the copy, and so may be reused sooner there.
     ///
     /// ```
     /// # use bandolier::Pool;

@@ -27,6 +27,9 @@ use crate::{Error, NoEvent, timer};
 ///
 /// With the `serde` feature it can be stored, in a form that every later version of this crate
 /// reads on any platform. Deserialising checks everything, and its error names what is wrong.
+/// It refuses a number out of range, a slot that is named twice, a timer with no live object and a
+/// later version. Each listed slot, object and invoke takes at least a byte, and the others cost
+/// nothing until they are used, so a short input cannot ask for much memory.
 #[derive(Clone)]
 pub struct Snapshot<T, E = NoEvent> {
     pub(crate) saved: Saved,

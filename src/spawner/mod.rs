@@ -30,9 +30,10 @@ pub(crate) use crate::timer::Core;
 ///
 /// It comes from [`Pool::spawner`](crate::Pool::spawner), is cheap to clone, and borrows nothing.
 /// It never sees a published object, and so it can go on working while another thread holds the
-/// pool mutably. No method waits for another thread, except
-/// [`acquire_timeout`](Self::acquire_timeout) and [`acquire_async`](Self::acquire_async), or in a
-/// [deterministic](crate::Builder::deterministic) pool.
+/// pool mutably. No method waits for another thread, except during a change of an object's
+/// [time scale](Self::set_time_scale), or in a pool that is [waitable](crate::Builder::waitable), is
+/// [deterministic](crate::Builder::deterministic) or
+/// [replaces its oldest](crate::Builder::replace_oldest).
 ///
 /// It may outlive its pool, and then fails with [`Error::Closed`](crate::Error::Closed). The pool's memory is freed with
 /// the last spawner, so one that is kept inside an object can form a cycle, as an `Arc` can.

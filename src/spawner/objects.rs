@@ -207,6 +207,11 @@ for_pool_too!(
         /// library, which can wait for the dynamic loader's lock. Call this as a real-time thread
         /// starts, or in any thread whose first call might come from a destructor of a `pthread_key_t`.
         ///
+        /// A thread that first calls from such a destructor never leaves its part of the pool to a
+        /// later thread. On Windows the same can happen to one that has become a fiber, since
+        /// versions of Rust after 1.96 can tie thread-local destructors to fiber-local storage. So
+        /// call this before converting a thread, and convert it back before it exits.
+        ///
         /// # Errors
         ///
         /// [`Error::OutOfMemory`] if there was no room for this thread's part of the pool.
@@ -234,6 +239,12 @@ for_pool_too!(
         ///
         /// It is exact when no other call is in progress. [`Pool::trim`](crate::Pool::trim) brings it
         /// down.
+        ///
+        /// Timer memory has more than one peak. Timers that are set for the 8 ms that the clock is
+        /// in, and those that [`next_deadline`](crate::Pool::next_deadline) has looked ahead to,
+        /// are in a heap of their own. The records of invokes follow the most that were set or had
+        /// ended since the last advance. Each thread keeps some free ones besides, up to 512 if it
+        /// advances.
         #[must_use]
         pub fn allocated_bytes(&self) -> usize {
             self.core().allocated_bytes()

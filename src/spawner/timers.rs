@@ -57,6 +57,10 @@ for_pool_too!(
         /// Among other objects' timers with the same deadline, this one's count as set now. Among
         /// themselves they keep their order, except that coalescing invokes go last. No period runs shorter than [`MIN_PERIOD`](crate::MIN_PERIOD), and a scale over 2²⁰ runs as that.
         /// Other calls on this object may wait for this one.
+        /// So may a save. An advance does not, and leaves the object's timers to the next one.
+        ///
+        /// A change costs in proportion to the object's timers. From its first change on, a pool
+        /// takes 40 bytes more for each slot, and 16 for each timer.
         ///
         /// ```
         /// # use std::time::Duration;
@@ -137,6 +141,8 @@ for_pool_too!(
         /// `delay`.
         ///
         /// An object can have any number of invokes, and they are cancelled when it ends.
+        ///
+        /// Setting one takes two atomic read-modify-writes, and cancelling or firing it three.
         ///
         /// ```
         /// # use std::time::Duration;
@@ -238,6 +244,9 @@ for_pool_too!(
         }
 
         /// Cancels all of the object's invokes, and returns how many. Its lifespan stays.
+        ///
+        /// It walks the object's invokes, as [`is_invoking`](Self::is_invoking) and the `_of` calls
+        /// do. [`cancel_timer`](Self::cancel_timer) does not.
         pub fn cancel_invoke(&self, handle: Handle<T>) -> usize {
             self.core().cancel_invokes(handle.key, &|_| true)
         }

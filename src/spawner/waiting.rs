@@ -13,6 +13,8 @@ for_pool_too!(
         /// As [`acquire`](Self::acquire), but blocks for up to `timeout` while the pool is exhausted.
         /// `Duration::MAX` waits for ever. The pool must be [`waitable`](crate::Builder::waitable).
         ///
+        /// A call that has to sleep allocates, and aborts if there is no memory for that.
+        ///
         /// ```
         /// # use std::time::Duration;
         /// # use bandolier::{Error, Pool};
@@ -54,6 +56,9 @@ for_pool_too!(
         ///
         /// The future is `Send`, and works on any executor. Dropping it gives up the wait, and loses
         /// neither an object nor a wake-up that another waiter could use.
+        ///
+        /// If it is polled inside `on_release` or `ready`, as by a waker that polls at once, it
+        /// does not wait and gives [`Error::Exhausted`].
         ///
         /// ```
         /// # use bandolier::{Error, Pool};

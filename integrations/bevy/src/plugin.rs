@@ -76,8 +76,12 @@ impl<T, E> PoolPlugin<T, E> {
     /// Meanwhile its clock stands still and no timer fires. Its unread messages are kept until it
     /// runs again, so readers with the same condition miss none. Collection carries on.
     ///
-    /// Only an advance frees cancelled timers. If systems keep setting and cancelling timers in the
-    /// stopped pool, use [`ObjectPool::paused`] instead.
+    /// Cancelled timers are freed by the next advance, or by a collection once many have piled up.
+    /// To free them in every frame, use [`ObjectPool::paused`] instead.
+    ///
+    /// To start a new game without the kept messages, clear their `Messages`. A message type that
+    /// the app added before this plugin is not kept: Bevy drops its messages after two frames, or
+    /// two fixed steps if those are longer.
     ///
     /// ```
     /// # use bevy_bandolier::{PoolPlugin, bandolier::Pool};

@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 /// It needs the `bevy_reflect` feature. `T` must implement `TypePath`, but need not be reflected
 /// itself. It is serialised as the handle is.
 ///
+/// It is opaque to reflection. Registering a type that has it as a field registers it too.
+///
 /// ```
 /// use bevy_bandolier::PoolHandle;
 /// use bevy_ecs::prelude::*;

@@ -33,6 +33,11 @@ use crate::{ObjectPool, PoolPlugin};
 /// Each pool keeps its handler, budget and collection schedule. One that is paused, gated or removed
 /// sits out, and the others carry on. An app can have any number of timelines.
 ///
+/// Each message type is in deadline order by itself, so only handlers see the order between pools.
+/// A pool that is restored stays on the timeline. A newly inserted
+/// [`ObjectPool`] takes the old one's place, but a spawner that a handler has
+/// captured stays with the old one.
+///
 /// ```
 /// # use std::time::Duration;
 /// # use bevy_app::App;
