@@ -1,9 +1,8 @@
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, needs_drop};
 use std::{fmt, ptr};
 
 use crate::raw::util::counter::Counter;
-use crate::raw::util::memory::destructor_of;
 use crate::raw::{Hook, Hooks, Key, Loader, Options, Shape, TryArc, first_generation};
 use crate::snapshot::Saved;
 use crate::spawner::Core;
@@ -35,6 +34,7 @@ use crate::{End, Error, Growth, Handle, MAX_OBJECTS, NoEvent, Pool, Reclaim, Sna
 pub struct Builder<T, E = NoEvent> {
     /// They are all for `T` and `E`.
     hooks: Hooks,
+    shape: Shape,
     prewarm: usize,
     max: Option<usize>,
     max_live: Option<usize>,
@@ -65,27 +65,20 @@ where
         builder
     }
 
-    /// As [`new`](Self::new), for [`host::builder`](crate::host::builder).
-    pub(crate) fn by_index(
-        create: impl Fn(u32) -> Result<T, Error> + Send + Sync + 'static,
-        prefetch: impl Fn(&[u32]) + Send + Sync + 'static,
-    ) -> Self {
-        let create =
-            move |place: &mut MaybeUninit<T>, index| create(index).map(|it| _ = place.write(it));
-        let mut builder = Self::by_value();
-        builder.hooks.create = Some(Hook::new(create));
-        builder.hooks.prefetch = Some(Box::new(prefetch));
-        builder
-    }
-
     /// Starts a pool of values that are not reused, as in [`Pool::by_value`].
     ///
     /// Its idle slots are empty, so prewarming and growth only reserve slots. A value is dropped
     /// when it is reclaimed, right after `on_release` and `ready`. The acquires and the spawns give
     /// [`Error::ByValue`], and everything else works as in any pool.
     pub fn by_value() -> Self {
+        // SAFETY: the store calls this hook once for an object, and then takes its place to be empty.
+        let drop = |place: &mut MaybeUninit<T>, ()| unsafe { place.assume_init_drop() };
         Self {
-            hooks: Hooks::default(),
+            hooks: Hooks {
+                drop: needs_drop::<T>().then(|| Hook::new(drop)),
+                ..Hooks::default()
+            },
+            shape: const { Shape::of::<T>() },
             prewarm: 0,
             max: None,
             max_live: None,
@@ -96,6 +89,22 @@ where
             waitable: false,
             deterministic: false,
             types: PhantomData,
+        }
+    }
+}
+
+impl<E> Builder<(), E> {
+    /// Keeps the settings, for objects of another shape and with other hooks.
+    ///
+    /// # Safety
+    ///
+    /// The hooks must be for objects of that shape. No method that reaches an object may be called on
+    /// the pool, since it would take that for a `()`.
+    pub(crate) unsafe fn for_untyped(self, shape: Shape, hooks: Hooks) -> Self {
+        Self {
+            hooks,
+            shape,
+            ..self
         }
     }
 }
@@ -306,8 +315,7 @@ impl<T, E> Builder<T, E> {
             return Err(Error::ReplaceOldestWithoutMaxLive);
         }
         let options = Options {
-            shape: const { Shape::of::<T>() },
-            drop: destructor_of::<T>(),
+            shape: self.shape,
             max: self.max,
             max_live: self.max_live,
             replaces_oldest: self.replaces_oldest,

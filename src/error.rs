@@ -1,4 +1,3 @@
-use std::collections::TryReserveError;
 use std::fmt;
 
 /// Why a call failed.
@@ -59,7 +58,7 @@ pub enum Error {
 
 impl Error {
     /// For `map_err`; a `From` impl would be public.
-    pub(crate) fn out_of_memory(_: TryReserveError) -> Self {
+    pub(crate) fn out_of_memory<Refusal>(_: Refusal) -> Self {
         Self::OutOfMemory
     }
 }

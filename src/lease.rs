@@ -118,11 +118,6 @@ impl<'a, T, E> Lease<'a, T, E> {
     }
 
     #[inline]
-    pub(crate) fn index(lease: &Self) -> u32 {
-        lease.unpack().1.slot.index
-    }
-
-    #[inline]
     fn unpack(&self) -> (&'a Core, Held<'a>) {
         // SAFETY: by the contract of `new`, it owns its slot in a pool of `T` that has a user.
         unsafe { Core::of(self.raw, const { Shape::of::<T>() }) }
@@ -130,7 +125,7 @@ impl<'a, T, E> Lease<'a, T, E> {
 
     /// Makes the object live, or gives it back.
     #[inline]
-    pub(crate) fn try_publish(self, lifespan: Option<Duration>) -> Result<Handle<T>, Error> {
+    fn try_publish(self, lifespan: Option<Duration>) -> Result<Handle<T>, Error> {
         let (core, held) = self.unpack();
         // SAFETY: that is the pool that it came from.
         let key = unsafe { core.publish(held, lifespan) }?;

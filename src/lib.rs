@@ -63,8 +63,6 @@ mod end;
 mod error;
 mod handle;
 mod hold;
-#[doc(hidden)]
-pub mod host;
 pub mod iter;
 mod lease;
 mod pool;
@@ -81,6 +79,9 @@ mod sync;
 mod ticker;
 mod timeline;
 mod timer;
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+pub mod untyped;
 mod view;
 pub mod world;
 

@@ -35,17 +35,28 @@ set(built "${static}" "${shared}" "${versioned}" ${import})
 list(REMOVE_DUPLICATES built)
 list(TRANSFORM built PREPEND "${out}/")
 
+# Where the tools for that exist, the archive is sealed, so that it shares no symbol with another Rust library.
+set(archive_dir "${out}")
+set(seal "")
+if(CMAKE_HOST_UNIX AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_LINKER AND CMAKE_OBJCOPY)
+    set(archive_dir "${out}/sealed")
+    set(seal COMMAND "${CMAKE_COMMAND}" -E env "LD=${CMAKE_LINKER}" "OBJCOPY=${CMAKE_OBJCOPY}" "AR=${CMAKE_AR}"
+                     sh ./seal "${out}/${static}" "${archive_dir}/${static}")
+    list(APPEND built "${archive_dir}/${static}")
+endif()
+
 # Runs in every build; Cargo decides whether there is anything to do.
 add_custom_target(bandolier_cargo
     COMMAND "${CMAKE_COMMAND}" -E env ${environment}
             "${BANDOLIER_CARGO}" rustc --package bandolier-c --lib ${cargo_flags} -- ${rustc_flags}
     COMMAND "${CMAKE_COMMAND}" "-DSHARED=${out}/${shared}" "-DVERSIONED=${out}/${versioned}"
             -P cmake/name_shared.cmake
+    ${seal}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     BYPRODUCTS ${built}
     USES_TERMINAL VERBATIM)
 
-bandolier_import("${CMAKE_CURRENT_SOURCE_DIR}/include" "${out}" "${out}" GLOBAL)
+bandolier_import("${CMAKE_CURRENT_SOURCE_DIR}/include" "${archive_dir}" "${out}" "${out}" GLOBAL)
 add_dependencies(bandolier::bandolier bandolier_cargo)
 add_dependencies(bandolier::shared bandolier_cargo)
 

@@ -13,7 +13,7 @@ pub use parallel::{ParIter, ParIterMut, ParRuns, ParRunsMut};
 pub use runs::{Handles, Run, RunMut, Runs, RunsMut};
 
 use crate::Handle;
-use crate::raw::{RawRun, Scan};
+use crate::raw::Scan;
 
 /// Defines an iterator, and the iterator over its parts, for one kind of reference.
 macro_rules! iterators {
@@ -172,13 +172,5 @@ impl<T> Clone for Split<'_, T> {
     fn clone(&self) -> Self {
         let rest = self.rest.clone();
         Self { rest, ..*self }
-    }
-}
-
-impl<'a, T> Iter<'a, T> {
-    /// Takes the next objects that lie side by side, all at once. See [`Scan::next_run`].
-    #[inline]
-    pub(crate) fn next_run(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
-        self.scan.next_run(most)
     }
 }

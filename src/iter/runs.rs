@@ -115,7 +115,7 @@ impl<'a, T> Iterator for Runs<'a, T> {
 
     #[inline]
     fn next(&mut self) -> Option<Run<'a, T>> {
-        let run = self.scan.next_run(|_| usize::MAX)?;
+        let run = self.scan.next_run()?;
         // SAFETY: they were found live under the pin, and we may read them.
         let objects = unsafe { &*run.objects };
         let handles = Handles::of(run);
@@ -128,7 +128,7 @@ impl<'a, T> Iterator for RunsMut<'a, T> {
 
     #[inline]
     fn next(&mut self) -> Option<RunMut<'a, T>> {
-        let run = self.scan.next_run(|_| usize::MAX)?;
+        let run = self.scan.next_run()?;
         // SAFETY: they were found live under the pin, and a scan yields no slot twice.
         let objects = unsafe { &mut *run.objects };
         let handles = Handles::of(run);

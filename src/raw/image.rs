@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::skipped::Skipped;
+use super::util::heap::Vec;
 use super::word::{Phase, Word, initial_word};
 use crate::error::Error;
 

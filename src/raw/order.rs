@@ -9,12 +9,12 @@
 //! refused.
 
 use std::cell::{RefCell, RefMut};
-use std::collections::VecDeque;
 use std::mem::{self, ManuallyDrop};
 use std::sync::PoisonError;
 
 use super::epoch::Domain;
 use super::limbo::Stage;
+use super::util::queues::Deque;
 use super::util::thread;
 use super::waiters::Waiters;
 use crate::error::Error;
@@ -43,11 +43,11 @@ pub(super) struct Ordered {
     pub(super) touched: u32,
     /// From front to back: `ripe` objects that no view can see, `stamped` ones that wait for the
     /// grace period of `stamp`, and those that have no stamp yet.
-    ended: VecDeque<u32>,
+    ended: Deque,
     ripe: usize,
     stamped: usize,
     stamp: u64,
-    gated: VecDeque<u32>,
+    gated: Deque,
 }
 
 impl Order {
@@ -132,11 +132,9 @@ impl Drop for Locked<'_> {
 impl Ordered {
     /// Makes room for this many objects in the queue, and at the gate if there is one.
     pub(super) fn reserve(&mut self, slots: usize, has_gate: bool) -> Result<(), Error> {
-        let reserve =
-            |queue: &mut VecDeque<u32>| queue.try_reserve(slots.saturating_sub(queue.len()));
-        reserve(&mut self.ended).map_err(Error::out_of_memory)?;
+        self.ended.reserve(slots)?;
         if has_gate {
-            reserve(&mut self.gated).map_err(Error::out_of_memory)?;
+            self.gated.reserve(slots)?;
         }
         Ok(())
     }
@@ -210,6 +208,6 @@ impl Ordered {
 
     /// Every object in its order, those at the gate last.
     pub(super) fn pending(&self) -> impl Iterator<Item = u32> {
-        self.ended.iter().chain(&self.gated).copied()
+        self.ended.iter().chain(self.gated.iter())
     }
 }

@@ -257,16 +257,14 @@ impl<'a, T> Scan<'a, T> {
         }))
     }
 
-    /// The next stretch of a block whose slots are all live. It has at most `most(first)` slots,
-    /// where `first` is its first index. `most` must not return 0.
+    /// The next stretch of a block whose slots are all live.
     #[inline]
-    pub(crate) fn next_run(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
+    pub(crate) fn next_run(&mut self) -> Option<RawRun<'a, T>> {
         loop {
             self.refill()?;
             let block = &mut self.block;
             let offset = block.mask.trailing_zeros() as usize;
             let len = (block.mask >> offset).trailing_ones() as usize;
-            let len = len.min(most(block.first + offset as u32));
             // SAFETY: the mask covers only the block, whose page lives for `'a`.
             let words = unsafe { slice::from_raw_parts(block.words.add(offset).as_ptr(), len) };
             let words = &words[..count_live(words)];
@@ -281,6 +279,24 @@ impl<'a, T> Scan<'a, T> {
                 });
             }
         }
+    }
+
+    /// The slots of the next run, which here goes on through later blocks as far as its chunk does.
+    #[inline]
+    pub(crate) fn next_long_run(&mut self) -> Option<Range<u32>> {
+        let RawRun { first, words, .. } = self.next_run()?;
+        let mut end = first + words.len() as u32;
+        while (self.block.mask, self.rest.start) == (0, end)
+            && !end.is_multiple_of(self.slots.shape.chunk_len())
+            && self.refill().is_some()
+            && self.block.first == end
+        {
+            // The mask has just been made, so its words need no second look.
+            let len = self.block.mask.trailing_ones();
+            self.block.mask &= u64::MAX.unbounded_shl(len);
+            end += len;
+        }
+        Some(first..end)
     }
 }
 

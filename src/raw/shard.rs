@@ -20,7 +20,7 @@ use super::thread_id::{self, NOBODY, Registration, SPREAD, ThreadId};
 use super::util::counted::Home;
 use super::util::counter::{Counter, at_least_zero};
 use super::util::directory::Directory;
-use super::util::memory::boxed;
+use super::util::heap::{boxed, drop_boxed};
 use super::util::scramble;
 use super::util::set::BATCH;
 use crate::error::Error;
@@ -314,7 +314,7 @@ impl Shards {
                     Ok(true) => break,
                     Ok(false) => {}
                     Err(error) => {
-                        drop(Box::from_raw(pointer.as_ptr()));
+                        drop_boxed(pointer.as_ptr());
                         return Err(error);
                     }
                 }
@@ -520,7 +520,7 @@ impl Drop for Shards {
     fn drop(&mut self) {
         for shard in self.all.pages() {
             // SAFETY: each shard came from `boxed`, is listed once, and is out of reach now.
-            drop(unsafe { Box::from_raw(shard.cast::<Shard>().as_ptr()) });
+            unsafe { drop_boxed(shard.cast::<Shard>().as_ptr()) };
         }
     }
 }

@@ -41,7 +41,11 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub(crate) const fn of<T>() -> Self {
-        let (size, align) = (size_of::<T>(), align_of::<T>());
+        Self::new(Layout::new::<T>())
+    }
+
+    pub(crate) const fn new(object: Layout) -> Self {
+        let (size, align) = (object.pad_to_align().size(), object.align());
         let stride = if size == 0 { align } else { size };
         let len = 32768_usize.div_ceil(if stride < 32 { 32 } else { stride });
         // Processors fetch cache lines in pairs, so two threads with neighbouring blocks would
@@ -168,7 +172,7 @@ impl<'a> Slot<'a> {
     }
 
     #[inline]
-    pub(super) fn word(self) -> &'a AtomicU32 {
+    pub(crate) fn word(self) -> &'a AtomicU32 {
         &self.page().words[self.offset() as usize]
     }
 

@@ -1,7 +1,7 @@
 //! All the slots of a pool: their pages and chunks, and which of them are free. This module only
 //! finds objects: it neither initialises nor drops one.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::{array, hint};
@@ -13,7 +13,8 @@ use super::skipped::SharedSkipped;
 use super::slot::{BackLink, COLUMNS, Cells, Column, PAGE, Page, Shape, Slot};
 use super::util::counter::Counter;
 use super::util::directory::{Directory, Pages};
-use super::util::memory::{allocate, fill};
+use super::util::heap::{self, allocate, drop_boxed};
+use super::util::memory::fill;
 use super::util::set::{Batch, Set, WHOLE_BLOCK, bits, blocks, within};
 use super::util::summary::Summary;
 use super::word::{Phase, initial_word, uses_of};
@@ -129,7 +130,7 @@ impl Slots {
             Ok(page.cast())
         };
         // SAFETY: a discarded page came from `make` and was never shared.
-        let discard = |page: NonNull<u8>| unsafe { alloc::dealloc(page.as_ptr(), layout) };
+        let discard = |page: NonNull<u8>| unsafe { heap::free(page.as_ptr(), layout) };
         self.pages.cover((index / PAGE) as usize, make, discard)
     }
 
@@ -221,7 +222,7 @@ impl Slots {
         match chunk.compare_exchange(ptr::null_mut(), objects, Release, Acquire) {
             Ok(_) => _ = self.bytes.add_shared(layout.size().cast_signed()),
             // SAFETY: it has this layout, and was never shared.
-            Err(_) => unsafe { alloc::dealloc(start.as_ptr(), layout) },
+            Err(_) => unsafe { heap::free(start.as_ptr(), layout) },
         }
         Ok(())
     }
@@ -262,7 +263,7 @@ impl Slots {
             match place.compare_exchange(ptr::null_mut(), cells.as_ptr(), Release, Relaxed) {
                 Ok(_) => _ = self.bytes.add_shared(size_of::<Cells>().cast_signed()),
                 // SAFETY: it was allocated as a box would be, and never shared.
-                Err(_) => drop(unsafe { Box::from_raw(cells.as_ptr()) }),
+                Err(_) => unsafe { drop_boxed(cells.as_ptr()) },
             }
             Ok(())
         };
@@ -363,7 +364,7 @@ impl Slots {
         let objects = unsafe { slot.chunk(self.shape) }.swap(ptr::null_mut(), Relaxed);
         if let (false, Ok(layout)) = (objects.is_null(), self.shape.chunk_layout()) {
             // SAFETY: `provide_chunk` allocated it with this layout, and nobody reads a vacant slot.
-            unsafe { alloc::dealloc(objects.sub(layout.align()), layout) };
+            unsafe { heap::free(objects.sub(layout.align()), layout) };
             self.bytes.add_shared(-layout.size().cast_signed());
         }
     }
@@ -377,7 +378,7 @@ impl Slots {
         let cells = slot.page().columns[column].swap(ptr::null_mut(), Acquire);
         if !cells.is_null() {
             // SAFETY: `add_column` allocated it as a box would be, and the caller vouches for the rest.
-            drop(unsafe { Box::from_raw(cells) });
+            unsafe { drop_boxed(cells) };
             self.bytes.add_shared(-size_of::<Cells>().cast_signed());
         }
     }
@@ -395,7 +396,7 @@ impl Drop for Slots {
                 }
             }
             for page in self.pages.pages() {
-                alloc::dealloc(page.as_ptr(), self.shape.page_layout());
+                heap::free(page.as_ptr(), self.shape.page_layout());
             }
         }
     }

@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::ptr;
 
 use crate::error::Error;
-use crate::raw::util::memory::boxed;
+use crate::raw::util::heap::{boxed, drop_boxed};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicPtr, per_process, per_thread, shrunk};
 
@@ -123,7 +123,7 @@ fn claim_any() -> Result<Claim, Error> {
         match link.compare_exchange(record, new, Release, Relaxed) {
             Ok(_) => return Ok(Claim(id(new))),
             // SAFETY: it came from `boxed` and was never shared.
-            Err(_) => drop(unsafe { Box::from_raw(new) }),
+            Err(_) => unsafe { drop_boxed(new) },
         }
     }
 }

@@ -19,7 +19,7 @@ use std::task::Waker;
 use std::{mem, ptr};
 
 use super::util::counter::Counter;
-use super::util::memory::try_push;
+use super::util::heap::Vec;
 use crate::error::Error;
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::{AtomicUsize, Mutex, MutexGuard, fence, fence_after_rmw, per_thread};
@@ -101,14 +101,11 @@ impl Queue {
         loop {
             let node = self.nodes.len();
             let (links, waker, object) = ([(node, node); LISTS], None, None);
-            try_push(
-                &mut self.nodes,
-                Node {
-                    links,
-                    waker,
-                    object,
-                },
-            )?;
+            self.nodes.try_push(Node {
+                links,
+                waker,
+                object,
+            })?;
             if node >= LISTS {
                 return Ok(node);
             }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::form::{self, Form, Owed, Timer};
 use super::{Saved, Snapshot};
 use crate::MAX_OBJECTS;
+use crate::raw::util::heap;
 use crate::raw::util::set::INDEX_LIMIT;
 use crate::raw::{self, Lifespan, MAX_GENERATION, MOST_SKIPPED, Phase, Skipped, Word};
 use crate::stored::Nanos;
@@ -45,7 +46,7 @@ pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Dam
         untouched: 0,
         unmade,
         skipped: skipped_after(end, skipped, "slots")?,
-        ages,
+        ages: ages.into_iter().collect(),
         objects: form.objects.len(),
         pending: form.pending.iter().map(|&(slot, _)| slot).collect(),
         replaceable: form.replaceable,
@@ -67,7 +68,7 @@ pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Dam
     })
 }
 
-fn words<T, E>(form: &Form<T, E>) -> Result<Vec<Word>, Damage> {
+fn words<T, E>(form: &Form<T, E>) -> Result<heap::Vec<Word>, Damage> {
     let (len, is_generation) = (form.generations.len(), |it| {
         (1..=MAX_GENERATION).contains(&it)
     });
@@ -85,7 +86,8 @@ fn words<T, E>(form: &Form<T, E>) -> Result<Vec<Word>, Damage> {
         "the first generation, {}, is out of range",
         form.first_generation
     );
-    let mut words = Vec::with_capacity(len);
+    let mut words = heap::Vec::default();
+    words.reserve_exact(len);
     for (slot, &generation) in form.generations.iter().enumerate() {
         ensure!(
             is_generation(generation),
@@ -167,7 +169,7 @@ fn check_ages(ages: &[u32], words: &[Word]) -> Result<(), Damage> {
     Ok(())
 }
 
-fn paces(clocks: Vec<form::Clock>, words: &[Word]) -> Result<Vec<(u32, Pace)>, Damage> {
+fn paces(clocks: Vec<form::Clock>, words: &[Word]) -> Result<heap::Vec<(u32, Pace)>, Damage> {
     ensure!(
         clocks.is_sorted_by(|a, b| a.slot < b.slot),
         "the clocks are not in the order of their slots, or a slot has two"

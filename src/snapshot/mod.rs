@@ -223,7 +223,7 @@ impl Saved {
 /// # Safety
 ///
 /// They must be of type `X`, and the caller must be allowed to read them.
-pub(crate) unsafe fn save_clones<X: Clone>(
+unsafe fn save_clones<X: Clone>(
     saved: &mut Vec<X>,
     first: NonNull<u8>,
     positions: Range<usize>,
@@ -251,7 +251,7 @@ pub(crate) unsafe fn save_clones<X: Clone>(
 ///
 /// `place` must be valid for a write of an `X`.
 #[inline]
-pub(crate) unsafe fn load_clone<X: Clone>(place: NonNull<u8>, value: &X) {
+unsafe fn load_clone<X: Clone>(place: NonNull<u8>, value: &X) {
     // SAFETY: passed on to the caller.
     in_own_frame::<X>(|| unsafe { place.cast::<X>().as_ptr().write(value.clone()) });
 }

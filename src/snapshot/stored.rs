@@ -22,11 +22,21 @@ impl<T, E> Snapshot<T, E> {
 /// incomplete.
 impl<T: Serialize, E: Serialize> Serialize for Snapshot<T, E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.saved.check_whole().map_err(ser::Error::custom)?;
-        form_of(&self.saved, self.objects.iter(), |position| {
-            &self.events[position]
-        })
-        .serialize(serializer)
+        self.saved
+            .write(self.objects.iter(), &self.events, serializer)
+    }
+}
+
+impl Saved {
+    /// Serialises the snapshot that this makes with these objects and events.
+    pub(crate) fn write<S: Serializer>(
+        &self,
+        objects: impl Iterator<Item: Serialize>,
+        events: &[impl Serialize],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        self.check_whole().map_err(ser::Error::custom)?;
+        form_of(self, objects, |position| &events[position]).serialize(serializer)
     }
 }
 
@@ -113,7 +123,7 @@ pub(super) fn form_of<T, E>(
 /// the frozen ones in that order for each slot, and those that never fire: lifespans by slot, and invokes
 /// by record.
 fn in_firing_order(image: &timer::Image) -> impl Iterator<Item = Entry> {
-    let mut entries = image.entries.clone();
+    let mut entries = image.entries.to_vec();
     entries.sort_by_cached_key(|&entry| {
         let (slot, pace) = image.owner_of(entry);
         let time = pace.map_or(entry.deadline, |pace| pace.pool_time(entry.deadline));

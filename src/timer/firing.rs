@@ -68,8 +68,9 @@ impl Driven<'_> {
 }
 
 impl Driver<'_> {
-    /// Moves the clock by `step` and expires what is due, in no particular order.
-    pub(crate) fn advance(&mut self, step: Duration) {
+    /// Moves the clock by `step` and expires what is due, in no particular order. Returns whether
+    /// an invoke came due, which is then spent.
+    pub(crate) fn advance(&mut self, step: Duration) -> bool {
         self.begin(step);
         let (pool, local, target) = (self.pool, self.pool.0.store.local(), self.state.target);
         // In a deterministic pool, the order in which objects end decides the order in which they are
@@ -83,15 +84,21 @@ impl Driver<'_> {
                 .store
                 .lock()
                 .filter(|_| pool.timers.records.len() == 0);
-            let _ = self.fire_until(target, &mut |_| ControlFlow::Continue(()));
+            let mut has_invoked = false;
+            let _ = self.fire_until(target, &mut |firing| {
+                has_invoked |= firing.invoke.is_some();
+                ControlFlow::Continue(())
+            });
             drop(lock);
-            return self.finish();
+            self.finish();
+            return has_invoked;
         }
         pool.timers.clock.set(target);
         if let Some(wheel) = &mut self.state.wheel {
             wheel.drain(target, &mut |due| pool.expire_all(due, &local));
         }
         self.finish();
+        false
     }
 
     /// Steps the clock from deadline to deadline, and calls `handler` for each timer in order. If

@@ -11,7 +11,7 @@ use super::entry::Entry;
 use crate::error::Error;
 use crate::raw::Table;
 use crate::raw::util::counter::Counter;
-use crate::raw::util::memory::boxed;
+use crate::raw::util::heap::{boxed, drop_boxed};
 use crate::raw::util::set::Set;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicPtr, AtomicUsize, Cell, shrunk};
@@ -215,7 +215,7 @@ impl Chunks {
             }
             Err(other) => {
                 // SAFETY: it came from `boxed`, and was never shared.
-                drop(unsafe { Box::from_raw(new.as_ptr()) });
+                unsafe { drop_boxed(new.as_ptr()) };
                 Ok(other)
             }
         }
@@ -256,7 +256,7 @@ impl Chunks {
         let chunk = self.all[number].swap(ptr::null_mut(), Relaxed);
         if !chunk.is_null() {
             // SAFETY: it came from `boxed`, and the caller vouches for the rest.
-            drop(unsafe { Box::from_raw(chunk) });
+            unsafe { drop_boxed(chunk) };
             self.allocated.add_shared(-1);
         }
     }

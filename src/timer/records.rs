@@ -4,7 +4,7 @@
 //! pin. Whoever ends an invoke leaves the record where it is, and puts it on a list of the dead.
 //! Only the driver unlinks, which *retires* the record, and a grace period later it frees it.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem;
 use std::ops::Deref;
@@ -14,7 +14,8 @@ use super::probe;
 use super::record::{Hint, Link, MAX_USES, Phase, Record, State, When};
 use crate::error::Error;
 use crate::raw::util::directory::Directory;
-use crate::raw::util::memory::{allocate, prefetch};
+use crate::raw::util::heap::{self, allocate};
+use crate::raw::util::memory::prefetch;
 use crate::raw::util::set::{BATCH, BLOCK, Batch, Set};
 use crate::raw::{Cache, Domain, FirstPanic, Key, Pin, SharedSkipped, Table, head_start};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
@@ -243,7 +244,7 @@ impl Records {
             Ok(page)
         };
         // SAFETY: a discarded page came from `make` and was never shared.
-        let discard = |page: NonNull<u8>| unsafe { alloc::dealloc(page.as_ptr(), layout) };
+        let discard = |page: NonNull<u8>| unsafe { heap::free(page.as_ptr(), layout) };
         self.pages.cover((index / PAGE) as usize, make, discard)
     }
 
@@ -488,7 +489,7 @@ impl Drop for Records {
         }
         if let Ok(layout) = self.event.page() {
             // SAFETY: each page has this layout, and is listed once.
-            (self.pages.pages()).for_each(|page| unsafe { alloc::dealloc(page.as_ptr(), layout) });
+            (self.pages.pages()).for_each(|page| unsafe { heap::free(page.as_ptr(), layout) });
         }
         panic.resume();
     }

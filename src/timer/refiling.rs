@@ -14,7 +14,8 @@ use super::records::RecordRef;
 use super::time::{MIN_NANOS, NEVER};
 use super::wheel::Wheel;
 use crate::error::Error;
-use crate::raw::{Column, Key, Slot, Table, try_push};
+use crate::raw::util::heap::Vec;
+use crate::raw::{Column, Key, Slot, Table};
 use crate::sync::{self, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Default)]
@@ -140,7 +141,7 @@ impl Ranks {
         };
         let (mut timers, mut result) = (mem::take(&mut self.scratch), Ok(()));
         pool.each_timer_of(slot, key, |deadline, notice| {
-            let pushed = try_push(&mut timers, (deadline, self.order(pool, notice), notice));
+            let pushed = timers.try_push((deadline, self.order(pool, notice), notice));
             result = pushed.and(result.clone());
         });
         result =

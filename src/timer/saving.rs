@@ -13,10 +13,10 @@ use super::records::{Graveyard, RecordRef};
 use super::time::NEVER;
 use super::wheel::Demand;
 use crate::error::Error;
+use crate::raw::util::heap::Vec;
 use crate::raw::util::set::BLOCK;
 use crate::raw::{
     self, Column, Count, FirstPanic, Key, Lifespan, Loader, PAGE, Saver, Skipped, head_start,
-    try_push,
 };
 use crate::sync::Ordering::Relaxed;
 
@@ -140,7 +140,7 @@ impl Driver<'_> {
         for record in records.iter() {
             let uses = record.state().uses();
             let state = (record.owner()).map_or(RecordState::Free, |_| RecordState::Ended);
-            try_push(&mut image.records, SavedRecord { uses, state })?;
+            image.records.try_push(SavedRecord { uses, state })?;
         }
         image.skipped = records.skipped.get().from(image.records.len() as u32);
         let end = if image.records.is_empty() {
@@ -164,7 +164,7 @@ impl Driver<'_> {
                     has_entry: false,
                 };
                 if when != When::Over && (record.index as usize) < image.records.len() {
-                    result = try_push(&mut image.invokes, invoke);
+                    result = image.invokes.try_push(invoke);
                 }
                 result.is_ok()
             };
@@ -179,7 +179,7 @@ impl Driver<'_> {
                 slots.replaceable += u32::from(slots.word(slot) == raw::Word::WORN_OUT);
             }
         }
-        for (position, invoke) in (0..).zip(&image.invokes) {
+        for (position, invoke) in (0..).zip(image.invokes.iter()) {
             image.records[invoke.record as usize].state = RecordState::Set(position);
         }
         Ok(())
@@ -197,7 +197,7 @@ impl Driver<'_> {
             if let Some(pace) =
                 (store.slots.get(index)).and_then(|it| paces.get(it, word.key(index)))
             {
-                try_push(&mut image.paces, (index, pace))?;
+                image.paces.try_push((index, pace))?;
             }
         }
         Ok(())
@@ -444,7 +444,7 @@ impl Driver<'_> {
         let (mut count, slots) = (0, store.slots.lookups());
         let mut wheel = state.wheel.as_deref_mut();
         wheel.iter_mut().for_each(|wheel| wheel.clear(image.now));
-        for &saved in &image.entries {
+        for &saved in image.entries.iter() {
             let entry = if saved.kind() == Kind::Invoke {
                 let record = records
                     .get(saved.index())
@@ -486,7 +486,7 @@ fn load_paces(pool: Driven<'_>, image: &Image) {
     for head in (0..slots.slots.len()).filter_map(|index| slots.get(index)?.scale_cell()) {
         head.store(0, Relaxed);
     }
-    for &(index, pace) in &image.paces {
+    for &(index, pace) in image.paces.iter() {
         if let Some(slot) = slots.get(index).filter(|it| it.load(Relaxed).is_live())
             && let (Some(head), Ok(rest)) =
                 (slot.scale_cell(), pool.timers.paces.provide(index, || 0))

@@ -365,13 +365,3 @@ fn a_thread_local_destructor_may_use_the_pool() {
         ledger.assert_settled();
     }
 }
-
-#[test]
-fn a_host_cannot_load_into_a_pool_that_creates_nothing() {
-    let mut pool = Pool::new(|| ());
-    pool.spawn(|()| {}).unwrap();
-    let builder = bandolier::Builder::<Box<u64>>::by_value();
-    let load = |value: Option<&mut _>| assert!(value.is_none());
-    let loaded = bandolier::host::build_from(builder, &pool.snapshot().unwrap(), load);
-    assert_eq!(loaded.err(), Some(bandolier::Error::ByValue));
-}

@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES ../../LICENSE-APACHE ../../LICENSE-MIT TYPE DOC)
-install(FILES "${out}/${static}" TYPE LIB)
+install(FILES "${archive_dir}/${static}" TYPE LIB)
 # Cargo makes no shared library where the C runtime is linked statically.
 if(WIN32)
     install(PROGRAMS "${out}/${shared}" TYPE BIN OPTIONAL)

@@ -44,14 +44,14 @@ function(bandolier_hiding_flag variable archive)
 endfunction()
 
 # Further arguments go to add_library.
-function(bandolier_import include_dir library_dir dll_dir)
+function(bandolier_import include_dir archive_dir library_dir dll_dir)
     bandolier_file_names(static shared versioned import)
     bandolier_system_libraries(system)
-    bandolier_hiding_flag(hide "${library_dir}/${static}")
+    bandolier_hiding_flag(hide "${archive_dir}/${static}")
 
     add_library(bandolier::bandolier STATIC IMPORTED ${ARGN})
     set_target_properties(bandolier::bandolier PROPERTIES
-        IMPORTED_LOCATION "${library_dir}/${static}"
+        IMPORTED_LOCATION "${archive_dir}/${static}"
         INTERFACE_LINK_LIBRARIES "Threads::Threads;${system}"
         # A program may be exporting the library to its own plug-ins.
         INTERFACE_LINK_OPTIONS "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:${hide}>")

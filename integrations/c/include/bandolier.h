@@ -9,7 +9,9 @@
 //   - The advances, bandolier_next_deadline, bandolier_save and bandolier_restore of one pool wait
 //     for each other. Do not make them from a callback of that pool: where one could wait for
 //     itself, it fails with BANDOLIER_PANIC.
-//   - The calls on a pool with BANDOLIER_DETERMINISTIC may wait for each other.
+//   - The calls on a pool with BANDOLIER_DETERMINISTIC may wait for each other. With
+//     BANDOLIER_REPLACE_OLDEST, starting and ending a use take a short lock. Calls on an object may
+//     wait for a change of its time scale, and an advance for a trim or a collection.
 //   - A lease or an iterator is for one thread at a time. A view may be shared, but
 //     bandolier_unpin must not overlap its use. A snapshot may be shared by calls that take it as
 //     const. All four may pass from thread to thread, and a struct's copies count as the struct.
@@ -86,6 +88,10 @@
 // not on their threads. Such a pool can be restored. It is not lock-free: calls that overlap may wait
 // for each other.
 #define BANDOLIER_DETERMINISTIC 4
+
+// A flag: at `max_live`, an acquire releases the live object that was published first, and fails only if
+// all are leased. It takes a short lock. A `max` should leave room for the objects that are not yet reclaimed.
+#define BANDOLIER_REPLACE_OLDEST 8
 
 // The bit of a run's state word that is set once the object has ended.
 #define BANDOLIER_RUN_ENDED 8
@@ -223,11 +229,13 @@ typedef struct bandolier_options {
     // Undoes a successful `construct`, before the memory is freed. A pool without it has *plain*
     // objects, which some calls copy as bytes.
     void (*destruct)(void *user, void *object);
-    // Must be NULL. It keeps the struct free of padding on 32-bit targets.
-    void *reserved;
+    // The number of objects that may be leased or live at a time, or 0 for no limit. Unlike with `max`,
+    // one that has ended does not count, even under a view.
+    size_t max_live;
     // How the pool grows.
     struct bandolier_growth growth;
-    // Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT` and `BANDOLIER_DETERMINISTIC`.
+    // Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT`, `BANDOLIER_DETERMINISTIC` and
+    // `BANDOLIER_REPLACE_OLDEST`.
     uint32_t flags;
     // The seed of the handles, with `BANDOLIER_FIXED_SALT` or `BANDOLIER_DETERMINISTIC`.
     uint32_t salt;
@@ -291,7 +299,7 @@ typedef struct bandolier_stats {
 // The iterator has no more objects.
 #define BANDOLIER_END 1
 
-// Every object is in use, and the pool may not grow.
+// Every object is in use and the pool may not grow, or it is at its `max_live`.
 #define BANDOLIER_EXHAUSTED 2
 
 // The handle does not name a live object.
@@ -373,6 +381,18 @@ typedef struct bandolier_stats {
 // A time is not a number. Only the C++ wrapper, which takes floating-point times, gives this.
 #define BANDOLIER_BAD_TIME 29
 
+// A time scale is negative, infinite or not a number.
+#define BANDOLIER_BAD_TIME_SCALE 30
+
+// A frame rate is 0, or over 1000000000.
+#define BANDOLIER_BAD_FRAME_RATE 31
+
+// `BANDOLIER_REPLACE_OLDEST` is set without a `max_live`.
+#define BANDOLIER_NO_MAX_LIVE 32
+
+// The snapshot has more live objects than the pool's `max_live`.
+#define BANDOLIER_SNAPSHOT_OVER_MAX_LIVE 33
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -380,7 +400,7 @@ extern "C" {
 // Counts additions to the ABI. A library serves every header of its SONAME with its version or a lower one.
 uint32_t bandolier_abi_version(void);
 
-// Has all of the library's memory come from `*allocator`, which is copied, from now on. It must work
+// Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
 // until the process ends. Call this before the first pool or snapshot is created: afterwards, and a
 // second time, it gives `BANDOLIER_TOO_LATE`.
 bandolier_status bandolier_set_allocator(const struct bandolier_allocator *allocator);
@@ -455,6 +475,13 @@ bandolier_status bandolier_advance_into(struct bandolier_pool *pool,
 // Reads the pool's clock, which starts at 0 and stops after about 292 years.
 bandolier_status bandolier_now(const struct bandolier_pool *pool, uint64_t *now_ns);
 
+// Gives the step from the pool's clock to the start of the next frame, at `rate` frames a second, which is
+// from 1 to 1000000000. A second is exactly `rate` such steps. It keeps no state, so it is right after a
+// restore too.
+bandolier_status bandolier_until_frame(const struct bandolier_pool *pool,
+                                       uint32_t rate,
+                                       uint64_t *dt_ns);
+
 // Gives the time on the pool's clock at which its next timer fires, or `BANDOLIER_NO_TIMER` if none
 // ever would. It waits as an advance does.
 bandolier_status bandolier_next_deadline(const struct bandolier_pool *pool, uint64_t *at_ns);
@@ -493,7 +520,7 @@ bandolier_status bandolier_publish_for(struct bandolier_lease *lease,
                                        bandolier_handle *handle);
 
 // Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-// has been destructed. It makes a few small allocations that abort if they fail.
+// has been destructed.
 bandolier_status bandolier_pool_create(const struct bandolier_options *options,
                                        struct bandolier_pool **pool);
 
@@ -529,7 +556,7 @@ bandolier_status bandolier_collect_for(struct bandolier_pool *pool,
 // Releases every live object. `released` is optional.
 bandolier_status bandolier_release_all(struct bandolier_pool *pool, size_t *released);
 
-// Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
+// Destructs the idle objects beyond `keep`, and frees each stretch of about 32 KiB that has none left.
 // `destructed` is optional.
 bandolier_status bandolier_trim(struct bandolier_pool *pool,
                                 size_t keep,
@@ -543,6 +570,26 @@ bandolier_status bandolier_iter_runs(struct bandolier_iter *iter,
                                      struct bandolier_run *runs,
                                      size_t capacity,
                                      size_t *count);
+
+// Makes a live object's own time run `scale` times as fast as the pool's. 0 freezes it. Its lifespan and its
+// invokes count in that time, those that are set later too, and so do `bandolier_lifespan_left` and
+// `bandolier_time_left`. A timer's `at_ns` stays on the pool's clock. Other calls on this object may wait
+// for this one.
+bandolier_status bandolier_set_time_scale(struct bandolier_pool *pool,
+                                          bandolier_handle handle,
+                                          float scale);
+
+// Like `bandolier_set_time_scale`, until `duration_ns` has passed on the pool's clock. The scale is 1 from
+// then on. A later call of either replaces both the scale and the duration.
+bandolier_status bandolier_set_time_scale_for(struct bandolier_pool *pool,
+                                              bandolier_handle handle,
+                                              float scale,
+                                              uint64_t duration_ns);
+
+// Reads a live object's time scale, which is 1 for a new one. It costs about as much as a lookup.
+bandolier_status bandolier_time_scale(const struct bandolier_pool *pool,
+                                      bandolier_handle handle,
+                                      float *scale);
 
 // Creates an empty snapshot. On failure `*snapshot` is NULL.
 bandolier_status bandolier_snapshot_create(struct bandolier_snapshot **snapshot);

@@ -2,9 +2,13 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
+use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
+
+use allocator_api2::alloc::{AllocError, Allocator};
+use bandolier::untyped::Heap;
 
 use crate::boundary::{complain, ensure, guard, read_sized, required};
 use crate::status::*;
@@ -40,75 +44,104 @@ unsafe impl Send for Engine {}
 // SAFETY: likewise; they may overlap.
 unsafe impl Sync for Engine {}
 
-struct Router {
-    /// The first allocation settles it, so memory goes back where it came from.
-    engine: OnceLock<Option<Engine>>,
-    /// It is only a statistic. It can be negative if another copy of the library shares a pool with this one.
-    bytes: AtomicIsize,
+/// The greatest alignment that an engine is asked for.
+/// cbindgen:ignore
+const MOST_ALIGN: usize = 2048;
+
+impl Engine {
+    /// The size and the alignment to ask for. A layout keeps their sum from overflowing.
+    fn request(layout: Layout) -> (usize, usize) {
+        match layout.align() {
+            align @ ..=MOST_ALIGN => (layout.size().max(1), align),
+            align => (layout.size() + align, MOST_ALIGN),
+        }
+    }
 }
+
+// SAFETY: the contract asks of the callbacks what Rust asks of an allocator.
+unsafe impl Allocator for Engine {
+    /// A request that is aligned further than an engine need go takes slack, in which the address of the
+    /// whole block is kept right before the memory.
+    fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        let (size, align) = Self::request(layout);
+        // SAFETY: the contract. The size is above 0.
+        let block = unsafe { (self.allocate)(self.user, size, align) };
+        let block = NonNull::new(block.cast::<u8>()).ok_or(AllocError)?;
+        // Addresses carry counts and flags in their low bits, so going on would corrupt them.
+        if !block.addr().get().is_multiple_of(align) {
+            misaligned();
+        }
+        BYTES.fetch_add(size.cast_signed(), Relaxed);
+        if align == layout.align() {
+            return Ok(NonNull::slice_from_raw_parts(block, layout.size()));
+        }
+        // SAFETY: the offset is from `MOST_ALIGN` to the slack, which is `layout.align()`.
+        unsafe {
+            let memory = block.add(layout.align() - block.addr().get() % layout.align());
+            memory.cast::<NonNull<u8>>().sub(1).write(block);
+            Ok(NonNull::slice_from_raw_parts(memory, layout.size()))
+        }
+    }
+
+    unsafe fn deallocate(&self, memory: NonNull<u8>, layout: Layout) {
+        let (size, align) = Self::request(layout);
+        BYTES.fetch_sub(size.cast_signed(), Relaxed);
+        // SAFETY: the caller's promise and the contract. With slack, `allocate` has left the address there.
+        unsafe {
+            let block = match align == layout.align() {
+                true => memory,
+                false => memory.cast::<NonNull<u8>>().sub(1).read(),
+            };
+            (self.deallocate)(self.user, block.as_ptr().cast(), size, align);
+        }
+    }
+}
+
+/// It is only a statistic. It can be negative if another copy of the library shares a pool with this one.
+/// cbindgen:ignore
+static BYTES: AtomicIsize = AtomicIsize::new(0);
 
 /// cbindgen:ignore
-#[cfg_attr(feature = "global-allocator", global_allocator)]
-static ROUTER: Router = Router {
-    engine: OnceLock::new(),
-    bytes: AtomicIsize::new(0),
+static HOST: OnceLock<Engine> = OnceLock::new();
+
+/// The system's allocator, for a host that sets none. Rust's global one may be another library's.
+/// cbindgen:ignore
+static SYSTEM: Engine = {
+    unsafe extern "C" fn allocate(_: *mut c_void, size: usize, align: usize) -> *mut c_void {
+        // SAFETY: an engine is asked for a size above 0.
+        let allocate = |layout| unsafe { System.alloc(layout) }.cast();
+        Layout::from_size_align(size, align).map_or(ptr::null_mut(), allocate)
+    }
+    unsafe extern "C" fn deallocate(_: *mut c_void, block: *mut c_void, size: usize, align: usize) {
+        // SAFETY: `allocate` has made the same layout, and returned this block for it.
+        unsafe { System.dealloc(block.cast(), Layout::from_size_align_unchecked(size, align)) }
+    }
+    Engine {
+        user: ptr::null_mut(),
+        allocate,
+        deallocate,
+    }
 };
 
-impl Router {
-    fn engine(&self) -> Option<&Engine> {
-        self.engine.get_or_init(|| None).as_ref()
-    }
+/// cbindgen:ignore
+type Box<T> = allocator_api2::boxed::Box<T, Heap>;
 
-    fn count(&self, memory: *mut u8, layout: Layout) -> *mut u8 {
-        if !memory.is_null() {
-            // Addresses carry counts and flags in their low bits, so going on would corrupt them.
-            if !memory.addr().is_multiple_of(layout.align()) {
-                misaligned();
-            }
-            self.bytes.fetch_add(layout.size().cast_signed(), Relaxed);
-        }
-        memory
-    }
+/// Makes a pool or a snapshot in the library's memory, which from now on is the system's unless the host has
+/// chosen. [`unbox`] frees it.
+pub(crate) fn boxed<T>(
+    make: impl FnOnce() -> Result<T, bandolier_status>,
+) -> Result<*mut T, bandolier_status> {
+    Heap::take_from(&SYSTEM);
+    let boxed = Box::try_new_in(make()?, Heap).map_err(|_| BANDOLIER_OUT_OF_MEMORY)?;
+    Ok(Box::into_raw(boxed))
 }
 
-// SAFETY: every call goes to the same allocator, and the contract asks of the engine's what Rust does.
-unsafe impl GlobalAlloc for Router {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: passed on to the caller.
-        let memory = unsafe {
-            match self.engine() {
-                Some(it) => (it.allocate)(it.user, layout.size(), layout.align()).cast(),
-                None => System.alloc(layout),
-            }
-        };
-        self.count(memory, layout)
-    }
-
-    /// The system can give large blocks that are zero without touching them.
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: passed on to the caller, and what is zeroed has just been allocated.
-        unsafe {
-            if self.engine().is_none() {
-                return self.count(System.alloc_zeroed(layout), layout);
-            }
-            let memory = self.alloc(layout);
-            if !memory.is_null() {
-                memory.write_bytes(0, layout.size());
-            }
-            memory
-        }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        self.bytes.fetch_sub(layout.size().cast_signed(), Relaxed);
-        // SAFETY: passed on to the caller.
-        unsafe {
-            match self.engine() {
-                Some(it) => (it.deallocate)(it.user, memory.cast(), layout.size(), layout.align()),
-                None => System.dealloc(memory, layout),
-            }
-        }
-    }
+/// # Safety
+///
+/// `value` must be from [`boxed`], and not be used again.
+pub(crate) unsafe fn unbox<T>(value: *mut T) {
+    // SAFETY: the caller's promise.
+    drop(unsafe { Box::from_raw_in(value, Heap) });
 }
 
 #[cold]
@@ -117,7 +150,7 @@ fn misaligned() -> ! {
     std::process::abort()
 }
 
-/// Has all of the library's memory come from `*allocator`, which is copied, from now on. It must work
+/// Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
 /// until the process ends. Call this before the first pool or snapshot is created: afterwards, and a
 /// second time, it gives `BANDOLIER_TOO_LATE`.
 #[unsafe(no_mangle)]
@@ -132,8 +165,9 @@ pub unsafe extern "C" fn bandolier_set_allocator(
             allocate: allocator.allocate.ok_or(BANDOLIER_NULL_POINTER)?,
             deallocate: allocator.deallocate.ok_or(BANDOLIER_NULL_POINTER)?,
         };
-        ensure(cfg!(feature = "global-allocator"), BANDOLIER_UNSUPPORTED)?;
-        (ROUTER.engine.set(Some(engine))).map_err(|_| BANDOLIER_TOO_LATE)
+        HOST.set(engine).map_err(|_| BANDOLIER_TOO_LATE)?;
+        let is_taken = HOST.get().is_some_and(|host| Heap::take_from(host));
+        ensure(is_taken, BANDOLIER_TOO_LATE)
     })
 }
 
@@ -141,5 +175,5 @@ pub unsafe extern "C" fn bandolier_set_allocator(
 /// thread, which are never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn bandolier_total_allocated_bytes() -> usize {
-    ROUTER.bytes.load(Relaxed).max(0).cast_unsigned()
+    BYTES.load(Relaxed).max(0).cast_unsigned()
 }

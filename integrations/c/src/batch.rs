@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use bandolier::{Handle, host};
+use bandolier::untyped::Handle;
 
 use crate::boundary::{Out, Result, array, guard, required};
 use crate::id::bandolier_handle;
@@ -55,8 +55,8 @@ pub unsafe extern "C" fn bandolier_spawn_batch(
             class.check_plain()?;
             until_failure(count, &spawned, |index| {
                 let lease = pool.acquire().map_err(status_of)?;
-                let value = values.byte_add(index * class.storage.stride());
-                (class.acquire(host::index_of(&lease))).copy_from(value, class.object_size());
+                let value = values.byte_add(index * class.stride());
+                (class.acquire(lease.object())).copy_from(value, class.object_size());
                 let handle = lease::publish(lease, lifespan(lifespans_ns, index))?;
                 handles.at(index).set(handle);
                 Ok(())
@@ -133,7 +133,10 @@ pub unsafe extern "C" fn bandolier_release_batch(
     unsafe {
         with_pool(pool, |pool| {
             let handles = array(handles, count)?.iter().copied();
-            Out::optional(released).set(pool.release_batch(handles.filter_map(Handle::from_bits)));
+            let ended = handles
+                .filter_map(Handle::from_bits)
+                .filter(|&it| pool.release(it));
+            Out::optional(released).set(ended.count());
             Ok(())
         })
     }
@@ -150,12 +153,12 @@ pub unsafe extern "C" fn bandolier_view_get_batch(
 ) -> bandolier_status {
     // SAFETY: the contract, by which each array has `count` elements.
     guard(|| unsafe {
-        let (viewer, view) = view::open(view)?;
+        let (_, view) = view::open(view)?;
         check_array(handles, count)?;
         check_array(objects, count)?;
         let mut live = 0;
         for index in 0..count {
-            let object = viewer.get(view, handles.add(index).read());
+            let object = view::get(view, handles.add(index).read());
             live += usize::from(object.is_ok());
             objects.add(index).write(object.unwrap_or(ptr::null_mut()));
         }

@@ -40,14 +40,6 @@ pub(crate) fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
     NonNull::new(pointer.cast_mut()).ok_or(BANDOLIER_NULL_POINTER)
 }
 
-/// `Box::into_raw(Box::new(value))`, but it fails rather than aborts.
-pub(crate) fn try_box<T>(value: T) -> Result<*mut T> {
-    let mut one = Vec::new();
-    (one.try_reserve_exact(1)).map_err(|_| BANDOLIER_OUT_OF_MEMORY)?;
-    one.push(value);
-    Ok(Box::into_raw(one.into_boxed_slice()).cast())
-}
-
 /// An array from C. It may be null if it is empty.
 ///
 /// # Safety

@@ -4,9 +4,8 @@ use std::ffi::c_void;
 use std::ops::ControlFlow;
 use std::ptr;
 
-use bandolier::{Due, TimerId, host};
+use bandolier::untyped::Due;
 
-use crate::block::Block;
 use crate::boundary::{Out, duration, ensure, nanos, required};
 use crate::id::bandolier_handle;
 use crate::pool::{bandolier_pool, check_not_nested, with_pool, with_whole};
@@ -52,12 +51,12 @@ pub struct bandolier_fired {
 
 impl bandolier_due {
     #[inline]
-    fn new(due: Due<'_, Block, u64>) -> Self {
+    fn new(due: &Due) -> Self {
         Self {
-            handle: due.handle().to_bits(),
-            timer: due.timer().map_or(0, TimerId::to_bits),
-            event: due.event().copied().unwrap_or(0),
-            at_ns: nanos(due.at()),
+            handle: due.handle.to_bits(),
+            timer: due.invoke.map_or(0, |(id, _)| id.to_bits()),
+            event: due.invoke.map_or(0, |(_, event)| event),
+            at_ns: nanos(due.at),
         }
     }
 }
@@ -78,14 +77,15 @@ pub unsafe extern "C" fn bandolier_advance(
     unsafe {
         with_whole(pool, |pool, whole| {
             check_not_nested(pool)?;
-            if handler.is_none() && !whole.class.needs_each_timer() {
-                host::advance(pool, duration(dt_ns));
-                return Ok(());
+            if handler.is_none() && !whole.class.sees_ends() {
+                return ensure(!pool.advance(duration(dt_ns)), BANDOLIER_NO_HANDLER);
             }
             let mut has_lost_one = false;
-            pool.advance_with(duration(dt_ns), |block, due| match handler {
-                Some(handler) => handler(user, block.address(), &bandolier_due::new(due)),
-                None => has_lost_one |= due.timer().is_some(),
+            pool.advance_with(duration(dt_ns), |due| match handler {
+                Some(handler) => {
+                    handler(user, due.object.as_ptr().cast(), &bandolier_due::new(&due))
+                }
+                None => has_lost_one |= due.invoke.is_some(),
             });
             ensure(!has_lost_one, BANDOLIER_NO_HANDLER)
         })
@@ -114,14 +114,14 @@ pub unsafe extern "C" fn bandolier_advance_into(
             let (fired, count, mut len) = (required(fired)?, Out::required(count)?, 0);
             ensure(capacity > 0, BANDOLIER_NO_ROOM)?;
             check_not_nested(pool)?;
-            host::advance_in_parts(pool, duration(dt_ns), |block, due| {
-                let due = bandolier_due::new(due);
+            pool.advance_in_parts(duration(dt_ns), |due| {
+                let (object, due) = (due.object.as_ptr().cast(), bandolier_due::new(&due));
                 fired.add(len).write(bandolier_fired {
                     handle: due.handle,
                     timer: due.timer,
                     event: due.event,
                     at_ns: due.at_ns,
-                    object: block.address(),
+                    object,
                     reserved: ptr::null_mut(),
                 });
                 len += 1;
@@ -146,6 +146,29 @@ pub unsafe extern "C" fn bandolier_now(
     unsafe {
         with_pool(pool, |pool| {
             Out::required(now_ns).map(|out| out.set(nanos(pool.now())))
+        })
+    }
+}
+
+/// Gives the step from the pool's clock to the start of the next frame, at `rate` frames a second, which is
+/// from 1 to 1000000000. A second is exactly `rate` such steps. It keeps no state, so it is right after a
+/// restore too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bandolier_until_frame(
+    pool: *const bandolier_pool,
+    rate: u32,
+    dt_ns: *mut u64,
+) -> bandolier_status {
+    // SAFETY: the contract.
+    unsafe {
+        with_pool(pool, |pool| {
+            let dt_ns = Out::required(dt_ns)?;
+            ensure(
+                (1..=1_000_000_000).contains(&rate),
+                BANDOLIER_BAD_FRAME_RATE,
+            )?;
+            dt_ns.set(nanos(pool.until_frame(rate)));
+            Ok(())
         })
     }
 }

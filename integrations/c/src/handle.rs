@@ -1,8 +1,8 @@
 //! Handles, and ending the objects that they name.
 
-use bandolier::{Handle, State};
+use bandolier::State;
+use bandolier::untyped::Handle;
 
-use crate::block::Block;
 use crate::boundary::{Out, Result, ensure, guard};
 use crate::id::bandolier_handle;
 use crate::pool::{bandolier_pool, with_pool};
@@ -17,7 +17,7 @@ pub const BANDOLIER_STATE_LIVE: u32 = 2;
 /// A state: released, and not yet reclaimed.
 pub const BANDOLIER_STATE_PENDING_KILL: u32 = 3;
 
-pub(crate) fn parse_handle(bits: bandolier_handle) -> Result<Handle<Block>> {
+pub(crate) fn parse_handle(bits: bandolier_handle) -> Result<Handle> {
     Handle::from_bits(bits).ok_or(BANDOLIER_STALE)
 }
 

@@ -7,17 +7,17 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use bandolier::host;
+use bandolier::untyped::{self, Pool};
 
-use crate::block::{Block, Class};
 use crate::boundary::{Out, Result, duration, ensure, guard, required, room_for};
+use crate::class::Class;
 use crate::id::bandolier_handle;
-use crate::pool::{Pool, bandolier_pool, with_whole};
+use crate::pool::{bandolier_pool, with_whole};
 use crate::status::*;
 use crate::ticket::{Counter, Ticket};
 
 /// cbindgen:ignore
-pub(crate) type Lease = bandolier::Lease<'static, Block, u64>;
+pub(crate) type Lease = untyped::Lease<'static>;
 
 struct Held {
     lease: Lease,
@@ -55,10 +55,9 @@ pub(crate) unsafe fn acquire(
             Ok(acquired) => (&raw mut (*held).lease).write(acquired),
             Err(error) => return Err(status_of(error)),
         }
-        let index = host::index_of(&(*held).lease);
-        let counter = class.counter(index);
+        let counter = class.counter((*held).lease.index());
         ((*held).counter, (*held).ticket) = (counter, counter.issue());
-        (*lease).object = class.acquire(index);
+        (*lease).object = class.acquire((*held).lease.object());
     }
     Ok(())
 }
@@ -117,7 +116,9 @@ pub(crate) unsafe fn name(lease: *mut bandolier_lease) -> Result<bandolier_handl
 /// Makes an object live, with a lifespan or without.
 #[inline(always)]
 pub(crate) fn publish(lease: Lease, lifespan_ns: Option<u64>) -> Result<bandolier_handle> {
-    let handle = host::publish(lease, lifespan_ns.map(duration)).map_err(status_of)?;
+    let handle = lease
+        .publish(lifespan_ns.map(duration))
+        .map_err(status_of)?;
     Ok(handle.to_bits())
 }
 

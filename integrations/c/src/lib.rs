@@ -21,10 +21,8 @@
 
 mod allocator;
 mod batch;
-mod block;
 mod boundary;
-mod builder;
-mod chunk;
+mod class;
 mod clock;
 mod handle;
 mod id;
@@ -32,17 +30,17 @@ mod lease;
 mod options;
 mod pool;
 mod runs;
+mod scale;
 mod seats;
 mod snapshot;
 mod stats;
 mod status;
-mod storage;
 mod stored;
 mod ticket;
 mod timer;
 mod view;
 
-/// The loom models compile `chunk` and `ticket` beside a module of this name.
+/// The loom models compile `ticket` beside a module of this name.
 mod sync {
     pub(crate) use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 }
@@ -56,6 +54,7 @@ pub use lease::*;
 pub use options::*;
 pub use pool::*;
 pub use runs::*;
+pub use scale::*;
 pub use snapshot::*;
 pub use stats::*;
 pub use status::*;

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
-use bandolier::{EndReason, Growth, Handle};
+use bandolier::untyped::{Handle, Settings};
+use bandolier::{EndReason, Growth, Reclaim};
 
 use crate::boundary::{Result, ensure, read_sized};
 use crate::id::bandolier_handle;
@@ -63,7 +64,7 @@ pub struct bandolier_end {
 }
 
 impl bandolier_end {
-    pub(crate) fn new<T>(handle: Option<Handle<T>>, reason: EndReason) -> Self {
+    pub(crate) fn new(handle: Option<Handle>, reason: EndReason) -> Self {
         let reason = match reason {
             EndReason::Returned => BANDOLIER_REASON_RETURNED,
             EndReason::Expired => BANDOLIER_REASON_EXPIRED,
@@ -86,6 +87,9 @@ pub const BANDOLIER_FIXED_SALT: u32 = 2;
 /// not on their threads. Such a pool can be restored. It is not lock-free: calls that overlap may wait
 /// for each other.
 pub const BANDOLIER_DETERMINISTIC: u32 = 4;
+/// A flag: at `max_live`, an acquire releases the live object that was published first, and fails only if
+/// all are leased. It takes a short lock. A `max` should leave room for the objects that are not yet reclaimed.
+pub const BANDOLIER_REPLACE_OLDEST: u32 = 8;
 
 /// The settings of a pool. Zero the struct and set the first three fields; the rest are optional.
 ///
@@ -121,19 +125,42 @@ pub struct bandolier_options {
     /// Undoes a successful `construct`, before the memory is freed. A pool without it has *plain*
     /// objects, which some calls copy as bytes.
     pub destruct: Option<unsafe extern "C" fn(user: *mut c_void, object: *mut c_void)>,
-    /// Must be NULL. It keeps the struct free of padding on 32-bit targets.
-    pub reserved: *mut c_void,
+    /// The number of objects that may be leased or live at a time, or 0 for no limit. Unlike with `max`,
+    /// one that has ended does not count, even under a view.
+    pub max_live: usize,
     /// How the pool grows.
     pub growth: bandolier_growth,
-    /// Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT` and `BANDOLIER_DETERMINISTIC`.
+    /// Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT`, `BANDOLIER_DETERMINISTIC` and
+    /// `BANDOLIER_REPLACE_OLDEST`.
     pub flags: u32,
     /// The seed of the handles, with `BANDOLIER_FIXED_SALT` or `BANDOLIER_DETERMINISTIC`.
     pub salt: u32,
 }
 
 impl bandolier_options {
-    pub(crate) fn limit(&self) -> Option<usize> {
-        (self.max != 0).then_some(self.max)
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let has = |flag| self.flags & flag != 0;
+        let mut settings =
+            (Settings::by_value().prewarm(self.prewarm)).growth(self.growth.parse()?);
+        if self.max != 0 {
+            settings = settings.max(self.max);
+        }
+        if self.max_live != 0 {
+            settings = settings.max_live(self.max_live);
+        }
+        if has(BANDOLIER_REPLACE_OLDEST) {
+            settings = settings.replace_oldest();
+        }
+        if has(BANDOLIER_MANUAL_RECLAIM) {
+            settings = settings.reclaim(Reclaim::Manual);
+        }
+        if has(BANDOLIER_FIXED_SALT) {
+            settings = settings.salt(self.salt);
+        }
+        if has(BANDOLIER_DETERMINISTIC) {
+            settings = settings.deterministic(self.salt);
+        }
+        Ok(settings)
     }
 
     /// Copies the caller's options, unless they ask for something that this version cannot do.
@@ -144,9 +171,11 @@ impl bandolier_options {
     pub(crate) unsafe fn read(options: NonNull<Self>) -> Result<Self> {
         // SAFETY: the caller's promise, and every bit pattern is valid for every field.
         let options = unsafe { read_sized(options) }?;
-        let flags = BANDOLIER_MANUAL_RECLAIM | BANDOLIER_FIXED_SALT | BANDOLIER_DETERMINISTIC;
-        let supported = options.reserved.is_null() && options.flags & !flags == 0;
-        ensure(supported, BANDOLIER_UNSUPPORTED)?;
+        let flags = BANDOLIER_MANUAL_RECLAIM
+            | BANDOLIER_FIXED_SALT
+            | BANDOLIER_DETERMINISTIC
+            | BANDOLIER_REPLACE_OLDEST;
+        ensure(options.flags & !flags == 0, BANDOLIER_UNSUPPORTED)?;
         Ok(options)
     }
 }

@@ -1,29 +1,24 @@
 //! Creating, destroying and housekeeping.
 
-use std::sync::Mutex;
 use std::{fmt, ptr};
 
-use bandolier::{Budget, Builder, host};
+use bandolier::Budget;
+use bandolier::untyped::{Objects, Pool, Settings};
 
-use crate::block::{Block, Class};
-use crate::boundary::{Out, Result, complain, duration, ensure, guard, required, try_box};
-use crate::builder::builder;
+use crate::allocator::{boxed, unbox};
+use crate::boundary::{Out, Result, complain, duration, ensure, guard, required};
+use crate::class::Class;
 use crate::options::{bandolier_growth, bandolier_options};
 use crate::seats::Seats;
 use crate::status::*;
-
-/// cbindgen:ignore
-pub(crate) type Pool = bandolier::Pool<Block, u64>;
 
 /// A pool of objects of one size.
 pub struct bandolier_pool {
     /// `None` while the pool is being dropped, when its callbacks may still call in.
     open: Option<Pool>,
-    /// The pool's blocks borrow it, so it goes last.
+    /// The pool's hooks borrow it, so it goes last.
     pub(crate) class: Class,
     pub(crate) seats: Seats,
-    /// A restore counts as a user of each chunk, and a chunk has room to count only one.
-    pub(crate) restoring: Mutex<()>,
 }
 
 impl fmt::Debug for bandolier_pool {
@@ -67,7 +62,7 @@ pub(crate) unsafe fn with_whole(
 
 /// Fails if a call that waits for any advance of `pool` could be waiting for this very thread.
 pub(crate) fn check_not_nested(pool: &Pool) -> Result {
-    if !host::can_advance(pool) {
+    if !pool.can_advance() {
         complain(
             "a pool cannot be advanced, saved, restored or asked for its next deadline from its own callbacks",
         );
@@ -84,29 +79,29 @@ pub(crate) fn check_not_nested(pool: &Pool) -> Result {
 pub(crate) unsafe fn create(
     options: *const bandolier_options,
     pool: *mut *mut bandolier_pool,
-    build: impl FnOnce(Builder<Block, u64>, &Class) -> Result<Pool>,
+    build: impl FnOnce(Settings, Objects, &Class) -> Result<Pool>,
 ) -> bandolier_status {
     // SAFETY: the caller's promise. The box is freed only once the pool that borrows its class is gone.
     guard(|| unsafe {
         let pool = Out::required(pool)?;
         pool.set(ptr::null_mut());
         let options = bandolier_options::read(required(options)?)?;
-        let whole = try_box(bandolier_pool {
-            open: None,
-            class: Class::new(options)?,
-            seats: Seats::new()?,
-            restoring: Mutex::new(()),
+        let (class, settings) = (Class::new(options)?, options.settings()?);
+        let whole = boxed(|| {
+            let (open, seats) = (None, Seats::new()?);
+            Ok(bandolier_pool { open, class, seats })
         })?;
         let class = &(*whole).class;
-        let built = builder(&options, class).and_then(|builder| build(builder, class));
-        (*whole).open = Some(built.inspect_err(|_| drop(Box::from_raw(whole)))?);
+        let objects = class.objects().map_err(status_of);
+        let built = objects.and_then(|objects| build(settings, objects, class));
+        (*whole).open = Some(built.inspect_err(|_| unbox(whole))?);
         pool.set(whole);
         Ok(())
     })
 }
 
 /// Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-/// has been destructed. It makes a few small allocations that abort if they fail.
+/// has been destructed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_pool_create(
     options: *const bandolier_options,
@@ -114,8 +109,8 @@ pub unsafe extern "C" fn bandolier_pool_create(
 ) -> bandolier_status {
     // SAFETY: the contract.
     unsafe {
-        create(options, pool, |builder, _| {
-            builder.build().map_err(status_of)
+        create(options, pool, |settings, objects, _| {
+            Pool::build(settings, objects).map_err(status_of)
         })
     }
 }
@@ -143,7 +138,7 @@ pub unsafe extern "C" fn bandolier_pool_destroy(pool: *mut bandolier_pool) -> ba
         let open = unsafe { (*pool).open.take() };
         drop(open);
         // SAFETY: `create` boxed it, and its last callback has returned.
-        drop(unsafe { Box::from_raw(pool) });
+        unsafe { unbox(pool) };
         Ok(())
     })
 }
@@ -238,7 +233,7 @@ pub unsafe extern "C" fn bandolier_release_all(
     unsafe { counting(pool, released, Pool::release_all) }
 }
 
-/// Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
+/// Destructs the idle objects beyond `keep`, and frees each stretch of about 32 KiB that has none left.
 /// `destructed` is optional.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_trim(

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use bandolier::host;
+use bandolier::untyped::{GENERATION_SHIFT, NOT_LIVE, PAGE};
 
 use crate::boundary::{Out, ensure, guard, required};
 use crate::status::*;
@@ -14,14 +14,10 @@ pub const BANDOLIER_RUN_ENDED: u32 = 8;
 pub const BANDOLIER_RUN_SHIFT: u32 = 4;
 
 const _: () = assert!(
-    BANDOLIER_RUN_ENDED == host::NOT_LIVE && BANDOLIER_RUN_SHIFT == host::GENERATION_SHIFT,
+    BANDOLIER_RUN_ENDED == NOT_LIVE && BANDOLIER_RUN_SHIFT == GENERATION_SHIFT,
     "programs have these compiled in"
 );
-const _: () = assert!(host::PAGE_LEN <= 1024, "the header says where runs end");
-
-/// The most slots in a run of the core. With a wrong value, runs would only be shorter.
-/// cbindgen:ignore
-const CORE_BLOCK: u32 = 64;
+const _: () = assert!(PAGE <= 1024, "the header says where runs end");
 
 /// Objects that lie side by side, and were live when they were handed out. Both pointers are valid
 /// until the view is closed. See also `bandolier_run_handle` and `bandolier_run_is_live`.
@@ -57,27 +53,13 @@ pub unsafe extern "C" fn bandolier_iter_runs(
         count.set(0);
         let (runs, walk) = (required(runs)?, walk_of(iter)?);
         ensure(capacity > 0, BANDOLIER_NO_ROOM)?;
-        let (storage, mut len) = (walk.storage, 0);
-        let room = |first| (storage.chunk_of(first).end - first) as usize;
-        // The core's runs end with each block. They are joined where both objects and words go on.
-        let may_go_on = |end: u32| {
-            end.is_multiple_of(CORE_BLOCK)
-                && !(end as usize).is_multiple_of(host::PAGE_LEN)
-                && storage.chunk_of(end).start != end
-        };
+        let mut len = 0;
         while len < capacity
-            && let Some(mut run) = host::next_run(&mut walk.objects, room)
+            && let Some(run) = walk.next_run()
         {
-            while may_go_on(run.first + run.len)
-                && let mut ahead = walk.objects.clone()
-                && let Some(next) = host::next_run(&mut ahead, room)
-                && next.first == run.first + run.len
-            {
-                (run.len, walk.objects) = (run.len + next.len, ahead);
-            }
             runs.add(len).write(bandolier_run {
-                objects: storage.place(run.first),
-                stride: storage.stride(),
+                objects: run.objects.as_ptr().cast(),
+                stride: run.stride,
                 states: run.words,
                 first_index: run.first,
                 count: run.len,

@@ -5,9 +5,8 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 
-use bandolier::host::Table;
+use bandolier::untyped::{self, Table};
 
-use crate::block::Block;
 use crate::boundary::{Result, ensure};
 use crate::status::*;
 use crate::sync::AtomicUsize;
@@ -15,7 +14,7 @@ use crate::sync::Ordering::Relaxed;
 use crate::ticket::{Counter, Ticket};
 
 /// cbindgen:ignore
-pub(crate) type View = bandolier::View<'static, Block, u64>;
+pub(crate) type View = untyped::View<'static>;
 
 /// The seats that a pool starts with, and that a search tries in a row.
 /// cbindgen:ignore

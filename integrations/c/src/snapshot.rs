@@ -1,72 +1,35 @@
 //! Saving a pool of plain objects, and taking a pool back to that.
-//!
-//! The core's snapshot has the slots and the timers. The objects' bytes are kept beside it, in the same order.
 
 use std::ptr;
-use std::slice::ChunksExact;
 
-use bandolier::{Error, Snapshot, host};
+use bandolier::untyped::{Pool, Snapshot};
 
-use crate::block::{Block, Class};
-use crate::boundary::{Out, Result, array, ensure, guard, required, try_box};
+use crate::allocator::{boxed, unbox};
+use crate::boundary::{Out, Result, ensure, guard, required};
+use crate::class::Class;
 use crate::options::bandolier_options;
 use crate::pool::{bandolier_pool, check_not_nested, create, with_whole};
 use crate::status::*;
 
 /// A pool's objects, handles, clock and timers, as they were at one time.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct bandolier_snapshot {
-    pub(crate) pool: Snapshot<(), u64>,
-    /// It is 0 while nothing has been saved.
-    pub(crate) object_size: usize,
-    /// `object_size` bytes for each object that `pool` counts.
-    pub(crate) bytes: Vec<u8>,
+    pub(crate) saved: Snapshot,
 }
 
 impl bandolier_snapshot {
-    pub(crate) fn check_not_empty(&self) -> Result {
-        ensure(self.object_size != 0, BANDOLIER_EMPTY_SNAPSHOT)
+    pub(crate) fn whole(&self) -> Result<&Snapshot> {
+        ensure(self.saved.object_size() != 0, BANDOLIER_EMPTY_SNAPSHOT)?;
+        Ok(&self.saved)
     }
 
-    /// Its objects, for a pool of `class`.
-    fn objects_for(&self, class: &Class) -> Result<Objects<'_>> {
+    /// The snapshot, if its objects can be copied over those of `class`.
+    fn fitting(&self, class: &Class) -> Result<&Snapshot> {
         class.check_plain()?;
-        self.check_not_empty()?;
-        let fits = self.object_size == class.object_size();
+        let fits = self.whole()?.object_size() == class.object_size();
         ensure(fits, BANDOLIER_WRONG_SNAPSHOT)?;
-        Ok(Objects(self.bytes.chunks_exact(self.object_size)))
+        Ok(&self.saved)
     }
-}
-
-/// The saved objects that are still to be loaded. Each has the size of the pool's.
-struct Objects<'a>(ChunksExact<'a, u8>);
-
-impl Objects<'_> {
-    #[inline]
-    fn load(&mut self, block: Option<&mut Block>) {
-        if let (Some(bytes), Some(block)) = (self.0.next(), block) {
-            // SAFETY: the object has that size, and `&mut` gives sole access.
-            unsafe {
-                ptr::copy_nonoverlapping(bytes.as_ptr(), block.address().cast(), bytes.len())
-            };
-        }
-    }
-}
-
-/// Keeps the memory of every slot that a snapshot fills, so that restoring it cannot run out half-way.
-fn with_room<R>(
-    class: &Class,
-    snapshot: &Snapshot<(), u64>,
-    restore: impl FnOnce() -> R,
-) -> Result<R> {
-    let chunks = class.storage.chunks_below(host::saved_slots(snapshot));
-    let slots = chunks.filter_map(|mut slots| slots.rfind(|&it| !host::is_vacant(snapshot, it)));
-    let mut entered = 0;
-    let result = (slots.clone()).try_for_each(|index| class.make_room(index).map(|_| entered += 1));
-    let result = result.map(|()| restore()).map_err(status_of);
-    // SAFETY: each matches one of the calls above, whose place was not used.
-    (slots.take(entered)).for_each(|index| unsafe { class.storage.leave(index) });
-    result
 }
 
 /// Creates an empty snapshot. On failure `*snapshot` is NULL.
@@ -78,11 +41,7 @@ pub unsafe extern "C" fn bandolier_snapshot_create(
         // SAFETY: the contract.
         let snapshot = unsafe { Out::required(snapshot) }?;
         snapshot.set(ptr::null_mut());
-        snapshot.set(try_box(bandolier_snapshot {
-            pool: host::blank_snapshot(),
-            object_size: 0,
-            bytes: Vec::new(),
-        })?);
+        snapshot.set(boxed(|| Ok(bandolier_snapshot::default()))?);
         Ok(())
     })
 }
@@ -94,7 +53,7 @@ pub unsafe extern "C" fn bandolier_snapshot_destroy(
 ) -> bandolier_status {
     guard(|| {
         // SAFETY: by the contract `bandolier_snapshot_create` boxed it, and nobody else is using it.
-        drop(unsafe { Box::from_raw(required(snapshot)?.as_ptr()) });
+        unsafe { unbox(required(snapshot)?.as_ptr()) };
         Ok(())
     })
 }
@@ -110,25 +69,13 @@ pub unsafe extern "C" fn bandolier_save(
     snapshot: *mut bandolier_snapshot,
 ) -> bandolier_status {
     // SAFETY: the contract, by which nobody else is using the snapshot or writing the objects that are saved.
-    // `Block::new` has initialised their bytes.
+    // `Class::create` has initialised their bytes.
     unsafe {
         with_whole(pool, |pool, bandolier_pool { class, .. }| {
             let snapshot = required(snapshot)?.as_mut();
             class.check_plain()?;
             check_not_nested(pool)?;
-            let (size, bytes) = (class.object_size(), &mut snapshot.bytes);
-            snapshot.object_size = 0;
-            bytes.clear();
-            let save = |run: &[Block]| {
-                (bytes.try_reserve(run.len() * size)).map_err(|_| Error::OutOfMemory)?;
-                for object in run.iter().flat_map(|it| array(it.address().cast(), size)) {
-                    bytes.extend_from_slice(object);
-                }
-                Ok(())
-            };
-            host::snapshot_into(pool, &mut snapshot.pool, save).map_err(status_of)?;
-            snapshot.object_size = size;
-            Ok(())
+            (pool.save(&mut snapshot.saved, class.object_size())).map_err(status_of)
         })
     }
 }
@@ -146,17 +93,14 @@ pub unsafe extern "C" fn bandolier_restore(
     pool: *mut bandolier_pool,
     snapshot: *const bandolier_snapshot,
 ) -> bandolier_status {
-    // SAFETY: the contract, by which no view opens during this call. None is open, and C has no holds.
+    // SAFETY: the contract, by which no view opens during this call. None is open, and the objects fit.
     unsafe {
         with_whole(pool, |pool, whole| {
-            let (snapshot, class) = (required(snapshot)?.as_ref(), &whole.class);
-            let mut objects = snapshot.objects_for(class)?;
+            let snapshot = required(snapshot)?.as_ref().fitting(&whole.class)?;
             check_not_nested(pool)?;
-            class.expect_invokes();
-            let _alone = whole.restoring.lock();
             ensure(whole.seats.are_empty(), BANDOLIER_BUSY)?;
-            let restore = || host::restore(pool, &snapshot.pool, |block| objects.load(block));
-            with_room(class, &snapshot.pool, restore)?.map_err(status_of)
+            whole.class.make_room(snapshot.slots())?;
+            pool.restore(snapshot).map_err(status_of)
         })
     }
 }
@@ -169,14 +113,12 @@ pub unsafe extern "C" fn bandolier_pool_create_from(
     snapshot: *const bandolier_snapshot,
     pool: *mut *mut bandolier_pool,
 ) -> bandolier_status {
-    // SAFETY: the contract.
+    // SAFETY: the contract, and the objects fit.
     unsafe {
-        create(options, pool, |builder, class| {
-            let snapshot = required(snapshot)?.as_ref();
-            let mut objects = snapshot.objects_for(class)?;
-            class.expect_invokes();
-            host::build_from(builder, &snapshot.pool, |block| objects.load(block))
-                .map_err(status_of)
+        create(options, pool, |settings, objects, class| {
+            let snapshot = required(snapshot)?.as_ref().fitting(class)?;
+            class.make_room(snapshot.slots())?;
+            Pool::build_from(settings, objects, snapshot).map_err(status_of)
         })
     }
 }

@@ -11,7 +11,7 @@ pub type bandolier_status = i32;
 pub const BANDOLIER_OK: bandolier_status = 0;
 /// The iterator has no more objects.
 pub const BANDOLIER_END: bandolier_status = 1;
-/// Every object is in use, and the pool may not grow.
+/// Every object is in use and the pool may not grow, or it is at its `max_live`.
 pub const BANDOLIER_EXHAUSTED: bandolier_status = 2;
 /// The handle does not name a live object.
 pub const BANDOLIER_STALE: bandolier_status = 3;
@@ -67,6 +67,14 @@ pub const BANDOLIER_TOO_LATE: bandolier_status = 27;
 pub const BANDOLIER_NO_HANDLER: bandolier_status = 28;
 /// A time is not a number. Only the C++ wrapper, which takes floating-point times, gives this.
 pub const BANDOLIER_BAD_TIME: bandolier_status = 29;
+/// A time scale is negative, infinite or not a number.
+pub const BANDOLIER_BAD_TIME_SCALE: bandolier_status = 30;
+/// A frame rate is 0, or over 1000000000.
+pub const BANDOLIER_BAD_FRAME_RATE: bandolier_status = 31;
+/// `BANDOLIER_REPLACE_OLDEST` is set without a `max_live`.
+pub const BANDOLIER_NO_MAX_LIVE: bandolier_status = 32;
+/// The snapshot has more live objects than the pool's `max_live`.
+pub const BANDOLIER_SNAPSHOT_OVER_MAX_LIVE: bandolier_status = 33;
 
 /// Describes any status in English. The string is static, and never NULL.
 #[unsafe(no_mangle)]
@@ -74,7 +82,7 @@ pub extern "C" fn bandolier_status_message(status: bandolier_status) -> *const c
     let message: &CStr = match status {
         BANDOLIER_OK => c"success",
         BANDOLIER_END => c"the iterator has no more objects",
-        BANDOLIER_EXHAUSTED => c"every object is in use, and the pool may not grow",
+        BANDOLIER_EXHAUSTED => c"the pool may not grow, or is at its max_live",
         BANDOLIER_STALE => c"the handle does not name a live object",
         BANDOLIER_NO_TIMER => c"there is no such timer or lifespan",
         BANDOLIER_CLOSED => c"the pool is being destroyed",
@@ -101,6 +109,12 @@ pub extern "C" fn bandolier_status_message(status: bandolier_status) -> *const c
         BANDOLIER_TOO_LATE => c"the allocator can be set only once, before the library allocates",
         BANDOLIER_NO_HANDLER => c"an invoke came due, and the advance had no handler for it",
         BANDOLIER_BAD_TIME => c"a time is not a number",
+        BANDOLIER_BAD_TIME_SCALE => c"a time scale must be a finite number that is not negative",
+        BANDOLIER_BAD_FRAME_RATE => c"a frame rate must be from 1 to 1,000,000,000",
+        BANDOLIER_NO_MAX_LIVE => c"replacing the oldest object needs a limit on the live ones",
+        BANDOLIER_SNAPSHOT_OVER_MAX_LIVE => {
+            c"the snapshot has more live objects than the pool's max_live"
+        }
         _ => c"unknown status",
     };
     message.as_ptr()
@@ -123,6 +137,10 @@ pub(crate) fn status_of(error: Error) -> bandolier_status {
         Error::SaltMismatch => BANDOLIER_WRONG_SNAPSHOT,
         Error::SnapshotOverMax => BANDOLIER_SNAPSHOT_OVER_MAX,
         Error::SnapshotIncomplete => BANDOLIER_EMPTY_SNAPSHOT,
+        Error::SnapshotOverMaxLive => BANDOLIER_SNAPSHOT_OVER_MAX_LIVE,
+        Error::InvalidTimeScale => BANDOLIER_BAD_TIME_SCALE,
+        Error::ReplaceOldestWithoutMaxLive => BANDOLIER_NO_MAX_LIVE,
+        Error::Panicked => BANDOLIER_PANIC,
         _ => BANDOLIER_UNSUPPORTED,
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! Version 1 is [`MAGIC`]; then three MessagePack values: the version, the size of an object, and the core's
 //! stored form with structs as arrays and nil for each object; and then the objects' bytes, in that order.
+//! The core's form has a version of its own.
 
 use std::ffi::{c_char, c_void};
 use std::io::{self, Write};
 use std::ptr;
 
-use bandolier::{Snapshot, host};
+use bandolier::Error;
+use bandolier::untyped::Snapshot;
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::{Out, array, ensure, guard, required};
@@ -59,22 +61,18 @@ impl Write for Buffer {
     }
 }
 
-fn encode(snapshot: &bandolier_snapshot, out: &mut Buffer) -> Result<(), rmp_serde::encode::Error> {
+fn encode(snapshot: &Snapshot, out: &mut Buffer) -> Result<(), rmp_serde::encode::Error> {
     out.push(MAGIC);
     let values = &mut rmp_serde::Serializer::new(&mut *out);
     VERSION.serialize(&mut *values)?;
-    snapshot.object_size.serialize(&mut *values)?;
-    snapshot.pool.serialize(values)?;
-    out.push(&snapshot.bytes);
+    snapshot.object_size().serialize(&mut *values)?;
+    snapshot.serialize(values)?;
+    out.push(snapshot.bytes());
     Ok(())
 }
 
-/// The size of an object, the core's snapshot and the objects' bytes.
-/// cbindgen:ignore
-type Parts<'a> = (usize, Snapshot<(), u64>, &'a [u8]);
-
-/// Checks everything.
-fn decode(bytes: &[u8]) -> Result<Parts<'_>, Box<dyn std::error::Error>> {
+/// Checks everything. It gives `None` if there is no memory for the snapshot.
+fn decode(bytes: &[u8]) -> Result<Option<Snapshot>, Box<dyn std::error::Error>> {
     let rest = (bytes.strip_prefix(MAGIC)).ok_or("it does not start as a snapshot does")?;
     let mut values = rmp_serde::Deserializer::new(rest);
     // The form is shallow, and skipping a deep value that it does not know would recurse.
@@ -86,15 +84,16 @@ fn decode(bytes: &[u8]) -> Result<Parts<'_>, Box<dyn std::error::Error>> {
         );
     }
     let size = usize::deserialize(&mut values)?;
-    let pool = Snapshot::deserialize(&mut values)?;
-    let (count, objects) = (host::saved_objects(&pool), values.into_inner());
-    if size == 0 || size.checked_mul(count) != Some(objects.len()) {
-        let found = objects.len();
-        return Err(
-            format!("it has {found} bytes for {count} objects of {size} bytes each").into(),
-        );
+    let rest = bandolier::Snapshot::deserialize(&mut values)?;
+    let objects = values.into_inner();
+    match Snapshot::from_parts(rest, size, objects) {
+        Err(Error::OutOfMemory) => Ok(None),
+        Err(_) => {
+            let found = objects.len();
+            Err(format!("it has {found} bytes for its objects, which does not fit their number and their size of {size}").into())
+        }
+        Ok(snapshot) => Ok(Some(snapshot)),
     }
-    Ok((size, pool, objects))
 }
 
 /// Writes a snapshot as bytes, which every later version of the library reads on any platform. The
@@ -113,7 +112,7 @@ pub unsafe extern "C" fn bandolier_snapshot_write(
     guard(|| unsafe {
         let (snapshot, size) = (required(snapshot)?.as_ref(), Out::required(size)?);
         ensure(capacity == 0 || !bytes.is_null(), BANDOLIER_NULL_POINTER)?;
-        snapshot.check_not_empty()?;
+        let snapshot = snapshot.whole()?;
         let mut buffer = Buffer::new(bytes.cast(), capacity);
         encode(snapshot, &mut buffer).map_err(|_| BANDOLIER_EMPTY_SNAPSHOT)?;
         size.set(buffer.len);
@@ -137,7 +136,7 @@ pub unsafe extern "C" fn bandolier_snapshot_read(
     // SAFETY: the contract, by which nobody else is using the snapshot.
     guard(|| unsafe {
         let snapshot = required(snapshot)?.as_mut();
-        let (object_size, pool, objects) = decode(array(bytes.cast(), size)?).map_err(|cause| {
+        let read = decode(array(bytes.cast(), size)?).map_err(|cause| {
             let (cause, mut why) = (cause.to_string(), Buffer::new(why.cast(), why_capacity));
             why.push(
                 &cause.as_bytes()[..cause.floor_char_boundary(why_capacity.saturating_sub(1))],
@@ -145,14 +144,7 @@ pub unsafe extern "C" fn bandolier_snapshot_read(
             why.push(b"\0");
             BANDOLIER_BAD_SNAPSHOT
         })?;
-        let mut bytes = Vec::new();
-        (bytes.try_reserve_exact(objects.len())).map_err(|_| BANDOLIER_OUT_OF_MEMORY)?;
-        bytes.extend_from_slice(objects);
-        *snapshot = bandolier_snapshot {
-            pool,
-            object_size,
-            bytes,
-        };
+        snapshot.saved = read.ok_or(BANDOLIER_OUT_OF_MEMORY)?;
         Ok(())
     })
 }

@@ -1,12 +1,12 @@
 //! Lifespans and invokes.
 
-use bandolier::{Error, Handle, TimerId};
+use bandolier::untyped::{Handle, Pool};
+use bandolier::{Error, TimerId};
 
-use crate::block::Block;
 use crate::boundary::{Out, Result, duration, ensure, nanos};
 use crate::handle::parse_handle;
 use crate::id::bandolier_handle;
-use crate::pool::{Pool, bandolier_pool, with_pool, with_whole};
+use crate::pool::{bandolier_pool, with_pool};
 use crate::status::*;
 
 /// Names one invoke, and never a later one. 0 is null; other values are opaque.
@@ -28,7 +28,7 @@ fn parse_timer(bits: bandolier_timer) -> Result<TimerId> {
 unsafe fn with_live(
     pool: *const bandolier_pool,
     handle: bandolier_handle,
-    body: impl FnOnce(&Pool, Handle<Block>) -> Result,
+    body: impl FnOnce(&Pool, Handle) -> Result,
 ) -> bandolier_status {
     // SAFETY: the caller's promise.
     unsafe {
@@ -56,12 +56,11 @@ unsafe fn invoking(
     pool: *mut bandolier_pool,
     handle: bandolier_handle,
     timer: *mut bandolier_timer,
-    body: impl FnOnce(&Pool, Handle<Block>) -> std::result::Result<TimerId, Error>,
+    body: impl FnOnce(&Pool, Handle) -> std::result::Result<TimerId, Error>,
 ) -> bandolier_status {
     // SAFETY: the caller's promise.
     unsafe {
-        with_whole(pool, |pool, whole| {
-            whole.class.expect_invokes();
+        with_pool(pool, |pool| {
             let set = body(pool, parse_handle(handle)?).map_err(status_of)?;
             Out::optional(timer).set(set.to_bits());
             Ok(())

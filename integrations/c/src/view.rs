@@ -1,38 +1,30 @@
 //! Views and iterators.
 //!
-//! Invariant: if `open` is true, a view's `opaque` holds a [`Viewer`], and an iterator's a [`Walk`]. While its pass is
+//! Invariant: if `open` is true, a view's `opaque` holds a [`Pass`], and an iterator's a [`Walker`]. While its pass is
 //! good its view is open, and so `bandolier_pool_destroy` refuses to end their `'static`.
 //!
-//! There is no mutable view: a shared [`Block`] gives the object's address, and C does the rest.
+//! There is no mutable view: a view gives the object's address, and C does the rest.
 
 use std::ffi::c_void;
 use std::mem::needs_drop;
 use std::ptr;
 
-use crate::block::Block;
+use bandolier::untyped::Walk;
+
 use crate::boundary::{Out, Result, ensure, guard, required, room_for};
 use crate::handle::parse_handle;
 use crate::id::bandolier_handle;
 use crate::pool::{bandolier_pool, with_whole};
 use crate::seats::{Pass, View};
 use crate::status::*;
-use crate::storage::Storage;
-
-/// What is inside an open `bandolier_view`.
-#[derive(Clone, Copy)]
-pub(crate) struct Viewer {
-    pass: Pass,
-    storage: &'static Storage,
-}
 
 /// What is inside an open `bandolier_iter`.
-pub(crate) struct Walk {
+struct Walker {
     pass: Pass,
-    pub(crate) storage: &'static Storage,
-    pub(crate) objects: bandolier::iter::Iter<'static, Block>,
+    walk: Walk<'static>,
 }
 
-const _: () = assert!(!needs_drop::<Walk>(), "C does not close its iterators");
+const _: () = assert!(!needs_drop::<Walker>(), "C does not close its iterators");
 
 /// Keeps every object found through it from being reused, even if it is released meanwhile. Open
 /// one for a job or a frame: while it is open, nothing released since can be reclaimed.
@@ -64,24 +56,21 @@ pub struct bandolier_iter {
 ///
 /// `view` keeps the contract, and the result is used only while it stays open.
 #[inline(always)]
-pub(crate) unsafe fn open(view: *const bandolier_view) -> Result<(Viewer, &'static View)> {
+pub(crate) unsafe fn open(view: *const bandolier_view) -> Result<(Pass, &'static View)> {
     required(view)?;
     // SAFETY: the caller's promise, and the invariant.
     unsafe {
         ensure((*view).open, BANDOLIER_NOT_OPEN)?;
-        let viewer = room_for::<Viewer, _>(&raw const (*view).opaque).read();
-        Ok((viewer, viewer.pass.view()?))
+        let pass = room_for::<Pass, _>(&raw const (*view).opaque).read();
+        Ok((pass, pass.view()?))
     }
 }
 
-impl Viewer {
-    /// The object that a handle names, if `view`, which is this one's, finds it live.
-    #[inline(always)]
-    pub(crate) fn get(self, view: &View, handle: bandolier_handle) -> Result<*mut c_void> {
-        let handle = parse_handle(handle)?;
-        view.get(handle).ok_or(BANDOLIER_STALE)?;
-        Ok(self.storage.place(handle.index() as u32))
-    }
+/// The object that a handle names, if it is live.
+#[inline(always)]
+pub(crate) fn get(view: &View, handle: bandolier_handle) -> Result<*mut c_void> {
+    let object = view.get(parse_handle(handle)?).ok_or(BANDOLIER_STALE)?;
+    Ok(object.as_ptr().cast())
 }
 
 /// Finds what is inside a `bandolier_iter` whose view is open.
@@ -90,13 +79,13 @@ impl Viewer {
 ///
 /// `iter` keeps the contract, and the result is used only in this call.
 #[inline(always)]
-pub(crate) unsafe fn walk_of<'a>(iter: *mut bandolier_iter) -> Result<&'a mut Walk> {
+pub(crate) unsafe fn walk_of<'a>(iter: *mut bandolier_iter) -> Result<&'a mut Walk<'static>> {
     required(iter)?;
     // SAFETY: the caller's promise, by which one thread uses an iterator at a time, and the invariant.
     unsafe {
         ensure((*iter).open, BANDOLIER_NOT_OPEN)?;
-        let walk = &mut *room_for::<Walk, _>(&raw const (*iter).opaque);
-        walk.pass.view()?;
+        let Walker { pass, walk } = &mut *room_for::<Walker, _>(&raw const (*iter).opaque);
+        pass.view()?;
         Ok(walk)
     }
 }
@@ -114,10 +103,8 @@ pub unsafe extern "C" fn bandolier_pin(
     unsafe {
         (*view).open = false;
         with_whole(pool, |pool, whole| {
-            room_for::<Viewer, _>(&raw const (*view).opaque).write(Viewer {
-                pass: whole.seats.seat(pool.pin(), view.addr())?,
-                storage: &whole.class.storage,
-            });
+            let pass = whole.seats.seat(pool.pin(), view.addr())?;
+            room_for::<Pass, _>(&raw const (*view).opaque).write(pass);
             (*view).open = true;
             Ok(())
         })
@@ -129,9 +116,9 @@ pub unsafe extern "C" fn bandolier_pin(
 pub unsafe extern "C" fn bandolier_unpin(view: *mut bandolier_view) -> bandolier_status {
     // SAFETY: the contract, by which nobody else is using the view. `open` has checked the pass.
     guard(|| unsafe {
-        let (viewer, _) = open(view)?;
+        let (pass, _) = open(view)?;
         (*view).open = false;
-        viewer.pass.close();
+        pass.close();
         Ok(())
     })
 }
@@ -148,8 +135,8 @@ pub unsafe extern "C" fn bandolier_view_get(
         let object = unsafe { Out::required(object) }?;
         object.set(ptr::null_mut());
         // SAFETY: the contract.
-        let (viewer, view) = unsafe { open(view) }?;
-        object.set(viewer.get(view, handle)?);
+        let (_, view) = unsafe { open(view) }?;
+        object.set(get(view, handle)?);
         Ok(())
     })
 }
@@ -175,20 +162,16 @@ pub unsafe extern "C" fn bandolier_view_split(
 ) -> bandolier_status {
     guard(|| {
         // SAFETY: the contract.
-        let (Viewer { pass, storage }, view) = unsafe { open(view) }?;
+        let (pass, view) = unsafe { open(view) }?;
         if count == 0 {
             return Ok(());
         }
         required(iters)?;
-        for (index, objects) in (0..count).zip(view.split(count)) {
+        for (index, walk) in view.split(count).enumerate() {
             // SAFETY: by the contract, `iters` has room for `count` iterators.
             unsafe {
                 let iter = iters.add(index);
-                room_for::<Walk, _>(&raw const (*iter).opaque).write(Walk {
-                    pass,
-                    storage,
-                    objects,
-                });
+                room_for::<Walker, _>(&raw const (*iter).opaque).write(Walker { pass, walk });
                 (*iter).open = true;
             }
         }
@@ -206,9 +189,9 @@ pub unsafe extern "C" fn bandolier_iter_next(
     // SAFETY: the contract.
     guard(|| unsafe {
         let walk = walk_of(iter)?;
-        let (found, _) = walk.objects.next().ok_or(BANDOLIER_END)?;
+        let (found, address) = walk.next().ok_or(BANDOLIER_END)?;
         Out::optional(handle).set(found.to_bits());
-        Out::optional(object).set(walk.storage.place(found.index() as u32));
+        Out::optional(object).set(address.as_ptr().cast());
         Ok(())
     })
 }

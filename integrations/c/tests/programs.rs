@@ -16,7 +16,7 @@ const SIGABRT: i32 = 6;
 enum Link {
     Static,
     Shared,
-    AtRunTime,
+    Elsewhere,
 }
 
 /// Cargo puts the libraries beside this test's executable.
@@ -84,7 +84,7 @@ fn compiler(source: &str, link: Link, flags: &[&str]) -> (Command, PathBuf) {
         .args(match link {
             Link::Static => Some(library(".a")),
             Link::Shared => Some(library(DLL_SUFFIX)),
-            Link::AtRunTime => None,
+            Link::Elsewhere => None,
         })
         .args(["-ldl", "-lm", "-o"])
         .arg(&program);
@@ -141,7 +141,9 @@ programs! {
     c_allocator: "allocator.c",
     c_batches: "batches.c",
     c_buffered_advance: "buffered.c",
+    c_limits: "limits.c",
     c_runs: "runs.c",
+    c_scales: "scales.c",
     c_snapshots: "snapshots.c",
     cpp_bulk_calls_and_snapshots: "bulk.cpp",
     cpp_after_the_macros_of_a_host: "macros.cpp",
@@ -192,8 +194,30 @@ fn c_two_copies_of_the_library_share_a_pool_but_no_shard() {
         copy
     });
     succeed(
-        Command::new(compile("tests/programs/two_copies.c", Link::AtRunTime, &[])).args(copies),
+        Command::new(compile("tests/programs/two_copies.c", Link::Elsewhere, &[])).args(copies),
     );
+}
+
+/// Cargo's own archive must come after the other, and the sealed one may come anywhere.
+#[test]
+#[cfg(target_os = "linux")]
+fn c_links_beside_another_rust_library() {
+    let (ours, theirs) = (library(".a"), scratch("libneighbour.a"));
+    succeed(
+        Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
+            .current_dir(sources())
+            .args(["--edition=2024", "--crate-type=staticlib", "-Dwarnings"])
+            .args(["tests/programs/neighbour.rs", "-o"])
+            .arg(&theirs),
+    );
+    let sealed = scratch("sealed/libbandolier_c.a");
+    succeed(Command::new(sources().join("seal")).args([&ours, &sealed]));
+    for archives in [[&sealed, &theirs], [&theirs, &sealed], [&theirs, &ours]] {
+        let (mut cc, program) = compiler("tests/programs/two_libraries.c", Link::Elsewhere, &[]);
+        succeed(cc.args(archives).args(["-ldl", "-lm"]));
+        succeed(&mut Command::new(&program));
+        succeed(Command::new(&program).arg("with the host's allocator"));
+    }
 }
 
 #[test]

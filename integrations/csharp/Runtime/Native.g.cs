@@ -87,6 +87,11 @@ namespace Bandolier
         /// </summary>
         internal const uint BANDOLIER_DETERMINISTIC = 4;
         /// <summary>
+        ///  A flag: at `max_live`, an acquire releases the live object that was published first, and fails only if
+        ///  all are leased. It takes a short lock. A `max` should leave room for the objects that are not yet reclaimed.
+        /// </summary>
+        internal const uint BANDOLIER_REPLACE_OLDEST = 8;
+        /// <summary>
         ///  The bit of a run's state word that is set once the object has ended.
         /// </summary>
         internal const uint BANDOLIER_RUN_ENDED = 8;
@@ -103,7 +108,7 @@ namespace Bandolier
         /// </summary>
         internal const int BANDOLIER_END = 1;
         /// <summary>
-        ///  Every object is in use, and the pool may not grow.
+        ///  Every object is in use and the pool may not grow, or it is at its `max_live`.
         /// </summary>
         internal const int BANDOLIER_EXHAUSTED = 2;
         /// <summary>
@@ -211,12 +216,28 @@ namespace Bandolier
         ///  A time is not a number. Only the C++ wrapper, which takes floating-point times, gives this.
         /// </summary>
         internal const int BANDOLIER_BAD_TIME = 29;
+        /// <summary>
+        ///  A time scale is negative, infinite or not a number.
+        /// </summary>
+        internal const int BANDOLIER_BAD_TIME_SCALE = 30;
+        /// <summary>
+        ///  A frame rate is 0, or over 1000000000.
+        /// </summary>
+        internal const int BANDOLIER_BAD_FRAME_RATE = 31;
+        /// <summary>
+        ///  `BANDOLIER_REPLACE_OLDEST` is set without a `max_live`.
+        /// </summary>
+        internal const int BANDOLIER_NO_MAX_LIVE = 32;
+        /// <summary>
+        ///  The snapshot has more live objects than the pool's `max_live`.
+        /// </summary>
+        internal const int BANDOLIER_SNAPSHOT_OVER_MAX_LIVE = 33;
 
 
 
 
         /// <summary>
-        ///  Has all of the library's memory come from `*allocator`, which is copied, from now on. It must work
+        ///  Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
         ///  until the process ends. Call this before the first pool or snapshot is created: afterwards, and a
         ///  second time, it gives `BANDOLIER_TOO_LATE`.
         /// </summary>
@@ -295,6 +316,14 @@ namespace Bandolier
         internal static extern int bandolier_now(bandolier_pool* pool, ulong* now_ns);
 
         /// <summary>
+        ///  Gives the step from the pool's clock to the start of the next frame, at `rate` frames a second, which is
+        ///  from 1 to 1000000000. A second is exactly `rate` such steps. It keeps no state, so it is right after a
+        ///  restore too.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "bandolier_until_frame", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern int bandolier_until_frame(bandolier_pool* pool, uint rate, ulong* dt_ns);
+
+        /// <summary>
         ///  Gives the time on the pool's clock at which its next timer fires, or `BANDOLIER_NO_TIMER` if none
         ///  ever would. It waits as an advance does.
         /// </summary>
@@ -362,7 +391,7 @@ namespace Bandolier
 
         /// <summary>
         ///  Creates a pool, and copies `options`. On failure `*pool` is NULL, and whatever was constructed
-        ///  has been destructed. It makes a few small allocations that abort if they fail.
+        ///  has been destructed.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_pool_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_pool_create(bandolier_options* options, bandolier_pool** pool);
@@ -417,7 +446,7 @@ namespace Bandolier
         internal static extern int bandolier_release_all(bandolier_pool* pool, nuint* released);
 
         /// <summary>
-        ///  Destructs the idle objects beyond `keep`, and frees each stretch of up to 128 KiB that has none left.
+        ///  Destructs the idle objects beyond `keep`, and frees each stretch of about 32 KiB that has none left.
         ///  `destructed` is optional.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_trim", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -431,6 +460,28 @@ namespace Bandolier
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_iter_runs", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern int bandolier_iter_runs(bandolier_iter* iter, bandolier_run* runs, nuint capacity, nuint* count);
+
+        /// <summary>
+        ///  Makes a live object's own time run `scale` times as fast as the pool's. 0 freezes it. Its lifespan and its
+        ///  invokes count in that time, those that are set later too, and so do `bandolier_lifespan_left` and
+        ///  `bandolier_time_left`. A timer's `at_ns` stays on the pool's clock. Other calls on this object may wait
+        ///  for this one.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "bandolier_set_time_scale", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern int bandolier_set_time_scale(bandolier_pool* pool, ulong handle, float scale);
+
+        /// <summary>
+        ///  Like `bandolier_set_time_scale`, until `duration_ns` has passed on the pool's clock. The scale is 1 from
+        ///  then on. A later call of either replaces both the scale and the duration.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "bandolier_set_time_scale_for", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern int bandolier_set_time_scale_for(bandolier_pool* pool, ulong handle, float scale, ulong duration_ns);
+
+        /// <summary>
+        ///  Reads a live object's time scale, which is 1 for a new one. It costs about as much as a lookup.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "bandolier_time_scale", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern int bandolier_time_scale(bandolier_pool* pool, ulong handle, float* scale);
 
         /// <summary>
         ///  Creates an empty snapshot. On failure `*snapshot` is NULL.
@@ -827,15 +878,17 @@ namespace Bandolier
         /// </summary>
         public void* destruct;
         /// <summary>
-        ///  Must be NULL. It keeps the struct free of padding on 32-bit targets.
+        ///  The number of objects that may be leased or live at a time, or 0 for no limit. Unlike with `max`,
+        ///  one that has ended does not count, even under a view.
         /// </summary>
-        public void* reserved;
+        public nuint max_live;
         /// <summary>
         ///  How the pool grows.
         /// </summary>
         public bandolier_growth growth;
         /// <summary>
-        ///  Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT` and `BANDOLIER_DETERMINISTIC`.
+        ///  Any of `BANDOLIER_MANUAL_RECLAIM`, `BANDOLIER_FIXED_SALT`, `BANDOLIER_DETERMINISTIC` and
+        ///  `BANDOLIER_REPLACE_OLDEST`.
         /// </summary>
         public uint flags;
         /// <summary>

@@ -20,7 +20,6 @@ mod litmus;
 
 #[path = "../../../integrations/c/src"]
 mod c {
-    mod chunk;
     mod ticket;
 
     #[path = "../../../loom_tests/tests/parts/c.rs"]

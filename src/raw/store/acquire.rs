@@ -364,7 +364,7 @@ impl Store {
         if !self.slots.idle.is_empty() && self.take_idle(self.idle_in_hand(), batch)
             || reclaims && self.reclaim_some(Stage::Ripe, usize::MAX, local, batch)
         {
-            self.prefetch(local, batch);
+            self.prefetch(batch);
             return true;
         }
         if in_ring == 0 {
@@ -415,13 +415,7 @@ impl Store {
     /// Prefetches what spawning into these slots will write. Those from a set are likely to be
     /// scattered, and cache misses.
     #[inline(never)]
-    fn prefetch(&self, local: &Local<'_>, batch: &Batch) {
-        if let Some(prefetch) = &self.hooks.prefetch {
-            // SAFETY: a search's batch holds idle objects that it owns.
-            let guard = scopeguard::guard((), |()| unsafe { self.share_idle(local, batch) });
-            prefetch(&batch[1..]);
-            ScopeGuard::into_inner(guard);
-        }
+    fn prefetch(&self, batch: &Batch) {
         let (slots, shape) = (self.slots.lookups(), self.slots.shape);
         for &index in &batch[1..] {
             // SAFETY: we took the slot before `lookups`, and that is the store's shape.

@@ -46,7 +46,7 @@ use super::slot::{Shape, Slot};
 use super::slots::Slots;
 use super::util::counted::Home;
 use super::util::counter::at_least_zero;
-use super::util::memory::try_box;
+use super::util::heap::{Box, try_box};
 use super::util::try_arc::TryArc;
 use super::waiters::Waiters;
 use super::word::{Phase, Word};
@@ -61,8 +61,6 @@ use crate::sync::fence_after_rmw;
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
     pub(crate) shape: Shape,
-    /// Drops an object in place, if its type needs that.
-    pub(crate) drop: Option<unsafe fn(NonNull<u8>)>,
     pub(crate) max: Option<usize>,
     pub(crate) max_live: Option<usize>,
     pub(crate) replaces_oldest: bool,
@@ -129,9 +127,9 @@ impl Store {
             shards: Shards::new(home, paths),
             slots: Slots::new(options.shape, options.first_generation),
             options,
+            reclaim_runs_code: !returns || by_value && hooks.drop.is_some(),
             hooks,
             by_value,
-            reclaim_runs_code: !returns || by_value && options.drop.is_some(),
             order: (options.deterministic.then(|| try_box(Order::default()))).transpose()?,
             waiters: (options.waitable.then(|| try_box(Waiters::default()))).transpose()?,
             limit: limit.map(|it| try_box(it.into())).transpose()?,

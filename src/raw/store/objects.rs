@@ -241,9 +241,9 @@ impl Store {
         let _lock = next.is_none().then(|| self.lock());
         slot.set(next.unwrap_or(Word::WORN_OUT));
         scopeguard::defer!(self.count_out(next.map(|_| slot.index), loss));
-        if let Some(drop) = self.options.drop.filter(|_| self.has_value(word)) {
+        if let Some(drop) = self.hooks.drop.as_ref().filter(|_| self.has_value(word)) {
             // SAFETY: the object is ours, and the word already says that it is gone.
-            unsafe { drop(self.object(slot)) };
+            unsafe { drop.call(self.object(slot), ()) };
         }
     }
 

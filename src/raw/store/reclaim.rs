@@ -357,7 +357,7 @@ impl Store {
             }
             if self.by_value {
                 slot.set_phase(Phase::Spent);
-                self.options.drop.inspect(|drop| drop(object));
+                (self.hooks.drop.as_ref()).inspect(|drop| drop.call(object, ()));
             }
             None
         });

@@ -16,7 +16,6 @@ use crate::raw::counts::Count;
 use crate::raw::image::{Image, Loader, Purpose, Saver};
 use crate::raw::shard::Local;
 use crate::raw::slot::{Column, Slot};
-use crate::raw::util::memory::try_push;
 use crate::raw::util::set::{BLOCK, bits, blocks, within};
 use crate::raw::util::unwind::FirstPanic;
 use crate::raw::word::{Phase, Word};
@@ -141,7 +140,7 @@ impl Store {
         let mut vacant = 0;
         for first in blocks(&(0..end)).filter_map(|first| self.slots.get(first)) {
             let words = &first.block_words()[..BLOCK.min(end - first.index) as usize];
-            image.words.extend(words.iter().map(load));
+            image.words.try_extend(words.iter().map(load))?;
             let saved = image.words[first.index as usize..].iter().copied();
             let not_live = !mask_of(saved, Word::is_live) & within(&(0..end), first.index);
             for index in bits(not_live).map(|offset| first.index + offset) {
@@ -152,7 +151,7 @@ impl Store {
                     (Some(Phase::Idle | Phase::Reserved), _) => image.forget(index),
                     (_, Purpose::Duplicate) if lock.is_none() => {
                         *word = word.with_phase(Phase::Spent);
-                        try_push(&mut image.pending, index)?;
+                        image.pending.try_push(index)?;
                     }
                     _ => image.forget(index),
                 }
@@ -173,7 +172,7 @@ impl Store {
                         Purpose::Snapshot => word,
                         Purpose::Duplicate => word.with_phase(Phase::Spent),
                     };
-                    try_push(&mut image.pending, slot.index)?;
+                    image.pending.try_push(slot.index)?;
                 }
             }
         }
@@ -450,10 +449,10 @@ impl Store {
                 is_whole = true;
             });
             let len = (positions.start - mem::replace(&mut loading.next, positions.start)) as u32;
-            if let Some(drop) = self.options.drop.filter(|_| !is_whole) {
+            if let Some(drop) = self.hooks.drop.as_ref().filter(|_| !is_whole) {
                 loading
                     .panic
-                    .catch(|| drop(self.object(first.plus(len - 1))));
+                    .catch(|| drop.call(self.object(first.plus(len - 1)), ()));
             }
             (len, is_whole)
         }
@@ -476,8 +475,8 @@ impl Store {
         loading.next += usize::from(Image::has_object(word));
         // SAFETY: the place is ours, and holds nothing once the old object is dropped.
         loading.panic.catch(|| unsafe {
-            if let Some(drop) = self.options.drop.filter(|_| self.has_value(old)) {
-                drop(self.object(slot));
+            if let Some(drop) = self.hooks.drop.as_ref().filter(|_| self.has_value(old)) {
+                drop.call(self.object(slot), ());
             }
             let create = || match self.by_value {
                 true => Err(Error::ByValue),

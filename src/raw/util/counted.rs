@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 
 use crossbeam_utils::CachePadded;
 
-use super::memory::allocate;
+use super::heap::{allocate, drop_boxed};
 use crate::error::Error;
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::{AcqRel, Relaxed};
@@ -45,7 +45,7 @@ impl<X, Pad> Counted<X, Pad> {
         let place = allocate(Layout::new::<Inner<X, Pad>>())?;
         let guard = scopeguard::guard(place.cast::<MaybeUninit<Inner<X, Pad>>>(), |place| {
             // SAFETY: the allocation is ours, has this layout, and holds nothing.
-            drop(unsafe { Box::from_raw(place.as_ptr()) });
+            unsafe { drop_boxed(place.as_ptr()) };
         });
         let inner = place.cast::<Inner<X, Pad>>();
         // The value is some KiB, and each move of it takes stack, of which a fiber or a loom thread
@@ -112,7 +112,7 @@ impl<X, Pad> Counted<X, Pad> {
     /// This must be the only user, and must not be used again.
     pub(crate) unsafe fn destroy(&self) {
         // SAFETY: it was allocated as a box would be, and nobody else can reach it.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+        unsafe { drop_boxed(self.0.as_ptr()) };
     }
 }
 

@@ -4,12 +4,13 @@
 //! kept in an array that is replaced by a larger copy when it is full. A full array never changes
 //! again, so copying it races with nothing, and old arrays are kept for whoever still reads them.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::iter;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
-use super::memory::{allocate, fill};
+use super::heap::{self, allocate};
+use super::memory::fill;
 use crate::error::Error;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicPtr, AtomicUsize, shrunk};
@@ -65,7 +66,7 @@ impl Array {
             let Self {
                 older, capacity, ..
             } = *array;
-            alloc::dealloc(array.cast(), Self::layout(capacity).unwrap_unchecked());
+            heap::free(array.cast(), Self::layout(capacity).unwrap_unchecked());
             older
         }
     }

@@ -1,7 +1,5 @@
-//! Allocation that reports failure where the standard library would abort, prefetching, and stack
-//! frames.
+//! Filling memory and the standard vectors without aborting, prefetching, and stack frames.
 
-use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
 use crate::error::Error;
@@ -16,21 +14,6 @@ pub(crate) const fn line_align_of<X>() -> usize {
     } else {
         align_of::<X>()
     }
-}
-
-/// Allocates uninitialised memory. Panics if `layout` is empty.
-pub(crate) fn allocate(layout: Layout) -> Result<NonNull<u8>, Error> {
-    assert!(layout.size() > 0);
-    // SAFETY: the layout is not empty.
-    NonNull::new(unsafe { alloc::alloc(layout) }).ok_or(Error::OutOfMemory)
-}
-
-/// Moves `value` to the heap. `Box::from_raw` takes it back.
-pub(crate) fn boxed<X>(value: X) -> Result<NonNull<X>, Error> {
-    let place = allocate(Layout::new::<X>())?.cast::<X>();
-    // SAFETY: the allocation is fresh and has the layout of an `X`.
-    unsafe { place.write(value) };
-    Ok(place)
 }
 
 /// Initialises `len` elements from `start` on.
@@ -84,12 +67,6 @@ pub(crate) fn prefetch<X>(address: *const X) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
     let _ = address;
-}
-
-/// As `Box::new`, but it fails rather than aborts.
-pub(crate) fn try_box<X>(value: X) -> Result<Box<X>, Error> {
-    // SAFETY: `boxed` allocates as a `Box` does.
-    Ok(unsafe { Box::from_raw(boxed(value)?.as_ptr()) })
 }
 
 /// The function that drops an `X` in place, if it needs one. Its caller must own an `X` there.

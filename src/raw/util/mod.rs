@@ -3,8 +3,10 @@
 pub(crate) mod counted;
 pub(crate) mod counter;
 pub(crate) mod directory;
+pub(crate) mod heap;
 pub(crate) mod masks;
 pub(crate) mod memory;
+pub(crate) mod queues;
 pub(crate) mod set;
 pub(crate) mod summary;
 pub(crate) mod table;

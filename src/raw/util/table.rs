@@ -1,11 +1,12 @@
 //! A growable array of atomics whose elements never move.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::directory::Directory;
-use super::memory::{allocate, fill, line_align_of};
+use super::heap::{self, allocate};
+use super::memory::{fill, line_align_of};
 use crate::error::Error;
 use crate::sync::shrunk;
 
@@ -90,7 +91,7 @@ impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
         // SAFETY: a page is an initialised slice, allocated with this layout.
         unsafe {
             elements.drop_in_place();
-            alloc::dealloc(page.as_ptr(), Self::LAYOUT);
+            heap::free(page.as_ptr(), Self::LAYOUT);
         }
     }
 }

@@ -5,7 +5,8 @@ use std::{iter, mem};
 use arrayvec::ArrayVec;
 
 use crate::error::Error;
-use crate::raw::util::memory::{prefetch, try_box};
+use crate::raw::util::heap::{Box, Vec, try_box};
+use crate::raw::util::memory::prefetch;
 use crate::sync::shrunk;
 use crate::timer::entry::Entry;
 use crate::timer::probe;
@@ -54,7 +55,6 @@ struct Page {
 /// The memory of the lists. It grows a page at a time, so growing copies no entry.
 #[derive(Default)]
 pub(super) struct Lists {
-    #[cfg_attr(loom, expect(clippy::vec_box, reason = "a page is small only here"))]
     pages: Vec<Box<Page>>,
     free: u32,
 }

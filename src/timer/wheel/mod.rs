@@ -19,8 +19,6 @@ mod lists;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::{array, hint, mem};
 
 use lists::{CHUNK, Few, List, Lists};
@@ -29,7 +27,8 @@ use super::entry::Entry;
 use super::outbox::AT_ONCE;
 use super::time::NEVER;
 use crate::error::Error;
-use crate::raw::filled_vec;
+use crate::raw::util::heap::{Box, filled_array};
+use crate::raw::util::queues::MinHeap;
 use crate::raw::util::set::bits;
 use crate::sync::Cell;
 
@@ -113,7 +112,7 @@ fn span_of(level: usize, time: u64) -> (u64, u64) {
 }
 
 /// An entry in the heap, after its deadline and the number of its arrival.
-type Queued = Reverse<(u64, u64, Entry)>;
+type Queued = (u64, u64, Entry);
 
 pub(super) struct Wheel {
     lists: Lists,
@@ -127,7 +126,7 @@ pub(super) struct Wheel {
     /// No entry of a level is due before this.
     floor: u64,
     run: List,
-    heap: BinaryHeap<Queued>,
+    heap: MinHeap<Queued>,
     /// Counts what comes to the heap, and runs. Of two ties, the one that arrived first is older.
     arrivals: u64,
     run_arrival: u64,
@@ -146,16 +145,15 @@ pub(super) struct Wheel {
 impl Wheel {
     /// An empty wheel with no room, at the time `now`.
     pub(super) fn new(now: u64) -> Result<Self, Error> {
-        let buckets = filled_vec(Bucket::empty(), POSTPONED + 1)?.try_into();
         let mut wheel = Self {
             lists: Lists::default(),
-            buckets: buckets.map_err(|_| Error::OutOfMemory)?,
+            buckets: filled_array(Bucket::empty())?,
             occupied: [0; _],
             cursor: 0,
             horizons: [0; _],
             floor: 0,
             run: List::default(),
-            heap: BinaryHeap::new(),
+            heap: MinHeap::new(),
             arrivals: 0,
             run_arrival: 0,
             has_overflowed: false,
@@ -285,7 +283,7 @@ impl Wheel {
 
     fn sweep_heap(&mut self, judge: &dyn Judge) {
         let before = self.heap.len();
-        self.heap.retain(|queued| judge.is_current(queued.0.2));
+        self.heap.retain(|queued| judge.is_current(queued.2));
         self.len -= before - self.heap.len();
     }
 
@@ -375,8 +373,7 @@ impl Wheel {
     /// There must be room in the heap.
     fn queue(&mut self, entry: Entry) {
         self.arrivals += 1;
-        self.heap
-            .push(Reverse((entry.deadline, self.arrivals, entry)));
+        self.heap.push((entry.deadline, self.arrivals, entry));
     }
 
     /// Empties a bucket.
@@ -490,14 +487,14 @@ impl Wheel {
     /// The earliest entry of the run and the heap, and whether it is in the heap.
     #[inline]
     fn front(&self) -> Option<(Entry, bool)> {
-        match (self.lists.first(&self.run), self.heap.peek()) {
+        match (self.lists.first(&self.run), self.heap.first()) {
             (Some(entry), None) => Some((entry, false)),
-            (Some(entry), Some(Reverse((deadline, arrival, _))))
+            (Some(entry), Some((deadline, arrival, _)))
                 if (entry.deadline, self.run_arrival) < (*deadline, *arrival) =>
             {
                 Some((entry, false))
             }
-            (_, queued) => queued.map(|queued| (queued.0.2, true)),
+            (_, queued) => queued.map(|queued| (queued.2, true)),
         }
     }
 
@@ -515,8 +512,8 @@ impl Wheel {
     fn start_run(&mut self, limit: u64, judge: &dyn Judge) {
         let limit = self
             .heap
-            .peek()
-            .map_or(limit, |queued| limit.min(queued.0.0));
+            .first()
+            .map_or(limit, |queued| limit.min(queued.0));
         while self.run.is_empty()
             && let Some(list) = self.take_due_bucket(limit)
         {
@@ -533,7 +530,7 @@ impl Wheel {
         self.len -= 1;
         match self.heap.is_empty() || self.front().is_some_and(|(_, is_queued)| !is_queued) {
             true => self.lists.consume(&mut self.run, 1),
-            false => _ = self.heap.pop(),
+            false => self.heap.pop(),
         }
     }
 
@@ -632,20 +629,18 @@ impl Wheel {
 
     /// Shows `visit` every entry, a few at a time, so that ties come in the order of their firing.
     pub(super) fn for_each(&mut self, visit: &mut dyn FnMut(&[Entry])) {
-        // Sorted, it is still a heap.
-        let mut queued = mem::take(&mut self.heap).into_vec();
-        queued.sort_unstable_by(|a, b| b.cmp(a));
-        let is_early = |queued: &&Queued| queued.0.1 < self.run_arrival;
-        (queued.iter().filter(is_early)).for_each(|it| visit(&[it.0.2]));
+        self.heap.sort();
+        let queued = &self.heap;
+        let is_early = |queued: &&Queued| queued.1 < self.run_arrival;
+        (queued.iter().filter(is_early)).for_each(|it| visit(&[it.2]));
         self.lists.for_each(self.run, visit);
-        (queued.iter().filter(|it| !is_early(it))).for_each(|it| visit(&[it.0.2]));
+        (queued.iter().filter(|it| !is_early(it))).for_each(|it| visit(&[it.2]));
         for number in occupied(self.occupied) {
             if number == self.sweeping {
                 self.lists.for_each(self.kept, visit);
             }
             self.lists.for_each(self.buckets[number].list, visit);
         }
-        self.heap = queued.into();
     }
 
     /// A copy without the stale entries, which fires in the same order and has room for `demand`.

@@ -172,7 +172,20 @@ public:
         return detail::from_ns(left);
     }
 
+    bool set_time_scale(Handle<T> handle, float scale) {
+        return detail::succeeded(bandolier_set_time_scale(raw_, handle.bits, scale));
+    }
+    bool set_time_scale_for(Handle<T> handle, float scale, AnyDuration duration) {
+        return detail::succeeded(bandolier_set_time_scale_for(raw_, handle.bits, scale, duration.ns()));
+    }
+    std::optional<float> time_scale(Handle<T> handle) const {
+        float scale = 1;
+        if (!detail::succeeded(bandolier_time_scale(raw_, handle.bits, &scale))) return std::nullopt;
+        return scale;
+    }
+
     Duration now() const { return detail::from_ns(get<uint64_t>(bandolier_now)); }
+    Duration until_frame(uint32_t rate) const { return detail::from_ns(get<uint64_t>(bandolier_until_frame, rate)); }
     std::optional<Duration> next_deadline() const {
         uint64_t at = 0;
         if (!detail::succeeded(bandolier_next_deadline(raw_, &at))) return std::nullopt;
@@ -276,10 +289,12 @@ private:
         raw.object_align = alignof(T);
         raw.prewarm = options_.prewarm;
         raw.max = options_.max;
+        raw.max_live = options_.max_live;
         raw.growth = options_.growth.raw;
         if (options_.manual_reclaim) raw.flags |= BANDOLIER_MANUAL_RECLAIM;
         if (options_.salt) raw.flags |= BANDOLIER_FIXED_SALT;
         if (options_.deterministic) raw.flags |= BANDOLIER_DETERMINISTIC;
+        if (options_.replace_oldest) raw.flags |= BANDOLIER_REPLACE_OLDEST;
         raw.salt = options_.salt.value_or(0);
         raw.user = this;
         raw.construct = construct;

@@ -62,6 +62,10 @@ BANDOLIER_TSAN_PLAIN(release_batch,
                      (bandolier_pool *pool, const bandolier_handle *handles, size_t count, size_t *released),
                      (pool, handles, count, released))
 BANDOLIER_TSAN_PLAIN(now, (const bandolier_pool *pool, uint64_t *now_ns), (pool, now_ns))
+BANDOLIER_TSAN_PLAIN(until_frame, (const bandolier_pool *pool, uint32_t rate, uint64_t *dt_ns), (pool, rate, dt_ns))
+BANDOLIER_TSAN_PLAIN(time_scale,
+                     (const bandolier_pool *pool, bandolier_handle handle, float *scale),
+                     (pool, handle, scale))
 BANDOLIER_TSAN_PLAIN(next_deadline, (const bandolier_pool *pool, uint64_t *at_ns), (pool, at_ns))
 BANDOLIER_TSAN_PLAIN(release, (bandolier_pool *pool, bandolier_handle handle), (pool, handle))
 BANDOLIER_TSAN_PLAIN(get_state,
@@ -140,6 +144,10 @@ BANDOLIER_TSAN_TIMER(invoke_coalescing,
                      (bandolier_pool *pool, bandolier_handle handle, uint64_t first_ns, uint64_t period_ns,
                       uint64_t event, bandolier_timer *timer),
                      (pool, handle, first_ns, period_ns, event, timer))
+BANDOLIER_TSAN_TIMER(set_time_scale, (bandolier_pool *pool, bandolier_handle handle, float scale), (pool, handle, scale))
+BANDOLIER_TSAN_TIMER(set_time_scale_for,
+                     (bandolier_pool *pool, bandolier_handle handle, float scale, uint64_t duration_ns),
+                     (pool, handle, scale, duration_ns))
 BANDOLIER_TSAN_TIMER(resume_timer, (bandolier_pool *pool, bandolier_timer timer), (pool, timer))
 BANDOLIER_TSAN_TIMER(restart_timer,
                      (bandolier_pool *pool, bandolier_timer timer, uint64_t delay_ns),
@@ -307,14 +315,18 @@ static inline bandolier_status bandolier_tsan_advance_into(bandolier_pool *pool,
 #define bandolier_return bandolier_tsan_return
 #define bandolier_save bandolier_tsan_save
 #define bandolier_set_growth bandolier_tsan_set_growth
+#define bandolier_set_time_scale bandolier_tsan_set_time_scale
+#define bandolier_set_time_scale_for bandolier_tsan_set_time_scale_for
 #define bandolier_snapshot_create bandolier_tsan_snapshot_create
 #define bandolier_snapshot_destroy bandolier_tsan_snapshot_destroy
 #define bandolier_snapshot_read bandolier_tsan_snapshot_read
 #define bandolier_snapshot_write bandolier_tsan_snapshot_write
 #define bandolier_spawn_batch bandolier_tsan_spawn_batch
 #define bandolier_time_left bandolier_tsan_time_left
+#define bandolier_time_scale bandolier_tsan_time_scale
 #define bandolier_trim bandolier_tsan_trim
 #define bandolier_unpin bandolier_tsan_unpin
+#define bandolier_until_frame bandolier_tsan_until_frame
 #define bandolier_view_get bandolier_tsan_view_get
 #define bandolier_view_get_batch bandolier_tsan_view_get_batch
 #define bandolier_view_iter bandolier_tsan_view_iter

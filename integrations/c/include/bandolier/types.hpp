@@ -99,6 +99,8 @@ template <class T> struct Options {
     std::function<void(T &, const End<T> &)> on_release{};
     std::function<bool(T &)> ready{};
     bool deterministic = false; // see BANDOLIER_DETERMINISTIC; without a salt, that is 0
+    size_t max_live = 0;        // no limit
+    bool replace_oldest = false;
 };
 
 template <class T, class Event = uint64_t> class Pool;

@@ -58,7 +58,7 @@ static void frame(bandolier_pool *pool) {
 static void the_counts_agree_and_steady_frames_allocate_nothing(void) {
     bandolier_options options = numbers(0);
     options.flags = BANDOLIER_DETERMINISTIC;
-    options.object_align = 8192;
+    options.object_size = 8192;
     bandolier_pool *pool = create(options);
     OK(bandolier_register_thread(pool));
     for (int i = 0; i < 20; i++) frame(pool);
@@ -81,6 +81,43 @@ static void the_counts_agree_and_steady_frames_allocate_nothing(void) {
     OK(bandolier_snapshot_destroy(snapshot));
     OK(bandolier_pool_destroy(pool));
     CHECK(heap.bytes < 1024);
+}
+
+static void objects_can_be_aligned_further_than_the_allocator_goes(void) {
+    const size_t before = heap.bytes;
+    bandolier_options options = numbers(0);
+    options.object_align = 8192;
+    bandolier_pool *pool = create(options);
+    for (int i = 0; i < 20; i++) {
+        bandolier_lease lease;
+        OK(bandolier_acquire(pool, &lease));
+        CHECK((uintptr_t)lease.object % 8192 == 0);
+        OK(bandolier_publish(&lease, NULL));
+    }
+    CHECK(bandolier_total_allocated_bytes() == heap.bytes);
+    OK(bandolier_pool_destroy(pool));
+    CHECK(heap.bytes == before);
+}
+
+static void undo(void *user, void *object) { (void)user, (void)object; }
+
+static void a_refusal_in_creating_a_pool_is_a_status(void) {
+    const size_t before = heap.bytes;
+    bandolier_options options = numbers(0);
+    options.flags = BANDOLIER_DETERMINISTIC;
+    options.prewarm = options.max_live = 10;
+    options.destruct = undo;
+    bandolier_pool *pool = NULL;
+    long allowed = 0;
+    for (; !pool; allowed++) {
+        CHECK(heap.bytes == before);
+        heap.left = allowed;
+        const bandolier_status status = bandolier_pool_create(&options, &pool);
+        CHECK(status == (pool ? BANDOLIER_OK : BANDOLIER_OUT_OF_MEMORY));
+    }
+    CHECK(allowed > 10);
+    heap.left = -1;
+    OK(bandolier_pool_destroy(pool));
 }
 
 static bool refused;
@@ -134,5 +171,7 @@ static void a_refusal_is_a_status_and_loses_nothing(void) {
 int main(void) {
     it_is_set_once();
     the_counts_agree_and_steady_frames_allocate_nothing();
+    objects_can_be_aligned_further_than_the_allocator_goes();
+    a_refusal_in_creating_a_pool_is_a_status();
     a_refusal_is_a_status_and_loses_nothing();
 }

@@ -29,7 +29,7 @@ static void bad_options(void) {
     REFUSED(BANDOLIER_BAD_GROWTH, o.growth.kind = BANDOLIER_GROWTH_OFF);
     REFUSED(BANDOLIER_UNSUPPORTED, o.growth.kind = 99);
     REFUSED(BANDOLIER_UNSUPPORTED, o.flags = 1u << 31);
-    REFUSED(BANDOLIER_UNSUPPORTED, o.reserved = &o);
+    REFUSED(BANDOLIER_NO_MAX_LIVE, o.flags = BANDOLIER_REPLACE_OLDEST);
     REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size = 0);
     REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size--);
     REFUSED(BANDOLIER_BAD_STRUCT_SIZE, o.struct_size += 8);
@@ -60,6 +60,10 @@ static void all_miss(bandolier_pool *pool, uint64_t bits, bandolier_status no_ob
                      bandolier_status no_timer) {
     uint64_t time;
     bool flag;
+    float scale;
+    GIVES(no_object, bandolier_set_time_scale(pool, bits, 2));
+    GIVES(no_object, bandolier_set_time_scale_for(pool, bits, 2, MS));
+    GIVES(no_object, bandolier_time_scale(pool, bits, &scale));
     GIVES(no_object, bandolier_release(pool, bits));
     GIVES(no_object, bandolier_release_after(pool, bits, MS));
     GIVES(no_object, bandolier_cancel_release(pool, bits));
@@ -252,8 +256,8 @@ static void copies_of_a_closed_view(void) {
 static void each_status_has_its_own_message(void) {
     const char *unknown = bandolier_status_message(-1);
     CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_PANIC + 1)) == 0);
-    CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_BAD_TIME + 1)) == 0);
-    for (bandolier_status a = BANDOLIER_OK; a <= BANDOLIER_BAD_TIME; a++) {
+    CHECK(strcmp(unknown, bandolier_status_message(BANDOLIER_SNAPSHOT_OVER_MAX_LIVE + 1)) == 0);
+    for (bandolier_status a = BANDOLIER_OK; a <= BANDOLIER_SNAPSHOT_OVER_MAX_LIVE; a++) {
         if (a == BANDOLIER_PANIC + 1) continue;
         for (bandolier_status b = -1; b < a; b++) {
             CHECK(strcmp(bandolier_status_message(a), bandolier_status_message(b)) != 0);

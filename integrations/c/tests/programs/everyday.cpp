@@ -95,7 +95,23 @@ static void an_invoke_with_no_handler_throws_after_the_advance() {
     CHECK(status_of([&] { pool.advance(3s); }) == BANDOLIER_NO_HANDLER && pool.now() == 3s && !pool.is_live(it));
 }
 
+static void limits_and_time_scales() {
+    Pool<int> enemies({.max_live = 1}), voices({.max_live = 2, .replace_oldest = true});
+    CHECK(enemies.spawn(1) && !enemies.spawn(2));
+    CHECK(status_of([] { Pool<int>({.replace_oldest = true}); }) == BANDOLIER_NO_MAX_LIVE);
+    const auto shot = voices.spawn(1), step = voices.spawn_for(1s, 2), shout = voices.spawn_for(1s, 3);
+    CHECK(!voices.set_time_scale(shot, 2) && !voices.set_time_scale_for(shot, 2, 1s) && !voices.time_scale(shot));
+
+    CHECK(voices.set_time_scale(step, 0.5f) && voices.set_time_scale_for(shout, 0, 0.25s));
+    CHECK(voices.time_scale(step) == 0.5f && voices.time_scale(shout) == 0.f);
+    for (int frame = 0; frame < 144; frame++) voices.advance(voices.until_frame(144));
+    CHECK(voices.now() == 1s && voices.lifespan_left(step) == 500ms && voices.lifespan_left(shout) == 250ms);
+    CHECK(status_of([&] { voices.set_time_scale(step, -1); }) == BANDOLIER_BAD_TIME_SCALE);
+    CHECK(status_of([&] { voices.until_frame(0); }) == BANDOLIER_BAD_FRAME_RATE);
+}
+
 int main() {
+    limits_and_time_scales();
     options_are_designated_and_values_are_spawned();
     every_call_takes_every_duration();
     a_lifespan_of_whole_frames_takes_that_many<float>();

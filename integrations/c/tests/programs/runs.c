@@ -164,11 +164,11 @@ static void parts_and_runs_visit_what_was_live_at_the_split_and_still_is(void) {
 }
 
 int main(void) {
-    any_size_with_any_gaps(1, 1, COUNT, 13);
-    any_size_with_any_gaps(3, 1, COUNT, 13);
-    any_size_with_any_gaps(24, 16, COUNT, 13);
-    any_size_with_any_gaps(1000, 8, 1000, 14);
-    any_size_with_any_gaps(8, 8192, 200, 17);
+    any_size_with_any_gaps(1, 1, COUNT, 9);
+    any_size_with_any_gaps(3, 1, COUNT, 9);
+    any_size_with_any_gaps(24, 16, COUNT, 9);
+    any_size_with_any_gaps(1000, 8, 1000, 32);
+    any_size_with_any_gaps(8, 8192, 200, 50);
     any_size_with_any_gaps(200000, 64, 70, 70);
     a_run_shows_what_has_ended_since();
     a_walk_does_not_meet_what_is_spawned_ahead_of_it();

@@ -221,6 +221,51 @@ static void a_snapshot_of_a_paused_advance_replays(void) {
     OK(bandolier_snapshot_destroy(snapshot));
 }
 
+static void objects_with_padding_between_them_are_saved_without_it(void) {
+    bandolier_options options = deterministic(0);
+    options.object_align = 64;
+    bandolier_pool *pool = create(options), *packed;
+    bandolier_handle handles[100];
+    for (uint64_t i = 0; i < 100; i++) handles[i] = spawn(pool, i + 1);
+    bandolier_snapshot *snapshot = saved(pool);
+    OK(bandolier_release_all(pool, NULL));
+    for (int i = 0; i < 100; i++) spawn(pool, 0);
+    OK(bandolier_restore(pool, snapshot));
+    options.object_align = 8;
+    OK(bandolier_pool_create_from(&options, snapshot, &packed));
+    for (uint64_t i = 0; i < 100; i++) CHECK(value_of(pool, handles[i]) == i + 1 && value_of(packed, handles[i]) == i + 1);
+    OK(bandolier_pool_destroy(pool));
+    OK(bandolier_pool_destroy(packed));
+    OK(bandolier_snapshot_destroy(snapshot));
+}
+
+// The snapshot has 2,000 idle slots that have been used, which would take 32 MB.
+static void loading_keeps_to_max(void) {
+    bandolier_options options = deterministic(0);
+    options.object_size = 16384;
+    bandolier_pool *pool = create(options), *small[2];
+    for (int i = 0; i < 2000; i++) spawn(pool, 1);
+    OK(bandolier_release_all(pool, NULL));
+    OK(bandolier_collect(pool, NULL));
+    const bandolier_handle kept = spawn(pool, 5);
+    bandolier_snapshot *snapshot = saved(pool);
+    static char stored[40000];
+    size_t size;
+    OK(bandolier_snapshot_write(snapshot, stored, sizeof stored, &size));
+    OK(bandolier_snapshot_read(snapshot, stored, size, NULL, 0));
+
+    options.max = 4;
+    OK(bandolier_pool_create_from(&options, snapshot, &small[0]));
+    OK(bandolier_restore(small[1] = create(options), snapshot));
+    for (int i = 0; i < 2; i++) {
+        OK(bandolier_allocated_bytes(small[i], &size));
+        CHECK(size < 200000 && stats_of(small[i]).capacity == 4 && value_of(small[i], kept) == 5);
+        OK(bandolier_pool_destroy(small[i]));
+    }
+    OK(bandolier_pool_destroy(pool));
+    OK(bandolier_snapshot_destroy(snapshot));
+}
+
 static void write_sample(const char *path) {
     bandolier_pool *pool = create(deterministic(0));
     bandolier_timer timer;
@@ -246,9 +291,9 @@ static void refused_for(bandolier_snapshot *snapshot, const char *bytes, size_t 
 }
 
 // Its objects are little-endian.
-static void the_sample_of_version_1_loads_and_damage_is_named(void) {
+static void a_sample_loads_and_damage_is_named(const char *path, bool is_current) {
     char bytes[512] = {0}, written[512];
-    FILE *file = fopen("tests/stored/snapshot-1.bin", "rb");
+    FILE *file = fopen(path, "rb");
     CHECK(file != NULL);
     const size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
@@ -262,13 +307,13 @@ static void the_sample_of_version_1_loads_and_damage_is_named(void) {
     OK(bandolier_snapshot_read(snapshot, bytes, size, NULL, 0));
     for (size_t cut = 0; cut < size; cut++) refused_for(snapshot, bytes, cut, "");
     refused_for(snapshot, "{\"version\": 1}", 14, "does not start");
-    refused_for(snapshot, bytes, size + 1, "bytes for 2 objects");
+    refused_for(snapshot, bytes, size + 1, "17 bytes for its objects");
     bytes[9]++;
     refused_for(snapshot, bytes, size, "version 2");
     bytes[9]--;
 
     OK(bandolier_snapshot_write(snapshot, written, sizeof written, &count));
-    CHECK(count == size && memcmp(bytes, written, size) == 0);
+    CHECK(is_current == (count == size && memcmp(bytes, written, size) == 0));
     OK(bandolier_pool_create_from(&options, snapshot, &pool));
     OK(bandolier_pin(pool, &view));
     OK(bandolier_advance_into(pool, 20 * MS, fired, 4, &count));
@@ -305,5 +350,8 @@ int main(int argc, char **argv) {
     a_failed_construction_loses_only_its_object();
     a_constructor_cannot_upset_the_restore_that_calls_it();
     a_snapshot_of_a_paused_advance_replays();
-    the_sample_of_version_1_loads_and_damage_is_named();
+    objects_with_padding_between_them_are_saved_without_it();
+    loading_keeps_to_max();
+    a_sample_loads_and_damage_is_named("tests/stored/snapshot-1.bin", false);
+    a_sample_loads_and_damage_is_named("tests/stored/snapshot-2.bin", true);
 }

@@ -2,6 +2,7 @@
 
 #include "check.h"
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 enum { THREADS = 4, ROUNDS = 20000, BOARD = 16 };
@@ -94,7 +95,33 @@ static void run(size_t max) {
     CHECK(in_use == 0);
 }
 
+static atomic_bool has_invoked;
+
+static void *invoke_at_once(void *handle) {
+    OK(bandolier_invoke(pool, *(bandolier_handle *)handle, 0, 0, NULL));
+    has_invoked = true;
+    return NULL;
+}
+
+static void the_first_invoke_of_a_pool_is_reported_by_the_advance_that_it_races(void) {
+    for (int round = 0; round < 100; round++) {
+        pool = create(numbers(0));
+        bandolier_handle handle = spawn(pool, 0);
+        pthread_t thread;
+        int reports = 0;
+        has_invoked = false;
+        CHECK(pthread_create(&thread, NULL, invoke_at_once, &handle) == 0);
+        for (bool is_last = false; !is_last; sched_yield()) {
+            is_last = has_invoked;
+            reports += bandolier_advance(pool, 16 * MS, NULL, NULL) == BANDOLIER_NO_HANDLER;
+        }
+        CHECK(pthread_join(thread, NULL) == 0 && reports == 1);
+        OK(bandolier_pool_destroy(pool));
+    }
+}
+
 int main(void) {
+    the_first_invoke_of_a_pool_is_reported_by_the_advance_that_it_races();
     run(0);
     run(64);
 }

@@ -1,0 +1,77 @@
+//! Sole use of one object.
+
+use std::ptr::NonNull;
+use std::time::Duration;
+use std::{fmt, mem};
+
+use super::{Handle, Pool};
+use crate::Error;
+use crate::raw::{Counted, Held, Own};
+use crate::spawner::Core;
+
+/// As [`crate::Lease`]. It is not packed, since unpacking it would read the head of the object's chunk,
+/// and that is one more cache miss for a spawn.
+pub struct Lease<'a>(Held<'a>);
+
+impl Pool {
+    /// As [`crate::Pool::acquire`].
+    #[inline(always)]
+    pub fn acquire(&self) -> Result<Lease<'_>, Error> {
+        let store = &self.core().store;
+        // SAFETY: that is its shape.
+        unsafe { store.acquire(store.slots.shape) }.map(Lease)
+    }
+}
+
+impl<'a> Lease<'a> {
+    /// The object's address.
+    #[inline]
+    pub fn object(&self) -> NonNull<u8> {
+        self.0.object
+    }
+
+    /// The index of its slot. Unlike asking for its handle, this does not make returning it slower.
+    #[inline]
+    pub fn index(&self) -> u32 {
+        self.0.slot.index
+    }
+
+    /// As [`crate::Lease::handle`].
+    #[inline]
+    pub fn handle(&mut self) -> Handle {
+        Handle::new(self.0.name())
+    }
+
+    /// Makes the object live, or else gives it back.
+    #[inline(always)]
+    pub fn publish(self, lifespan: Option<Duration>) -> Result<Handle, Error> {
+        // SAFETY: that is the pool that it came from.
+        let key = unsafe { self.core().publish(self.0, lifespan) }?;
+        mem::forget(self);
+        Ok(Handle::new(key))
+    }
+
+    #[inline]
+    fn core(&self) -> &'a Core {
+        // SAFETY: a shard has the address of its pool, which is borrowed for `'a`.
+        unsafe { Counted::<Core>::value_at(self.0.shard.home) }
+    }
+}
+
+impl Drop for Lease<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let (raw, shape) = (self.0.pack(), self.core().store.slots.shape);
+        // SAFETY: the slot is given up once, and that is the shape of its pool, which has a user.
+        unsafe {
+            let hooked = |own: Own<'_>, index| Core::put_back_hooked(own, index, raw.object);
+            raw.give_back(shape, hooked, || Core::put_back(raw));
+        }
+    }
+}
+
+impl fmt::Debug for Lease<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Lease").field(&self.object()).finish()
+    }
+}
