@@ -31,12 +31,21 @@ namespace Bandolier
         private readonly Action<T>? onGet, onRelease;
         private readonly int maxActive;
 
+        /// <summary>
+        /// The objects that are in use, the oldest first, in a pool that replaces them. Such a pool keeps its limit here and
+        /// not in the native pool, which could not say whose callback is owed.
+        /// </summary>
+        private readonly LinkedList<Member<T>>? ages;
+
         /// <summary>The objects that are in use, by their handles' indices.</summary>
         private readonly List<Member<T>?> slots = new();
         private readonly ConcurrentQueue<Handle<T>> releasedElsewhere = new();
 
         private Thread? owner;
         private int active, swept;
+
+        /// <summary>How many uses have a slot and no object yet, because a callback is running.</summary>
+        private int starting;
 
         /// <summary>How many calls that can run the user's code are in progress.</summary>
         private int depth;
@@ -52,16 +61,21 @@ namespace Bandolier
         /// <param name="actionOnDestroy">Gets each object that the pool lets go of.</param>
         /// <param name="maxSize">The most inactive objects to keep. Any more are destroyed, as in Unity.</param>
         /// <param name="maxActive">The most objects in use at a time, or 0 for no limit.</param>
-        /// <exception cref="ArgumentException">There is no <paramref name="createFunc"/>, or a size is negative.</exception>
+        /// <param name="replaceOldest">At <paramref name="maxActive"/>, a <c>Get</c> releases the object that was got first.</param>
+        /// <exception cref="ArgumentException">
+        /// There is no <paramref name="createFunc"/>, a size is negative, or there is no limit to replace objects at.
+        /// </exception>
         public ManagedPool(
             Func<T> createFunc,
             Action<T>? actionOnGet = null,
             Action<T>? actionOnRelease = null,
             Action<T>? actionOnDestroy = null,
             int maxSize = 10000,
-            int maxActive = 0)
-            : base(0, NotNegative(maxActive, nameof(maxActive)), default)
+            int maxActive = 0,
+            bool replaceOldest = false)
+            : base(0, NativeLimit(maxActive, replaceOldest), default)
         {
+            ages = replaceOldest ? new() : null;
             stock = new Stock<T>(
                 createFunc ?? throw new ArgumentNullException(nameof(createFunc)), actionOnDestroy, NotNegative(maxSize, nameof(maxSize)));
             (onGet, onRelease, this.maxActive) = (actionOnGet, actionOnRelease, maxActive);
@@ -188,6 +202,13 @@ namespace Bandolier
             }
         }
 
+        private static int NativeLimit(int maxActive, bool replaceOldest) => (NotNegative(maxActive, nameof(maxActive)), replaceOldest) switch
+        {
+            (0, true) => throw new ArgumentException("Replacing the oldest object needs a maxActive.", nameof(replaceOldest)),
+            (_, true) => 0,
+            _ => maxActive,
+        };
+
         /// <summary>Ends every use and destroys every object, whatever the callbacks throw. They can still call the pool.</summary>
         private void Close()
         {
@@ -231,24 +252,15 @@ namespace Bandolier
             TakeInReleased(ref first);
             first.Rethrow();
             target = null;
-            Handle<T> handle = isEnding ? default : TakeSlot(lifespan);
+            Member<T>? replaced = null;
+            Handle<T> handle = isEnding ? default : TakeSlot(lifespan, out replaced);
             if (handle.IsNull)
             {
                 return handle;
             }
             try
             {
-                while (slots.Count <= handle.Index)
-                {
-                    slots.Add(null);
-                }
-                // Another thread has released the slot's last object, and has not yet queued its handle.
-                Finish(Vacate(slots[handle.Index]), ref first);
-                first.Rethrow();
-
-                Member<T> member = stock.Take();
-                (slots[handle.Index], member.Handle) = (member, handle);
-                active++;
+                Member<T> member = Occupy(handle, replaced);
                 // A callback that has released its own object before it threw has passed it on.
                 if (!member.Call(onGet, ref first) && Vacate(MemberOf(handle)) != null)
                 {
@@ -267,10 +279,41 @@ namespace Bandolier
             }
         }
 
-        /// <summary>A pool that is full may be full of destroyed objects. Only its first refusal in a frame looks at them all.</summary>
-        private Handle<T> TakeSlot(Duration? lifespan)
+        /// <summary>Puts an object in a new slot, once the uses that have made room for it are over.</summary>
+        private Member<T> Occupy(Handle<T> handle, Member<T>? replaced)
         {
-            Handle<T> handle = SpawnSlot(lifespan);
+            starting++;
+            try
+            {
+                FirstException first = default;
+                Finish(replaced, ref first);
+                while (slots.Count <= handle.Index)
+                {
+                    slots.Add(null);
+                }
+                // Another thread has released the slot's last object, and has not yet queued its handle.
+                Finish(Vacate(slots[handle.Index]), ref first);
+                first.Rethrow();
+
+                Member<T> member = stock.Take();
+                (slots[handle.Index], member.Handle) = (member, handle);
+                ages?.AddLast(member.Age);
+                active++;
+                return member;
+            }
+            finally
+            {
+                starting--;
+            }
+        }
+
+        /// <summary>A pool that is full may be full of destroyed objects. Only its first refusal in a frame looks at them all.</summary>
+        /// <param name="lifespan">That of the new use.</param>
+        /// <param name="replaced">An object that has left its slot to make room, and has yet to get its callback.</param>
+        private Handle<T> TakeSlot(Duration? lifespan, out Member<T>? replaced)
+        {
+            replaced = null;
+            Handle<T> handle = ages != null && active + starting >= maxActive ? default : SpawnSlot(lifespan);
             if (!handle.IsNull)
             {
                 return handle;
@@ -278,7 +321,17 @@ namespace Bandolier
             int before = active;
             SweepSlots(hasSweptAll ? SweepLength : slots.Count);
             hasSweptAll = true;
-            return active < before ? SpawnSlot(lifespan) : default;
+            if (active < before)
+            {
+                return SpawnSlot(lifespan);
+            }
+            // The slot comes first, so that nothing is replaced for a use that finds no memory.
+            if (ages?.First?.Value is Member<T> oldest && !(handle = SpawnSlot(lifespan)).IsNull)
+            {
+                Link.Release(oldest.Handle.Bits);
+                replaced = Vacate(oldest);
+            }
+            return handle;
         }
 
         private unsafe Handle<T> SpawnSlot(Duration? lifespan)
@@ -356,6 +409,7 @@ namespace Bandolier
             {
                 slots[member.Handle.Index] = null;
                 member.Handle = default;
+                ages?.Remove(member.Age);
                 active--;
             }
             return member;

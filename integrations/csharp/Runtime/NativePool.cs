@@ -17,7 +17,7 @@ namespace Bandolier
         private ViewSeat? seats;
         private bool isFinalizing;
 
-        internal NativePool(int prewarm, int max, Growth growth)
+        internal NativePool(int prewarm, int max, Growth growth, int maxLive, bool replaceOldest)
         {
             if (Native.bandolier_abi_version() < Native.BANDOLIER_ABI_VERSION)
             {
@@ -30,7 +30,9 @@ namespace Bandolier
                 object_align = 1,
                 prewarm = (nuint)prewarm,
                 max = (nuint)max,
+                max_live = (nuint)maxLive,
                 growth = growth.Raw,
+                flags = replaceOldest ? Native.BANDOLIER_REPLACE_OLDEST : 0,
             };
             bandolier_pool* pool;
             Status.Succeeded(Native.bandolier_pool_create(&options, &pool));

@@ -19,15 +19,19 @@ namespace Bandolier
     {
         private readonly object advancing = new(), trimming = new();
         private readonly Pages pages;
+        private readonly bool replaceOldest;
 
         /// <summary>Creates a pool.</summary>
         /// <param name="prewarm">The slots to make at once.</param>
         /// <param name="max">The most objects that may exist at a time, or 0 for no limit.</param>
         /// <param name="growth">How it grows when no slot is free.</param>
+        /// <param name="maxLive">The most that may be live at a time, or 0 for no limit. One that has ended does not count, even under a view.</param>
+        /// <param name="replaceOldest">At <paramref name="maxLive"/>, a spawn releases the object that was spawned first.</param>
         /// <exception cref="ArgumentException">The settings are impossible.</exception>
-        public Pool(int prewarm = 0, int max = 0, Growth growth = default)
-            : base(NotNegative(prewarm, nameof(prewarm)), NotNegative(max, nameof(max)), growth)
+        public Pool(int prewarm = 0, int max = 0, Growth growth = default, int maxLive = 0, bool replaceOldest = false)
+            : base(NotNegative(prewarm, nameof(prewarm)), NotNegative(max, nameof(max)), growth, NotNegative(maxLive, nameof(maxLive)), replaceOldest)
         {
+            this.replaceOldest = replaceOldest;
             Owned.Pages = pages = new Pages(sizeof(T));
             using Call call = Enter();
             for (int number = 0; (long)number * PageTable.Length < prewarm; number++)
@@ -37,7 +41,7 @@ namespace Bandolier
         }
 
         /// <summary>Spawning and releasing, as an unmanaged struct for a job.</summary>
-        public Spawner<T> Spawner => new(Link, pages.Table);
+        public Spawner<T> Spawner => new(Link, pages.Table, replaceOldest);
 
         /// <inheritdoc cref="Spawner{T}.Spawn(T)"/>
         public Handle<T> Spawn(T value) => Kept(Spawner.Spawn(value));

@@ -9,6 +9,19 @@ namespace Bandolier
         /// <inheritdoc cref="Timers{T}.Now"/>
         public Duration Now => Kept(Timers.Now);
 
+        /// <inheritdoc cref="Timers{T}.UntilFrame"/>
+        public Duration UntilFrame(int rate) => Kept(Timers.UntilFrame(rate));
+
+        /// <inheritdoc cref="Timers{T}.SetTimeScale"/>
+        public bool SetTimeScale(Handle<T> handle, float scale) => Kept(Timers.SetTimeScale(handle, scale));
+
+        /// <inheritdoc cref="Timers{T}.SetTimeScaleFor"/>
+        public bool SetTimeScaleFor(Handle<T> handle, float scale, Duration duration) =>
+            Kept(Timers.SetTimeScaleFor(handle, scale, duration));
+
+        /// <inheritdoc cref="Timers{T}.TimeScale"/>
+        public float? TimeScale(Handle<T> handle) => Kept(Timers.TimeScale(handle));
+
         /// <inheritdoc cref="Timers{T}.ReleaseAfter"/>
         public bool ReleaseAfter(Handle<T> handle, Duration delay) => Kept(Timers.ReleaseAfter(handle, delay));
 

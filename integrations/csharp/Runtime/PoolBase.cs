@@ -13,7 +13,8 @@ namespace Bandolier
     /// </remarks>
     public abstract unsafe partial class PoolBase<T> : IDisposable
     {
-        private protected PoolBase(int prewarm, int max, Growth growth) => Owned = new NativePool(prewarm, max, growth);
+        private protected PoolBase(int prewarm, int max, Growth growth, int maxLive = 0, bool replaceOldest = false) =>
+            Owned = new NativePool(prewarm, max, growth, maxLive, replaceOldest);
 
         /// <summary>The pool's counts.</summary>
         public PoolStats Stats

@@ -18,8 +18,12 @@ namespace Bandolier
         private readonly PoolLink link;
         private readonly PageTable pages;
 
-        internal Spawner(PoolLink link, PageTable pages)
+        /// <summary>How many slots it leases at once. A leased one cannot be replaced, so a pool that replaces takes one.</summary>
+        private readonly int batch;
+
+        internal Spawner(PoolLink link, PageTable pages, bool replaceOldest)
         {
+            batch = replaceOldest ? 1 : Batch;
             this.link = link;
             this.pages = pages;
         }
@@ -28,20 +32,10 @@ namespace Bandolier
         public Timers<T> Timers => new(link);
 
         /// <summary>Adds an object. The handle is null if the pool is exhausted.</summary>
-        public Handle<T> Spawn(T value)
-        {
-            Handle<T> handle = default;
-            SpawnSome(&value, 1, null, &handle);
-            return handle;
-        }
+        public Handle<T> Spawn(T value) => SpawnOne(&value, null);
 
         /// <summary>Adds an object that is released after a time. The handle is null if the pool is exhausted.</summary>
-        public Handle<T> Spawn(T value, Duration lifespan)
-        {
-            Handle<T> handle = default;
-            SpawnSome(&value, 1, &lifespan, &handle);
-            return handle;
-        }
+        public Handle<T> Spawn(T value, Duration lifespan) => SpawnOne(&value, &lifespan);
 
         /// <summary>Adds many objects with few native calls. Returns how many: all, unless the pool is exhausted.</summary>
         /// <param name="values">The objects.</param>
@@ -54,19 +48,21 @@ namespace Bandolier
             CheckLength(lifespans.Length, values.Length);
             CheckLength(handles.Length, values.Length);
             Handle<T>* unwanted = stackalloc Handle<T>[Batch];
+            bandolier_lease* leases = stackalloc bandolier_lease[Math.Min(values.Length, batch)];
             // Mono cannot pin a ReadOnlySpan in the usual way, in code that was compiled for .NET Standard.
             fixed (T* allValues = &MemoryMarshal.GetReference(values))
             fixed (Duration* allLifespans = &MemoryMarshal.GetReference(lifespans))
             fixed (Handle<T>* allHandles = handles)
             {
-                int done = 0, added = Batch;
-                for (; added == Batch && done < values.Length; done += added)
+                int done = 0, added = batch;
+                for (; added == batch && done < values.Length; done += added)
                 {
                     added = SpawnSome(
                         allValues + done,
-                        Math.Min(values.Length - done, Batch),
+                        Math.Min(values.Length - done, batch),
                         lifespans.IsEmpty ? null : allLifespans + done,
-                        handles.IsEmpty ? unwanted : allHandles + done);
+                        handles.IsEmpty ? unwanted : allHandles + done,
+                        leases);
                 }
                 return done;
             }
@@ -98,10 +94,17 @@ namespace Bandolier
             }
         }
 
-        private int SpawnSome(T* values, int count, Duration* lifespans, Handle<T>* handles)
+        private Handle<T> SpawnOne(T* value, Duration* lifespan)
+        {
+            Handle<T> handle = default;
+            bandolier_lease lease;
+            SpawnSome(value, 1, lifespan, &handle, &lease);
+            return handle;
+        }
+
+        private int SpawnSome(T* values, int count, Duration* lifespans, Handle<T>* handles, bandolier_lease* leases)
         {
             using Call call = link.Enter();
-            bandolier_lease* leases = stackalloc bandolier_lease[count];
             nuint acquired = 0;
             int written = 0, closed = 0;
             try

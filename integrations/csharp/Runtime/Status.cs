@@ -32,7 +32,8 @@ namespace Bandolier
             {
                 Native.BANDOLIER_OUT_OF_MEMORY => new InsufficientMemoryException(message),
                 Native.BANDOLIER_NOT_OPEN => new ObjectDisposedException("View"),
-                Native.BANDOLIER_BAD_PREWARM or Native.BANDOLIER_BAD_GROWTH or Native.BANDOLIER_BAD_PERIOD =>
+                Native.BANDOLIER_BAD_PREWARM or Native.BANDOLIER_BAD_GROWTH or Native.BANDOLIER_BAD_PERIOD
+                    or Native.BANDOLIER_BAD_TIME_SCALE or Native.BANDOLIER_BAD_FRAME_RATE or Native.BANDOLIER_NO_MAX_LIVE =>
                     new ArgumentException(message),
                 _ => new InvalidOperationException(message),
             };

@@ -13,9 +13,12 @@ namespace Bandolier
     {
         private ulong handle;
 
-        internal Member(T target) => Target = target;
+        internal Member(T target) => (Target, Age) = (target, new LinkedListNode<Member<T>>(this));
 
         internal T Target { get; }
+
+        /// <summary>Its place in the order of the uses. It is kept, so that a use makes no garbage.</summary>
+        internal LinkedListNode<Member<T>> Age { get; }
 
         /// <summary>It is null while the object is not in use. Any thread may read it.</summary>
         internal Handle<T> Handle

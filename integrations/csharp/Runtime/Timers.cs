@@ -25,6 +25,42 @@ namespace Bandolier
             }
         }
 
+        /// <summary>The step from the clock to the start of the next frame. A second is exactly <paramref name="rate"/> such steps.</summary>
+        /// <exception cref="ArgumentException">The rate is not from 1 to 1,000,000,000.</exception>
+        public Duration UntilFrame(int rate)
+        {
+            using Call call = link.Enter();
+            ulong step;
+            Status.Succeeded(Native.bandolier_until_frame(call.Pool, unchecked((uint)rate), &step));
+            return new Duration(step);
+        }
+
+        /// <summary>
+        /// Makes an object's own time run this many times as fast as the pool's. 0 freezes it. Its lifespan and its invokes
+        /// count in that time, those that are set later too.
+        /// </summary>
+        /// <exception cref="ArgumentException">The scale is negative, infinite or not a number.</exception>
+        public bool SetTimeScale(Handle<T> handle, float scale) => SetTimeScaleFor(handle, scale, Duration.Never);
+
+        /// <summary>
+        /// Like <see cref="SetTimeScale"/>, until a time has passed on the pool's clock. The scale is 1 from then on. A later
+        /// call of either replaces both the scale and the time.
+        /// </summary>
+        /// <exception cref="ArgumentException">The scale is negative, infinite or not a number.</exception>
+        public bool SetTimeScaleFor(Handle<T> handle, float scale, Duration duration)
+        {
+            using Call call = link.Enter();
+            return Status.Succeeded(Native.bandolier_set_time_scale_for(call.Pool, handle.Bits, scale, duration.Nanoseconds));
+        }
+
+        /// <summary>An object's time scale, if it is live. It is 1 for a new one.</summary>
+        public float? TimeScale(Handle<T> handle)
+        {
+            using Call call = link.Enter();
+            float scale;
+            return Status.Succeeded(Native.bandolier_time_scale(call.Pool, handle.Bits, &scale)) ? scale : null;
+        }
+
         /// <summary>Sets or replaces an object's lifespan, like <c>Destroy(gameObject, delay)</c>.</summary>
         public bool ReleaseAfter(Handle<T> handle, Duration delay)
         {
