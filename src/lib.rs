@@ -79,7 +79,6 @@ mod sync;
 mod ticker;
 mod timeline;
 mod timer;
-#[cfg(feature = "serde")]
 #[doc(hidden)]
 pub mod untyped;
 mod view;

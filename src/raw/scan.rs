@@ -285,16 +285,26 @@ impl<'a, T> Scan<'a, T> {
     #[inline]
     pub(crate) fn next_long_run(&mut self) -> Option<Range<u32>> {
         let RawRun { first, words, .. } = self.next_run()?;
-        let mut end = first + words.len() as u32;
+        let (mut end, chunk_len) = (first + words.len() as u32, self.slots.shape.chunk_len());
         while (self.block.mask, self.rest.start) == (0, end)
-            && !end.is_multiple_of(self.slots.shape.chunk_len())
-            && self.refill().is_some()
-            && self.block.first == end
+            && end < self.rest.end
+            && end.is_multiple_of(BLOCK)
+            && end & (chunk_len - 1) != 0
+            && let Some(next) = self.slots.get(end)
         {
-            // The mask has just been made, so its words need no second look.
-            let len = self.block.mask.trailing_ones();
-            self.block.mask &= u64::MAX.unbounded_shl(len);
-            end += len;
+            // The next page's words are asked for a block at a time. All at once, many did not arrive.
+            if let Some(later) = self.slots.get(end + PAGE - BLOCK) {
+                (later.block_words().chunks(16)).for_each(|line| prefetch(line.as_ptr()));
+                prefetch(later.latest_stamp());
+            }
+            let live = next.live_in_block().trailing_ones();
+            // As in `Block::find`, which is left to deal with a block that has recent stamps.
+            fence(Acquire);
+            if live == 0 || next.latest_stamp().load(Relaxed) >= self.pass {
+                break;
+            }
+            end = self.rest.end.min(end + live);
+            self.rest.start = end;
         }
         Some(first..end)
     }

@@ -88,7 +88,7 @@ pub(crate) struct Shard {
     pub(super) cache: Cache<DEEPEST>,
     pub(crate) timers: ThreadTimers,
     /// How many shards the pool had before this one.
-    number: usize,
+    pub(crate) number: usize,
     /// In every 64th shard: which of the 64 from there on are active.
     active: AtomicU64,
     next_in_bucket: AtomicPtr<Shard>,

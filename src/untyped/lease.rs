@@ -1,12 +1,13 @@
 //! Sole use of one object.
 
+use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::time::Duration;
-use std::{fmt, mem};
 
 use super::{Handle, Pool};
 use crate::Error;
-use crate::raw::{Counted, Held, Own};
+use crate::raw::{Counted, Held, Own, Path};
 use crate::spawner::Core;
 
 /// As [`crate::Lease`]. It is not packed, since unpacking it would read the head of the object's chunk,
@@ -36,6 +37,13 @@ impl<'a> Lease<'a> {
         self.0.slot.index
     }
 
+    /// A small number for this thread, if that took the lease and the pool is a plain one. While the thread
+    /// runs no other gets that number from the pool, and one that gets it later comes after this one.
+    #[inline]
+    pub fn thread(&self) -> Option<usize> {
+        Some(self.0.shard.own_for(Path::Plain)?.number)
+    }
+
     /// As [`crate::Lease::handle`].
     #[inline]
     pub fn handle(&mut self) -> Handle {
@@ -45,10 +53,14 @@ impl<'a> Lease<'a> {
     /// Makes the object live, or else gives it back.
     #[inline(always)]
     pub fn publish(self, lifespan: Option<Duration>) -> Result<Handle, Error> {
-        // SAFETY: that is the pool that it came from.
-        let key = unsafe { self.core().publish(self.0, lifespan) }?;
-        mem::forget(self);
-        Ok(Handle::new(key))
+        // A lease that might be dropped would be copied to the stack, in pieces that stall the processor.
+        let (core, held) = (self.core(), ManuallyDrop::new(self).0);
+        // SAFETY: that is the pool that it came from. After an error the slot is still ours.
+        unsafe {
+            let key = core.publish(held, lifespan);
+            key.map(Handle::new)
+                .inspect_err(|_| Core::put_back(held.pack()))
+        }
     }
 
     #[inline]

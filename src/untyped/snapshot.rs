@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::{fmt, iter, slice};
-
-use serde::{Serialize, Serializer};
+use std::{fmt, slice};
 
 use super::{Objects, Pool, Settings};
 use crate::Error;
@@ -45,6 +43,11 @@ impl Snapshot {
         Ok(whole)
     }
 
+    /// How many objects [`from_parts`](Self::from_parts) needs the bytes of.
+    pub fn objects_in(rest: &crate::Snapshot<(), u64>) -> usize {
+        rest.objects.len()
+    }
+
     /// The bytes of each object, or 0 if it is new or its last save has failed.
     pub fn object_size(&self) -> usize {
         self.object_size
@@ -61,9 +64,10 @@ impl Snapshot {
     }
 }
 
-impl Serialize for Snapshot {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.saved).write(iter::repeat(()), &self.events, serializer)
+#[cfg(feature = "serde")]
+impl serde::Serialize for Snapshot {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.saved).write(std::iter::repeat(()), &self.events, serializer)
     }
 }
 

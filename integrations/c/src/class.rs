@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use bandolier::Error;
-use bandolier::untyped::{Objects, Table};
+use bandolier::untyped::{Lease, Objects, Table};
 
 use crate::boundary::{Result, ensure};
 use crate::options::{bandolier_end, bandolier_options};
@@ -20,7 +20,15 @@ pub(crate) struct Class {
     layout: Layout,
     /// For the leases of each slot that has had an object. They stay when `trim` takes that.
     counters: Table<Counter, 4096>,
+    /// For one lease at a time of each of the first threads. In a large pool, a slot's own counter is a
+    /// cache miss for each spawn.
+    near: [Near; 32],
 }
+
+/// It has a cache line to itself.
+#[derive(Default)]
+#[repr(align(64))]
+struct Near(Counter);
 
 // SAFETY: the only field that is not `Sync` is the user pointer, which is just handed to callbacks. The
 // contract lets those run on any thread, and overlap.
@@ -42,6 +50,7 @@ impl Class {
             options,
             layout: layout.pad_to_align(),
             counters: Table::default(),
+            near: Default::default(),
         })
     }
 
@@ -131,10 +140,13 @@ impl Class {
         object
     }
 
-    /// For a slot that has an object.
+    /// A closed counter for a new lease, which no other thread can be about to open.
     #[inline]
-    pub(crate) fn counter(&self, index: u32) -> &Counter {
-        (self.counters.get(index)).expect("`create` has added it")
+    pub(crate) fn counter(&self, lease: &Lease<'_>) -> &Counter {
+        match lease.thread().and_then(|it| self.near.get(it)) {
+            Some(Near(counter)) if !counter.is_open() => counter,
+            _ => (self.counters.get(lease.index())).expect("`create` has added it"),
+        }
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {

@@ -55,7 +55,7 @@ pub(crate) unsafe fn acquire(
             Ok(acquired) => (&raw mut (*held).lease).write(acquired),
             Err(error) => return Err(status_of(error)),
         }
-        let counter = class.counter((*held).lease.index());
+        let counter = class.counter(&(*held).lease);
         ((*held).counter, (*held).ticket) = (counter, counter.issue());
         (*lease).object = class.acquire((*held).lease.object());
     }

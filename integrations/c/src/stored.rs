@@ -85,12 +85,12 @@ fn decode(bytes: &[u8]) -> Result<Option<Snapshot>, Box<dyn std::error::Error>> 
     }
     let size = usize::deserialize(&mut values)?;
     let rest = bandolier::Snapshot::deserialize(&mut values)?;
-    let objects = values.into_inner();
+    let (count, objects) = (Snapshot::objects_in(&rest), values.into_inner());
     match Snapshot::from_parts(rest, size, objects) {
         Err(Error::OutOfMemory) => Ok(None),
         Err(_) => {
             let found = objects.len();
-            Err(format!("it has {found} bytes for its objects, which does not fit their number and their size of {size}").into())
+            Err(format!("it has {found} bytes for {count} objects of {size} bytes each").into())
         }
         Ok(snapshot) => Ok(Some(snapshot)),
     }

@@ -13,7 +13,7 @@ pub(crate) struct Counter(AtomicU32);
 pub(crate) struct Ticket(u32);
 
 impl Counter {
-    /// For its owner: makes a new ticket the only good one.
+    /// For its owner, or the only thread that could open it: makes a new ticket the only good one.
     #[inline]
     pub(crate) fn issue(&self) -> Ticket {
         let number = self.0.load(Relaxed).wrapping_add(1) | 1;

@@ -12,9 +12,9 @@ namespace bandolier {
 namespace detail {
 
 // Asks for the memory that a walk will soon get to, which a processor does too late by itself.
-inline void look_ahead([[maybe_unused]] const void *object) noexcept {
+inline void look_ahead([[maybe_unused]] const void *object, [[maybe_unused]] uintptr_t bytes) noexcept {
 #ifdef __GNUC__
-    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(object) + 4096));
+    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(object) + bytes));
 #endif
 }
 
@@ -26,6 +26,8 @@ public:
 
     // At the end, its `objects` is null.
     const bandolier_run &run() const noexcept { return runs_[next_]; }
+    // The objects of the run after it, or null if that has not been fetched.
+    const void *following() const noexcept { return next_ + 1 < count_ ? runs_[next_ + 1].objects : nullptr; }
     void step() noexcept {
         if (++next_ >= count_) fetch();
     }
@@ -63,8 +65,8 @@ public:
     // It is const so that `auto &` binds to it. The object is not.
     const Entry<T> operator*() const noexcept { return {{bandolier_run_handle(&run_, at_)}, *object()}; }
     Iterator &operator++() noexcept {
-        detail::look_ahead(object());
-        if (++at_ < run_.count && bandolier_run_is_live(&run_, at_)) return *this;
+        detail::look_ahead(object(), ahead_);
+        if (++at_ < stop_ && bandolier_run_is_live(&run_, at_)) return *this;
         skip_to_live();
         return *this;
     }
@@ -91,7 +93,7 @@ private:
     void skip_to_live() noexcept {
         while (run_.objects) {
             for (; at_ < run_.count; at_++) {
-                if (bandolier_run_is_live(&run_, at_)) return;
+                if (bandolier_run_is_live(&run_, at_)) return aim();
             }
             source_.step();
             run_ = source_.run();
@@ -99,8 +101,23 @@ private:
         }
     }
 
+    // Near the end of a run it looks ahead into the next, which may be in another chunk.
+    void aim() noexcept {
+        const uintptr_t distance = 4096;
+        stop_ = run_.count;
+        ahead_ = distance;
+        if ((run_.count - at_ - 1) * run_.stride >= distance) {
+            stop_ -= distance / run_.stride;
+        } else if (const void *next = source_.following()) {
+            ahead_ += reinterpret_cast<uintptr_t>(next) - reinterpret_cast<uintptr_t>(run_.objects) - run_.count * run_.stride;
+        }
+    }
+
     detail::RunSource<32> source_;
     bandolier_run run_{};
+    // Up to `stop_`, each step asks for the memory that is `ahead_` bytes on.
+    size_t stop_ = 0;
+    uintptr_t ahead_ = 0;
     // It is all that a step changes. An iterator stays in memory, where several fields would slow a loop.
     size_t at_ = 0;
 };
@@ -137,6 +154,9 @@ public:
     const Run<T> operator*() const noexcept { return Run<T>(source_.run()); }
     RunIterator &operator++() noexcept {
         source_.step();
+        // A processor starts afresh on each 4 KiB of the loop over a run, so start it on all of them now.
+        const bandolier_run &run = source_.run();
+        for (size_t at = 0; at + run.stride < run.count * run.stride; at += 4096) detail::look_ahead(run.objects, at);
         return *this;
     }
     RunIterator operator++(int) noexcept {

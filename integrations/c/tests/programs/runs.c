@@ -163,6 +163,31 @@ static void parts_and_runs_visit_what_was_live_at_the_split_and_still_is(void) {
     OK(bandolier_pool_destroy(pool));
 }
 
+static void a_long_run_stops_at_what_was_spawned_or_released_since_the_walk_began(void) {
+    bandolier_pool *pool = filled(8, 8, 1000);
+    OK(bandolier_release(pool, handles[200]));
+    OK(bandolier_collect(pool, NULL));
+    bandolier_view view;
+    bandolier_iter walk;
+    bandolier_run runs[8];
+    bool is_seen[1000] = {false};
+    size_t count;
+    OK(bandolier_pin(pool, &view));
+    OK(bandolier_view_iter(&view, &walk));
+    CHECK((uint32_t)spawn(pool, 0) == 200);
+    spawn(pool, 0);
+    OK(bandolier_release(pool, handles[512]));
+    OK(bandolier_release(pool, handles[700]));
+    OK(bandolier_iter_runs(&walk, runs, 8, &count));
+    for (const bandolier_run *run = runs; run < runs + count; run++) {
+        CHECK(run->first_index + run->count <= 1000);
+        for (size_t i = 0; i < run->count; i++) is_seen[run->first_index + i] = true;
+    }
+    for (size_t i = 0; i < 1000; i++) CHECK(is_seen[i] == (i != 200 && i != 512 && i != 700));
+    OK(bandolier_unpin(&view));
+    OK(bandolier_pool_destroy(pool));
+}
+
 int main(void) {
     any_size_with_any_gaps(1, 1, COUNT, 9);
     any_size_with_any_gaps(3, 1, COUNT, 9);
@@ -171,6 +196,7 @@ int main(void) {
     any_size_with_any_gaps(8, 8192, 200, 50);
     any_size_with_any_gaps(200000, 64, 70, 70);
     a_run_shows_what_has_ended_since();
+    a_long_run_stops_at_what_was_spawned_or_released_since_the_walk_began();
     a_walk_does_not_meet_what_is_spawned_ahead_of_it();
     parts_and_runs_visit_what_was_live_at_the_split_and_still_is();
     trim_frees_what_has_no_object_left(512, COUNT);

@@ -307,7 +307,7 @@ static void a_sample_loads_and_damage_is_named(const char *path, bool is_current
     OK(bandolier_snapshot_read(snapshot, bytes, size, NULL, 0));
     for (size_t cut = 0; cut < size; cut++) refused_for(snapshot, bytes, cut, "");
     refused_for(snapshot, "{\"version\": 1}", 14, "does not start");
-    refused_for(snapshot, bytes, size + 1, "17 bytes for its objects");
+    refused_for(snapshot, bytes, size + 1, "bytes for 2 objects");
     bytes[9]++;
     refused_for(snapshot, bytes, size, "version 2");
     bytes[9]--;
