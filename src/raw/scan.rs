@@ -257,16 +257,14 @@ impl<'a, T> Scan<'a, T> {
         }))
     }
 
-    /// The next stretch of a block whose slots are all live. It has at most `most(first)` slots,
-    /// where `first` is its first index. `most` must not return 0.
+    /// The next stretch of a block whose slots are all live.
     #[inline]
-    pub(crate) fn next_run(&mut self, most: impl Fn(u32) -> usize) -> Option<RawRun<'a, T>> {
+    pub(crate) fn next_run(&mut self) -> Option<RawRun<'a, T>> {
         loop {
             self.refill()?;
             let block = &mut self.block;
             let offset = block.mask.trailing_zeros() as usize;
             let len = (block.mask >> offset).trailing_ones() as usize;
-            let len = len.min(most(block.first + offset as u32));
             // SAFETY: the mask covers only the block, whose page lives for `'a`.
             let words = unsafe { slice::from_raw_parts(block.words.add(offset).as_ptr(), len) };
             let words = &words[..count_live(words)];
@@ -281,6 +279,34 @@ impl<'a, T> Scan<'a, T> {
                 });
             }
         }
+    }
+
+    /// The slots of the next run, which here goes on through later blocks as far as its chunk does.
+    #[inline]
+    pub(crate) fn next_long_run(&mut self) -> Option<Range<u32>> {
+        let RawRun { first, words, .. } = self.next_run()?;
+        let (mut end, chunk_len) = (first + words.len() as u32, self.slots.shape.chunk_len());
+        while (self.block.mask, self.rest.start) == (0, end)
+            && end < self.rest.end
+            && end.is_multiple_of(BLOCK)
+            && end & (chunk_len - 1) != 0
+            && let Some(next) = self.slots.get(end)
+        {
+            // The next page's words are asked for a block at a time. All at once, many did not arrive.
+            if let Some(later) = self.slots.get(end + PAGE - BLOCK) {
+                (later.block_words().chunks(16)).for_each(|line| prefetch(line.as_ptr()));
+                prefetch(later.latest_stamp());
+            }
+            let live = next.live_in_block().trailing_ones();
+            // As in `Block::find`, which is left to deal with a block that has recent stamps.
+            fence(Acquire);
+            if live == 0 || next.latest_stamp().load(Relaxed) >= self.pass {
+                break;
+            }
+            end = self.rest.end.min(end + live);
+            self.rest.start = end;
+        }
+        Some(first..end)
     }
 }
 
