@@ -302,6 +302,17 @@ impl<T, E> Builder<T, E> {
         unsafe { self.build_through(&snapshot.saved, &mut snapshot.cloner()) }
     }
 
+    /// As [`build_from`](Self::build_from), but it moves the objects and so needs no `Clone`.
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    pub fn build_from_owned(self, snapshot: Snapshot<T, E>) -> Result<Pool<T, E>, Error> {
+        let (saved, mut mover) = snapshot.into_mover();
+        // SAFETY: the loader has that snapshot's objects.
+        unsafe { self.build_through(&saved, &mut mover) }
+    }
+
     /// # Safety
     ///
     /// `loader` must have the objects and the events of `saved`, and load them as `T` and `E`.

@@ -69,7 +69,7 @@ pub(crate) use scan::{Keys, RawRun, Scan};
 pub(crate) use shard::{Inside, Local, Own, Path};
 pub(crate) use skipped::{SharedSkipped, Skipped};
 pub(crate) use slot::{Column, PAGE, Shape, Slot};
-pub(crate) use slots::Lookups;
+pub(crate) use slots::{Lookups, Slots};
 pub(crate) use store::{Options, RawHold, Store, StorePin, Wait};
 pub(crate) use util::counted::{Counted, Home};
 pub(crate) use util::memory::{filled_vec, try_push};

@@ -94,11 +94,13 @@ pub(crate) enum Column {
     Stamp,
     /// A live object's neighbours in the order of publishing. See [`super::limit`].
     Age,
-    /// The time scale. `trim` leaves this column, so that reading it takes no pin.
+    /// The time scale. `trim` leaves this column and the next, so that reading it takes no pin.
     Scale,
+    /// When the time scale ends.
+    Until,
 }
 
-pub(super) const COLUMNS: usize = Column::Scale as usize + 1;
+pub(super) const COLUMNS: usize = Column::Until as usize + 1;
 
 pub(super) type Cells = [AtomicU64; PAGE as usize];
 
@@ -253,6 +255,12 @@ impl<'a> Slot<'a> {
     pub(crate) fn scale_cell(self) -> Option<&'a AtomicU64> {
         // SAFETY: `trim` does not free that column.
         unsafe { self.cell(Column::Scale) }
+    }
+
+    #[inline]
+    pub(crate) fn until_cell(self) -> Option<&'a AtomicU64> {
+        // SAFETY: `trim` does not free that column.
+        unsafe { self.cell(Column::Until) }
     }
 
     #[inline]

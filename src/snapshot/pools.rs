@@ -120,7 +120,8 @@ where
     E: Deserialize<'de> + Clone + PartialEq + Send + Sync + 'static,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (saved, mut mover) = Snapshot::<T, E>::deserialize(deserializer)?.into_mover();
+        let snapshot = Snapshot::<T, E>::deserialize(deserializer)?;
+        let saved = &snapshot.saved;
         let refuse = |why| {
             de::Error::custom(format_args!(
                 "{why}: read it as a `Snapshot`, and give that to `Builder::build_from`"
@@ -146,8 +147,7 @@ where
         if saved.is_deterministic {
             builder = builder.deterministic(saved.salt);
         }
-        // SAFETY: the loader has that snapshot's objects.
-        unsafe { builder.build_through(&saved, &mut mover) }
+        (builder.build_from_owned(snapshot))
             .map_err(|error| de::Error::custom(format_args!("the pool cannot be loaded: {error}")))
     }
 }

@@ -54,10 +54,12 @@ for_pool_too!(
         /// [`Due::at`](crate::Due::at) stays on the pool's clock. A frozen timer is not a
         /// [paused](Self::is_paused) one, and does not fire even if it has no time left.
         ///
+        /// A scale with up to four decimals, or a third of one, counts as written: ten seconds at 0.7 are seven.
+        ///
         /// Among other objects' timers with the same deadline, this one's count as set now. Among
-        /// themselves they keep their order, except that coalescing invokes go last. No period runs shorter than [`MIN_PERIOD`](crate::MIN_PERIOD), and a scale over 2²⁰ runs as that.
-        /// Other calls on this object may wait for this one.
-        /// So may a save. An advance does not, and leaves the object's timers to the next one.
+        /// themselves they keep their order, except that coalescing invokes go last. No period runs shorter
+        /// than [`MIN_PERIOD`](crate::MIN_PERIOD), and a scale over 2²⁰ runs as that. Other calls on this
+        /// object may wait for this one, and so may a save. An advance does not, and leaves the object's timers to the next one.
         ///
         /// A change costs in proportion to the object's timers. From its first change on, a pool
         /// takes 40 bytes more for each slot, and 16 for each timer.

@@ -1,10 +1,13 @@
-//! An object's own time, as a function of the pool's. It is plain arithmetic on integers, so it gives
+//! An object's own time, as a function of the pool's. It is integer and exactly rounded arithmetic, so it gives
 //! the same deadlines on every platform.
 
 use super::time::{self, END, MIN_NANOS, NEVER};
 
 /// A higher scale runs at this one, so that an object's clock does not reach its end at once.
 const FASTEST: f32 = (1 << 20) as f32;
+
+/// A scale that is the nearest `f32` to a whole number of these parts runs at exactly that.
+const PARTS: u32 = 30_000;
 
 /// From `anchor` on the pool's clock, the object's clock runs at `scale` until `until`, and then at 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,13 +52,20 @@ impl Pace {
         }
     }
 
-    /// The scale, exactly: a numerator, and the logarithm of the denominator.
-    fn ratio(self) -> (u128, u32) {
-        let bits = self.scale.min(FASTEST).to_bits();
+    /// The scale as a fraction: a numerator, a power of two to divide by, and a further divisor. It is the
+    /// number that was written, such as 0.7, and not the nearest `f32`, which is a little less.
+    fn ratio(self) -> (u128, u32, u128) {
+        let scale = self.scale.min(FASTEST);
+        let exact = f64::from(scale) * f64::from(PARTS);
+        let parts = (exact + 0.5) as u64;
+        if parts as f64 != exact && (parts as f64 / f64::from(PARTS)) as f32 == scale {
+            return (parts.into(), 0, PARTS.into());
+        }
+        let bits = scale.to_bits();
         let (exponent, fraction) = (bits >> 23 & 0xff, u128::from(bits % (1 << 23)));
         match exponent {
-            0 => (fraction, 149),
-            _ => (fraction | 1 << 23, 150 - exponent),
+            0 => (fraction, 149, 1),
+            _ => (fraction | 1 << 23, 150 - exponent, 1),
         }
     }
 
@@ -64,10 +74,14 @@ impl Pace {
         if self.is_held {
             return self.own;
         }
-        let (knee, (numerator, shift)) = (self.until.max(self.anchor), self.ratio());
+        let (knee, (numerator, shift, divisor)) = (self.until.max(self.anchor), self.ratio());
         let elapsed = u128::from(time.clamp(self.anchor, knee) - self.anchor);
         let unscaled = u128::from(self.own) + u128::from(time.saturating_sub(knee));
-        (unscaled + (elapsed * numerator).unbounded_shr(shift)).min(END.into()) as u64
+        let scaled = match divisor {
+            1 => (elapsed * numerator).unbounded_shr(shift),
+            _ => elapsed * numerator / divisor,
+        };
+        (unscaled + scaled).min(END.into()) as u64
     }
 
     /// The first time of the pool's at which the object's clock has reached `deadline` and is running.
@@ -84,8 +98,8 @@ impl Pace {
             return self.anchor.saturating_sub(self.own - deadline);
         };
         // It is reached by the knee, so this does not overflow.
-        let (numerator, shift) = self.ratio();
-        self.anchor + (u128::from(left) << shift).div_ceil(numerator) as u64
+        let (numerator, shift, divisor) = self.ratio();
+        self.anchor + ((u128::from(left) * divisor) << shift).div_ceil(numerator) as u64
     }
 
     /// The object's earliest time at which a repeat that fires at the pool's `time` may fire again.
@@ -110,6 +124,7 @@ mod tests {
             let scale = match rng.u8(..4) {
                 0 => f32::from_bits(rng.u32(..f32::INFINITY.to_bits())),
                 1 => 0.0,
+                2 => rng.u8(..) as f32 / 30.0,
                 _ => rng.f32() * 4.0,
             };
             let pace = Pace {

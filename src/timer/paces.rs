@@ -1,20 +1,19 @@
 //! Where the [`Pace`] of each object is kept, for any thread to read or change.
 //!
-//! Its scale is in the slot's *head*, with the object's generation. So a loop can ask for that cheaply,
-//! and the slot's next object has none. The rest is in a table, and a sequence lock covers both. Only
-//! calls on that object wait for the lock. The driver does not: a change leaves the pace *unfiled*, which
-//! makes the object's entries stale, and is followed by a notice to file them again.
+//! Its scale is in the slot's *head*, with the object's generation. So the slot's next object has none.
+//! The scale's end has a column too, from which alone a loop learns that most objects run at 1. The rest is
+//! in a table, and a sequence lock covers it all. Only calls on that object wait for the lock. The driver
+//! does not: a change leaves the pace *unfiled*, which makes the object's entries stale, and is followed by
+//! a notice to file them again.
 
 use super::pace::Pace;
-use super::time::NEVER;
 use crate::error::Error;
-use crate::raw::{Key, Slot, Table};
+use crate::raw::{Column, Key, Slot, Slots, Table};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicU64, fence_after_rmw, yield_now};
 
-/// Bits of a head, which has the generation above them and then the scale.
+/// A bit of a head, which has the generation above it and then the scale.
 const HELD: u64 = 1;
-const TIMED: u64 = 2;
 const GENERATION_SHIFT: u32 = 4;
 
 /// Bits of a version, which counts the changes above them.
@@ -25,8 +24,16 @@ const CHANGE: u64 = 4;
 #[derive(Default)]
 pub(super) struct Rest {
     version: AtomicU64,
-    /// `until`, `anchor` and `own`.
-    times: [AtomicU64; 3],
+    anchor: AtomicU64,
+    own: AtomicU64,
+}
+
+/// Where one slot's pace is written.
+pub(super) struct Cells<'a> {
+    slot: Slot<'a>,
+    head: &'a AtomicU64,
+    until: &'a AtomicU64,
+    rest: &'a Rest,
 }
 
 /// What one look at an object's pace has found.
@@ -81,9 +88,25 @@ impl Paces {
         self.0.allocated_bytes()
     }
 
-    /// A slot's entry of the table, which grows to `slots()` entries if it has to grow.
-    pub(super) fn provide(&self, index: u32, slots: impl FnOnce() -> u32) -> Result<&Rest, Error> {
-        self.0.get_or_grow(index, slots)
+    /// Makes room for a slot's pace.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Slots::provide_cell`].
+    pub(super) unsafe fn provide<'a>(
+        &'a self,
+        slots: &'a Slots,
+        slot: Slot<'a>,
+    ) -> Result<Cells<'a>, Error> {
+        let rest = self.0.get_or_grow(slot.index, || slots.bound())?;
+        // SAFETY: passed on to the caller.
+        let cell = |column| unsafe { slots.provide_cell(slot, column) };
+        Ok(Cells {
+            slot,
+            head: cell(Column::Scale)?,
+            until: cell(Column::Until)?,
+            rest,
+        })
     }
 
     #[inline]
@@ -108,20 +131,14 @@ impl Paces {
 
     /// The scale of an object, given the pool's time.
     #[inline]
-    pub(super) fn scale(&self, slot: Slot<'_>, key: Key, now: impl FnOnce() -> u64) -> f32 {
-        match head_of(slot, key) {
-            None => 1.0,
-            Some(head) if head & TIMED == 0 => scale_in(head),
-            Some(_) => self.timed_scale(slot, key, now()),
+    pub(super) fn scale(&self, slot: Slot<'_>, key: Key, now: u64) -> f32 {
+        // An end that has passed means 1, whichever change or object it is from. Acquire pairs with the
+        // Release in `write`: the head is from the same change, or from one that is still later.
+        let is_running = slot.until_cell().is_some_and(|it| it.load(Acquire) > now);
+        match is_running {
+            true => head_of(slot, key).map_or(1.0, scale_in),
+            false => 1.0,
         }
-    }
-
-    fn timed_scale(&self, slot: Slot<'_>, key: Key, now: u64) -> f32 {
-        // Most have run out, whichever change that time is from.
-        if self.0[slot.index].times[0].load(Relaxed) <= now {
-            return 1.0;
-        }
-        self.get(slot, key).map_or(1.0, |pace| pace.scale_at(now))
     }
 
     /// For the driver: notes that it is filing the timers of this version. Returns false if that is no
@@ -149,7 +166,8 @@ impl Rest {
         let head = head_of(slot, key)?;
         // Acquire pairs with the Release in `write`: if a field is from a later change, the next load
         // of the version shows that.
-        let [until, anchor, own] = self.times.each_ref().map(|time| time.load(Acquire));
+        let [until, anchor, own] =
+            [slot.until_cell()?, &self.anchor, &self.own].map(|it| it.load(Acquire));
         Some(Pace {
             scale: scale_in(head),
             is_held: head & HELD != 0,
@@ -158,42 +176,42 @@ impl Rest {
             own,
         })
     }
+}
 
-    /// For the holder of the lock, or a load. `head` must be the slot's.
-    pub(super) fn write(&self, head: &AtomicU64, key: Key, pace: Pace) {
-        for (cell, time) in self.times.iter().zip([pace.until, pace.anchor, pace.own]) {
-            // Release pairs with the Acquire in `read`.
+impl Cells<'_> {
+    /// For the holder of the lock, or a load.
+    fn write(&self, key: Key, pace: Pace) {
+        let low =
+            u64::from(key.generation() << GENERATION_SHIFT) | (u64::from(pace.is_held) * HELD);
+        // Release pairs with the Acquire in `head_of`.
+        (self.head).store(u64::from(pace.scale.to_bits()) << 32 | low, Release);
+        let cells = [self.until, &self.rest.anchor, &self.rest.own];
+        for (cell, time) in cells.into_iter().zip([pace.until, pace.anchor, pace.own]) {
+            // Release pairs with the Acquires in `read` and `scale`.
             cell.store(time, Release);
         }
-        let flags = u64::from(pace.is_held) * HELD + u64::from(pace.until < NEVER) * TIMED;
-        let low = u64::from(key.generation() << GENERATION_SHIFT) | flags;
-        // Release pairs with the Acquire in `head_of`.
-        head.store(u64::from(pace.scale.to_bits()) << 32 | low, Release);
     }
 
-    /// For a load: forgets that a change has yet to be filed.
-    pub(super) fn reset(&self) {
-        self.version.fetch_and(!UNFILED, Relaxed);
+    /// For a load: sets a pace whose timers count as filed.
+    pub(super) fn load(&self, key: Key, pace: Pace) {
+        self.write(key, pace);
+        self.rest.version.fetch_and(!UNFILED, Relaxed);
     }
 
     /// Replaces an object's pace with what `change` makes of it, and returns both. The caller must keep
     /// the slot from reuse, and then send a notice.
-    pub(super) fn change(
-        &self,
-        (slot, head): (Slot<'_>, &AtomicU64),
-        key: Key,
-        change: impl FnOnce(Pace) -> Pace,
-    ) -> [Pace; 2] {
+    pub(super) fn change(&self, key: Key, change: impl FnOnce(Pace) -> Pace) -> [Pace; 2] {
+        let Self { slot, rest, .. } = *self;
         let lock = |version| (version & LOCKED == 0).then_some(version | LOCKED);
         // Acquire pairs with the Release below: we go on from the last change.
-        while self.version.try_update(Acquire, Relaxed, lock).is_err() {
+        while rest.version.try_update(Acquire, Relaxed, lock).is_err() {
             yield_now();
         }
-        let old = self.read(slot, key).unwrap_or(Pace::NORMAL);
+        let old = rest.read(slot, key).unwrap_or(Pace::NORMAL);
         let pace = change(old);
-        self.write(head, key, pace);
+        self.write(key, pace);
         // Release pairs with the Acquires above and in `look`.
-        (self.version).update(Release, Relaxed, |it| (it ^ LOCKED | UNFILED) + CHANGE);
+        (rest.version).update(Release, Relaxed, |it| (it ^ LOCKED | UNFILED) + CHANGE);
         // Pairs with the fence in `Core::invoke`: either that thread sees the head, or the driver sees
         // its record when our notice comes.
         fence_after_rmw();

@@ -357,11 +357,10 @@ impl Driver<'_> {
             }
         }
         for slot in image.paces.iter().filter_map(|it| store.slots.get(it.0)) {
-            pool.timers.paces.provide(slot.index, || 0)?;
             // SAFETY: as above, and nobody frees the scales.
             unsafe {
                 store.slots.provide_cell(slot, Column::Serial)?;
-                store.slots.provide_cell(slot, Column::Scale)?;
+                pool.timers.paces.provide(&store.slots, slot)?;
             }
         }
         if !image.entries.is_empty() {
@@ -488,11 +487,10 @@ fn load_paces(pool: Driven<'_>, image: &Image) {
     }
     for &(index, pace) in image.paces.iter() {
         if let Some(slot) = slots.get(index).filter(|it| it.load(Relaxed).is_live())
-            && let (Some(head), Ok(rest)) =
-                (slot.scale_cell(), pool.timers.paces.provide(index, || 0))
+            // SAFETY: nobody frees those columns.
+            && let Ok(cells) = unsafe { pool.timers.paces.provide(&pool.store.slots, slot) }
         {
-            rest.write(head, slot.load(Relaxed).key(index), pace);
-            rest.reset();
+            cells.load(slot.load(Relaxed).key(index), pace);
         }
     }
 }

@@ -33,7 +33,7 @@ impl Core {
     #[inline]
     pub(crate) fn time_scale(&self, key: Key) -> Option<f32> {
         let slot = self.store.slots.get(key.index())?;
-        let scale = (self.timers.paces).scale(slot, key, || self.timers.clock.nanos());
+        let scale = (self.timers.paces).scale(slot, key, self.timers.clock.nanos());
         // The word comes last, so the scale was not that of a later object.
         slot.live_word(key).map(|_| scale)
     }
@@ -83,15 +83,13 @@ impl Core {
 
         let (_pin, local) = (store.pin(), store.local());
         let word = slot.live_word(key).ok_or_else(ended)?;
-        let rest = timers.paces.provide(slot.index, || store.slots.bound())?;
         // SAFETY: we have found it live under a pin, and it is this thread's outbox or we have the lock.
-        let (head, room) = unsafe {
+        let (cells, room) = unsafe {
             if word.has_lifespan() {
                 store.slots.provide_cell(slot, Column::Serial)?;
             }
-            let head = store.slots.provide_cell(slot, Column::Scale)?;
             (
-                head,
+                timers.paces.provide(&store.slots, slot)?,
                 (self.of_this_thread(&local)?.outbox).reserve(&timers.chunks)?,
             )
         };
@@ -102,7 +100,7 @@ impl Core {
         if word.lifespan() == Lifespan::Original {
             reset();
         }
-        let paces = rest.change((slot, head), key, |pace| change(now(pace)));
+        let paces = cells.change(key, |pace| change(now(pace)));
         reset();
         if word.has_invokes() {
             (timers.records).walk(key, &timers.records.domain.pin(), |record| {

@@ -249,3 +249,13 @@ fn a_repeat_that_is_overdue_owes_no_more_firings_after_a_slow_down() {
     let count = fired(&pool, 16 * MS).len();
     assert!((3_200..=3_202).contains(&count), "{count}");
 }
+
+#[test]
+fn a_decimal_scale_counts_as_it_is_written() {
+    for hundredths in 1..=2_000 {
+        let (pool, h) = pool_of_one();
+        pool.set_time_scale(h, hundredths as f32 / 100.0).unwrap();
+        pool.release_after(h, hundredths * SECOND);
+        assert_eq!(pool.next_deadline(), Some(100 * SECOND), "{hundredths}");
+    }
+}

@@ -294,3 +294,14 @@ fn a_restore_repeats_what_follows_a_failure_to_create_a_stored_idle_object() {
     pool.restore(&snapshot).unwrap();
     assert_eq!(fill(&pool, 9), handles);
 }
+
+#[test]
+fn a_type_with_no_default_and_no_clone_loads_from_an_owned_snapshot() {
+    #[derive(Serialize, Deserialize)]
+    struct Door(String);
+    let pool = Pool::by_value();
+    let door = pool.insert(Door("north".into())).unwrap();
+    let snapshot = serde_json::from_value(json!(pool)).unwrap();
+    let loaded: Pool<Door> = Builder::by_value().build_from_owned(snapshot).unwrap();
+    assert_eq!(loaded.pin().get(door).unwrap().0, "north");
+}

@@ -23,18 +23,19 @@ struct Object(Slots, Paces);
 
 impl Object {
     fn new() -> Self {
-        let slots = Slots::one_page(Shape::of::<u8>());
-        // SAFETY: nobody frees that column.
-        unsafe { slots.provide_cell(slots.get(0).unwrap(), Column::Scale) }.unwrap();
-        Self(slots, Paces::default())
+        let object = Self(Slots::one_page(Shape::of::<u8>()), Paces::default());
+        for column in [Column::Scale, Column::Until] {
+            // SAFETY: nobody frees those columns.
+            unsafe { object.0.provide_cell(object.0.get(0).unwrap(), column) }.unwrap();
+        }
+        object
     }
 
     /// Adds one to every field.
     fn change(&self) {
-        let (slot, rest) = (self.0.get(0).unwrap(), self.1.provide(0, || 0).unwrap());
-        rest.change((slot, slot.scale_cell().unwrap()), KEY, |old| {
-            pace(old.own + 1)
-        });
+        // SAFETY: as above.
+        let cells = unsafe { self.1.provide(&self.0, self.0.get(0).unwrap()) };
+        cells.unwrap().change(KEY, |old| pace(old.own + 1));
     }
 
     fn look(&self) -> Option<u64> {
@@ -70,5 +71,17 @@ fn a_change_goes_on_from_the_one_before() {
         object.change();
         both(|| object.change(), || object.change());
         assert_eq!(object.look(), Some(3));
+    });
+}
+
+#[test]
+fn a_new_end_does_not_revive_a_scale_that_has_run_out() {
+    model(3, || {
+        let object = Object::new();
+        (0..2).for_each(|_| object.change());
+        let scale = || object.1.scale(object.0.get(0).unwrap(), KEY, 2);
+        let (_, scale) = both(|| object.change(), scale);
+        assert_ne!(scale, 2.0);
+        sometimes(scale == 3.0);
     });
 }

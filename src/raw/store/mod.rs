@@ -434,6 +434,7 @@ impl Store {
             capacity - live - pending_kill,
         );
         let peak = self.shards.peak.get().min(self.population.highest.get());
+        let peak = peak.min(self.options.max_live.unwrap_or(usize::MAX));
         let (views, old_views) = self.domain.readers();
         Stats {
             capacity,
