@@ -76,7 +76,7 @@ pub(crate) use util::memory::{filled_vec, try_push};
 pub(crate) use util::table::Table;
 pub(crate) use util::try_arc::TryArc;
 pub(crate) use util::unwind::FirstPanic;
-pub(crate) use word::{Ending, Lifespan, Phase, Word, first_generation, head_start};
+pub(crate) use word::{Ending, Lifespan, Word, first_generation, head_start};
 pub use word::{GENERATION_SHIFT, NOT_LIVE};
 #[cfg(feature = "serde")]
-pub(crate) use {skipped::MOST_SKIPPED, word::MAX_GENERATION};
+pub(crate) use {skipped::MOST_SKIPPED, word::MAX_GENERATION, word::Phase};

@@ -52,7 +52,7 @@ impl Engine {
     /// The size and the alignment to ask for. A layout keeps their sum from overflowing.
     fn request(layout: Layout) -> (usize, usize) {
         match layout.align() {
-            align @ ..=MOST_ALIGN => (layout.size().max(1), align),
+            align @ ..=MOST_ALIGN => (layout.size(), align),
             align => (layout.size() + align, MOST_ALIGN),
         }
     }
@@ -63,6 +63,9 @@ unsafe impl Allocator for Engine {
     /// A request that is aligned further than an engine need go takes slack, in which the address of the
     /// whole block is kept right before the memory.
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        if layout.size() == 0 {
+            return Ok(NonNull::slice_from_raw_parts(layout.dangling_ptr(), 0));
+        }
         let (size, align) = Self::request(layout);
         // SAFETY: the contract. The size is above 0.
         let block = unsafe { (self.allocate)(self.user, size, align) };
@@ -84,6 +87,9 @@ unsafe impl Allocator for Engine {
     }
 
     unsafe fn deallocate(&self, memory: NonNull<u8>, layout: Layout) {
+        if layout.size() == 0 {
+            return;
+        }
         let (size, align) = Self::request(layout);
         BYTES.fetch_sub(size.cast_signed(), Relaxed);
         // SAFETY: the caller's promise and the contract. With slack, `allocate` has left the address there.

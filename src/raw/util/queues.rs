@@ -17,8 +17,11 @@ pub(crate) struct Deque {
 impl Deque {
     /// Makes sure that it can hold this many in all without allocating.
     pub(crate) fn reserve(&mut self, total: usize) -> Result<(), Error> {
-        let more = total.next_power_of_two().saturating_sub(self.ring.len());
-        (self.ring.try_reserve_exact(more.min(2 * total))).map_err(Error::out_of_memory)
+        if total <= self.ring.len() {
+            return Ok(());
+        }
+        let more = total.next_power_of_two() - self.ring.len();
+        (self.ring.try_reserve_exact(more)).map_err(Error::out_of_memory)
     }
 
     pub(crate) fn capacity(&self) -> usize {
