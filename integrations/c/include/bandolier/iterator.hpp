@@ -154,9 +154,6 @@ public:
     const Run<T> operator*() const noexcept { return Run<T>(source_.run()); }
     RunIterator &operator++() noexcept {
         source_.step();
-        // A processor starts afresh on each 4 KiB of the loop over a run, so start it on all of them now.
-        const bandolier_run &run = source_.run();
-        for (size_t at = 0; at + run.stride < run.count * run.stride; at += 4096) detail::look_ahead(run.objects, at);
         return *this;
     }
     RunIterator operator++(int) noexcept {
