@@ -2,6 +2,7 @@
 
 #include <bandolier.h>
 #include <gdnative_api_struct.gen.h>
+#include <stdlib.h>
 
 typedef struct { float x, speed; } Bullet;
 typedef struct { bandolier_pool *pool; int64_t hit, expired; } Bullets;
@@ -34,6 +35,7 @@ static void *create(godot_object *owner, void *data) {
         .struct_size = sizeof options, .object_size = sizeof(Bullet), .object_align = _Alignof(Bullet), .max = 2000,
     };
     Bullets *self = core->godot_alloc(sizeof *self);
+    if (self == NULL) abort();
     *self = (Bullets){0};
     succeeded(bandolier_pool_create(&options, &self->pool));
     return self;

@@ -70,10 +70,12 @@ impl Limit {
         Some(Ages { _lock, ends, slots })
     }
 
-    /// Whether there is an object to replace. A waiter that finds none is woken by the next publishing.
+    /// Whether every place is taken, and no object can be replaced. A waiter is woken when that ends.
     #[inline]
-    pub(super) fn has_oldest(&self) -> bool {
-        self.ends.load(Relaxed) != EMPTY
+    pub(super) fn has_no_place(&self, slots: &Slots) -> bool {
+        let has_none = || self.is_full() && self.ends.load(Relaxed) == EMPTY;
+        // An object leaves the list and gives up its place in two steps, under the lock.
+        has_none() && self.ages(slots).is_none_or(|_locked| has_none())
     }
 
     /// Takes a free place, or else that of the oldest object.

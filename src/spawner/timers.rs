@@ -54,7 +54,7 @@ for_pool_too!(
         /// [`Due::at`](crate::Due::at) stays on the pool's clock. A frozen timer is not a
         /// [paused](Self::is_paused) one, and does not fire even if it has no time left.
         ///
-        /// A scale with up to four decimals, or a third of one, counts as written: ten seconds at 0.7 are seven.
+        /// A scale under 256 with up to four decimals counts as written: ten seconds at 0.7 are seven.
         ///
         /// Among other objects' timers with the same deadline, this one's count as set now. Among
         /// themselves they keep their order, except that coalescing invokes go last. No period runs shorter

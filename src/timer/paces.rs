@@ -198,23 +198,20 @@ impl Cells<'_> {
         self.rest.version.fetch_and(!UNFILED, Relaxed);
     }
 
-    /// Replaces an object's pace with what `change` makes of it, and returns both. The caller must keep
-    /// the slot from reuse, and then send a notice.
-    pub(super) fn change(&self, key: Key, change: impl FnOnce(Pace) -> Pace) -> [Pace; 2] {
+    /// Replaces an object's pace with what `change` makes of it. The caller must keep the slot from reuse,
+    /// and then send a notice.
+    pub(super) fn change(&self, key: Key, change: impl FnOnce(Pace) -> Pace) {
         let Self { slot, rest, .. } = *self;
         let lock = |version| (version & LOCKED == 0).then_some(version | LOCKED);
         // Acquire pairs with the Release below: we go on from the last change.
         while rest.version.try_update(Acquire, Relaxed, lock).is_err() {
             yield_now();
         }
-        let old = rest.read(slot, key).unwrap_or(Pace::NORMAL);
-        let pace = change(old);
-        self.write(key, pace);
+        self.write(key, change(rest.read(slot, key).unwrap_or(Pace::NORMAL)));
         // Release pairs with the Acquires above and in `look`.
         (rest.version).update(Release, Relaxed, |it| (it ^ LOCKED | UNFILED) + CHANGE);
         // Pairs with the fence in `Core::invoke`: either that thread sees the head, or the driver sees
         // its record when our notice comes.
         fence_after_rmw();
-        [old, pace]
     }
 }

@@ -364,7 +364,7 @@ impl Record {
         (self.change(|when| is_due(when).then_some(next))).then_some(next)
     }
 
-    /// For a guarded thread that has changed the object's pace. A repeat takes back the beats that it has
+    /// For a guarded thread that is changing the object's pace. A repeat takes back the beats that it has
     /// skipped at the old pace, and skips those that come too fast at the new. If it is overdue, it owes no
     /// more firings than it did.
     pub(super) fn adapt_repeat(&self, [old, new]: [Pace; 2]) {

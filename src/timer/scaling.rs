@@ -100,14 +100,18 @@ impl Core {
         if word.lifespan() == Lifespan::Original {
             reset();
         }
-        let paces = cells.change(key, |pace| change(now(pace)));
+        // The repeats adapt under the pace's lock, so that racing changes reach them in order.
+        cells.change(key, |old| {
+            let new = change(now(old));
+            if word.has_invokes() {
+                (timers.records).walk(key, &timers.records.domain.pin(), |record| {
+                    record.adapt_repeat([old, new]);
+                    true
+                });
+            }
+            new
+        });
         reset();
-        if word.has_invokes() {
-            (timers.records).walk(key, &timers.records.domain.pin(), |record| {
-                record.adapt_repeat(paces);
-                true
-            });
-        }
         room.send(Entry::unfinished(Kind::Pace, key));
         Ok(())
     }

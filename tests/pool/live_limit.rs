@@ -202,3 +202,13 @@ fn a_waiter_is_woken_for_a_place_and_for_an_object_to_replace() {
         assert!(matches!(poll(), Poll::Ready(Ok(_))) && !pool.is_live(h));
     }
 }
+
+#[test]
+fn a_spawn_that_races_with_the_release_of_the_only_object_finds_its_place() {
+    let pool = numbers().max_live(1).replace_oldest().build().unwrap();
+    meanwhile(
+        1,
+        |_| _ = pool.release_all(),
+        || (0..50_000).for_each(|_| _ = pool.spawn(|_| {}).unwrap()),
+    );
+}

@@ -1,7 +1,7 @@
 //! Saving any pool, and building another from that.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -289,4 +289,26 @@ fn a_large_object_is_on_the_stack_at_most_once() {
         tight.spawn_scoped(scope, &mut work).unwrap();
     });
     assert!(used.load(Relaxed));
+}
+
+#[test]
+fn an_object_that_is_inside_its_hook_is_not_saved_though_the_pool_has_had_holds() {
+    let (hook, both) = (Arc::new(Barrier::new(2)), |it: &Barrier| _ = it.wait());
+    let (barrier, is_first) = (hook.clone(), AtomicBool::new(true));
+    let builder = numbers().deterministic(1).max(1).on_release(move |_, _| {
+        if is_first.swap(false, Relaxed) {
+            (0..2).for_each(|_| both(&barrier));
+        }
+    });
+    let mut pool = builder.build().unwrap();
+    let (h, spawner) = (fill(&pool, 1)[0], pool.spawner());
+    drop(pool.hold(h));
+    pool.release(h);
+    let other = thread::spawn(move || drop(spawner.acquire().unwrap()));
+    both(&hook);
+    let snapshot = pool.snapshot().unwrap();
+    both(&hook);
+    other.join().unwrap();
+    let loaded = numbers().deterministic(1).build_from(&snapshot).unwrap();
+    assert_eq!(loaded.stats().pending_kill, 0);
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use allocator_api2::alloc::{AllocError, Allocator};
 use bandolier::untyped::Heap;
 
-use crate::boundary::{complain, ensure, guard, read_sized, required};
+use crate::boundary::{catch, complain, ensure, read_sized, required};
 use crate::status::*;
 
 /// Where the library gets its memory. Both callbacks may run on any thread, on several at once, and
@@ -132,12 +132,17 @@ static SYSTEM: Engine = {
 /// cbindgen:ignore
 type Box<T> = allocator_api2::boxed::Box<T, Heap>;
 
-/// Makes a pool or a snapshot in the library's memory, which from now on is the system's unless the host has
-/// chosen. [`unbox`] frees it.
+/// From now on memory is the system's, unless the host has chosen. Every call that can allocate starts with
+/// this, since a second copy of the library may be given a pool and create none.
+#[inline(always)]
+pub(crate) fn settle() {
+    Heap::take_from(&SYSTEM);
+}
+
+/// Makes a pool or a snapshot in the library's memory. [`unbox`] frees it.
 pub(crate) fn boxed<T>(
     make: impl FnOnce() -> Result<T, bandolier_status>,
 ) -> Result<*mut T, bandolier_status> {
-    Heap::take_from(&SYSTEM);
     let boxed = Box::try_new_in(make()?, Heap).map_err(|_| BANDOLIER_OUT_OF_MEMORY)?;
     Ok(Box::into_raw(boxed))
 }
@@ -157,13 +162,13 @@ fn misaligned() -> ! {
 }
 
 /// Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
-/// until the process ends. Call this before the first pool or snapshot is created: afterwards, and a
+/// until the process ends. Call this before anything is done with a pool or a snapshot: afterwards, and a
 /// second time, it gives `BANDOLIER_TOO_LATE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_set_allocator(
     allocator: *const bandolier_allocator,
 ) -> bandolier_status {
-    guard(|| {
+    catch(|| {
         // SAFETY: the contract, and every bit pattern is valid for every field.
         let allocator = unsafe { read_sized(required(allocator)?) }?;
         let engine = Engine {

@@ -13,11 +13,18 @@ use crate::status::*;
 /// cbindgen:ignore
 pub(crate) type Result<T = ()> = std::result::Result<T, bandolier_status>;
 
-/// Runs the body of an exported function, and stops a panic from unwinding into C.
+/// Runs the body of an exported function.
+#[inline(always)]
+pub(crate) fn guard(body: impl FnOnce() -> Result) -> bandolier_status {
+    crate::allocator::settle();
+    catch(body)
+}
+
+/// Stops a panic from unwinding into C.
 ///
 /// Only a fault in the library panics. No error travels that way, since a build may abort on a panic.
 #[inline(always)]
-pub(crate) fn guard(body: impl FnOnce() -> Result) -> bandolier_status {
+pub(crate) fn catch(body: impl FnOnce() -> Result) -> bandolier_status {
     // A pool stays consistent across a panic, so nothing broken can be observed afterwards.
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => BANDOLIER_OK,

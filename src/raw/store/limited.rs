@@ -24,7 +24,7 @@ impl Store {
         (local, own): (&Local<'_>, Own<'_>),
         effort: Effort,
     ) -> Result<u32, Error> {
-        if limit.is_full() && !limit.has_oldest() {
+        if limit.has_no_place(&self.slots) {
             return Err(Error::Exhausted);
         }
         let (mut found, mut place) = (self.take_any(local, own, effort), None);

@@ -115,12 +115,13 @@ impl Store {
             .or_else(|| self.population.admit(growth, self.max()));
         let mut admitted =
             scopeguard::guard((undo.ok_or(Error::Exhausted)?, None), |(undo, slot)| {
+                let _lock = self.lock();
+                self.slots.vacant.insert(Option::as_slice(&slot));
                 // A deterministic pool's image relies on their starting where the objects end.
-                if unmade.is_some_and(|index| self.population.put_back_unmade(index)) {
-                    self.slots.vacant.insert(Option::as_slice(&slot));
-                    return self.wake(1);
+                match unmade.is_some_and(|index| self.population.put_back_unmade(index)) {
+                    true => self.wake(1),
+                    false => self.count_out(None, undo),
                 }
-                self.count_out(slot, undo);
             });
         let index = self.take_vacant(unmade, own.filter(|_| lock.is_none() && unmade.is_none()))?;
         admitted.1 = Some(index);

@@ -161,11 +161,12 @@ impl Store {
             }
         }
         if let Some(lock) = &lock {
-            // Those that a hold has parked are in no queue. Its end takes the lock too.
+            // Those that a hold has parked are in no queue. They cannot be reclaimed without the lock.
             let has_parked = purpose == Purpose::Snapshot && self.holds.is_used();
             let is_owed = |slot: &Slot<'_>| {
                 let phase = slot.load(Relaxed).phase();
-                matches!(phase, Some(Phase::Released | Phase::Expired))
+                self.holds.is_parked(slot.index)
+                    && matches!(phase, Some(Phase::Released | Phase::Expired))
             };
             let (state, get) = (lock.state(), |index| self.slots.get(index));
             let others = (0..end * u32::from(has_parked)).filter_map(get);
@@ -202,8 +203,8 @@ impl Store {
         let (run_len, mut next) = (self.slots.shape.run_len() as usize, 0);
         for (first, words) in iter::zip((0..).step_by(run_len), image.words.chunks(run_len)) {
             for run in runs(mask_of(words.iter().copied(), Image::has_object)) {
-                // SAFETY: each was live under the pin, or is in the queue of a frozen store. They are
-                // in one chunk.
+                // SAFETY: each was live under the pin, or is queued or parked in a frozen store. They
+                // are in one chunk.
                 unsafe {
                     let object = self.object(self.slots.owned(first + run.start));
                     saver.save_objects(object, next..next + run.len())?;

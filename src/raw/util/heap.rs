@@ -13,7 +13,7 @@ use allocator_api2::alloc::{AllocError, Allocator, Global};
 use crate::error::Error;
 
 /// The first request settles it, so memory goes back where it came from. Building a pool makes one,
-/// so no call on a pool waits here.
+/// so only the first calls of a second copy of the crate can wait here.
 static SOURCE: OnceLock<&(dyn Allocator + Sync)> = OnceLock::new();
 
 /// The allocator of every pool of this copy of the crate.
@@ -22,8 +22,9 @@ pub struct Heap;
 
 impl Heap {
     /// Has the memory come from `source`. It returns false, and does nothing, once that is settled.
+    #[inline]
     pub fn take_from(source: &'static (dyn Allocator + Sync)) -> bool {
-        SOURCE.set(source).is_ok()
+        SOURCE.get().is_none() && SOURCE.set(source).is_ok()
     }
 }
 

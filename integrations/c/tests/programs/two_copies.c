@@ -89,11 +89,23 @@ static void a_refusal_is_a_status_in_either_copy(void) {
     OK(copies[1].destroy(pool));
 }
 
+// The second copy has created nothing yet, and must take its memory from where the first gives it back.
+static void one_copy_frees_what_the_other_has_allocated(void) {
+    bandolier_options options = numbers(0);
+    options.object_size = options.object_align = 4096;
+    bandolier_lease lease;
+    OK(copies[0].create(&options, &pool));
+    OK(copies[1].acquire(pool, &lease));
+    OK(copies[1].give_back(&lease));
+    OK(copies[0].destroy(pool));
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 3);
     copies[0] = load(argv[1]);
     copies[1] = load(argv[2]);
     CHECK(copies[0].acquire != copies[1].acquire);
+    one_copy_frees_what_the_other_has_allocated();
     bandolier_options options = numbers(0);
     OK(copies[0].create(&options, &pool));
 
