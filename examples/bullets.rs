@@ -17,7 +17,6 @@ use bandolier::{Error, Growth, Handle, MAX_OBJECTS, Pool, Spawner, Stats};
 use clap::{Parser, value_parser};
 
 const FRAMES_PER_SECOND: u32 = 60;
-const FRAME: Duration = Duration::from_nanos(1_000_000_000 / FRAMES_PER_SECOND as u64);
 
 /// Fires bullets from many threads, as fast as frames can run, and checks that none is lost.
 #[derive(Debug, Parser)]
@@ -155,8 +154,9 @@ pub(crate) fn play(options: &Options) -> Result<Report, Error> {
 
         for _ in 0..options.frames {
             let start = Instant::now();
-            // `pool.advance(FRAME)` would do, but we want to count the expiries for ourselves.
-            pool.advance_with(FRAME, |_, _| report.expired += 1);
+            let dt = pool.until_frame(FRAMES_PER_SECOND);
+            // `pool.advance(dt)` would do, but we want to count the expiries for ourselves.
+            pool.advance_with(dt, |_, _| report.expired += 1);
             pool.collect();
             end_of_frame.wait();
             report.frame_times.push(start.elapsed());

@@ -33,8 +33,8 @@ pub(crate) struct Report {
     pub(crate) created: usize,
 }
 
-/// Plays ten seconds in steps of `frame`, which makes no difference to the report.
-pub(crate) fn play(frame: Duration) -> Result<Report, Error> {
+/// Plays ten seconds at `rate` frames a second, which makes no difference to the report.
+pub(crate) fn play(rate: u32) -> Result<Report, Error> {
     // Start(): instantiate twenty inactive bullets, and InvokeRepeating("Fire", 0.05f, 0.05f).
     let mut bullets = Pool::builder(Bullet::default)
         .prewarm(POOLED_AMOUNT)
@@ -51,7 +51,8 @@ pub(crate) fn play(frame: Duration) -> Result<Report, Error> {
 
     let mut report = Report::default();
     while guns.now() < Duration::from_secs(10) {
-        timeline.advance(frame, |step| {
+        let dt = guns.until_frame(rate);
+        timeline.advance(dt, |step| {
             // Destroy(). There is no OnDisable to write: a bullet's timers end with it.
             step.fire(&bullets, |_, _| {});
 
@@ -66,7 +67,7 @@ pub(crate) fn play(frame: Duration) -> Result<Report, Error> {
 
         // Update(), for every active bullet.
         for (_, bullet) in &mut bullets.pin_mut() {
-            bullet.y += SPEED * frame.as_secs_f32();
+            bullet.y += SPEED * dt.as_secs_f32();
         }
     }
     report.created = bullets.stats().capacity;
@@ -74,7 +75,7 @@ pub(crate) fn play(frame: Duration) -> Result<Report, Error> {
 }
 
 fn main() -> Result<(), Error> {
-    let report = play(Duration::from_secs(1) / 60)?;
+    let report = play(60)?;
     println!(
         "In 10 s the gun fired {} shots and skipped {}, with {} bullets.",
         report.fired, report.skipped, report.created,

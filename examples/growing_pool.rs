@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use bandolier::{Builder, Error, Growth, Pool, Spawner, Timeline};
 
-const FRAME: Duration = Duration::from_millis(16);
 const FIRE_TIME: Duration = Duration::from_millis(50);
 const LIFESPAN: Duration = Duration::from_secs(2);
 
@@ -76,7 +75,8 @@ pub(crate) fn play() -> Result<Vec<Round>, Error> {
         let (mut fired, mut skipped) = (0, 0);
         let end = guns.now() + Duration::from_secs(4);
         while guns.now() < end {
-            timeline.advance(FRAME, |step| {
+            let dt = guns.until_frame(60);
+            timeline.advance(dt, |step| {
                 // Bullets go first, so one that expires at the very moment of a shot is free for it.
                 step.fire(&bullets, |_, _| {});
                 step.fire(&guns, |(), _| match fire() {
@@ -87,7 +87,7 @@ pub(crate) fn play() -> Result<Vec<Round>, Error> {
 
             // Update(), for every active bullet.
             for (_, bullet) in &mut bullets.pin_mut() {
-                bullet.y += 5.0 * FRAME.as_secs_f32();
+                bullet.y += 5.0 * dt.as_secs_f32();
             }
         }
         rounds.push(Round {

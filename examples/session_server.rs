@@ -32,7 +32,8 @@ impl Server {
     fn new() -> Result<Arc<Self>, Error> {
         let buffers = Pool::builder(Vec::new).on_release(|buffer, _| buffer.clear());
         Ok(Arc::new(Self {
-            sessions: Builder::by_value().max(MAX_SESSIONS).build()?,
+            // An expired session makes room at once, even while a request still holds it.
+            sessions: Builder::by_value().max_live(MAX_SESSIONS).build()?,
             buffers: buffers.max(BUFFERS).waitable().build()?,
         }))
     }

@@ -21,6 +21,7 @@ pub(crate) struct Enemy {
 
 impl Enemy {
     pub(crate) const RADIUS: f32 = 8.0;
+    /// The most that are in play at once.
     pub(crate) const MAX: usize = 32;
 
     pub(crate) fn has_left(&self) -> bool {
@@ -44,7 +45,7 @@ pub(crate) fn load(
     Ok(enemy.publish())
 }
 
-/// Keeps the pool full until it is closed, and returns how many enemies that took.
+/// Keeps the pool at its limit until it is closed, and returns how many enemies that took.
 ///
 /// The thread knows nothing of frames. Its spawner works even while the game has the pool mutably.
 pub(crate) fn keep_loading(enemies: &Spawner<Enemy>, health: usize) -> Result<u64, Error> {

@@ -4,7 +4,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use bandolier::{Error, Pool, Reclaim, Timeline};
+use bandolier::{Builder, Error, Pool, Reclaim, Timeline};
 use fastrand::Rng;
 use rayon::prelude::*;
 
@@ -14,8 +14,8 @@ use super::grid::Grid;
 use super::profile::PhaseTimes;
 use super::projectile::{Bullet, Spark};
 
-const FRAME: Duration = Duration::from_nanos(16_666_667);
-const DT: f32 = FRAME.as_secs_f32();
+const FRAMES_PER_SECOND: u32 = 60;
+const DT: f32 = 1.0 / FRAMES_PER_SECOND as f32;
 
 pub(crate) struct Game {
     pub(crate) emitters: Pool<Emitter, Fire>,
@@ -35,22 +35,22 @@ pub(crate) struct Game {
 }
 
 /// A pool that never grows and is reclaimed only in `collect`, so that no other phase pays for either.
-fn fixed_pool<T: Default + Send + 'static>(size: usize) -> Result<Pool<T>, Error> {
+fn fixed_pool<T: Default + Send + 'static>(size: usize) -> Builder<T> {
     Pool::builder(T::default)
         .prewarm(size)
         .max(size)
         .reclaim(Reclaim::Manual)
-        .build()
 }
 
 impl Game {
     pub(crate) fn new(bullets: usize) -> Result<Self, Error> {
         let mut game = Self {
             emitters: emitter::build(bullets)?,
-            bullets: fixed_pool(bullets)?,
-            enemies: fixed_pool(Enemy::MAX)?,
+            bullets: fixed_pool(bullets).build()?,
+            // The spare half lets the loader replace the dead before they are collected.
+            enemies: fixed_pool(2 * Enemy::MAX).max_live(Enemy::MAX).build()?,
             // A spark lives a tenth as long as a bullet, and wrecks add some more.
-            sparks: fixed_pool(bullets / 8)?,
+            sparks: fixed_pool(bullets / 8).build()?,
             timeline: Timeline::new(),
             grid: Grid::new(bullets),
             burnt_out: Vec::with_capacity(bullets / 100),
@@ -95,7 +95,8 @@ impl Game {
         let frame_start = bullets.now();
         let into_frame = |time: Duration| (time - frame_start).as_secs_f32();
 
-        self.timeline.advance(FRAME, |step| {
+        let dt = bullets.until_frame(FRAMES_PER_SECOND);
+        self.timeline.advance(dt, |step| {
             step.fire(bullets, |bullet, due| {
                 let end = bullet.position + bullet.velocity * into_frame(due.at());
                 let spark = Spark::new(end, 34.0, Some(bullet.team), &mut self.rng);
@@ -111,7 +112,8 @@ impl Game {
     /// Puts out old sparks, and lights those of the bullets that have burnt out.
     fn spawn_sparks(&mut self) {
         // With no handler to call in order, `advance` need not sort what expires.
-        self.sparks.advance(FRAME);
+        let dt = self.sparks.until_frame(FRAMES_PER_SECOND);
+        self.sparks.advance(dt);
         // Sparks are only for show: when the pool runs out, we do without the rest.
         let _ = (self.sparks).spawn_batch_for(self.burnt_out.len(), |i, _, spark| {
             *spark = self.burnt_out[i];

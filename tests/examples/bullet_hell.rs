@@ -33,6 +33,7 @@ fn the_field_fills_without_exhausting_a_pool_and_expiries_leave_sparks() {
         (game.fired, game.expired, bullets.live),
         (15_000, 3000, 12_000)
     );
+    assert_eq!(game.bullets.now(), std::time::Duration::from_millis(2500));
     assert!((1200..=1300).contains(&sparks.live), "{sparks}");
     assert_eq!((bullets.exhausted, sparks.exhausted), (0, 0));
 }
@@ -58,6 +59,16 @@ fn a_bullet_that_touches_many_enemies_hits_one() {
 
     game.hit += 1;
     assert!(game.check().is_err());
+}
+
+#[test]
+fn a_dead_enemy_is_replaced_before_it_is_collected() {
+    let game = Game::new(BULLETS).unwrap();
+    let (spawner, mut rng) = (game.enemies.spawner(), Rng::with_seed(5));
+    let mut wave = || std::iter::from_fn(|| enemy::load(&spawner, 20, &mut rng).ok()).count();
+    assert_eq!(wave(), Enemy::MAX);
+    game.enemies.release_all();
+    assert_eq!(wave(), Enemy::MAX);
 }
 
 #[test]

@@ -15,8 +15,7 @@ fn a_fixed_pool_fires_half_of_the_shots_at_any_frame_rate() {
         created: 20,
     };
     for frames_per_second in [1, 7, 60, 144, 1000] {
-        let frame = Duration::from_nanos(1_000_000_000_u64.div_ceil(frames_per_second));
-        assert_eq!(fixed_pool::play(frame).unwrap(), expected);
+        assert_eq!(fixed_pool::play(frames_per_second).unwrap(), expected);
     }
 }
 
