@@ -30,17 +30,17 @@ fn with_bullets<R>(f: impl FnOnce(&mut Pool<Bullet, Boost>) -> R) -> R {
     BULLETS.with_borrow_mut(|pool| f(pool.as_mut().expect("call `start` first")))
 }
 
-/// Starts a game with room for `max` bullets, or any number if that is 0.
+/// Starts a game with at most `max` bullets in the air, or any number if that is 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn start(max: usize) {
     let mut builder = Builder::new(Bullet::default);
     if max != 0 {
-        builder = builder.max(max);
+        builder = builder.max_live(max);
     }
     BULLETS.set(Some(builder.build().expect("the settings are valid")));
 }
 
-/// Fires a bullet and returns its handle, or 0 if the pool is exhausted.
+/// Fires a bullet and returns its handle, or 0 if the game is at its limit.
 #[unsafe(no_mangle)]
 pub extern "C" fn fire(speed: u32) -> u64 {
     with_bullets(|pool| {
