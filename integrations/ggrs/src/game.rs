@@ -8,8 +8,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 pub const PLAYERS: usize = 2;
-const FRAME: Duration = Duration::from_millis(16);
+pub const MAX_SPARKS: usize = 6;
+const MAX_ENEMIES: usize = 80;
+const FRAMES_PER_SECOND: u32 = 60;
 const WIDTH: i32 = 400;
+
+const fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
 
 /// What a player does in one frame: the low bits steer, and the next one fires.
 pub type Input = u8;
@@ -82,14 +88,19 @@ impl Saved {
 
 impl Game {
     pub fn new() -> Result<Self, Error> {
-        let sparks = Pool::builder(Body::default).deterministic(1).build()?;
+        let sparks = Pool::builder(Body::default)
+            .deterministic(1)
+            .max_live(MAX_SPARKS)
+            .replace_oldest()
+            .build()?;
         let sparkler = sparks.spawner();
         let enemies = Builder::new(Enemy::default)
             .deterministic(2)
+            .max_live(MAX_ENEMIES)
             .on_release(move |enemy, end| {
                 if end.reason() == EndReason::Released {
                     // It fails only once the game is being dropped.
-                    let _ = sparkler.spawn_for(20 * FRAME, |spark| *spark = enemy.body);
+                    let _ = sparkler.spawn_for(ms(320), |spark| *spark = enemy.body);
                 }
             })
             .build()?;
@@ -149,7 +160,9 @@ impl Game {
         self.fly();
         self.collide()?;
 
-        self.timeline.advance(FRAME, |step| {
+        // The step follows from the clock, so it is rolled back with that.
+        let dt = self.ships.until_frame(FRAMES_PER_SECOND);
+        self.timeline.advance(dt, |step| {
             step.fire_mut(&mut self.ships, |ship, _| ship.is_reloading = false);
             step.fire_mut(&mut self.enemies, |enemy, _| enemy.speed = -enemy.speed);
         });
@@ -172,11 +185,13 @@ impl Game {
             x: rng.i32(0..WIDTH),
             y: rng.i32(50..300),
         };
-        let (speed, beat) = (rng.i32(-3..=3), rng.u32(5..30) * FRAME);
+        let (speed, beat) = (rng.i32(-3..=3), ms(rng.u64(80..480)));
         self.seed = rng.u64(..);
-        let enemy = self
-            .enemies
-            .spawn_for(200 * FRAME, |it| *it = Enemy { body, speed })?;
+        let arrive = |it: &mut Enemy| *it = Enemy { body, speed };
+        let enemy = match self.enemies.spawn_for(ms(3200), arrive) {
+            Err(Error::Exhausted) => return Ok(()),
+            spawned => spawned?,
+        };
         self.enemies.invoke_repeating(enemy, beat, beat, Turn)?;
         Ok(())
     }
@@ -196,7 +211,7 @@ impl Game {
                 y: 0,
             };
             self.bullets.insert_for(
-                60 * FRAME,
+                ms(1000),
                 Bullet {
                     body,
                     shooter: player,
@@ -204,7 +219,7 @@ impl Game {
             )?;
         }
         drop(ships);
-        self.ships.invoke(player, 3 * FRAME, Reloaded)?;
+        self.ships.invoke(player, ms(50), Reloaded)?;
         Ok(())
     }
 
@@ -229,12 +244,14 @@ impl Game {
 
         for (bullet, shooter, victim, place) in hits {
             self.bullets.release(bullet);
-            self.sparks.spawn_for(2 * FRAME, |spark| *spark = place)?;
+            self.sparks.spawn_for(ms(30), |spark| *spark = place)?;
             if self.enemies.release(victim)
                 && let Some(ship) = self.ships.pin_mut().get_mut(shooter)
             {
                 ship.score += 1;
             }
+            // A hit halves the time that the gun takes to reload, for a while.
+            self.ships.set_time_scale_for(shooter, 2.0, ms(100))?;
         }
         Ok(())
     }

@@ -104,7 +104,12 @@ mod tests {
     #[test]
     fn any_number_of_workers_ends_as_a_game_that_was_never_rolled_back() {
         let mut game = Game::new().unwrap();
-        inputs(250).for_each(|inputs| game.play(inputs).unwrap());
+        let mut most_sparks = 0;
+        for inputs in inputs(250) {
+            game.play(inputs).unwrap();
+            most_sparks = most_sparks.max(game.sparks());
+        }
+        assert_eq!(most_sparks, game::MAX_SPARKS);
         let expected = Outcome::of(&mut game).unwrap();
         assert!(expected.scores.iter().all(|&score| score > 20) && expected.sparks > 0);
         for workers in [1, 2, 3, 8] {
