@@ -20,7 +20,7 @@ struct Bullet {
     speed: f32,
 }
 
-/// Some bullets are duds, and fizzle out early.
+/// Some bullets are duds, which start slowly and fizzle out early.
 #[derive(Clone, PartialEq)]
 struct Fizzle;
 
@@ -47,6 +47,7 @@ fn gun<const SPEED: u16>(spawner: Res<Spawner>, time: Res<Time>, score: Res<Scor
         })?;
         if shot % 10 == 0 {
             spawner.invoke(bullet, Duration::from_millis(200), Fizzle)?;
+            spawner.set_time_scale_for(bullet, 0.5, Duration::from_millis(100))?;
         }
     }
     score.fired.fetch_add(shots, Relaxed);
@@ -55,7 +56,8 @@ fn gun<const SPEED: u16>(spawner: Res<Spawner>, time: Res<Time>, score: Res<Scor
 
 fn fly(mut bullets: ResMut<Bullets>, spawner: Res<Spawner>, time: Res<Time>, score: Res<Score>) {
     for (handle, bullet) in bullets.pin_mut().iter_mut() {
-        bullet.x += bullet.speed * time.delta_secs();
+        let scale = spawner.time_scale(handle).unwrap_or(0.0);
+        bullet.x += bullet.speed * scale * time.delta_secs();
         if bullet.x > WALL && spawner.release(handle) {
             score.hit.fetch_add(1, Relaxed);
         }

@@ -8,8 +8,8 @@ use bevy_ecs::resource::Resource;
 
 /// The [`Pool`], for systems that read or write objects. Removing it closes the pool.
 ///
-/// Do not assign another pool through it: [`PoolSpawner`] would stay with the old one. To roll back
-/// to a [`Pool::duplicate`], insert both resources anew.
+/// Do not assign another pool through it: [`PoolSpawner`] would stay with the old one. To change to
+/// a [`Pool::duplicate`] or to a pool that was deserialised, insert both resources anew.
 #[derive(Resource)]
 pub struct ObjectPool<T: Send + Sync + 'static, E: Send + Sync + 'static = NoEvent> {
     pool: Pool<T, E>,

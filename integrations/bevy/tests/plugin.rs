@@ -107,6 +107,36 @@ fn pause_and_slow_motion_follow_virtual_time() {
 }
 
 #[test]
+fn an_objects_time_scale_multiplies_that_of_virtual_time() {
+    let mut app = app(plugin());
+    let spawner = spawner(&app);
+    let [slowed, frozen] = [(); 2].map(|()| spawner.spawn_for(ms(40), |_| ()).unwrap());
+    spawner.set_time_scale(slowed, 0.5).unwrap();
+    spawner.set_time_scale_for(frozen, 0.0, ms(100)).unwrap();
+    let mut time = app.world_mut().resource_mut::<Time<Virtual>>();
+    time.set_relative_speed(0.5);
+
+    assert_eq!(frame(&mut app), []);
+    assert_eq!(frame(&mut app), [('x', 80)]);
+    assert_eq!(frame(&mut app), [('x', 140)]);
+}
+
+#[test]
+fn a_pool_is_saved_from_its_resource_and_plays_on_in_another_app() {
+    let voices = Builder::new(u32::default).max_live(2).replace_oldest();
+    let mut first = app(PoolPlugin::new(voices.build().unwrap()));
+    let play = |app: &App, millis| spawner(app).spawn_for(ms(millis), |_| ()).unwrap();
+    let [oldest, _] = [120, 150].map(|millis| play(&first, millis));
+    assert_eq!(frame(&mut first), []);
+    let file = serde_json::to_string(&**first.world().resource::<Objects>()).unwrap();
+
+    let mut second = app(PoolPlugin::new(serde_json::from_str(&file).unwrap()));
+    play(&second, 70);
+    assert!(!spawner(&second).is_live(oldest));
+    assert_eq!(frame(&mut second), [('x', 150), ('x', 170)]);
+}
+
+#[test]
 fn the_clock_moves_in_the_chosen_schedule() {
     for (plugin, expected) in [
         (plugin().in_schedule(First), 100),
