@@ -3,7 +3,7 @@
 use std::time::Duration;
 use std::{mem, thread};
 
-use super::meter::{Cost, Meter, UNLIMITED};
+use super::meter::{Cost, Meter};
 use super::roster::Goal;
 use super::{Actor, EndPlayReason, LevelState, World, cast};
 use crate::{Budget, Due, Error, Stats};
@@ -60,7 +60,7 @@ impl<A: Actor> World<A> {
         }
         self.tick_actors(dt);
         if self.ticks_collect {
-            self.catch(|world| world.collect_garbage(UNLIMITED));
+            self.catch(|world| world.collect_garbage(Budget::UNLIMITED));
         }
         self.finish_call();
     }
@@ -139,7 +139,7 @@ impl<A: Actor> World<A> {
     ///
     /// If a destroy hook panics. That actor is dropped, and the next collection does the rest.
     pub fn collect(&mut self) -> usize {
-        self.collect_within(UNLIMITED)
+        self.collect_within(Budget::UNLIMITED)
     }
 
     /// Like [`collect`](Self::collect), but stops when `budget` is spent. It always makes progress.

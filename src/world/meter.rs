@@ -4,8 +4,6 @@ use std::time::Instant;
 
 use crate::Budget;
 
-pub(super) const UNLIMITED: Budget = Budget::objects(usize::MAX);
-
 /// What one step of work has done.
 #[derive(Clone, Copy)]
 pub(super) enum Cost {

@@ -7,7 +7,7 @@
 use std::mem;
 
 use super::levels::Pass;
-use super::meter::{Cost, Meter, UNLIMITED};
+use super::meter::{Cost, Meter};
 use super::roster::{Goal, Phase};
 use super::{Actor, EndPlayReason, Level, LevelError, LevelId, LevelState, LoadError, World};
 use crate::{Budget, Error};
@@ -178,7 +178,7 @@ impl<A: Actor> World<A> {
         }
         self.close_mail();
         if is_ours && budget.is_none() {
-            let ended = self.work_on(level, UNLIMITED);
+            let ended = self.work_on(level, Budget::UNLIMITED);
             ended.expect("ending actors needs no memory");
         }
         self.finish_call();
@@ -195,7 +195,7 @@ impl<A: Actor> World<A> {
         self.request(level, way, budget);
         match budget {
             Some(_) => Ok(()),
-            None => self.work_on(level, UNLIMITED),
+            None => self.work_on(level, Budget::UNLIMITED),
         }
     }
 
@@ -209,7 +209,7 @@ impl<A: Actor> World<A> {
         while let Some(level) = self.levels.next_turn() {
             let budget = self.levels.get(level).and_then(|record| record.budget);
             // Without memory, the level waits for the next tick.
-            let _ = self.work_on(level, budget.unwrap_or(UNLIMITED));
+            let _ = self.work_on(level, budget.unwrap_or(Budget::UNLIMITED));
         }
     }
 
