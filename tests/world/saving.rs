@@ -320,3 +320,42 @@ fn a_snapshot_that_races_with_workers_has_whole_actors() {
         }
     });
 }
+
+#[test]
+fn a_spawn_that_eight_rounds_leave_is_saved_without_its_messages_and_enters_during_the_load() {
+    /// Sends the next link through the mail, with a message that waits for it.
+    #[derive(Clone)]
+    struct Link {
+        number: u32,
+        has_entered: bool,
+        has_heard: bool,
+    }
+
+    fn mail(world: &mut World<Link>, number: u32) {
+        let link = Link {
+            number,
+            has_entered: false,
+            has_heard: false,
+        };
+        let link = world.spawner().spawn(link).unwrap();
+        world.send(link, |link, _| link.has_heard = true);
+    }
+
+    impl bandolier::world::Actor for Link {
+        type Event = bandolier::NoEvent;
+
+        fn post_actor_created(&mut self, _: bandolier::Handle<Self>, world: &mut World<Self>) {
+            self.has_entered = true;
+            mail(world, self.number + 1);
+        }
+    }
+
+    let mut world = World::new();
+    mail(&mut world, 1);
+    let loaded = reload(&mut world);
+    assert_eq!(world.iter().count(), 8);
+    let links = loaded
+        .iter()
+        .map(|(_, it)| (it.number, it.has_entered, it.has_heard));
+    assert!(links.eq((1..=9).map(|number| (number, true, number <= 8))));
+}

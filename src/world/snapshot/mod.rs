@@ -25,7 +25,13 @@ const ROUNDS: usize = 8;
 /// [`WorldBuilder::build_from`] makes a world of it.
 ///
 /// With the `serde` feature it can be stored, in a form that every later version of this crate reads on
-/// any platform. Deserialising checks everything, and its error names what is wrong.
+/// any platform. Its size follows what the world holds, except that each free slot before the last one
+/// in use takes a number.
+///
+/// Deserialising takes time and memory in proportion to the input, and its error names what is wrong.
+/// Besides what a [`Snapshot`] refuses, it refuses an actor or a level that is there twice or is not live,
+/// an actor in no level, a hidden map and a cycle of owners. Damage that leaves a valid world is not
+/// noticed.
 pub struct WorldSnapshot<A: Actor> {
     has_begun_play: bool,
     names: Snapshot<(), A::Event>,
@@ -65,9 +71,14 @@ impl<A: Actor> fmt::Debug for WorldSnapshot<A> {
 impl<A: Actor + Clone> World<A> {
     /// Saves the world. The hooks that are owed run first, as at a tick: workers' spawns enter, the
     /// actors that they have destroyed end play, and components that were added or removed catch up.
+    /// While workers go on spawning or destroying, that is repeated, for up to eight rounds. A spawn
+    /// that has yet to enter after those is saved without the [messages](Self::send) that wait for it,
+    /// and enters during the load.
     ///
-    /// A level that is half-way to being shown, hidden or unloaded is saved as if it were there.
-    /// Unfinished deferred spawns are left out, and so is whatever a dead or left-out actor owns.
+    /// A level that is half-way to being shown or hidden is saved as if it had got there. One that is
+    /// unloading is left out, with its actors and the workers' spawns for it. So are unfinished deferred
+    /// spawns, and whatever a dead or left-out actor owns. The loaded world runs no hook for any of them.
+    ///
     /// What a racing call of a worker does to one actor or timer is in the snapshot wholly or not at all.
     ///
     /// ```

@@ -181,3 +181,22 @@ fn a_clock_that_claims_years_to_catch_up_on_gives_a_bounded_first_tick() {
         assert!(beats.contains(&world[drum].0), "{} at {now}", world[drum].0);
     }
 }
+
+#[test]
+fn a_free_slot_before_the_last_one_in_use_takes_one_number() {
+    let mut world = pair(0);
+    let spawn = |_| world.spawn(prop("", None).1).unwrap();
+    for &actor in &Vec::from_iter((0..1000).map(spawn))[..999] {
+        world.destroy(actor);
+    }
+    for _ in 0..2 {
+        let saved = world.snapshot().unwrap();
+        let form = serde_json::to_value(&saved).unwrap();
+        let lists = form["handles"].as_object().unwrap().values();
+        let entries: usize = lists.filter_map(Value::as_array).map(Vec::len).sum();
+        assert!((1000..1050).contains(&entries), "{entries}");
+        world = World::builder()
+            .build_from(&serde_json::from_value(form).unwrap())
+            .unwrap();
+    }
+}
