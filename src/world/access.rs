@@ -1,5 +1,6 @@
 //! Reaching the actors of a world by their handles.
 
+use std::iter::FusedIterator;
 use std::ops::{Index, IndexMut};
 
 #[cfg(feature = "rayon")]
@@ -10,16 +11,19 @@ use crate::Handle;
 
 impl<A: Actor> World<A> {
     /// Whether the actor exists and has not been destroyed: Unreal's `IsValid`.
+    #[must_use]
     pub fn is_live(&self, actor: Handle<A>) -> bool {
         self.spawner.is_live(actor)
     }
 
     /// Returns the actor, unless it is dead, busy, or a worker's spawn that has yet to enter.
+    #[must_use]
     pub fn get(&self, actor: Handle<A>) -> Option<&A> {
         self.roster.bodies.get(self.find(actor)?)
     }
 
     /// Like [`get`](Self::get), for writing.
+    #[must_use]
     pub fn get_mut(&mut self, actor: Handle<A>) -> Option<&mut A> {
         let position = self.find(actor)?;
         self.roster.bodies.get_mut(position)
@@ -27,7 +31,7 @@ impl<A: Actor> World<A> {
 
     /// Every actor that [`get`](Self::get) would return and that is not [hidden](Self::hide_level), in
     /// the order in which they entered.
-    pub fn iter(&self) -> impl Iterator<Item = (Handle<A>, &A)> {
+    pub fn iter(&self) -> impl FusedIterator<Item = (Handle<A>, &A)> + Clone {
         self.roster.positions().filter_map(|position| {
             let (seat, actor) = (&self.roster[position], self.roster.bodies.get(position)?);
             (seat.is_shown() && self.is_live(seat.handle)).then_some((seat.handle, actor))
@@ -35,7 +39,7 @@ impl<A: Actor> World<A> {
     }
 
     /// Like [`iter`](Self::iter), for writing.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (Handle<A>, &mut A)> {
+    pub fn iter_mut(&mut self) -> impl FusedIterator<Item = (Handle<A>, &mut A)> {
         (self.roster.all_mut()).filter(|&(handle, _)| self.spawner.is_live(handle))
     }
 
@@ -76,7 +80,7 @@ impl<A: Actor> World<A> {
     pub fn split_mut(
         &mut self,
         parts: usize,
-    ) -> impl ExactSizeIterator<Item = impl Iterator<Item = (Handle<A>, &mut A)> + Send> + Send
+    ) -> impl ExactSizeIterator<Item = impl FusedIterator<Item = (Handle<A>, &mut A)> + Send> + Send
     {
         assert!(parts > 0, "a world cannot be split into 0 parts");
         let (mut rest, spawner) = (self.roster.all_mut(), &self.spawner);

@@ -24,6 +24,7 @@ impl<A: Actor> World<A> {
     }
 
     /// Whether [`begin_play`](Self::begin_play) has been called.
+    #[must_use]
     pub fn has_begun_play(&self) -> bool {
         self.playing
     }
@@ -177,6 +178,7 @@ impl<A: Actor> World<A> {
     /// Counts the world's slots. `live` actors are in the world, `leased` ones are on their way in,
     /// from a worker or in a [`Level`](super::Level), and `pending_kill` ones wait for collection.
     /// One that a worker has destroyed counts as live until the next tick. Hidden ones count as live.
+    #[must_use]
     pub fn stats(&self) -> Stats {
         let mut stats = self.bodies.stats();
         stats.live = self.roster.len();

@@ -61,6 +61,7 @@ impl<A: Actor> Loaded<A> {
 
 impl<A: Actor> Level<A> {
     /// The handles that the level's actors will have.
+    #[must_use]
     pub fn directory(&self) -> &Directory<A> {
         &self.directory
     }

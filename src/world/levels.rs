@@ -1,6 +1,7 @@
 //! What a world knows of its levels, and which of them have work for the next tick.
 
 use std::collections::{HashMap, VecDeque, hash_map};
+use std::iter::FusedIterator;
 use std::{mem, vec};
 
 use super::level::Loaded;
@@ -113,7 +114,7 @@ impl<A: Actor> Levels<A> {
     }
 
     /// The levels that are not being unloaded, in the order in which they were added.
-    pub(super) fn loaded(&self) -> impl Iterator<Item = (LevelId, &Record<A>)> {
+    pub(super) fn loaded(&self) -> impl FusedIterator<Item = (LevelId, &Record<A>)> + Clone {
         let records = (self.order.iter()).filter_map(|&id| Some((id, self.get(id)?)));
         records.filter(|(_, record)| record.state != LevelState::Unloading)
     }

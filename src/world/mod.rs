@@ -196,6 +196,7 @@ impl<A: Actor> World<A> {
     /// # Panics
     ///
     /// If memory runs out.
+    #[must_use]
     pub fn new() -> Self {
         Self::builder().build().expect("out of memory")
     }
@@ -206,11 +207,13 @@ impl<A: Actor> World<A> {
     }
 
     /// Returns a spawner, through which any thread can work on this world.
+    #[must_use]
     pub fn spawner(&self) -> WorldSpawner<A> {
         self.spawner.clone()
     }
 
     /// The world's clock, lifespans and invokes.
+    #[must_use]
     pub fn timers(&self) -> &Timers<A> {
         self.spawner.timers()
     }

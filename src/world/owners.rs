@@ -1,6 +1,6 @@
 //! Which actor owns which.
 
-use std::iter;
+use std::iter::{self, FusedIterator};
 
 use super::{Actor, OwnerError, World};
 use crate::Handle;
@@ -47,6 +47,7 @@ impl<A: Actor> World<A> {
     }
 
     /// The owner of a live actor, or of one whose `end_play` is running.
+    #[must_use]
     pub fn owner_of(&self, actor: Handle<A>) -> Option<Handle<A>> {
         let owner = self.roster.links.owner(self.find_even_if_ending(actor)?)?;
         Some(self.roster[owner].handle)
@@ -54,7 +55,7 @@ impl<A: Actor> World<A> {
 
     /// The live actors that `owner` owns directly, in the order in which it got them. It may ask in
     /// its `end_play`, and set them free to outlive it.
-    pub fn owned_by(&self, owner: Handle<A>) -> impl Iterator<Item = Handle<A>> {
+    pub fn owned_by(&self, owner: Handle<A>) -> impl FusedIterator<Item = Handle<A>> + Clone {
         let owner = self.find_even_if_ending(owner).into_iter();
         owner
             .flat_map(|owner| self.roster.links.owned(owner))

@@ -222,6 +222,7 @@ pub struct DeferredSpawn<A: Actor> {
 
 impl<A: Actor> DeferredSpawn<A> {
     /// The actor's handle, now and after it is finished.
+    #[must_use]
     pub fn handle(&self) -> Handle<A> {
         self.handle
     }

@@ -116,11 +116,13 @@ impl<A: Actor> WorldSpawner<A> {
     }
 
     /// Whether the actor exists and has not been destroyed.
+    #[must_use]
     pub fn is_live(&self, actor: Handle<A>) -> bool {
         self.0.timers.names.is_live(cast(actor))
     }
 
     /// The level that was last opened as the map.
+    #[must_use]
     pub fn map(&self) -> LevelId {
         // Acquire pairs with the store in `set_map`, so that a new map is seen to be loaded.
         let bits = self.0.map.load(Ordering::Acquire);
@@ -128,11 +130,13 @@ impl<A: Actor> WorldSpawner<A> {
     }
 
     /// Whether the level is the map or is streamed in, hidden or not, and has not begun to unload.
+    #[must_use]
     pub fn is_loaded(&self, level: LevelId) -> bool {
         self.0.levels.is_live(level.0)
     }
 
     /// The world's clock, lifespans and invokes.
+    #[must_use]
     pub fn timers(&self) -> &Timers<A> {
         &self.0.timers
     }

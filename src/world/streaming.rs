@@ -142,6 +142,7 @@ impl<A: Actor> World<A> {
     }
 
     /// Where a level stands, or `None` if it is gone or has yet to be added.
+    #[must_use]
     pub fn level_state(&self, level: LevelId) -> Option<LevelState> {
         Some(self.levels.get(level)?.state)
     }

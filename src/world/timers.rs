@@ -34,6 +34,7 @@ impl<A: Actor> Timers<A> {
     }
 
     /// How long the world has been playing. Delays count from here.
+    #[must_use]
     pub fn now(&self) -> Duration {
         self.names.now()
     }
@@ -116,6 +117,7 @@ impl<A: Actor> Timers<A> {
     }
 
     /// What is left of the actor's lifespan, if it has one.
+    #[must_use]
     pub fn lifespan_left(&self, actor: Handle<A>) -> Option<Duration> {
         self.names.lifespan_left(cast(actor))
     }
@@ -177,11 +179,13 @@ impl<A: Actor> Timers<A> {
     }
 
     /// Whether the actor has any invoke pending.
+    #[must_use]
     pub fn is_invoking(&self, actor: Handle<A>) -> bool {
         self.names.is_invoking(cast(actor))
     }
 
     /// Whether the actor has an invoke of `event` pending.
+    #[must_use]
     pub fn is_invoking_of(&self, actor: Handle<A>, event: &A::Event) -> bool {
         self.names.is_invoking_of(cast(actor), event)
     }
@@ -207,11 +211,13 @@ impl<A: Actor> Timers<A> {
     }
 
     /// Whether the invoke is pending and paused.
+    #[must_use]
     pub fn is_paused(&self, timer: TimerId) -> bool {
         self.names.is_paused(timer)
     }
 
     /// The time until the invoke next fires, if it is pending.
+    #[must_use]
     pub fn time_left(&self, timer: TimerId) -> Option<Duration> {
         self.names.time_left(timer)
     }

@@ -1,5 +1,7 @@
 //! Loading levels, and travelling from one map to the next.
 
+use std::iter::FusedIterator;
+
 use super::roster::{Goal, Phase};
 use super::{Actor, EndPlayReason, Level, LevelId, LevelState, LoadError, World};
 use crate::sync::{Ordering, fence};
@@ -73,18 +75,20 @@ impl<A: Actor> World<A> {
     }
 
     /// The level that was last opened as the map: Unreal's persistent level.
+    #[must_use]
     pub fn map(&self) -> LevelId {
         self.spawner.map()
     }
 
     /// Whether the level is the map or is streamed in, hidden or not, and has not begun to unload.
+    #[must_use]
     pub fn is_loaded(&self, level: LevelId) -> bool {
         self.spawner.is_loaded(level)
     }
 
     /// The levels that are [loaded](Self::is_loaded), hidden or not, in the order in which they were
     /// added. So the map is first.
-    pub fn levels(&self) -> impl Iterator<Item = LevelId> {
+    pub fn levels(&self) -> impl FusedIterator<Item = LevelId> + Clone {
         self.levels.loaded().map(|(level, _)| level)
     }
 
@@ -102,12 +106,14 @@ impl<A: Actor> World<A> {
     /// assert_eq!(world.actor_named(cave, "door"), None);
     /// # Ok::<(), bandolier::world::LoadError>(())
     /// ```
+    #[must_use]
     pub fn actor_named(&self, level: LevelId, name: &str) -> Option<Handle<A>> {
         let actor = *self.levels.get(level)?.directory.0.get(name)?;
         self.is_live(actor).then_some(actor)
     }
 
     /// The level of an actor, busy or not, unless it is dead or has yet to enter.
+    #[must_use]
     pub fn level_of(&self, actor: Handle<A>) -> Option<LevelId> {
         Some(self.roster.links.level(self.find(actor)?))
     }

@@ -399,3 +399,14 @@ fn an_actor_s_own_method_named_components_is_the_one_that_its_hooks_call() {
     let car = world.spawn(Car { wheels, weight: 0 }).unwrap();
     assert_eq!(world[car].weight, 7);
 }
+
+#[test]
+fn the_length_of_a_list_leaves_out_what_has_been_removed() {
+    let mut list = Components::new();
+    assert!(list.is_empty());
+    let ids = ['x', 'y', 'z'].map(|name| list.add(name));
+    for (left, id) in [2, 1, 0].into_iter().zip(ids) {
+        list.remove(id);
+        assert_eq!((list.len(), list.is_empty()), (left, left == 0));
+    }
+}

@@ -175,3 +175,16 @@ fn a_long_chain_is_built_from_either_end_and_ends_without_recursion() {
         assert_eq!((world.collect(), world.iter().count()), (99_999, 1));
     }
 }
+
+#[test]
+fn the_iterators_of_a_world_can_be_cloned_and_are_fused() {
+    fn count_twice(items: impl std::iter::FusedIterator + Clone) -> [usize; 2] {
+        [items.clone().count(), items.count()]
+    }
+    let (mut world, log) = playing();
+    let owner = world.spawn(log.probe("a")).unwrap();
+    world.spawn_owned(owner, log.probe("b")).unwrap();
+    assert_eq!(count_twice(world.iter()), [2; 2]);
+    assert_eq!(count_twice(world.owned_by(owner)), [1; 2]);
+    assert_eq!(count_twice(world.levels()), [1; 2]);
+}

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::iter::FusedIterator;
 
 /// Names a component within its [`Components`], and never a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -145,15 +146,27 @@ impl<C> Components<C> {
     }
 
     /// Every component that [`get`](Self::get) would return, in the order in which they were added.
-    pub fn iter(&self) -> impl Iterator<Item = (ComponentId, &C)> {
+    pub fn iter(&self) -> impl FusedIterator<Item = (ComponentId, &C)> + Clone {
         let slots = self.slots.iter().filter(|slot| !slot.is_removed);
         slots.filter_map(|slot| Some((slot.id, slot.component.as_ref()?)))
     }
 
     /// Like [`iter`](Self::iter), for writing.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (ComponentId, &mut C)> {
+    pub fn iter_mut(&mut self) -> impl FusedIterator<Item = (ComponentId, &mut C)> {
         let slots = self.slots.iter_mut().filter(|slot| !slot.is_removed);
         slots.filter_map(|slot| Some((slot.id, slot.component.as_mut()?)))
+    }
+
+    /// Counts the components that [`iter`](Self::iter) gives, by walking the list.
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.iter().count()
+    }
+
+    /// Whether [`len`](Self::len) is 0.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
     }
 
     /// `id` must be above all others.

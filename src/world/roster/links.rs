@@ -249,7 +249,7 @@ impl Links {
     }
 
     /// What an actor owns directly, in the order in which it got them.
-    pub(in crate::world) fn owned(&self, owner: usize) -> impl Iterator<Item = usize> {
+    pub(in crate::world) fn owned(&self, owner: usize) -> impl Iterator<Item = usize> + Clone {
         iter::successors(self.first_owned(owner), |&owned| self.next_sibling(owned))
     }
 

@@ -10,6 +10,7 @@ mod bodies;
 mod holes;
 mod links;
 
+use std::iter::FusedIterator;
 use std::ops::{Index, IndexMut, Range};
 
 pub(super) use self::bodies::Bodies;
@@ -250,6 +251,8 @@ impl<A: Actor> Part<'_, A> {
         Self { seats, bodies }
     }
 }
+
+impl<A: Actor> FusedIterator for Part<'_, A> {}
 
 impl<'a, A: Actor> Iterator for Part<'a, A> {
     type Item = (Handle<A>, &'a mut A);
