@@ -143,54 +143,71 @@ impl<T> Clone for Runs<'_, T> {
     }
 }
 
-impl<'a, T> Run<'a, T> {
-    /// The handle of each object, in order. Those that have ended since still have theirs.
-    #[inline]
-    pub fn handles(&self) -> Handles<'a, T> {
-        self.handles.clone()
-    }
+/// What both kinds of run can do.
+macro_rules! slice_like {
+    ($run:ident, $iter:ident, $($mutability:ident)?) => {
+        impl<'a, T> $run<'a, T> {
+            /// The handle of each object, in order. Those that have ended since still have theirs.
+            ///
+            /// It does not borrow the run, so it can be zipped with any iterator over that.
+            #[inline]
+            pub fn handles(&self) -> Handles<'a, T> {
+                self.handles.clone()
+            }
 
-    /// The objects, for as long as the view is borrowed.
-    #[inline]
-    #[must_use]
-    pub fn into_slice(self) -> &'a [T] {
-        self.objects
-    }
+            /// The objects, for as long as the view is borrowed.
+            #[inline]
+            #[must_use]
+            pub fn into_slice(self) -> &'a $($mutability)? [T] {
+                self.objects
+            }
+        }
+
+        impl<T> Deref for $run<'_, T> {
+            type Target = [T];
+
+            #[inline]
+            fn deref(&self) -> &[T] {
+                self.objects
+            }
+        }
+
+        impl<T> AsRef<[T]> for $run<'_, T> {
+            fn as_ref(&self) -> &[T] {
+                self
+            }
+        }
+
+        impl<'a, T> IntoIterator for $run<'a, T> {
+            type Item = &'a $($mutability)? T;
+            type IntoIter = slice::$iter<'a, T>;
+
+            #[inline]
+            fn into_iter(self) -> Self::IntoIter {
+                IntoIterator::into_iter(self.objects)
+            }
+        }
+
+        impl<'r, T> IntoIterator for &'r $run<'_, T> {
+            type Item = &'r T;
+            type IntoIter = slice::Iter<'r, T>;
+
+            #[inline]
+            fn into_iter(self) -> Self::IntoIter {
+                self.iter()
+            }
+        }
+
+        impl<T: fmt::Debug> fmt::Debug for $run<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_map().entries(self.handles().zip(self)).finish()
+            }
+        }
+    };
 }
 
-impl<'a, T> RunMut<'a, T> {
-    /// The handle of each object, in order. It does not borrow the run, so it can be zipped with
-    /// `iter_mut`.
-    #[inline]
-    pub fn handles(&self) -> Handles<'a, T> {
-        self.handles.clone()
-    }
-
-    /// The objects, for as long as the view is borrowed.
-    #[inline]
-    #[must_use]
-    pub fn into_slice(self) -> &'a mut [T] {
-        self.objects
-    }
-}
-
-impl<T> Deref for Run<'_, T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        self.objects
-    }
-}
-
-impl<T> Deref for RunMut<'_, T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        self.objects
-    }
-}
+slice_like!(Run, Iter,);
+slice_like!(RunMut, IterMut, mut);
 
 impl<T> DerefMut for RunMut<'_, T> {
     #[inline]
@@ -199,23 +216,19 @@ impl<T> DerefMut for RunMut<'_, T> {
     }
 }
 
-impl<'a, T> IntoIterator for Run<'a, T> {
-    type Item = &'a T;
-    type IntoIter = slice::Iter<'a, T>;
-
-    #[inline]
-    fn into_iter(self) -> Self::IntoIter {
-        self.objects.iter()
+impl<T> AsMut<[T]> for RunMut<'_, T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
     }
 }
 
-impl<'a, T> IntoIterator for RunMut<'a, T> {
-    type Item = &'a mut T;
-    type IntoIter = slice::IterMut<'a, T>;
+impl<'r, T> IntoIterator for &'r mut RunMut<'_, T> {
+    type Item = &'r mut T;
+    type IntoIter = slice::IterMut<'r, T>;
 
     #[inline]
     fn into_iter(self) -> Self::IntoIter {
-        self.objects.iter_mut()
+        self.iter_mut()
     }
 }
 
@@ -223,18 +236,6 @@ impl<T> Clone for Run<'_, T> {
     fn clone(&self) -> Self {
         let handles = self.handles();
         Self { handles, ..*self }
-    }
-}
-
-impl<T: fmt::Debug> fmt::Debug for Run<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self.handles().zip(&**self)).finish()
-    }
-}
-
-impl<T: fmt::Debug> fmt::Debug for RunMut<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self.handles().zip(&**self)).finish()
     }
 }
 

@@ -250,3 +250,26 @@ fn housekeeping_works_through_a_shared_pool() -> Result<(), Error> {
     assert_eq!(numbers, [300, 0, 300, 0]);
     Ok(())
 }
+
+#[test]
+fn a_run_goes_wherever_a_slice_does() -> Result<(), Error> {
+    fn sum(numbers: impl AsRef<[u32]>) -> u32 {
+        numbers.as_ref().iter().sum()
+    }
+    fn reverse(mut numbers: impl AsMut<[u32]>) {
+        numbers.as_mut().reverse();
+    }
+    let mut pool = Pool::new(u32::default);
+    pool.spawn_batch(3, |i, _, n| *n = i as u32)?;
+
+    let mut view = pool.pin_mut();
+    let mut run = view.runs_mut().next().unwrap();
+    for n in &mut run {
+        *n += 1;
+    }
+    reverse(&mut run);
+    assert_eq!((Vec::from_iter(&run), sum(&run)), (vec![&3, &2, &1], 6));
+    let run = view.runs().next().unwrap();
+    assert_eq!((Vec::from_iter(&run), sum(&run)), (vec![&3, &2, &1], 6));
+    Ok(())
+}
