@@ -151,47 +151,6 @@ impl<T, E> Drop for Lease<'_, T, E> {
     }
 }
 
-// SAFETY: a lease is a spawner and the only reference to an object.
-unsafe impl<T: Send, E: Send + Sync> Send for Lease<'_, T, E> {}
-// SAFETY: all that a shared lease gives is `&T`.
-unsafe impl<T: Send + Sync, E: Send + Sync> Sync for Lease<'_, T, E> {}
-
-impl<T, E> Deref for Lease<'_, T, E> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        // SAFETY: the lease owns the object, and keeps the pool alive.
-        unsafe { self.raw.object.cast().as_ref() }
-    }
-}
-
-impl<T, E> DerefMut for Lease<'_, T, E> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: as in `deref`.
-        unsafe { self.raw.object.cast().as_mut() }
-    }
-}
-
-impl<T, E> AsRef<T> for Lease<'_, T, E> {
-    fn as_ref(&self) -> &T {
-        self
-    }
-}
-
-impl<T, E> AsMut<T> for Lease<'_, T, E> {
-    fn as_mut(&mut self) -> &mut T {
-        self
-    }
-}
-
-impl<T: fmt::Debug, E> fmt::Debug for Lease<'_, T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
-    }
-}
-
 impl<T, E> OwnedLease<T, E> {
     /// The handle that the object will have once it is published, as for [`Lease::handle`].
     #[inline]
@@ -255,43 +214,51 @@ impl<T, E> Drop for OwnedLease<T, E> {
     }
 }
 
-// SAFETY: a lease is a spawner and the only reference to an object.
-unsafe impl<T: Send, E: Send + Sync> Send for OwnedLease<T, E> {}
-// SAFETY: all that a shared lease gives is `&T`.
-unsafe impl<T: Send + Sync, E: Send + Sync> Sync for OwnedLease<T, E> {}
+/// What both kinds of lease are: a pointer that owns its object.
+macro_rules! owning_pointer {
+    ($lease:ty) => {
+        // SAFETY: a lease is a spawner and the only reference to an object.
+        unsafe impl<T: Send, E: Send + Sync> Send for $lease {}
+        // SAFETY: all that a shared lease gives is `&T`.
+        unsafe impl<T: Send + Sync, E: Send + Sync> Sync for $lease {}
 
-impl<T, E> Deref for OwnedLease<T, E> {
-    type Target = T;
+        impl<T, E> Deref for $lease {
+            type Target = T;
 
-    #[inline]
-    fn deref(&self) -> &T {
-        // SAFETY: the lease owns the object, and keeps the pool alive.
-        unsafe { self.raw.object.cast().as_ref() }
-    }
+            #[inline]
+            fn deref(&self) -> &T {
+                // SAFETY: the lease owns the object, and keeps the pool alive.
+                unsafe { self.raw.object.cast().as_ref() }
+            }
+        }
+
+        impl<T, E> DerefMut for $lease {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut T {
+                // SAFETY: as in `deref`.
+                unsafe { self.raw.object.cast().as_mut() }
+            }
+        }
+
+        impl<T, E> AsRef<T> for $lease {
+            fn as_ref(&self) -> &T {
+                self
+            }
+        }
+
+        impl<T, E> AsMut<T> for $lease {
+            fn as_mut(&mut self) -> &mut T {
+                self
+            }
+        }
+
+        impl<T: fmt::Debug, E> fmt::Debug for $lease {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                T::fmt(self, f)
+            }
+        }
+    };
 }
 
-impl<T, E> DerefMut for OwnedLease<T, E> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: as in `deref`.
-        unsafe { self.raw.object.cast().as_mut() }
-    }
-}
-
-impl<T, E> AsRef<T> for OwnedLease<T, E> {
-    fn as_ref(&self) -> &T {
-        self
-    }
-}
-
-impl<T, E> AsMut<T> for OwnedLease<T, E> {
-    fn as_mut(&mut self) -> &mut T {
-        self
-    }
-}
-
-impl<T: fmt::Debug, E> fmt::Debug for OwnedLease<T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
-    }
-}
+owning_pointer!(Lease<'_, T, E>);
+owning_pointer!(OwnedLease<T, E>);
