@@ -38,8 +38,7 @@ pub struct Lease<'a, T, E = NoEvent> {
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
     raw: RawLease,
-    /// It owns one count of the pool's users: that of the spawner which `into_owned` cloned and
-    /// forgot.
+    /// It owns one count of the pool's users: that of the spawner which `new` forgot.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
 
@@ -98,13 +97,9 @@ impl<'a, T, E> Lease<'a, T, E> {
     #[inline]
     pub fn into_owned(lease: Self) -> OwnedLease<T, E> {
         // SAFETY: by the contract of `new`, it is from such a spawner, and its pool has a user.
-        mem::forget(Spawner::<T, E>::clone(&*unsafe {
-            Spawner::at(lease.raw.home())
-        }));
-        OwnedLease {
-            raw: ManuallyDrop::new(lease).raw,
-            owns: PhantomData,
-        }
+        let spawner = Spawner::clone(&*unsafe { Spawner::at(lease.raw.home()) });
+        // SAFETY: it is from that spawner's pool, and the plain lease is not dropped.
+        unsafe { OwnedLease::new(ManuallyDrop::new(lease).raw, spawner) }
     }
 
     /// Drops the object in place of giving it back, say a connection that has broken. `on_release` does
@@ -152,6 +147,16 @@ impl<T, E> Drop for Lease<'_, T, E> {
 }
 
 impl<T, E> OwnedLease<T, E> {
+    /// # Safety
+    ///
+    /// `raw` must be from the pool of `spawner`, and own its slot.
+    #[inline]
+    pub(crate) unsafe fn new(raw: RawLease, spawner: Spawner<T, E>) -> Self {
+        mem::forget(spawner);
+        let owns = PhantomData;
+        Self { raw, owns }
+    }
+
     /// The handle that the object will have once it is published, as for [`Lease::handle`].
     #[inline]
     pub fn handle(&mut self) -> Handle<T> {
@@ -198,7 +203,7 @@ impl<T, E> OwnedLease<T, E> {
     /// `self` must not be used or dropped afterwards.
     #[inline]
     unsafe fn finish<R>(&mut self, consume: impl FnOnce(Lease<'_, T, E>) -> R) -> R {
-        // SAFETY: this is the spawner that `into_owned` forgot, and it outlives the lease.
+        // SAFETY: this is the spawner that `new` forgot, and it outlives the lease.
         unsafe {
             let _user = ManuallyDrop::into_inner(Spawner::<T, E>::at(self.raw.home()));
             consume(Lease::new(self.raw))

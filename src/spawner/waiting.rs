@@ -54,8 +54,8 @@ for_pool_too!(
         /// As [`acquire_owned`](Self::acquire_owned), but waits while the pool is exhausted. The pool
         /// must be [`waitable`](crate::Builder::waitable).
         ///
-        /// The future is `Send`, and works on any executor. Dropping it gives up the wait, and loses
-        /// neither an object nor a wake-up that another waiter could use.
+        /// The future is `Send`, borrows nothing, and works on any executor. Dropping it gives up the
+        /// wait, and loses neither an object nor a wake-up that another waiter could use.
         ///
         /// If it is polled inside `on_release` or `ready`, as by a waker that polls at once, it
         /// does not wait and gives [`Error::Exhausted`].
@@ -75,18 +75,22 @@ for_pool_too!(
         /// # Errors
         ///
         /// As for [`acquire_timeout`](Self::acquire_timeout), with no limit on the time.
-        pub fn acquire_async(&self) -> impl Future<Output = Result<OwnedLease<T, E>, Error>> {
-            // The future captures this, and so is `Send` only if the spawner is.
-            let spawner = self.as_spawner();
+        pub fn acquire_async(
+            &self,
+        ) -> impl Future<Output = Result<OwnedLease<T, E>, Error>> + use<T, E> {
+            // The lease takes this clone over, so the future needs none of its own.
+            let spawner = self.as_spawner().clone();
             async move {
                 let store = &spawner.core().store;
-                // SAFETY: it is from this pool, which has a user.
-                let owned = |lease| Lease::into_owned(unsafe { Lease::new(lease) });
-                if let Poll::Ready(result) = store.try_before_waiting() {
-                    return result.map(owned);
-                }
-                let mut wait = store.wait()?;
-                poll_fn(|context| wait.poll(context.waker()).map_ok(owned)).await
+                let lease = 'served: {
+                    if let Poll::Ready(result) = store.try_before_waiting() {
+                        break 'served result?;
+                    }
+                    let mut wait = store.wait()?;
+                    poll_fn(|context| wait.poll(context.waker())).await?
+                };
+                // SAFETY: it has just come from this spawner's pool.
+                Ok(unsafe { OwnedLease::new(lease, spawner) })
             }
         }
     }

@@ -273,3 +273,26 @@ fn a_run_goes_wherever_a_slice_does() -> Result<(), Error> {
     assert_eq!((Vec::from_iter(&run), sum(&run)), (vec![&3, &2, &1], 6));
     Ok(())
 }
+
+#[tokio::test]
+async fn a_wait_is_a_task_of_its_own_and_may_outlive_its_pool() -> Result<(), Error> {
+    let alive = Arc::new(());
+    let witness = Arc::clone(&alive);
+    let pool = Pool::builder(move || Arc::clone(&witness))
+        .max(1)
+        .waitable()
+        .build()?;
+    let first = tokio::spawn(pool.acquire_async()).await.unwrap()?;
+    let second = tokio::spawn(pool.spawner().acquire_async());
+    let third = tokio::spawn(pool.acquire_async());
+    let never_polled = pool.acquire_async();
+    tokio::task::yield_now().await;
+
+    drop(first);
+    let second = second.await.unwrap()?;
+    drop(pool);
+    assert_eq!(third.await.unwrap().unwrap_err(), Error::Closed);
+    drop((second, never_polled));
+    assert_eq!(Arc::strong_count(&alive), 1, "the pool has been freed");
+    Ok(())
+}
