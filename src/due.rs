@@ -6,6 +6,10 @@ use crate::timer::Firing;
 use crate::{Handle, Spawner, TimerId};
 
 /// The event type of a pool that has lifespans but no invokes. It has no values.
+///
+/// [`Pool::new`](crate::Pool::new) and [`Pool::builder`](crate::Pool::builder) make such a pool. If
+/// [`invoke`](Spawner::invoke) says "expected `NoEvent`", start from
+/// [`Builder::new`](crate::Builder::new), which takes any type of event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum NoEvent {}
 

@@ -4,9 +4,10 @@
 //! object is *PendingKill* until the last reader that could see it has left, and is then reused.
 //!
 //! - **No call on a pool waits for another thread**, except that calls which advance or save it
-//!   wait for each other and for its housekeeping, and unless you choose to
-//!   [wait](Builder::waitable) for an object or to make the pool
-//!   [deterministic](Builder::deterministic).
+//!   wait for each other and for its housekeeping, and timer calls on an object wait for a change of
+//!   its [time scale](Spawner::set_time_scale). Three settings bring a lock:
+//!   [`waitable`](Builder::waitable), [`deterministic`](Builder::deterministic) and
+//!   [`replace_oldest`](Builder::replace_oldest).
 //! - **Nothing is allocated** until the number of objects, threads or timers reaches a new peak.
 //! - **A stale handle never names another object**, and of racing releases exactly one wins.
 //! - **Timers are exact** to the nanosecond, however time is cut into frames.

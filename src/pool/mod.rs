@@ -146,6 +146,7 @@ impl<T, E> Pool<T, E> {
     /// # Panics
     ///
     /// It may panic if 2³¹ views are open or were forgotten.
+    #[doc(alias = "get")]
     #[inline]
     pub fn pin(&self) -> View<'_, T, E> {
         // SAFETY: writing takes `&mut self`, and `self` is shared between threads only if `T` is.
@@ -157,6 +158,7 @@ impl<T, E> Pool<T, E> {
     /// # Panics
     ///
     /// As for [`pin`](Self::pin).
+    #[doc(alias = "get_mut")]
     #[inline]
     pub fn pin_mut(&mut self) -> ViewMut<'_, T, E> {
         // SAFETY: every other way to a live object borrows `self`.

@@ -142,6 +142,9 @@ for_pool_too!(
         ///
         /// An object can have any number of invokes, and they are cancelled when it ends.
         ///
+        /// The pool needs a type of event, so start it with [`Builder::new`](crate::Builder::new).
+        /// One from `Pool::new` or `Pool::builder` has [`NoEvent`](crate::NoEvent).
+        ///
         /// Setting one takes two atomic read-modify-writes, and cancelling or firing it three.
         ///
         /// ```
