@@ -47,14 +47,14 @@ fn load(stored: &Value) -> Result<Turret, serde_json::Error> {
 }
 
 #[test]
-fn ids_are_stored_as_their_bits_and_work_after_loading() {
+fn ids_are_stored_as_the_pool_stores_them_and_work_after_loading() {
     let enemies = enemies();
     let turret = turret(&enemies);
     let stored = serde_json::to_value(ReflectSerializer::new(&turret, &registry())).unwrap();
     let fields = json!({
-        "target": turret.target.unwrap().0.to_bits(),
-        "seen": [turret.seen[0].0.to_bits()],
-        "reload": turret.reload.0.to_bits(),
+        "target": turret.target.unwrap().0,
+        "seen": [turret.seen[0].0],
+        "reload": turret.reload.0,
     });
     assert_eq!(stored, json!({ Turret::type_path(): fields }));
 
@@ -65,11 +65,26 @@ fn ids_are_stored_as_their_bits_and_work_after_loading() {
 }
 
 #[test]
+fn a_scene_that_has_ids_as_their_bits_still_loads() {
+    let turret = turret(&enemies());
+    let fields = json!({
+        "target": turret.target.unwrap().0.to_bits(),
+        "seen": [turret.seen[0].0.to_bits()],
+        "reload": turret.reload.0.to_bits(),
+    });
+    let stored = json!({ Turret::type_path(): fields });
+    assert_eq!(load(&stored).unwrap(), turret);
+}
+
+#[test]
 fn an_id_of_zero_is_refused() {
     for (target, reload) in [(0, 1), (1, 0)] {
         let fields = json!({ "target": target, "seen": [], "reload": reload });
         let error = load(&json!({ Turret::type_path(): fields })).unwrap_err();
-        assert!(error.to_string().contains("nonzero"), "{error}");
+        assert!(
+            error.to_string().contains("`0`, expected a handle"),
+            "{error}"
+        );
     }
 }
 
