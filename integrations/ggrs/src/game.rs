@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub const PLAYERS: usize = 2;
 pub const MAX_SPARKS: usize = 6;
-const MAX_ENEMIES: usize = 80;
+pub const MAX_ENEMIES: usize = 60;
 const FRAMES_PER_SECOND: u32 = 60;
 const WIDTH: i32 = 400;
 
@@ -173,6 +173,10 @@ impl Game {
         let ships = self.ships.pin();
         self.players
             .map(|player| ships.get(player).map_or(0, |ship| ship.score))
+    }
+
+    pub fn enemies(&self) -> usize {
+        self.enemies.len()
     }
 
     pub fn sparks(&self) -> usize {

@@ -30,6 +30,7 @@ impl Config for Shooter {
 struct Outcome {
     checksum: u64,
     scores: [u32; PLAYERS],
+    enemies: usize,
     sparks: usize,
 }
 
@@ -38,6 +39,7 @@ impl Outcome {
         Ok(Self {
             checksum: game.save()?.checksum(),
             scores: game.scores(),
+            enemies: game.enemies(),
             sparks: game.sparks(),
         })
     }
@@ -104,11 +106,13 @@ mod tests {
     #[test]
     fn any_number_of_workers_ends_as_a_game_that_was_never_rolled_back() {
         let mut game = Game::new().unwrap();
-        let mut most_sparks = 0;
+        let (mut most_enemies, mut most_sparks) = (0, 0);
         for inputs in inputs(250) {
             game.play(inputs).unwrap();
+            most_enemies = most_enemies.max(game.enemies());
             most_sparks = most_sparks.max(game.sparks());
         }
+        assert_eq!(most_enemies, game::MAX_ENEMIES);
         assert_eq!(most_sparks, game::MAX_SPARKS);
         let expected = Outcome::of(&mut game).unwrap();
         assert!(expected.scores.iter().all(|&score| score > 20) && expected.sparks > 0);
