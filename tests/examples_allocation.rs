@@ -35,6 +35,16 @@ fn reach_every_peak(game: &mut Game) {
     play(game, 600);
 }
 
+/// A pool also allocates for its first spawn during a pass, which the loader makes only by chance.
+fn spawn_during_a_pass(game: &Game) {
+    let spawn = || game.enemies.spawn(|_| {}).unwrap();
+    spawn();
+    for _ in &game.enemies.pin() {
+        spawn();
+    }
+    game.enemies.release_all();
+}
+
 /// Returns how often the allocator was asked for memory.
 fn play(game: &mut Game, frames: u32) -> usize {
     let region = Region::new(ALLOCATOR);
@@ -50,6 +60,7 @@ fn steady_frames_allocate_nothing() {
     workers.build().unwrap().install(|| {
         let mut game = Game::new(20_000).unwrap();
         assert!(play(&mut game, 10) > 0, "the first timers need memory");
+        spawn_during_a_pass(&game);
         let loader = game.start_loader().unwrap();
         reach_every_peak(&mut game);
 
