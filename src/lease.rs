@@ -38,8 +38,7 @@ pub struct Lease<'a, T, E = NoEvent> {
 #[must_use = "dropping a lease gives the object back at once"]
 pub struct OwnedLease<T, E = NoEvent> {
     raw: RawLease,
-    /// It owns one count of the pool's users: that of the spawner which `into_owned` cloned and
-    /// forgot.
+    /// It owns one count of the pool's users: that of the spawner which `new` forgot.
     owns: PhantomData<(Spawner<T, E>, Box<T>)>,
 }
 
@@ -98,13 +97,9 @@ impl<'a, T, E> Lease<'a, T, E> {
     #[inline]
     pub fn into_owned(lease: Self) -> OwnedLease<T, E> {
         // SAFETY: by the contract of `new`, it is from such a spawner, and its pool has a user.
-        mem::forget(Spawner::<T, E>::clone(&*unsafe {
-            Spawner::at(lease.raw.home())
-        }));
-        OwnedLease {
-            raw: ManuallyDrop::new(lease).raw,
-            owns: PhantomData,
-        }
+        let spawner = Spawner::clone(&*unsafe { Spawner::at(lease.raw.home()) });
+        // SAFETY: it is from that spawner's pool, and the plain lease is not dropped.
+        unsafe { OwnedLease::new(ManuallyDrop::new(lease).raw, spawner) }
     }
 
     /// Drops the object in place of giving it back, say a connection that has broken. `on_release` does
@@ -146,48 +141,17 @@ impl<T, E> Drop for Lease<'_, T, E> {
     }
 }
 
-// SAFETY: a lease is a spawner and the only reference to an object.
-unsafe impl<T: Send, E: Send + Sync> Send for Lease<'_, T, E> {}
-// SAFETY: all that a shared lease gives is `&T`.
-unsafe impl<T: Send + Sync, E: Send + Sync> Sync for Lease<'_, T, E> {}
-
-impl<T, E> Deref for Lease<'_, T, E> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        // SAFETY: the lease owns the object, and keeps the pool alive.
-        unsafe { self.raw.object.cast().as_ref() }
-    }
-}
-
-impl<T, E> DerefMut for Lease<'_, T, E> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: as in `deref`.
-        unsafe { self.raw.object.cast().as_mut() }
-    }
-}
-
-impl<T, E> AsRef<T> for Lease<'_, T, E> {
-    fn as_ref(&self) -> &T {
-        self
-    }
-}
-
-impl<T, E> AsMut<T> for Lease<'_, T, E> {
-    fn as_mut(&mut self) -> &mut T {
-        self
-    }
-}
-
-impl<T: fmt::Debug, E> fmt::Debug for Lease<'_, T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
-    }
-}
-
 impl<T, E> OwnedLease<T, E> {
+    /// # Safety
+    ///
+    /// `raw` must be from the pool of `spawner`, and own its slot.
+    #[inline]
+    pub(crate) unsafe fn new(raw: RawLease, spawner: Spawner<T, E>) -> Self {
+        mem::forget(spawner);
+        let owns = PhantomData;
+        Self { raw, owns }
+    }
+
     /// The handle that the object will have once it is published, as for [`Lease::handle`].
     #[inline]
     pub fn handle(&mut self) -> Handle<T> {
@@ -234,7 +198,7 @@ impl<T, E> OwnedLease<T, E> {
     /// `self` must not be used or dropped afterwards.
     #[inline]
     unsafe fn finish<R>(&mut self, consume: impl FnOnce(Lease<'_, T, E>) -> R) -> R {
-        // SAFETY: this is the spawner that `into_owned` forgot, and it outlives the lease.
+        // SAFETY: this is the spawner that `new` forgot, and it outlives the lease.
         unsafe {
             let _user = ManuallyDrop::into_inner(Spawner::<T, E>::at(self.raw.home()));
             consume(Lease::new(self.raw))
@@ -250,43 +214,51 @@ impl<T, E> Drop for OwnedLease<T, E> {
     }
 }
 
-// SAFETY: a lease is a spawner and the only reference to an object.
-unsafe impl<T: Send, E: Send + Sync> Send for OwnedLease<T, E> {}
-// SAFETY: all that a shared lease gives is `&T`.
-unsafe impl<T: Send + Sync, E: Send + Sync> Sync for OwnedLease<T, E> {}
+/// What both kinds of lease are: a pointer that owns its object.
+macro_rules! owning_pointer {
+    ($lease:ty) => {
+        // SAFETY: a lease is a spawner and the only reference to an object.
+        unsafe impl<T: Send, E: Send + Sync> Send for $lease {}
+        // SAFETY: all that a shared lease gives is `&T`.
+        unsafe impl<T: Send + Sync, E: Send + Sync> Sync for $lease {}
 
-impl<T, E> Deref for OwnedLease<T, E> {
-    type Target = T;
+        impl<T, E> Deref for $lease {
+            type Target = T;
 
-    #[inline]
-    fn deref(&self) -> &T {
-        // SAFETY: the lease owns the object, and keeps the pool alive.
-        unsafe { self.raw.object.cast().as_ref() }
-    }
+            #[inline]
+            fn deref(&self) -> &T {
+                // SAFETY: the lease owns the object, and keeps the pool alive.
+                unsafe { self.raw.object.cast().as_ref() }
+            }
+        }
+
+        impl<T, E> DerefMut for $lease {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut T {
+                // SAFETY: as in `deref`.
+                unsafe { self.raw.object.cast().as_mut() }
+            }
+        }
+
+        impl<T, E> AsRef<T> for $lease {
+            fn as_ref(&self) -> &T {
+                self
+            }
+        }
+
+        impl<T, E> AsMut<T> for $lease {
+            fn as_mut(&mut self) -> &mut T {
+                self
+            }
+        }
+
+        impl<T: fmt::Debug, E> fmt::Debug for $lease {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                T::fmt(self, f)
+            }
+        }
+    };
 }
 
-impl<T, E> DerefMut for OwnedLease<T, E> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: as in `deref`.
-        unsafe { self.raw.object.cast().as_mut() }
-    }
-}
-
-impl<T, E> AsRef<T> for OwnedLease<T, E> {
-    fn as_ref(&self) -> &T {
-        self
-    }
-}
-
-impl<T, E> AsMut<T> for OwnedLease<T, E> {
-    fn as_mut(&mut self) -> &mut T {
-        self
-    }
-}
-
-impl<T: fmt::Debug, E> fmt::Debug for OwnedLease<T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
-    }
-}
+owning_pointer!(Lease<'_, T, E>);
+owning_pointer!(OwnedLease<T, E>);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 use std::{mem, thread};
 
-use super::meter::{Cost, Meter, UNLIMITED};
+use super::meter::{Cost, Meter};
 use super::roster::Goal;
 use super::{Actor, EndPlayReason, LevelState, World, cast};
 use crate::{Budget, Due, Error, Stats};
@@ -24,6 +24,7 @@ impl<A: Actor> World<A> {
     }
 
     /// Whether [`begin_play`](Self::begin_play) has been called.
+    #[must_use]
     pub fn has_begun_play(&self) -> bool {
         self.playing
     }
@@ -60,7 +61,7 @@ impl<A: Actor> World<A> {
         }
         self.tick_actors(dt);
         if self.ticks_collect {
-            self.catch(|world| world.collect_garbage(UNLIMITED));
+            self.catch(|world| world.collect_garbage(Budget::UNLIMITED));
         }
         self.finish_call();
     }
@@ -139,7 +140,7 @@ impl<A: Actor> World<A> {
     ///
     /// If a destroy hook panics. That actor is dropped, and the next collection does the rest.
     pub fn collect(&mut self) -> usize {
-        self.collect_within(UNLIMITED)
+        self.collect_within(Budget::UNLIMITED)
     }
 
     /// Like [`collect`](Self::collect), but stops when `budget` is spent. It always makes progress.
@@ -177,6 +178,7 @@ impl<A: Actor> World<A> {
     /// Counts the world's slots. `live` actors are in the world, `leased` ones are on their way in,
     /// from a worker or in a [`Level`](super::Level), and `pending_kill` ones wait for collection.
     /// One that a worker has destroyed counts as live until the next tick. Hidden ones count as live.
+    #[must_use]
     pub fn stats(&self) -> Stats {
         let mut stats = self.bodies.stats();
         stats.live = self.roster.len();

@@ -250,3 +250,49 @@ fn housekeeping_works_through_a_shared_pool() -> Result<(), Error> {
     assert_eq!(numbers, [300, 0, 300, 0]);
     Ok(())
 }
+
+#[test]
+fn a_run_goes_wherever_a_slice_does() -> Result<(), Error> {
+    fn sum(numbers: impl AsRef<[u32]>) -> u32 {
+        numbers.as_ref().iter().sum()
+    }
+    fn reverse(mut numbers: impl AsMut<[u32]>) {
+        numbers.as_mut().reverse();
+    }
+    let mut pool = Pool::new(u32::default);
+    pool.spawn_batch(3, |i, _, n| *n = i as u32)?;
+
+    let mut view = pool.pin_mut();
+    let mut run = view.runs_mut().next().unwrap();
+    for n in &mut run {
+        *n += 1;
+    }
+    reverse(&mut run);
+    assert_eq!((Vec::from_iter(&run), sum(&run)), (vec![&3, &2, &1], 6));
+    let run = view.runs().next().unwrap();
+    assert_eq!((Vec::from_iter(&run), sum(&run)), (vec![&3, &2, &1], 6));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wait_is_a_task_of_its_own_and_may_outlive_its_pool() -> Result<(), Error> {
+    let alive = Arc::new(());
+    let witness = Arc::clone(&alive);
+    let pool = Pool::builder(move || Arc::clone(&witness))
+        .max(1)
+        .waitable()
+        .build()?;
+    let first = tokio::spawn(pool.acquire_async()).await.unwrap()?;
+    let second = tokio::spawn(pool.spawner().acquire_async());
+    let third = tokio::spawn(pool.acquire_async());
+    let never_polled = pool.acquire_async();
+    tokio::task::yield_now().await;
+
+    drop(first);
+    let second = second.await.unwrap()?;
+    drop(pool);
+    assert_eq!(third.await.unwrap().unwrap_err(), Error::Closed);
+    drop((second, never_polled));
+    assert_eq!(Arc::strong_count(&alive), 1, "the pool has been freed");
+    Ok(())
+}
