@@ -7,7 +7,10 @@
 //
 // No exception unwinds through the library. One from T's constructor, an initialiser or a timer
 // handler reaches the caller. The hooks in Options run inside destructors and unrelated calls, so
-// they are like destructors: if one throws, std::terminate is called.
+// they are like destructors: if one throws, std::terminate is called. The same goes for ~T.
+//
+// The wrapper's own memory comes from operator new, not from bandolier_set_allocator: the factory, the
+// hooks, and the vectors from View::split and Snapshot::to_bytes.
 
 #ifndef BANDOLIER_HPP
 #define BANDOLIER_HPP

@@ -30,8 +30,8 @@ namespace Bandolier
         public static Duration FromSeconds(double seconds) => RoundedUp(seconds * 1e9);
 
         /// <summary>
-        /// Takes the float for a fraction with a denominator up to 1,000 if it is that near one, as <c>0.05f</c> and
-        /// <c>1f / 144</c> are, and rounds that up to the nanosecond. Any other is rounded to the microsecond.
+        /// Takes the float for a fraction with a denominator up to 1,000 if it is within its own precision of one, as
+        /// <c>0.05f</c> and <c>1f / 144</c> are, and rounds that up to the nanosecond. Any other is rounded to the microsecond.
         /// </summary>
         /// <exception cref="ArgumentException">It is not a number.</exception>
         public static Duration FromSeconds(float seconds) =>

@@ -14,11 +14,18 @@ namespace Bandolier
     /// <see cref="PoolBase{T}.Dispose"/>, belong to the pool's own thread: the first to call one of them. They throw
     /// <see cref="InvalidOperationException"/> on any other. So every callback runs on that thread: at once for a release
     /// there, and otherwise in the next <see cref="Get(out T)"/> or <see cref="Update"/>.
-    /// If a callback throws, its object is destroyed and the caller gets the exception.
+    /// If a callback throws, its object is destroyed and the caller gets the exception. <see cref="Update"/>,
+    /// <see cref="Clear"/> and <c>Dispose</c> finish their work first.
     /// </para>
     /// <para>
     /// An object that <c>Equals(null)</c>, as one does that Unity has destroyed, leaves the pool when it is noticed. No
-    /// callback or handler gets it.
+    /// callback or handler gets it, and its timers end. The pool asks before each use of an object, when it is full, and of
+    /// 64 active and 64 inactive objects in each <see cref="Update"/>. Until then the counts include the object, and its
+    /// handle is live.
+    /// </para>
+    /// <para>
+    /// If a callback or a handler disposes of the pool, it goes when the outermost call returns. The callbacks of a pool
+    /// that is being disposed of can still call it, but <c>Get</c> gives null.
     /// </para>
     /// </remarks>
     public sealed class ManagedPool<T> : PoolBase<T>
@@ -61,7 +68,10 @@ namespace Bandolier
         /// <param name="actionOnDestroy">Gets each object that the pool lets go of.</param>
         /// <param name="maxSize">The most inactive objects to keep. Any more are destroyed, as in Unity.</param>
         /// <param name="maxActive">The most objects in use at a time, or 0 for no limit.</param>
-        /// <param name="replaceOldest">At <paramref name="maxActive"/>, a <c>Get</c> releases the object that was got first.</param>
+        /// <param name="replaceOldest">
+        /// At <paramref name="maxActive"/>, a <c>Get</c> releases the object that was got first. That gets
+        /// <paramref name="actionOnRelease"/> before the new use starts.
+        /// </param>
         /// <exception cref="ArgumentException">
         /// There is no <paramref name="createFunc"/>, a size is negative, or there is no limit to replace objects at.
         /// </exception>
@@ -123,8 +133,8 @@ namespace Bandolier
         public Handle<T> HandleOf(T? element) => CheckOpen().stock.HandleOf(element);
 
         /// <summary>
-        /// Ends an object's present use, as in Unity. It gives false if there is none. Unlike a handle, a reference that is
-        /// kept too long ends a later use.
+        /// Ends an object's present use, as in Unity. It gives false if there is none, so Unity's <c>collectionCheck</c>
+        /// is always on. Unlike a handle, a reference that is kept too long ends a later use.
         /// </summary>
         public bool Release(T? element) => Release(HandleOf(element));
 

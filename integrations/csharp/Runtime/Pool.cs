@@ -23,7 +23,7 @@ namespace Bandolier
 
         /// <summary>Creates a pool.</summary>
         /// <param name="prewarm">The slots to make at once.</param>
-        /// <param name="max">The most objects that may exist at a time, or 0 for no limit.</param>
+        /// <param name="max">The most objects that may exist at a time, or 0 for no limit. It counts those that have ended under a view.</param>
         /// <param name="growth">How it grows when no slot is free.</param>
         /// <param name="maxLive">The most that may be live at a time, or 0 for no limit. One that has ended does not count, even under a view.</param>
         /// <param name="replaceOldest">At <paramref name="maxLive"/>, a spawn releases the object that was spawned first.</param>

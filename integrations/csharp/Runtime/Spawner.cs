@@ -9,6 +9,10 @@ namespace Bandolier
     /// use any copy, until the pool is disposed of or collected: then each member throws
     /// <see cref="ObjectDisposedException"/>.
     /// </summary>
+    /// <remarks>
+    /// It does not keep its pool from being collected. Code that Burst has compiled cannot add storage, so there a spawn
+    /// that needs more gives a null handle: prewarm the pool, and do not trim it.
+    /// </remarks>
     public readonly unsafe struct Spawner<T>
         where T : unmanaged
     {
@@ -38,6 +42,10 @@ namespace Bandolier
         public Handle<T> Spawn(T value, Duration lifespan) => SpawnOne(&value, &lifespan);
 
         /// <summary>Adds many objects with few native calls. Returns how many: all, unless the pool is exhausted.</summary>
+        /// <remarks>
+        /// A native call costs most on Mono, so a batch gains most there. A pool that replaces its oldest object still
+        /// spawns one at a time.
+        /// </remarks>
         /// <param name="values">The objects.</param>
         /// <param name="lifespans">One for each, or empty for none.</param>
         /// <param name="handles">Gets the handle of each that is added, unless it is empty.</param>

@@ -62,6 +62,10 @@ namespace Bandolier
         }
 
         /// <summary>Sets or replaces an object's lifespan, like <c>Destroy(gameObject, delay)</c>.</summary>
+        /// <remarks>
+        /// A job ends an object of a <see cref="ManagedPool{T}"/> with a delay of zero, which takes effect in the next
+        /// <see cref="ManagedPool{T}.Update"/>.
+        /// </remarks>
         public bool ReleaseAfter(Handle<T> handle, Duration delay)
         {
             using Call call = link.Enter();

@@ -79,6 +79,7 @@ namespace Bandolier
 
         /// <summary>
         /// Closes the view, unless that has been done. Spans and references from it may show other objects from now on.
+        /// They stay memory-safe, even after the pool has gone. On a <c>default</c> view it does nothing.
         /// </summary>
         public void Dispose()
         {

@@ -34,7 +34,8 @@ private:
 } // namespace detail
 
 // A pool of T, which are constructed once and reused. Event is an integer or an enum. Each method
-// is the C function of the same name. Leases and views must end before the pool does.
+// is the C function of the same name. Leases and views must end before the pool does, or its
+// destructor prints a message and aborts.
 template <class T, class Event> class Pool {
     static_assert(std::is_integral_v<Event> || std::is_enum_v<Event>, "events are integers");
     static_assert(sizeof(Event) <= sizeof(uint64_t), "events have at most 64 bits");
@@ -43,7 +44,9 @@ public:
     // Objects are value-initialised.
     explicit Pool(Options<T> options = {}) : Pool([] { return T(); }, std::move(options)) {}
 
-    // Objects come from `create`, which returns a T and may run on several threads at once.
+    // Objects come from `create`, which returns a T and may run on several threads at once. So a
+    // mutable one does not compile. If it throws, the caller gets the exception and the pool loses
+    // nothing: it is called again when an object is next needed.
     template <class Create, class = std::enable_if_t<std::is_invocable_v<Create &>>>
     explicit Pool(Create create, Options<T> options = {})
         : create_(in_place(std::move(create))), options_(std::move(options)) {
@@ -79,6 +82,7 @@ public:
         return lease;
     }
     // Acquires, sets the object up, and publishes. `init` is a function of T &, or a value to assign.
+    // If it throws, the object goes back to the pool.
     template <class Init = T> Handle<T> spawn(Init &&init) {
         Lease<T> lease = acquire();
         if (!lease) return {};
@@ -239,6 +243,7 @@ public:
     size_t collect_objects(size_t most) { return get<size_t>(bandolier_collect_objects, most); }
     size_t collect_for(AnyDuration real) { return get<size_t>(bandolier_collect_for, real.ns()); }
     size_t release_all() { return get<size_t>(bandolier_release_all); }
+    // Frees the chunks that it leaves empty. A chunk is about 32 KiB, or 1024 small objects.
     size_t trim(size_t keep) { return get<size_t>(bandolier_trim, keep); }
     void set_growth(Growth growth) { detail::succeeded(bandolier_set_growth(raw_, growth.raw)); }
     void register_thread() { detail::succeeded(bandolier_register_thread(raw_)); }

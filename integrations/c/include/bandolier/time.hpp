@@ -72,9 +72,9 @@ template <class Rep, class Period> uint64_t to_ns(std::chrono::duration<Rep, Per
 // A time as an argument: any std::chrono::duration, such as 2s, 1.5s or duration<float>(dt).
 //
 // A negative time counts as zero, one that is too long for a Duration never runs out, and NaN is an Error.
-// A part of a nanosecond is rounded up, so that n steps of 1/n s are never short of a second. A float
-// stands for a fraction with a denominator up to 1000 if it is that near one, as 0.05f and 1.f / 144 are,
-// and is otherwise rounded to the microsecond.
+// A part of a nanosecond is rounded up, so that n steps of 1/n s are never short of a second. The clock
+// gains under a nanosecond a step by that. A float stands for a fraction with a denominator up to 1000 if it
+// is within its own precision of one, as 0.05f and 1.f / 144 are, and is otherwise rounded to the microsecond.
 class AnyDuration {
 public:
     AnyDuration() noexcept = default;

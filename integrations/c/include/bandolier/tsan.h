@@ -1,6 +1,10 @@
 // Tells ThreadSanitizer about the order that the library gives, which it cannot see in code that is not
 // instrumented. Part of bandolier.h, which includes it only under -fsanitize=thread.
 //
+// Build the game with that flag, and link the library as it is. A correct game then gets no report. This has
+// been run with GCC 12. The sanitizer does not check the callbacks in bandolier_options, and can miss a race
+// with a thread that has since closed a view, spawned a batch or set a timer.
+//
 // Each function is replaced by a wrapper. Accesses during the call are ignored, since the sanitizer would see
 // the library's malloc and memcpy but not its atomics. That includes the callbacks in bandolier_options, and
 // not timer handlers. Three kinds of address stand for the order between threads:

@@ -100,6 +100,8 @@ template <class T> struct Options {
     std::function<bool(T &)> ready{};
     bool deterministic = false; // see BANDOLIER_DETERMINISTIC; without a salt, that is 0
     size_t max_live = 0;        // no limit
+    // See BANDOLIER_REPLACE_OLDEST. A replaced object gets on_release as any released one does. A leased
+    // one is never replaced, so bandolier_acquire_batch stops at the limit.
     bool replace_oldest = false;
 };
 

@@ -44,6 +44,8 @@ public:
 
     Iterator<T> begin() const noexcept { return whole().begin(); }
     Iterator<T> end() const noexcept { return {}; }
+    // Begins a pass over arrays of objects. Unlike a loop over the view, it does not skip an object that
+    // is released after its run was handed out: Run::is_live tells.
     Runs<T> runs() const & noexcept { return whole().runs(); }
     Runs<T> runs() const && = delete; // they would outlive the view
 
