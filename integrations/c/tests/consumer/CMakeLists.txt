@@ -9,7 +9,7 @@ elseif(REPOSITORY)
     FetchContent_Declare(bandolier GIT_REPOSITORY "${REPOSITORY}" GIT_TAG "${TAG}" SOURCE_SUBDIR integrations/c)
     FetchContent_MakeAvailable(bandolier)
 else()
-    find_package(bandolier 0.2 REQUIRED)
+    find_package(bandolier 0.3 REQUIRED)
 endif()
 
 # The package is to raise it.
