@@ -73,7 +73,7 @@ namespace Bandolier
             int maxSize = 10000,
             int maxActive = 0,
             bool replaceOldest = false)
-            : base(0, NativeLimit(maxActive, replaceOldest), default)
+            : base(0, SlotLimit(maxActive, replaceOldest), default, maxLive: NativeLimit(maxActive, replaceOldest))
         {
             ages = replaceOldest ? new() : null;
             stock = new Stock<T>(
@@ -82,6 +82,10 @@ namespace Bandolier
         }
 
         /// <summary>The objects that exist.</summary>
+        /// <remarks>
+        /// It can exceed <c>maxActive</c> by one if the handler of an expiry calls <c>Get</c>, since the expired object cannot be
+        /// reused until the handler returns.
+        /// </remarks>
         public int CountAll => CountActive + CountInactive;
 
         /// <summary>The objects that have had <c>actionOnGet</c>, and not yet <c>actionOnRelease</c>.</summary>
@@ -202,6 +206,12 @@ namespace Bandolier
             }
         }
 
+        /// <summary>
+        /// A job's call can hold back the slot of an ended use, so the limit is on live objects and not on slots. But
+        /// <see cref="Growth.Off"/> needs one on slots too.
+        /// </summary>
+        private static int SlotLimit(int maxActive, bool replaceOldest) => NativeLimit(maxActive, replaceOldest) == 0 ? 0 : int.MaxValue;
+
         private static int NativeLimit(int maxActive, bool replaceOldest) => (NotNegative(maxActive, nameof(maxActive)), replaceOldest) switch
         {
             (0, true) => throw new ArgumentException("Replacing the oldest object needs a maxActive.", nameof(replaceOldest)),
@@ -316,6 +326,8 @@ namespace Bandolier
             Handle<T> handle = ages != null && active + starting >= maxActive ? default : SpawnSlot(lifespan);
             if (!handle.IsNull)
             {
+                // Beyond the limit, the room comes from a release on another thread, which has yet to queue its handle.
+                replaced = maxActive != 0 && active + starting >= maxActive ? Vacate(FindReleased()) : null;
                 return handle;
             }
             int before = active;
@@ -332,6 +344,18 @@ namespace Bandolier
                 replaced = Vacate(oldest);
             }
             return handle;
+        }
+
+        private Member<T>? FindReleased()
+        {
+            foreach (Member<T>? member in slots)
+            {
+                if (member != null && !IsLive(member.Handle))
+                {
+                    return member;
+                }
+            }
+            return null;
         }
 
         private unsafe Handle<T> SpawnSlot(Duration? lifespan)

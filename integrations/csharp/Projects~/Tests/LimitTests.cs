@@ -1,6 +1,8 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Linq;
+using System.Threading;
 using static Bandolier.Tests.Program;
 
 namespace Bandolier.Tests
@@ -26,6 +28,55 @@ namespace Bandolier.Tests
             using View<int> view = pool.Pin();
             Equal("98 99", string.Join(" ", handles.Where(pool.IsLive).Select(it => view.Get(it))));
             Equal(3, (int)pool.Stats.Live);
+        }
+
+        public static void AJobThatSetsTimersTakesNoRoomFromAGet()
+        {
+            using var pool = new ManagedPool<object>(() => new(), maxActive: 1);
+            object latest = default(Handle<object>);
+            Race(
+                () =>
+                {
+                    Handle<object> handle = pool.Get(out _);
+                    Volatile.Write(ref latest, handle);
+                    Check(pool.Release(handle));
+                    pool.Update(0f);
+                },
+                () => pool.Timers.ReleaseAfter((Handle<object>)Volatile.Read(ref latest), 100f));
+        }
+
+        public static void AReleaseOnAnotherThreadMakesRoomForOnlyOne()
+        {
+            using var pool = new ManagedPool<object>(() => new(), maxActive: 1);
+            // With slots to spare, a Get need not take that of the released object.
+            pool.SetGrowth(Growth.Step(64));
+            object latest = default(Handle<object>);
+            Race(
+                () =>
+                {
+                    if (pool.Get(out _) is { IsNull: false } handle)
+                    {
+                        Volatile.Write(ref latest, handle);
+                    }
+                    Equal(1, pool.CountAll);
+                },
+                () => pool.Release((Handle<object>)Volatile.Read(ref latest)));
+        }
+
+        public static void AManagedPoolWithALimitCanStopGrowing()
+        {
+            using var pool = new ManagedPool<object>(() => new(), maxActive: 5);
+            object? only = pool.Get();
+            pool.SetGrowth(Growth.Off);
+            Check(pool.Get() == null && pool.Release(only) && pool.Get() == only);
+        }
+
+        public static void AnExpiryHandlerThatGetsMakesOneObjectMore()
+        {
+            using var pool = new ManagedPool<object>(() => new(), maxActive: 1);
+            pool.Get(1f, out _);
+            pool.Update(9f, (_, _) => pool.Get(1f, out _));
+            Equal((1, 2), (pool.CountActive, pool.CountAll));
         }
 
         public static void ReplacingNeedsALimit()
@@ -70,6 +121,29 @@ namespace Bandolier.Tests
             onRelease = null;
             Equal((1, 1), (pool.CountAll, (int)pool.Stats.Live));
             Check(pool.Get() != null && pool.CountActive == 2);
+        }
+
+        /// <summary>Repeats one action on this thread and one on another, for half a second.</summary>
+        private static void Race(Action here, Action elsewhere)
+        {
+            var clock = Stopwatch.StartNew();
+            void Repeat(Action action)
+            {
+                while (clock.ElapsedMilliseconds < 500)
+                {
+                    action();
+                }
+            }
+            var other = new Thread(() => Repeat(elsewhere));
+            other.Start();
+            try
+            {
+                Repeat(here);
+            }
+            finally
+            {
+                other.Join();
+            }
         }
     }
 }
