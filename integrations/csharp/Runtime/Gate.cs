@@ -15,6 +15,7 @@ namespace Bandolier
     /// that are inside. Closing raises the generation, so no copy gets in again, and the owner frees what the gate guards
     /// once it is empty. Words are reused but never freed, so a stale copy can always read its own.
     /// No code of the user's runs inside a gate, and no thread enters one that it is in. So all waits are short.
+    /// Under Burst a throw skips <c>finally</c>, so code that a job can reach leaves the gate before it checks a status.
     /// </remarks>
     internal readonly unsafe struct Gate
     {
@@ -104,7 +105,10 @@ namespace Bandolier
 
         private bool IsMine(long word) => (word & -NextGeneration) == generation;
 
-        /// <summary>The words are in pinned arrays, which go when scripts are reloaded.</summary>
+        /// <summary>
+        /// The words are in pinned arrays of 8 KiB, which are never freed, since a finalizer or a job may read one at any time.
+        /// They go with a domain that is unloaded. They outlast a load context of .NET, but do not keep it from unloading.
+        /// </summary>
         private static class Words
         {
             /// <summary>Each has a cache line to itself.</summary>

@@ -56,29 +56,31 @@ namespace Bandolier
         /// <summary>Goes on to the next run, if there is one.</summary>
         public bool MoveNext()
         {
-            // A run that was fetched early could hold objects that the loop has released since.
-            using var call = new ViewCall(view);
             bandolier_run run;
             nuint count;
+            int status;
             fixed (bandolier_iter* raw = &walk)
             {
-                bool found = Status.Succeeded(Native.bandolier_iter_runs(raw, &run, 1, &count));
-                current = found ? pages.RunAt<T>((int)run.first_index, (int)run.count) : default;
-                return found;
+                using var call = new ViewCall(view);
+                // A run that was fetched early could hold objects that the loop has released since.
+                status = Native.bandolier_iter_runs(raw, &run, 1, &count);
+                current = status == Native.BANDOLIER_OK ? pages.RunAt<T>((int)run.first_index, (int)run.count) : default;
             }
+            return Status.Succeeded(status);
         }
 
         /// <summary>Goes on to a run of just the next object.</summary>
         internal bool MoveByOne()
         {
-            using var call = new ViewCall(view);
             ulong handle;
+            int status;
             fixed (bandolier_iter* raw = &walk)
             {
-                bool found = Status.Succeeded(Native.bandolier_iter_next(raw, &handle, null));
-                current = found ? pages.RunAt<T>(new Handle<T>(handle).Index, 1) : default;
-                return found;
+                using var call = new ViewCall(view);
+                status = Native.bandolier_iter_next(raw, &handle, null);
+                current = status == Native.BANDOLIER_OK ? pages.RunAt<T>(new Handle<T>(handle).Index, 1) : default;
             }
+            return Status.Succeeded(status);
         }
     }
 

@@ -24,14 +24,23 @@ namespace Bandolier
 
         internal bool IsLive(ulong handle)
         {
-            using Call call = Enter();
-            return call.StateOf(handle) == Native.BANDOLIER_STATE_LIVE;
+            uint state;
+            int status;
+            using (Call call = Enter())
+            {
+                status = Native.bandolier_get_state(call.Pool, handle, &state);
+            }
+            return Status.Succeeded(status) && state == Native.BANDOLIER_STATE_LIVE;
         }
 
         internal bool Release(ulong handle)
         {
-            using Call call = Enter();
-            return Status.Succeeded(Native.bandolier_release(call.Pool, handle));
+            int status;
+            using (Call call = Enter())
+            {
+                status = Native.bandolier_release(call.Pool, handle);
+            }
+            return Status.Succeeded(status);
         }
     }
 

@@ -71,12 +71,14 @@ namespace Bandolier
         /// <summary>Releases the objects that are live among these, with one native call. Returns how many.</summary>
         public int ReleaseBatch(ReadOnlySpan<Handle<T>> handles)
         {
-            using Call call = link.Enter();
             nuint count;
+            int status;
             fixed (Handle<T>* all = &MemoryMarshal.GetReference(handles))
             {
-                Status.Succeeded(Native.bandolier_release_batch(call.Pool, (ulong*)all, (nuint)handles.Length, &count));
+                using Call call = link.Enter();
+                status = Native.bandolier_release_batch(call.Pool, (ulong*)all, (nuint)handles.Length, &count);
             }
+            Status.Succeeded(status);
             return (int)count;
         }
 
@@ -104,19 +106,21 @@ namespace Bandolier
 
         private int SpawnSome(T* values, int count, Duration* lifespans, Handle<T>* handles, bandolier_lease* leases)
         {
-            using Call call = link.Enter();
             nuint acquired = 0;
-            int written = 0, closed = 0;
+            int written = 0, closed = 0, status;
+            Call call = link.Enter();
             try
             {
-                Status.Succeeded(Native.bandolier_acquire_batch(call.Pool, leases, (nuint)count, (ulong*)handles, &acquired));
-                while (written < (int)acquired && pages.TryWrite(handles[written], values + written))
+                status = Native.bandolier_acquire_batch(call.Pool, leases, (nuint)count, (ulong*)handles, &acquired);
+                if (!Status.IsError(status))
                 {
-                    written++;
+                    while (written < (int)acquired && pages.TryWrite(handles[written], values + written))
+                    {
+                        written++;
+                    }
+                    closed = written;
+                    status = Native.bandolier_publish_batch(leases, (nuint)written, (ulong*)lifespans, (ulong*)handles);
                 }
-                closed = written;
-                Status.Succeeded(Native.bandolier_publish_batch(leases, (nuint)written, (ulong*)lifespans, (ulong*)handles));
-                return written;
             }
             finally
             {
@@ -125,7 +129,10 @@ namespace Bandolier
                     _ = Native.bandolier_return(leases + i);
                     handles[i] = default;
                 }
+                call.Dispose();
             }
+            Status.Succeeded(status);
+            return written;
         }
     }
 }

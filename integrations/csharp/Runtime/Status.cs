@@ -11,12 +11,15 @@ namespace Bandolier
         /// <summary>True for success, and false for a miss such as a stale handle. Anything else throws.</summary>
         internal static bool Succeeded(int status)
         {
-            if (status > Native.BANDOLIER_NO_TIMER)
+            if (IsError(status))
             {
                 Fail(status);
             }
             return status == Native.BANDOLIER_OK;
         }
+
+        /// <summary>Whether <see cref="Succeeded"/> would throw.</summary>
+        internal static bool IsError(int status) => status > Native.BANDOLIER_NO_TIMER;
 
         private static void Fail(int status)
         {

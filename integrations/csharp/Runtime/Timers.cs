@@ -18,9 +18,13 @@ namespace Bandolier
         {
             get
             {
-                using Call call = link.Enter();
                 ulong now;
-                Status.Succeeded(Native.bandolier_now(call.Pool, &now));
+                int status;
+                using (Call call = link.Enter())
+                {
+                    status = Native.bandolier_now(call.Pool, &now);
+                }
+                Status.Succeeded(status);
                 return new Duration(now);
             }
         }
@@ -29,9 +33,13 @@ namespace Bandolier
         /// <exception cref="ArgumentException">The rate is not from 1 to 1,000,000,000.</exception>
         public Duration UntilFrame(int rate)
         {
-            using Call call = link.Enter();
             ulong step;
-            Status.Succeeded(Native.bandolier_until_frame(call.Pool, unchecked((uint)rate), &step));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_until_frame(call.Pool, unchecked((uint)rate), &step);
+            }
+            Status.Succeeded(status);
             return new Duration(step);
         }
 
@@ -49,38 +57,58 @@ namespace Bandolier
         /// <exception cref="ArgumentException">The scale is negative, infinite or not a number.</exception>
         public bool SetTimeScaleFor(Handle<T> handle, float scale, Duration duration)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_set_time_scale_for(call.Pool, handle.Bits, scale, duration.Nanoseconds));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_set_time_scale_for(call.Pool, handle.Bits, scale, duration.Nanoseconds);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>An object's time scale, if it is live. It is 1 for a new one.</summary>
         public float? TimeScale(Handle<T> handle)
         {
-            using Call call = link.Enter();
             float scale;
-            return Status.Succeeded(Native.bandolier_time_scale(call.Pool, handle.Bits, &scale)) ? scale : null;
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_time_scale(call.Pool, handle.Bits, &scale);
+            }
+            return Status.Succeeded(status) ? scale : null;
         }
 
         /// <summary>Sets or replaces an object's lifespan, like <c>Destroy(gameObject, delay)</c>.</summary>
         public bool ReleaseAfter(Handle<T> handle, Duration delay)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_release_after(call.Pool, handle.Bits, delay.Nanoseconds));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_release_after(call.Pool, handle.Bits, delay.Nanoseconds);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>Takes an object's lifespan away. Returns whether it had one.</summary>
         public bool CancelRelease(Handle<T> handle)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_cancel_release(call.Pool, handle.Bits));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_cancel_release(call.Pool, handle.Bits);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>What is left of an object's lifespan, if it has one.</summary>
         public Duration? LifespanLeft(Handle<T> handle)
         {
-            using Call call = link.Enter();
             ulong left;
-            return Status.Succeeded(Native.bandolier_lifespan_left(call.Pool, handle.Bits, &left)) ? new Duration(left) : null;
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_lifespan_left(call.Pool, handle.Bits, &left);
+            }
+            return Status.Succeeded(status) ? new Duration(left) : null;
         }
 
         /// <summary>
@@ -89,9 +117,13 @@ namespace Bandolier
         /// </summary>
         public TimerId Invoke(Handle<T> handle, Duration delay, long eventId)
         {
-            using Call call = link.Enter();
             ulong timer = 0;
-            Status.Succeeded(Native.bandolier_invoke(call.Pool, handle.Bits, delay.Nanoseconds, (ulong)eventId, &timer));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_invoke(call.Pool, handle.Bits, delay.Nanoseconds, (ulong)eventId, &timer);
+            }
+            Status.Succeeded(status);
             return new TimerId(timer);
         }
 
@@ -99,10 +131,14 @@ namespace Bandolier
         /// <exception cref="ArgumentException">The period is under 10 microseconds.</exception>
         public TimerId InvokeRepeating(Handle<T> handle, Duration first, Duration period, long eventId)
         {
-            using Call call = link.Enter();
             ulong timer = 0;
-            Status.Succeeded(Native.bandolier_invoke_repeating(
-                call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_invoke_repeating(
+                    call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer);
+            }
+            Status.Succeeded(status);
             return new TimerId(timer);
         }
 
@@ -110,67 +146,99 @@ namespace Bandolier
         /// <exception cref="ArgumentException">The period is under 10 microseconds.</exception>
         public TimerId InvokeCoalescing(Handle<T> handle, Duration first, Duration period, long eventId)
         {
-            using Call call = link.Enter();
             ulong timer = 0;
-            Status.Succeeded(Native.bandolier_invoke_coalescing(
-                call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_invoke_coalescing(
+                    call.Pool, handle.Bits, first.Nanoseconds, period.Nanoseconds, (ulong)eventId, &timer);
+            }
+            Status.Succeeded(status);
             return new TimerId(timer);
         }
 
         /// <summary>Cancels an object's invokes of one event, or all of them. Returns how many.</summary>
         public int CancelInvoke(Handle<T> handle, long? eventId = null)
         {
-            using Call call = link.Enter();
             ulong only = (ulong)eventId.GetValueOrDefault();
             nuint count = 0;
-            Status.Succeeded(Native.bandolier_cancel_invoke(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &count));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_cancel_invoke(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &count);
+            }
+            Status.Succeeded(status);
             return (int)count;
         }
 
         /// <summary>Whether an object has an invoke of one event, or any.</summary>
         public bool IsInvoking(Handle<T> handle, long? eventId = null)
         {
-            using Call call = link.Enter();
             ulong only = (ulong)eventId.GetValueOrDefault();
             bool found = false;
-            Status.Succeeded(Native.bandolier_is_invoking(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &found));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_is_invoking(call.Pool, handle.Bits, eventId.HasValue ? &only : null, &found);
+            }
+            Status.Succeeded(status);
             return found;
         }
 
         /// <summary>Cancels one invoke. One that does not repeat either fires or is cancelled, never both.</summary>
         public bool CancelTimer(TimerId timer)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_cancel_timer(call.Pool, timer.Bits));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_cancel_timer(call.Pool, timer.Bits);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>Stops an invoke's countdown. Returns whether it was running.</summary>
         public bool PauseTimer(TimerId timer)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_pause_timer(call.Pool, timer.Bits));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_pause_timer(call.Pool, timer.Bits);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>Lets an invoke's countdown go on. Returns whether it was paused.</summary>
         public bool ResumeTimer(TimerId timer)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_resume_timer(call.Pool, timer.Bits));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_resume_timer(call.Pool, timer.Bits);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>Has an invoke next fire after a new delay, with the same event, period and pause.</summary>
         public bool RestartTimer(TimerId timer, Duration delay)
         {
-            using Call call = link.Enter();
-            return Status.Succeeded(Native.bandolier_restart_timer(call.Pool, timer.Bits, delay.Nanoseconds));
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_restart_timer(call.Pool, timer.Bits, delay.Nanoseconds);
+            }
+            return Status.Succeeded(status);
         }
 
         /// <summary>The time until an invoke next fires, unless it is over.</summary>
         public Duration? TimeLeft(TimerId timer)
         {
-            using Call call = link.Enter();
             ulong left;
-            return Status.Succeeded(Native.bandolier_time_left(call.Pool, timer.Bits, &left, null)) ? new Duration(left) : null;
+            int status;
+            using (Call call = link.Enter())
+            {
+                status = Native.bandolier_time_left(call.Pool, timer.Bits, &left, null);
+            }
+            return Status.Succeeded(status) ? new Duration(left) : null;
         }
     }
 }

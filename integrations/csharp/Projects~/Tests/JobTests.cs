@@ -12,6 +12,9 @@ namespace Bandolier.Tests
     {
         private const BindingFlags Instance = BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Instance | BindingFlags.DeclaredOnly;
 
+        private static readonly Dictionary<short, OpCode> Codes =
+            typeof(OpCodes).GetFields().Select(it => (OpCode)it.GetValue(null)).ToDictionary(it => it.Value);
+
         public static void JobsMoveSpawnReleaseAndSetTimers()
         {
             using var pool = new Pool<int>();
@@ -105,21 +108,54 @@ namespace Bandolier.Tests
         /// <summary>Burst compiles no use of a class or a static field, except in methods that it is told to discard.</summary>
         public static void TheirCodeNeedsNoManagedObject()
         {
+            Equal("", string.Join(", ", ManagedUses(JobMethods())));
+            Check(ManagedUses(typeof(View<int>).GetMethods(Instance)).Any());
+        }
+
+        /// <summary>Under Burst a throw skips <c>finally</c>. A gate would never be left, and its pool would wait for ever.</summary>
+        public static void TheirCodeNeverThrowsPastAFinally()
+        {
+            Equal("", string.Join(", ", ThrowsPastFinally(JobMethods())));
+            Check(ThrowsPastFinally(typeof(Pool<int>).GetMethods(Instance)).Any());
+        }
+
+        private static IEnumerable<MethodBase> JobMethods()
+        {
             Type[] types =
             {
                 typeof(Spawner<int>), typeof(Timers<int>), typeof(Part<int>), typeof(RunEnumerator<int>), typeof(EntryEnumerator<int>),
                 typeof(Run<int>), typeof(Entry<int>),
             };
-            IEnumerable<MethodBase> roots = types.SelectMany(type => type.GetMethods(Instance))
+            return types.SelectMany(type => type.GetMethods(Instance))
                 .Concat(typeof(Duration).GetMethods().Where(method => method.Name == "op_Implicit"));
-            Equal("", string.Join(", ", ManagedUses(roots)));
-            Check(ManagedUses(typeof(View<int>).GetMethods(Instance)).Any());
         }
 
         private static IEnumerable<string> ManagedUses(IEnumerable<MethodBase> roots)
         {
-            Dictionary<short, OpCode> codes = typeof(OpCodes).GetFields().Select(it => (OpCode)it.GetValue(null)).ToDictionary(it => it.Value);
             OpCode[] managed = { OpCodes.Box, OpCodes.Newarr, OpCodes.Castclass, OpCodes.Isinst, OpCodes.Ldsfld, OpCodes.Stsfld, OpCodes.Ldftn };
+            static bool NeedsObject(MethodBase? callee) =>
+                callee is { IsStatic: false, DeclaringType: { IsValueType: false } type } && !type.IsSubclassOf(typeof(Exception));
+            return from method in Compiled(roots)
+                   from step in Instructions(method)
+                   where managed.Contains(step.Code) || NeedsObject(step.Callee)
+                   select $"{step.Code} in {method.DeclaringType.Name}.{method.Name}";
+        }
+
+        private static IEnumerable<string> ThrowsPastFinally(IEnumerable<MethodBase> roots)
+        {
+            static bool CanThrow(MethodBase? callee) =>
+                callee != null && Compiled(new[] { callee }).SelectMany(Instructions).Any(step => step.Code == OpCodes.Throw);
+            return from method in Compiled(roots)
+                   from clause in method.GetMethodBody()?.ExceptionHandlingClauses ?? Array.Empty<ExceptionHandlingClause>()
+                   from step in Instructions(method)
+                   where step.Offset >= clause.TryOffset && step.Offset < clause.HandlerOffset + clause.HandlerLength
+                   where step.Code == OpCodes.Throw || CanThrow(step.Callee)
+                   select $"{method.DeclaringType.Name}.{method.Name}";
+        }
+
+        /// <summary>The library's methods that Burst would compile for these.</summary>
+        private static IEnumerable<MethodBase> Compiled(IEnumerable<MethodBase> roots)
+        {
             var (seen, queue) = (new HashSet<MethodBase>(), new Queue<MethodBase>(roots));
             while (queue.TryDequeue(out MethodBase method))
             {
@@ -128,33 +164,34 @@ namespace Bandolier.Tests
                 {
                     continue;
                 }
-                byte[] il = method.GetMethodBody()?.GetILAsByteArray() ?? Array.Empty<byte>();
-                for (int at = 0; at < il.Length;)
+                yield return method;
+                foreach (MethodBase callee in Instructions(method).Select(step => step.Callee).OfType<MethodBase>())
                 {
-                    OpCode code = codes[il[at] == 0xFE ? (short)(0xFE00 | il[at + 1]) : il[at]];
-                    at += code.Size;
-                    bool isManaged = managed.Contains(code);
-                    if (code.OperandType == OperandType.InlineMethod)
-                    {
-                        MethodBase callee = method.Module.ResolveMethod(
-                            BitConverter.ToInt32(il, at), method.DeclaringType.GetGenericArguments(), method.IsGenericMethod ? method.GetGenericArguments() : null);
-                        isManaged |= !callee.IsStatic && !callee.DeclaringType.IsValueType && !callee.DeclaringType.IsSubclassOf(typeof(Exception));
-                        queue.Enqueue(callee);
-                    }
-                    if (isManaged)
-                    {
-                        yield return $"{code} in {method.DeclaringType.Name}.{method.Name}";
-                    }
-                    at += code.OperandType switch
-                    {
-                        OperandType.InlineNone => 0,
-                        OperandType.ShortInlineBrTarget or OperandType.ShortInlineI or OperandType.ShortInlineVar => 1,
-                        OperandType.InlineVar => 2,
-                        OperandType.InlineI8 or OperandType.InlineR => 8,
-                        OperandType.InlineSwitch => 4 + (4 * BitConverter.ToInt32(il, at)),
-                        _ => 4,
-                    };
+                    queue.Enqueue(callee);
                 }
+            }
+        }
+
+        private static IEnumerable<(int Offset, OpCode Code, MethodBase? Callee)> Instructions(MethodBase method)
+        {
+            byte[] il = method.GetMethodBody()?.GetILAsByteArray() ?? Array.Empty<byte>();
+            for (int at = 0; at < il.Length;)
+            {
+                int offset = at;
+                OpCode code = Codes[il[at] == 0xFE ? (short)(0xFE00 | il[at + 1]) : il[at]];
+                at += code.Size;
+                MethodBase? callee = code.OperandType != OperandType.InlineMethod ? null : method.Module.ResolveMethod(
+                    BitConverter.ToInt32(il, at), method.DeclaringType.GetGenericArguments(), method.IsGenericMethod ? method.GetGenericArguments() : null);
+                yield return (offset, code, callee);
+                at += code.OperandType switch
+                {
+                    OperandType.InlineNone => 0,
+                    OperandType.ShortInlineBrTarget or OperandType.ShortInlineI or OperandType.ShortInlineVar => 1,
+                    OperandType.InlineVar => 2,
+                    OperandType.InlineI8 or OperandType.InlineR => 8,
+                    OperandType.InlineSwitch => 4 + (4 * BitConverter.ToInt32(il, at)),
+                    _ => 4,
+                };
             }
         }
 
