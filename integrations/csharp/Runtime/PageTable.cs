@@ -73,7 +73,7 @@ namespace Bandolier
             /// <summary>An array of its length, and then the address of each page or zero.</summary>
             internal IntPtr Directory;
 
-            /// <summary>A <see cref="GCHandle"/> of the <see cref="Pages"/>.</summary>
+            /// <summary>A weak <see cref="GCHandle"/> of the <see cref="Pages"/>.</summary>
             internal IntPtr Owner;
         }
     }

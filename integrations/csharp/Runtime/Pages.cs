@@ -26,7 +26,9 @@ namespace Bandolier
         {
             this.objectSize = objectSize;
             root = (PageTable.Root*)Marshal.AllocHGlobal(sizeof(PageTable.Root));
-            *root = new PageTable.Root { Owner = GCHandle.ToIntPtr(GCHandle.Alloc(this)) };
+            // A strong handle would keep this assembly's load context, and so any pool in a static field there. The
+            // NativePool keeps this alive until its gates are empty, even while it awaits its finalizer.
+            *root = new PageTable.Root { Owner = GCHandle.ToIntPtr(GCHandle.Alloc(this, GCHandleType.WeakTrackResurrection)) };
             GrowDirectory(1);
         }
 

@@ -34,6 +34,23 @@ namespace Bandolier.Tests
             }
         }
 
+        /// <summary>Hosts on .NET reload scripts by unloading their load context. Mono has none.</summary>
+        public static void APoolInAStaticFieldLetsItsLoadContextGo()
+        {
+            if (IsMono)
+            {
+                return;
+            }
+            ulong before = Settled();
+            WeakReference? context = null;
+            OnThreads(() => context = RunScriptAndUnload(before));
+            for (int i = 0; i < 10 && context!.IsAlive; i++)
+            {
+                Settled();
+            }
+            Check(!context!.IsAlive && Settled() < before + 10_000);
+        }
+
         /// <summary>Native code could call managed code only through one of these.</summary>
         public static void TheLibraryMakesNoPointerToManagedCode()
         {
@@ -54,6 +71,19 @@ namespace Bandolier.Tests
             structs.InvokeRepeating(structs.Spawn(0), 1f, 1f, 0);
             objects.Get(1f, out _);
             Kept.Add((structs, objects, structs.Pin()));
+        }
+
+        /// <summary>.NET Standard does not declare load contexts.</summary>
+        private static WeakReference RunScriptAndUnload(ulong bytesBefore)
+        {
+            Type type = Type.GetType("System.Runtime.Loader.AssemblyLoadContext", true);
+            object context = Activator.CreateInstance(type, "scripts", true);
+            Assembly Load(Type member) => (Assembly)type.GetMethod("LoadFromAssemblyPath").Invoke(context, new object[] { member.Assembly.Location });
+            Load(typeof(Duration));
+            Load(typeof(ReloadTests)).EntryPoint.Invoke(null, new object[] { ScriptArguments });
+            Check(Settled() > bytesBefore + 1_000_000);
+            type.GetMethod("Unload").Invoke(context, null);
+            return new WeakReference(context, trackResurrection: true);
         }
 
         private static ulong Settled()
