@@ -125,8 +125,8 @@ namespace Bandolier
             }
             lock (trimming)
             {
-                // The lowest pages stay, for the slots that do.
-                int needed = (int)((Stats.Capacity + PageTable.Length - 1) / PageTable.Length);
+                // The lowest pages stay, for the free slots that do. A page with an object stays wherever it is.
+                int needed = (int)((Math.Min(keep, Stats.Capacity) + PageTable.Length - 1) / PageTable.Length);
                 for (int number = pages.Bound - 1; number >= needed; number--)
                 {
                     TrimPage(number);

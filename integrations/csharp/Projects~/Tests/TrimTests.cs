@@ -26,6 +26,20 @@ namespace Bandolier.Tests
             Check(later.Get(handles[^1]).D == 7 && !handles[..^1].Any(pool.IsLive));
         }
 
+        public static void TrimmingFreesThePagesBelowTheSurvivors()
+        {
+            using var pool = new Pool<(long A, long B, long C, long D)>();
+            var handles = new Handle<(long, long, long, long)>[204_800];
+            pool.SpawnBatch(new (long, long, long, long)[handles.Length], handles: handles);
+            pool.ReleaseBatch(handles.AsSpan(..102_400));
+            long before = GC.GetTotalMemory(true);
+            Equal(102_400, pool.Trim());
+            Check(before - GC.GetTotalMemory(true) > 75_000 * 32);
+
+            Equal(5000, pool.SpawnBatch(new (long, long, long, long)[5000]));
+            Check(handles[102_400..].All(pool.IsLive));
+        }
+
         public static void AViewKeepsReleasedObjectsFromBeingTrimmed()
         {
             using var pool = new Pool<int>();
