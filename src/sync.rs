@@ -45,6 +45,26 @@ pub(crate) fn fence_after_rmw() {
     fence(Ordering::SeqCst);
 }
 
+/// Locks a mutex that is held only for a moment, and whose data survives a panic. A thread that finds it
+/// taken backs off, so that the holder gets several turns for one move of the cache line.
+#[inline]
+pub(crate) fn lock_briefly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    #[cold]
+    fn wait<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+        for _ in 0..shrunk(8, 0) {
+            yield_now();
+            if let Ok(guard) = mutex.try_lock() {
+                return guard;
+            }
+        }
+        (mutex.lock()).unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+    match cfg!(loom) {
+        true => wait(mutex),
+        false => mutex.try_lock().ok().unwrap_or_else(|| wait(mutex)),
+    }
+}
+
 /// Picks a size: the real one, or under loom one so small that a model reaches the slow paths.
 pub(crate) const fn shrunk(real: usize, under_loom: usize) -> usize {
     if cfg!(loom) { under_loom } else { real }

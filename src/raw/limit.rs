@@ -5,13 +5,12 @@
 //! has its place: the call that has ended it gives that up, and a spawn that replaces it keeps it.
 
 use std::iter;
-use std::sync::PoisonError;
 
 use super::key::Key;
 use super::slot::{Column, Slot};
 use super::slots::Slots;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicU64, AtomicUsize, Mutex, MutexGuard};
+use crate::sync::{AtomicU64, AtomicUsize, Mutex, MutexGuard, lock_briefly};
 
 /// In place of a neighbour.
 const NONE: u32 = u32::MAX;
@@ -65,7 +64,7 @@ impl Limit {
     /// Locks the list, if there is one. No user code runs under the lock.
     #[inline]
     pub(super) fn ages<'a>(&'a self, slots: &'a Slots) -> Option<Ages<'a>> {
-        let _lock = (self.lock.as_ref()?.lock()).unwrap_or_else(PoisonError::into_inner);
+        let _lock = lock_briefly(self.lock.as_ref()?);
         let ends = &self.ends;
         Some(Ages { _lock, ends, slots })
     }

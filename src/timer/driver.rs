@@ -11,7 +11,7 @@ use super::records::Graveyard;
 use super::refiling::Ranks;
 use super::time::{MIN_NANOS, NEVER};
 use super::wheel::{Demand, Judge, Wheel};
-use super::{Core, ThreadTimers, lifespan, probe};
+use super::{Core, Mail, lifespan, probe};
 use crate::error::Error;
 use crate::raw::util::counter::at_least_zero;
 use crate::raw::util::heap::{Box, try_box};
@@ -307,13 +307,13 @@ impl Driver<'_> {
     /// Files the notices of one outbox, and postpones those that are due before `too_soon`. Without
     /// memory they stay where they are, for another try.
     #[inline]
-    fn receive(&mut self, thread: &ThreadTimers, too_soon: u64) {
+    fn receive(&mut self, thread: &Mail, too_soon: u64) {
         if thread.outbox.unread() > 0 {
             self.receive_some(thread, too_soon);
         }
     }
 
-    fn receive_some(&mut self, thread: &ThreadTimers, too_soon: u64) {
+    fn receive_some(&mut self, thread: &Mail, too_soon: u64) {
         let (pool, state) = (self.pool, &mut *self.state);
         let has_wheel = state.wheel(pool.timers.clock.nanos()).is_ok();
         let State {

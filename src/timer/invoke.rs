@@ -42,7 +42,8 @@ impl Core {
         }
         // SAFETY: it is this thread's outbox, or we have the lock.
         let room = unsafe { mine.outbox.reserve(&self.timers.chunks)? };
-        let record = records.allocate(lock.is_none().then_some(&mine.spares))?;
+        let own = local.own.filter(|_| lock.is_none());
+        let record = records.allocate(own.map(|own| &own.shard().timers.spares))?;
 
         let deadline = time::deadline(self.origin_of(slot, owner), time::nanos(delay));
         let serial = record.serial();

@@ -52,7 +52,7 @@ impl Core {
             if let Some(own) = shard.own_for(Path::Plain)
                 && self.store.publishes_plainly()
                 && let Some(cell) = slot.cell(Column::Deadline)
-                && let Some(room) = shard.timers.outbox.room()
+                && let Some(room) = shard.timers.mail.outbox.room()
             {
                 own.counts[Count::Published].add(1);
                 own.counts[Count::Timers].add(1);

@@ -60,12 +60,18 @@ use crate::sync::Mutex;
 /// What the timers keep for each thread.
 #[derive(Default)]
 pub(crate) struct ThreadTimers {
-    outbox: Outbox,
-    dead: DeadList,
+    pub(crate) mail: Mail,
     spares: Spares,
 }
 
-impl ThreadTimers {
+/// What a thread leaves for the driver.
+#[derive(Default)]
+pub(crate) struct Mail {
+    outbox: Outbox,
+    dead: DeadList,
+}
+
+impl Mail {
     /// Whether it has nothing for the driver.
     pub(crate) fn is_empty(&self) -> bool {
         self.outbox.unread() == 0 && self.dead.is_empty()
@@ -79,7 +85,7 @@ pub(crate) struct Timers {
     paces: Paces,
     /// A deterministic pool uses this in place of its shards', under its lock. Any other uses only
     /// its list of dead records, for a thread that has no shard.
-    common: ThreadTimers,
+    common: Mail,
     /// The standard library's lock has all its state in the pool. So it works between two copies of
     /// the crate in one process, as after a hot reload, and on any target that has threads.
     driver: CachePadded<Mutex<driver::State>>,
@@ -94,7 +100,7 @@ impl Timers {
             records: Records::new(event, seed),
             chunks: Chunks::default(),
             paces: Paces::default(),
-            common: ThreadTimers::default(),
+            common: Mail::default(),
             driver: CachePadded::default(),
             driver_bytes: Counter::default(),
         }
@@ -121,16 +127,16 @@ pub(crate) struct Core {
 impl Core {
     /// The part that this thread may write. In a deterministic pool it must have the lock for that.
     #[inline]
-    fn of_this_thread<'a>(&'a self, local: &Local<'a>) -> Result<&'a ThreadTimers, Error> {
+    fn of_this_thread<'a>(&'a self, local: &Local<'a>) -> Result<&'a Mail, Error> {
         match self.store.options.deterministic {
             true => Ok(&self.timers.common),
-            false => Ok(&local.own()?.shard().timers),
+            false => Ok(&local.own()?.shard().timers.mail),
         }
     }
 
     /// Every part that may have something for the driver.
-    fn of_each_thread(&self) -> impl Iterator<Item = &ThreadTimers> {
-        let own = self.store.shards.active().map(|shard| &shard.timers);
+    fn of_each_thread(&self) -> impl Iterator<Item = &Mail> {
+        let own = self.store.shards.active().map(|shard| &shard.timers.mail);
         own.chain(iter::once(&self.timers.common))
     }
 

@@ -62,7 +62,7 @@ impl Store {
         self.shards.deactivate_if_gone(shard, || {
             self.flush(shard);
             self.empty_cache(shard, local);
-            shard.timers.is_empty()
+            shard.timers.mail.is_empty()
         });
     }
 
