@@ -19,8 +19,8 @@ use super::slots::Slots;
 use super::util::memory::prefetch;
 use super::util::set::{BLOCK, bits, within};
 use super::word::Word;
-use crate::sync::Ordering::{Acquire, Relaxed};
-use crate::sync::{AtomicU32, fence};
+use crate::sync::AtomicU32;
+use crate::sync::Ordering::Relaxed;
 
 /// A scan prefetches ahead only if the pool's objects take more bytes than this. In a smaller pool
 /// that only costs time.
@@ -29,7 +29,7 @@ const LARGE: usize = 4 << 20;
 /// The number of a pass that leaves nothing out.
 pub(super) const EVERYTHING: u64 = u64::MAX;
 
-/// It needs no ordering: the fence in `Block::find` has acquired the objects of the mask, and under a
+/// It needs no ordering: the fence in `Slot::live_in_block` has acquired the objects of the mask, and under a
 /// pin none of those becomes another. A scan with no pin reads no object.
 #[inline]
 fn load(word: &AtomicU32) -> Word {
@@ -75,9 +75,6 @@ impl Block {
             let first = slots.get(range.start & !(len - 1))?;
             let end = range.end.min(first.index + len);
             let mut mask = first.live_in_block();
-            // Pairs with the Release in `Store::publish`: we see the objects and the stamps of those
-            // that are live.
-            fence(Acquire);
             if end - range.start < BLOCK {
                 mask = (mask >> (first.index % BLOCK)) & within(&(range.start..end), first.index);
             }
@@ -298,8 +295,7 @@ impl<'a, T> Scan<'a, T> {
                 prefetch(later.latest_stamp());
             }
             let live = next.live_in_block().trailing_ones();
-            // As in `Block::find`, which is left to deal with a block that has recent stamps.
-            fence(Acquire);
+            // `Block::find` is left to deal with a block that has recent stamps.
             if live == 0 || next.latest_stamp().load(Relaxed) >= self.pass {
                 break;
             }

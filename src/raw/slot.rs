@@ -184,10 +184,14 @@ impl<'a> Slot<'a> {
         &self.page().words.as_chunks().0[(self.offset() / BLOCK) as usize]
     }
 
-    /// A bit for each slot of its block that is live. It orders nothing.
+    /// A bit for each slot of its block that is live.
     #[inline]
     pub(super) fn live_in_block(self) -> u64 {
-        masks::with_bit::<NOT_LIVE>(self.block_words()) ^ WHOLE_BLOCK
+        let mask = masks::with_bit::<NOT_LIVE>(self.block_words()) ^ WHOLE_BLOCK;
+        // Pairs with the Release in `Store::publish`: we see the objects and the stamps of those that
+        // are live.
+        crate::sync::fence(Acquire);
+        mask
     }
 
     /// # Safety

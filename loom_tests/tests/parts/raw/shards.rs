@@ -6,10 +6,12 @@ use bandolier_loom::{model, sometimes};
 use loom::thread;
 
 use crate::litmus::{all_three, all_three_after, both, hands_over, then_acquire};
+use crate::raw::limit::Limit;
 use crate::raw::population::Population;
 use crate::raw::shard::{Path, Shard, Shards};
 use crate::raw::thread_id::{self, Claim, ThreadId};
 use crate::raw::util::counted::Counted;
+use crate::raw::{Shape, Slots};
 use crate::settings::Growth;
 use crate::sync::AtomicBool;
 use crate::sync::Ordering::{Relaxed, Release};
@@ -65,6 +67,25 @@ fn the_last_place_from_who_takes_it_to_who_finds_the_pool_full() {
         let population = Population::default();
         let admit = || population.admit(Growth::Step(1), 1);
         hands_over(admit, || then_acquire(admit().is_none()));
+    });
+}
+
+#[test]
+fn the_last_unmade_object_from_who_takes_it_to_who_finds_none() {
+    model(2, || {
+        let population = Population::default();
+        population.reset(1, 0, 0..1);
+        let take = || population.take_unmade();
+        hands_over(take, || then_acquire(take().is_none()));
+    });
+}
+
+#[test]
+fn a_place_under_the_live_limit_from_who_leaves_it_to_who_claims_it() {
+    model(2, || {
+        let (limit, slots) = (Limit::new(1, false), Slots::one_page(Shape::of::<u8>()));
+        assert!(limit.claim(&slots).is_some());
+        hands_over(|| limit.leave(), || limit.claim(&slots).is_some());
     });
 }
 
