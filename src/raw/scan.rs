@@ -20,7 +20,7 @@ use super::util::memory::prefetch;
 use super::util::set::{BLOCK, bits, within};
 use super::word::Word;
 use crate::sync::AtomicU32;
-use crate::sync::Ordering::Relaxed;
+use crate::sync::Ordering::{Acquire, Relaxed};
 
 /// A scan prefetches ahead only if the pool's objects take more bytes than this. In a smaller pool
 /// that only costs time.
@@ -29,11 +29,11 @@ const LARGE: usize = 4 << 20;
 /// The number of a pass that leaves nothing out.
 pub(super) const EVERYTHING: u64 = u64::MAX;
 
-/// It needs no ordering: the fence in `Slot::live_in_block` has acquired the objects of the mask, and under a
-/// pin none of those becomes another. A scan with no pin reads no object.
 #[inline]
 fn load(word: &AtomicU32) -> Word {
-    Word(word.load(Relaxed))
+    // Acquire pairs with the Release in `Store::publish`. The fence in `Slot::live_in_block` does that
+    // already, but ThreadSanitizer does not model fences, and would report a race in users' loops.
+    Word(word.load(Acquire))
 }
 
 /// Neighbouring slots whose objects lie side by side.
