@@ -67,6 +67,7 @@ impl Ranks {
     }
 
     /// Notes the timers of these notices, which are about to be filed.
+    #[inline(never)]
     pub(super) fn note_all(
         &mut self,
         (pool, wheel): (Driven<'_>, &mut Wheel),
@@ -128,6 +129,7 @@ impl Ranks {
 
     /// Files the timers of an object whose pace has changed, and makes room for `extra` entries more.
     /// `too_soon` and `serial` are as for any notice. After an error it must be called again.
+    #[inline(never)]
     pub(super) fn refile(
         &mut self,
         (pool, wheel): (Driven<'_>, &mut Wheel),
@@ -172,6 +174,14 @@ impl<'a> Driven<'a> {
     /// It is `None` while the object's timers have yet to be filed again.
     #[inline]
     pub(super) fn filed_time(self, owner: Key, deadline: u64) -> Option<(u64, Option<Pace>)> {
+        match self.timers.paces.is_used() {
+            true => self.scaled_time(owner, deadline),
+            false => Some((deadline, None)),
+        }
+    }
+
+    #[inline(never)]
+    fn scaled_time(self, owner: Key, deadline: u64) -> Option<(u64, Option<Pace>)> {
         match self.look(owner)?.1 {
             Look::Unscaled => Some((deadline, None)),
             Look::Scaled(pace, version) if version.is_filed() && deadline != CANCELLED => {
@@ -219,6 +229,7 @@ impl<'a> Driven<'a> {
     }
 
     /// When the first timer of an object whose pace has changed will be due.
+    #[cold]
     pub(super) fn earliest_of(self, key: Key) -> Option<u64> {
         let (slot, Look::Scaled(pace, _)) = self.look(key)? else {
             return None;
