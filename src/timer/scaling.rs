@@ -1,8 +1,9 @@
 //! Scaling an object's time, from any thread.
 //!
 //! The deadline in a record or a slot is on its object's own clock, and that of an entry is on the
-//! pool's. The two are the same until the object gets a [`Pace`]. So a change of scale rewrites no timer,
-//! and can race with setting or cancelling one. It only has the driver [file](super::refiling) them again.
+//! pool's. The two are the same until the object gets a [`Pace`]. So a change of scale can race with
+//! setting or cancelling a timer. It has the driver [file](super::refiling) them again, and rewrites only the
+//! deadline of a repeat that has skipped beats or must skip some.
 
 use std::time::Duration;
 
