@@ -270,11 +270,14 @@ impl<T, E> Builder<T, E> {
     /// An impossible setting gives the [`Error`] that names it, before any object is created.
     /// [`Error::OutOfMemory`] means that there was no room for the pool.
     pub fn build(self) -> Result<Pool<T, E>, Error> {
-        let (prewarm, salt) = (self.prewarm, self.salt.unwrap_or_else(fresh_salt));
+        let prewarm = self.prewarm;
+        let salt = self.salt.unwrap_or_else(fresh_salt);
         let spawner = self.start(salt, first_generation(salt))?;
-        // SAFETY: the store is new, and no closure can know of it yet.
-        unsafe { spawner.core().store.prewarm(prewarm)? };
-        Ok(Pool::from_spawner(spawner))
+        // SAFETY: the pool is new, so it has no `Pool` and no closure can know of it yet.
+        unsafe {
+            spawner.core().store.prewarm(prewarm)?;
+            Ok(Pool::from_spawner(spawner))
+        }
     }
 
     /// Builds a pool with these settings, and with the objects, handles, clock, timers and salt of
@@ -324,14 +327,15 @@ impl<T, E> Builder<T, E> {
         let is_exact = self.deterministic && saved.is_deterministic;
         let prewarm = self.prewarm;
         let spawner = self.start(saved.salt, saved.slots.first_generation)?;
-        // SAFETY: the pool is new, and no closure can know of it yet.
+        // SAFETY: the pool is new, so it has no `Pool` and no closure can know of it yet. The caller
+        // vouches for the loader.
         unsafe {
             saved.load(spawner.core(), loader, prewarm as u32)?;
             if !is_exact {
                 spawner.core().store.prewarm(prewarm)?;
             }
+            Ok(Pool::from_spawner(spawner))
         }
-        Ok(Pool::from_spawner(spawner))
     }
 
     /// Checks the settings, and makes a pool with no objects.

@@ -95,10 +95,14 @@ impl Timeline {
         T: Send + 'static,
         E: Send + Sync + 'static,
     {
-        self.add_user(pool.as_spawner().user(), any::type_name::<Pool<T, E>>());
+        // SAFETY: these bounds make the pool's spawners `Send` and `Sync`.
+        unsafe { self.add_user(pool.as_spawner().user(), any::type_name::<Pool<T, E>>()) };
     }
 
-    fn add_user(&mut self, pool: User, type_name: &'static str) {
+    /// # Safety
+    ///
+    /// The pool's spawners must be `Send` and `Sync`, since the timeline is.
+    unsafe fn add_user(&mut self, pool: User, type_name: &'static str) {
         // Looking for dropped pools only before the list grows keeps adding many linear.
         if self.members.len() < 16 || self.members.len() == self.members.capacity() {
             self.remove_closed();
@@ -168,7 +172,8 @@ impl Timeline {
             pool.assert_can_advance();
         }
         let mut timeline = scopeguard::guard(&mut *self, |timeline| timeline.stop_driving());
-        timeline.start_driving();
+        // SAFETY: the guard stops driving before this call returns or unwinds.
+        unsafe { timeline.start_driving() };
         timeline.drivers().for_each(|driver| driver.begin(dt));
         while let Some(offset) = timeline.open().filter_map(Driver::next_offset).min() {
             timeline.drivers().for_each(|driver| driver.reach(offset));
@@ -213,14 +218,17 @@ impl Timeline {
 
     /// Becomes the driver of every pool. It drives none while it waits for one, since that pool's
     /// handler may be about to advance another.
-    fn start_driving(&mut self) {
+    ///
+    /// # Safety
+    ///
+    /// `stop_driving` must follow on this thread before any other can have the timeline, since a driver
+    /// is a lock guard and is not `Send`.
+    unsafe fn start_driving(&mut self) {
         while let Some(busy) = self.members.iter_mut().position(|member| {
+            let driver = member.pool.try_drive();
             // SAFETY: the member keeps the pool, which does not move, for longer than the driver.
-            member.driver = unsafe {
-                mem::transmute::<Option<Driver<'_>>, Option<Driver<'static>>>(
-                    member.pool.try_drive(),
-                )
-            };
+            member.driver =
+                unsafe { mem::transmute::<Option<Driver<'_>>, Option<Driver<'static>>>(driver) };
             member.driver.is_none()
         }) {
             self.stop_driving();

@@ -80,7 +80,10 @@ impl<T> Pool<T> {
 }
 
 impl<T, E> Pool<T, E> {
-    pub(crate) fn from_spawner(spawner: Spawner<T, E>) -> Self {
+    /// # Safety
+    ///
+    /// No other `Pool` may ever be made of that spawner's pool: `&mut Pool` gives out `&mut T`.
+    pub(crate) unsafe fn from_spawner(spawner: Spawner<T, E>) -> Self {
         let objects = PhantomData;
         Self { spawner, objects }
     }

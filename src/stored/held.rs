@@ -21,14 +21,26 @@ impl<T, E> Snapshot<T, E> {
         self.has_live(key) && self.saved.slots.word(key.index()).has_invokes()
     }
 
-    /// Sets the timers of these objects again, and holds their clocks instead. None may be there twice.
-    /// The error says what is wrong, and leaves a snapshot that must not be loaded.
+    /// Sets the timers of these objects again, and holds their clocks instead. The error says what is
+    /// wrong, and the snapshot is then as it was.
+    ///
+    /// # Panics
+    ///
+    /// If an object is not live, or is there twice.
     pub(crate) fn hold_stopped(&mut self, mut stopped: Vec<Stopped>) -> Result<(), String> {
         let (slots, timers) = (&mut self.saved.slots, &mut self.saved.timers);
         if !timers.paces.is_empty() {
             return Err("it is of version 1, and its handles have clocks".into());
         }
         stopped.sort_unstable_by_key(|it| it.slot);
+        assert!(stopped.is_sorted_by(|a, b| a.slot < b.slot));
+        for Stopped { slot, lifespan, .. } in &stopped {
+            let word = slots.words[*slot as usize];
+            assert!(word.is_live());
+            if lifespan.is_some() && word.has_lifespan() {
+                return Err(format!("slot {slot} has two lifespans"));
+            }
+        }
         let now = timers.now;
         let deadline_after = |left: u64| now.saturating_add(left).min(NEVER);
 
@@ -55,11 +67,8 @@ impl<T, E> Snapshot<T, E> {
         };
         for Stopped { slot, lifespan, .. } in stopped {
             timers.paces.push((slot, held));
-            let word = &mut slots.words[slot as usize];
             if let Some(left) = lifespan {
-                if word.has_lifespan() {
-                    return Err(format!("slot {slot} has two lifespans"));
-                }
+                let word = &mut slots.words[slot as usize];
                 *word = word.with_lifespan(Lifespan::Original);
                 (timers.entries).push(Entry::original(deadline_after(left), word.key(slot)));
             }
