@@ -36,7 +36,7 @@ use crate::{End, Error, Growth, Handle, MAX_OBJECTS, NoEvent, Pool, Reclaim, Sna
 /// ```
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct Builder<T, E = NoEvent> {
-    /// They are all for `T` and `E`.
+    /// Their types are erased. Each is for `T` and `E`, or after `for_untyped` for `shape`.
     hooks: Hooks,
     shape: Shape,
     prewarm: usize,
@@ -184,28 +184,26 @@ impl<T, E> Builder<T, E> {
         mut self,
         hook: impl Fn(&mut T, End<'_, T, E>) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_release = Some(Hook::new(
-            move |object, (home, reason, key): (_, _, Option<Key>)| {
-                // SAFETY: only a pool of these types gets the hook, and it has a user while it calls that.
-                let (spawner, handle) = (&*unsafe { Spawner::at(home) }, key.map(Handle::new));
-                hook(
-                    object,
-                    End {
-                        reason,
-                        handle,
-                        spawner,
-                    },
-                );
-            },
-        ));
+        let hook = move |object: &mut T, (home, reason, key): (_, _, Option<Key>)| {
+            // SAFETY: only a pool of these types gets the hook, and it has a user while it calls that.
+            let spawner = unsafe { Spawner::at(home) };
+            let end = End {
+                reason,
+                handle: key.map(Handle::new),
+                spawner: &spawner,
+            };
+            hook(object, end);
+        };
+        self.hooks.on_release = Some(Hook::new(hook));
         self
     }
 
     /// Keeps an object from being reused until `gate` returns true, say for a GPU fence.
     ///
     /// It is asked right after `on_release`, and then by each collection. An acquire that would
-    /// grow the pool first asks about up to 16 objects, in rotation. One that would fail asks about them all. Until then the object counts as
-    /// PendingKill, and holds up no other. Closing the pool does not ask.
+    /// grow the pool first asks about up to 16 objects, in rotation. One that would fail asks about them
+    /// all. Until the gate returns true the object counts as PendingKill, and holds up no other. Closing
+    /// the pool does not ask.
     pub fn ready(mut self, gate: impl Fn(&mut T) -> bool + Send + Sync + 'static) -> Self {
         self.hooks.ready = Some(Hook::new(move |object, ()| gate(object)));
         self
@@ -360,14 +358,12 @@ impl<T, E> Builder<T, E> {
             deterministic: self.deterministic,
             waitable: self.waitable,
         };
-        let (hooks, event) = (TryArc::new(self.hooks)?, EventType::of::<E>()?);
+        let hooks = TryArc::new(self.hooks)?;
+        let event = EventType::of::<E>()?;
         // SAFETY: all of that is for `T` and `E`.
         unsafe {
-            Ok(Spawner::new(Core::new(
-                (options, self.growth),
-                hooks,
-                event,
-            )?))
+            let core = Core::new((options, self.growth), hooks, event)?;
+            Ok(Spawner::new(core))
         }
     }
 }

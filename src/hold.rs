@@ -59,8 +59,9 @@ impl<T, E> Pool<T, E> {
     /// If there is no memory for that, or the object has 2³⁰ holds already.
     #[inline]
     pub fn hold(&self, handle: Handle<T>) -> Option<Hold<'_, T, E>> {
-        let (store, types) = (self.store(), PhantomData);
+        let store = self.store();
         let raw = store.hold(handle.key)?;
+        let types = PhantomData;
         Some(Hold { store, raw, types })
     }
 

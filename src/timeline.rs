@@ -49,7 +49,8 @@ pub struct Timeline {
     /// Sorted by rank. Every timeline locks its pools in this order, so two that share pools cannot
     /// livelock in `start_driving`.
     members: Vec<Member>,
-    /// Whether a pool has left, and `each` has not returned since.
+    /// Whether a pool has been dropped since `advance` last called its closure. The next advance then
+    /// calls it even if nothing is due, so that firing a replacement which was not added panics.
     has_lost_member: bool,
 }
 
@@ -60,8 +61,15 @@ struct Member {
     rank: Rank,
     /// Whether the present step has fired it.
     is_fired: bool,
-    /// For messages.
+    /// For panic messages.
     type_name: &'static str,
+}
+
+impl Member {
+    /// Whether its pool has not been dropped.
+    fn is_open(&self) -> bool {
+        !self.pool.store.is_closed()
+    }
 }
 
 // SAFETY: `add` takes only pools whose spawners are `Send`, and `pool` is no more than one of those.
@@ -70,16 +78,14 @@ unsafe impl Send for Member {}
 // SAFETY: such a spawner is `Sync` too, and `&Timeline` cannot reach a driver.
 unsafe impl Sync for Member {}
 
-/// A pool's place in the lock order: its seed, and its address, which no other pool has while it
-/// exists. The seed comes first so that loom, which replays a model at other addresses, sees the
-/// same order each time.
+/// A pool's place in the lock order: its first generation, and its address, which no other pool has
+/// while it exists. The address comes last so that loom, which replays a model at other addresses, sees
+/// the same order each time.
 type Rank = (u32, usize);
 
 fn rank_of(core: &Core) -> Rank {
-    (
-        core.store.options.first_generation,
-        ptr::from_ref(core).addr(),
-    )
+    let address = ptr::from_ref(core).addr();
+    (core.store.options.first_generation, address)
 }
 
 impl Timeline {
@@ -109,26 +115,23 @@ impl Timeline {
         }
         let rank = rank_of(&pool);
         if let Err(place) = self.members.binary_search_by_key(&rank, |it| it.rank) {
-            let driver = None;
-            self.members.insert(
-                place,
-                Member {
-                    driver,
-                    pool,
-                    rank,
-                    is_fired: false,
-                    type_name,
-                },
-            );
+            let member = Member {
+                driver: None,
+                pool,
+                rank,
+                is_fired: false,
+                type_name,
+            };
+            self.members.insert(place, member);
         }
     }
 
     fn remove_closed(&mut self) {
-        // Each may be its pool's last user, and run destructors that panic.
+        // Removing a pool's last user runs destructors. They may panic, so the flag is set first.
         self.members.retain(|member| {
-            let is_closed = member.pool.store.is_closed();
-            self.has_lost_member |= is_closed;
-            !is_closed
+            let is_open = member.is_open();
+            self.has_lost_member |= !is_open;
+            is_open
         });
     }
 
@@ -198,13 +201,10 @@ impl Timeline {
             on_this_thread: PhantomData,
         });
         self.has_lost_member = false;
-        for member in self
-            .members
-            .iter_mut()
-            .filter(|it| !it.pool.store.is_closed())
-        {
+        for member in self.members.iter_mut().filter(|it| it.is_open()) {
             match &mut member.driver {
-                // A later pool's handler may have thawed a timer that is due now. That gets another step.
+                // The handler of a pool that was fired later may have unfrozen a timer of this one that
+                // is due now. That gets another step.
                 Some(driver) if member.is_fired => driver.receive_from_handlers(),
                 Some(driver) => assert!(
                     driver.expire_now(),
@@ -237,30 +237,25 @@ impl Timeline {
     }
 
     fn stop_driving(&mut self) {
-        self.members
-            .iter_mut()
-            .for_each(|member| member.driver = None);
+        for member in &mut self.members {
+            member.driver = None;
+        }
     }
 
     fn drivers(&mut self) -> impl Iterator<Item = &mut Driver<'static>> {
-        self.members
-            .iter_mut()
-            .filter_map(|member| member.driver.as_mut())
+        self.members.iter_mut().filter_map(|it| it.driver.as_mut())
     }
 
-    /// Leaves out the pools that have been dropped during this advance.
+    /// As `drivers`, without the pools that have been dropped during this advance.
     fn open(&mut self) -> impl Iterator<Item = &mut Driver<'static>> {
-        let open = self
-            .members
-            .iter_mut()
-            .filter(|it| !it.pool.store.is_closed());
+        let open = self.members.iter_mut().filter(|it| it.is_open());
         open.filter_map(|member| member.driver.as_mut())
     }
 }
 
 impl fmt::Debug for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let open = self.members.iter().filter(|it| !it.pool.store.is_closed());
+        let open = self.members.iter().filter(|it| it.is_open());
         f.debug_struct("Timeline")
             .field("pools", &open.count())
             .finish_non_exhaustive()
@@ -320,16 +315,15 @@ impl Step<'_> {
         // A member keeps its pool's address from being reused, so an equal rank is that pool's.
         let members = &mut self.timeline.members;
         let place = members.binary_search_by_key(&rank_of(pool), |it| it.rank);
-        let driver = place.ok().and_then(|place| {
-            members[place].is_fired = true;
-            members[place].driver.as_mut()
-        });
-        match driver {
-            Some(driver) => driver.fire_now(handler),
-            None => panic!(
+        let Ok(place) = place else {
+            panic!(
                 "a step can fire only the pools that are on its timeline: `add` the `{type_name}`"
-            ),
-        }
+            );
+        };
+        let member = &mut members[place];
+        member.is_fired = true;
+        let driver = member.driver.as_mut().expect("a step drives every pool");
+        driver.fire_now(handler);
     }
 }
 

@@ -107,16 +107,15 @@ impl<T, E> Pool<T, E> {
         &self,
         mut handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
     ) -> impl FnMut(Firing) -> ControlFlow<()> {
-        // SAFETY: the driver keeps the object for the handler, and we may read it as in `pin`.
-        move |firing| unsafe {
-            handler(
-                firing.object.cast().as_ref(),
-                Due::new(&firing, &self.spawner),
-            )
+        let spawner = &self.spawner;
+        move |firing| {
+            // SAFETY: the driver keeps the object for the handler, and we may read it as in `pin`.
+            unsafe { handler(firing.object.cast().as_ref(), Due::new(&firing, spawner)) }
         }
     }
 
-    /// The same for a handler that writes them, and the pool's core.
+    /// As [`reading`](Self::reading), for a handler that writes objects. That keeps the pool borrowed,
+    /// so this also returns the pool's core.
     ///
     /// # Safety
     ///
@@ -218,9 +217,8 @@ impl<T, E> Pool<T, E> {
         handler: impl FnMut(&T, Due<'_, T, E>) -> ControlFlow<()>,
     ) {
         // SAFETY: it goes to this pool's driver.
-        self.core()
-            .drive()
-            .advance_with(step, &mut unsafe { self.reading(handler) });
+        let mut handler = unsafe { self.reading(handler) };
+        self.core().drive().advance_with(step, &mut handler);
     }
 
     /// As [`advance_with`](Self::advance_with), with a handler that can write the object. It

@@ -39,7 +39,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// [`Timeline`](crate::Timeline) that it is on.
     pub fn snapshot(&mut self) -> Result<Snapshot<T, E>, Error> {
         let mut snapshot = Snapshot::blank();
-        self.snapshot_into(&mut snapshot).map(|()| snapshot)
+        self.snapshot_into(&mut snapshot)?;
+        Ok(snapshot)
     }
 
     /// As [`snapshot`](Self::snapshot), but overwrites an earlier snapshot, which may be of another
@@ -154,7 +155,8 @@ impl<T: Clone, E: Clone> Pool<T, E> {
     /// from inside one of its hooks. If `Clone` panics, the clones that were made have been in no
     /// pool, and are dropped with no hook.
     pub fn duplicate(&mut self) -> Result<Self, Error> {
-        let (mut snapshot, original) = (Snapshot::<T, E>::blank(), self.core());
+        let original = self.core();
+        let mut snapshot = Snapshot::<T, E>::blank();
         // SAFETY: the twin is for the same types, and nothing has used it. `&mut self` lets us read
         // the live objects.
         unsafe {

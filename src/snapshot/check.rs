@@ -11,26 +11,15 @@ use crate::MAX_OBJECTS;
 use crate::raw::util::heap;
 use crate::raw::util::set::INDEX_LIMIT;
 use crate::raw::{self, Lifespan, MAX_GENERATION, MOST_SKIPPED, Phase, Skipped, Word};
-use crate::stored::Nanos;
+use crate::stored::{Damage, Nanos, ensure};
 use crate::timer::{
     self, END, Entry, Kind, MAX_USES, NEVER, Pace, RecordState, Repeat, SavedInvoke, SavedRecord,
     When,
 };
 
-/// What is wrong, in words.
-type Damage = String;
-
-macro_rules! ensure {
-    ($holds:expr, $($damage:tt)+) => {
-        if !$holds {
-            return Err(format!($($damage)+));
-        }
-    };
-}
-
 pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Damage> {
-    let (mut words, mut events) = (words(&form)?, Vec::new());
-    let timers = timers(&mut form, &mut words, &mut events)?;
+    let mut words = words(&form)?;
+    let (timers, events) = timers(&mut form, &mut words)?;
     let unmade = form.unused_idle.take(form.version, "unused_idle")?;
     let end = (words.len() as u32).saturating_add(unmade);
     ensure!(
@@ -69,9 +58,8 @@ pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Dam
 }
 
 fn words<T, E>(form: &Form<T, E>) -> Result<heap::Vec<Word>, Damage> {
-    let (len, is_generation) = (form.generations.len(), |it| {
-        (1..=MAX_GENERATION).contains(&it)
-    });
+    let len = form.generations.len();
+    let is_generation = |it| (1..=MAX_GENERATION).contains(&it);
     ensure!(
         len <= INDEX_LIMIT as usize,
         "it has {len} slots, which is more than a pool can"
@@ -96,7 +84,7 @@ fn words<T, E>(form: &Form<T, E>) -> Result<heap::Vec<Word>, Damage> {
         words.push(Word::new(generation, Phase::Idle));
     }
 
-    // A phase of `None` is live.
+    // Every slot starts idle, and each list of the form moves its slots on. A phase of `None` is live.
     let mut change = |slot: u32, from: Option<Phase>, to: Option<Phase>| {
         let word = words
             .get_mut(slot as usize)
@@ -138,7 +126,7 @@ fn words<T, E>(form: &Form<T, E>) -> Result<heap::Vec<Word>, Damage> {
     Ok(words)
 }
 
-/// `what` names the indices, of which the form lists `len`.
+/// Checks a range of skipped slots or records, which must come after the `len` that the form lists.
 fn skipped_after(
     len: u32,
     (start, end, uses): form::Skipped,
@@ -155,12 +143,18 @@ fn skipped_after(
     Ok(Skipped { start, end, uses }.from(len))
 }
 
+fn is_live(words: &[Word], slot: u32) -> bool {
+    words.get(slot as usize).is_some_and(|word| word.is_live())
+}
+
 fn check_ages(ages: &[u32], words: &[Word]) -> Result<(), Damage> {
     let mut sorted = ages.to_vec();
     sorted.sort_unstable();
     for (position, &slot) in sorted.iter().enumerate() {
-        let is_live = words.get(slot as usize).is_some_and(|word| word.is_live());
-        ensure!(is_live, "slot {slot} has an age, and no live object");
+        ensure!(
+            is_live(words, slot),
+            "slot {slot} has an age, and no live object"
+        );
         ensure!(
             sorted.get(position + 1) != Some(&slot),
             "slot {slot} has two ages"
@@ -175,9 +169,11 @@ fn paces(clocks: Vec<form::Clock>, words: &[Word]) -> Result<heap::Vec<(u32, Pac
         "the clocks are not in the order of their slots, or a slot has two"
     );
     let pace = |clock: form::Clock| {
-        let (slot, scale) = (clock.slot, clock.scale);
-        let is_live = words.get(slot as usize).is_some_and(|word| word.is_live());
-        ensure!(is_live, "slot {slot} has a clock, and no live object");
+        let form::Clock { slot, scale, .. } = clock;
+        ensure!(
+            is_live(words, slot),
+            "slot {slot} has a clock, and no live object"
+        );
         ensure!(
             Pace::is_valid_scale(scale),
             "the time scale of slot {slot}, {scale}, is out of range"
@@ -198,13 +194,13 @@ fn paces(clocks: Vec<form::Clock>, words: &[Word]) -> Result<heap::Vec<(u32, Pac
     clocks.into_iter().map(pace).collect()
 }
 
-/// It also sets the timer bits of `words`, and moves the events to `events`.
+/// Moves the timers and their events out of the form, and sets the timer bits of `words`.
 fn timers<T, E>(
     form: &mut Form<T, E>,
     words: &mut [Word],
-    events: &mut Vec<E>,
-) -> Result<timer::Image, Damage> {
-    let (now, target, records) = (form.now.0, form.advance_from.0, form.record_uses.len());
+) -> Result<(timer::Image, Vec<E>), Damage> {
+    let (now, target) = (form.now.0, form.advance_from.0);
+    let records = form.record_uses.len();
     ensure!(
         now <= target && target <= END,
         "the clock, at {now} and advancing from {target}, is out of range"
@@ -232,15 +228,14 @@ fn timers<T, E>(
         claim(&mut image.records, record, RecordState::Ended)?;
     }
 
+    let mut events = Vec::new();
     for timer in form.timers.drain(..) {
         let (Timer::Lifespan { slot, .. } | Timer::Invoke { slot, .. }) = timer;
         let word = words.get_mut(slot as usize).filter(|word| word.is_live());
         let word = word.ok_or_else(|| format!("slot {slot} has a timer, and no live object"))?;
         let entry = match timer {
-            Timer::Lifespan {
-                deadline: Nanos(deadline),
-                ..
-            } => {
+            Timer::Lifespan { deadline, .. } => {
+                let Nanos(deadline) = deadline;
                 ensure!(
                     deadline <= NEVER,
                     "the deadline of slot {slot}, {deadline}, is out of range"
@@ -256,29 +251,18 @@ fn timers<T, E>(
                 event,
                 ..
             } => {
-                claim(
-                    &mut image.records,
-                    record,
-                    RecordState::Set(events.len() as u32),
-                )?;
-                let (when, is_on_beat, repeat) = settings(record, when, repeat)?;
-                let has_entry = true;
-                (image.invokes).push(SavedInvoke {
-                    slot,
-                    record,
-                    when,
-                    is_on_beat,
-                    repeat,
-                    has_entry,
-                });
+                let state = RecordState::Set(events.len() as u32);
+                claim(&mut image.records, record, state)?;
+                let invoke = invoke(slot, record, when, repeat)?;
+                image.invokes.push(invoke);
                 events.push(event);
                 *word = word.with_invokes();
-                Entry::new(when.deadline(), Kind::Invoke, record, 0)
+                Entry::new(invoke.when.deadline(), Kind::Invoke, record, 0)
             }
         };
         image.entries.push(entry);
     }
-    Ok(image)
+    Ok((image, events))
 }
 
 fn claim(records: &mut [SavedRecord], record: u32, state: RecordState) -> Result<(), Damage> {
@@ -298,11 +282,12 @@ fn claim(records: &mut [SavedRecord], record: u32, state: RecordState) -> Result
     Ok(())
 }
 
-fn settings(
+fn invoke(
+    slot: u32,
     record: u32,
     when: form::When,
     repeat: form::Repeat,
-) -> Result<(When, bool, Repeat), Damage> {
+) -> Result<SavedInvoke, Damage> {
     let every = |Nanos(period), coalesces| {
         ensure!(
             period <= NEVER,
@@ -329,12 +314,18 @@ fn settings(
         !is_on_beat || repeat != Repeat::ONCE,
         "timer record {record} is on a beat, and does not repeat"
     );
-    let when = if matches!(when, form::When::Paused(_)) {
-        When::Paused(time)
-    } else {
-        When::At(time)
+    let when = match when {
+        form::When::Paused(_) => When::Paused(time),
+        _ => When::At(time),
     };
-    Ok((when, is_on_beat, repeat))
+    Ok(SavedInvoke {
+        slot,
+        record,
+        when,
+        is_on_beat,
+        repeat,
+        has_entry: true,
+    })
 }
 
 /// The generation in which a slot that began with `first` wears out.

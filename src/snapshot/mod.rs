@@ -40,7 +40,7 @@ pub struct Snapshot<T, E = NoEvent> {
 }
 
 impl<T, E> Snapshot<T, E> {
-    /// One that has yet to be written.
+    /// An empty snapshot, which is incomplete until it is written.
     pub(crate) fn blank() -> Self {
         Self {
             saved: Saved::default(),
@@ -49,12 +49,9 @@ impl<T, E> Snapshot<T, E> {
         }
     }
 
-    /// Loads the objects and events themselves, into a pool that has none.
-    pub(crate) fn into_mover(mut self) -> (Saved, impl Loader) {
-        self.objects.reverse();
-        self.events.reverse();
-        let (objects, events) = (self.objects.len(), self.events.len());
-        let mover = (Mover(self.objects, objects), Mover(self.events, events));
+    /// Splits off a loader that moves the objects and events into a pool which has none.
+    pub(crate) fn into_mover(self) -> (Saved, impl Loader) {
+        let mover = (Mover::new(self.objects), Mover::new(self.events));
         (self.saved, mover)
     }
 
@@ -76,19 +73,15 @@ impl<T: Clone, E: Clone> Snapshot<T, E> {
         core: &Core,
         purpose: Purpose,
     ) -> Result<(), Error> {
-        let Self {
-            saved,
-            objects,
-            events,
-        } = self;
+        let saver = &mut (&mut self.objects, &mut self.events);
         // SAFETY: passed on to the caller.
-        unsafe { saved.take(core, purpose, &mut (&mut *objects, &mut *events)) }?;
-        objects.truncate(saved.slots.objects);
-        events.truncate(saved.timers.invokes.len());
+        unsafe { self.saved.take(core, purpose, saver) }?;
+        self.objects.truncate(self.saved.slots.objects);
+        self.events.truncate(self.saved.timers.invokes.len());
         Ok(())
     }
 
-    /// Loads clones of its objects and events.
+    /// A loader that clones its objects and events.
     pub(crate) fn cloner(&self) -> impl Loader {
         (&self.objects[..], &self.events[..])
     }
@@ -105,7 +98,7 @@ impl<T, E> fmt::Debug for Snapshot<T, E> {
     }
 }
 
-/// A snapshot but for its objects and events.
+/// The part of a snapshot that does not depend on its types: all but its objects and events.
 #[derive(Clone, Default)]
 pub(crate) struct Saved {
     pub(crate) salt: u32,
@@ -122,11 +115,14 @@ pub(crate) struct Saved {
 
 impl Saved {
     fn check_whole(&self) -> Result<(), Error> {
-        self.is_whole.then_some(()).ok_or(Error::SnapshotIncomplete)
+        if !self.is_whole {
+            return Err(Error::SnapshotIncomplete);
+        }
+        Ok(())
     }
 
-    /// Overwrites this with the state of a pool. What `saver` was shown stays as it is until the result
-    /// is dropped.
+    /// Overwrites this with the state of a pool. It returns a guard, which keeps the objects and events
+    /// that `saver` was shown from being changed or freed.
     ///
     /// # Safety
     ///
@@ -137,7 +133,8 @@ impl Saved {
         purpose: Purpose,
         saver: &mut dyn Saver,
     ) -> Result<impl Sized + use<'a>, Error> {
-        let (store, mut driver) = (&core.store, core.drive());
+        let store = &core.store;
+        let mut driver = core.drive();
         if purpose == Purpose::Duplicate && !store.options.deterministic {
             // The order of the dead records decides which ids come next, and an image keeps none.
             driver.free_dead();
@@ -145,7 +142,8 @@ impl Saved {
         let frozen = store.freeze();
         #[cfg(feature = "serde")]
         self.settings.replace(form::Settings::of(store));
-        (self.salt, self.is_deterministic) = (store.options.salt, store.options.deterministic);
+        self.salt = store.options.salt;
+        self.is_deterministic = store.options.deterministic;
         self.is_whole = false;
         if purpose == Purpose::Duplicate {
             store.straighten(&store.local());
@@ -190,14 +188,15 @@ impl Saved {
     ) -> Result<(), Error> {
         let store = &core.store;
         self.check_whole()?;
-        if (self.salt, self.slots.first_generation)
-            != (store.options.salt, store.options.first_generation)
+        if self.salt != store.options.salt
+            || self.slots.first_generation != store.options.first_generation
         {
             return Err(Error::SaltMismatch);
         }
         let mut panic = FirstPanic::default();
         let result = {
-            let (mut driver, _frozen) = (core.drive(), store.freeze());
+            let mut driver = core.drive();
+            let _frozen = store.freeze();
             // SAFETY: the images are valid, the store is frozen or unshared, and being the driver keeps
             // handlers away. A deterministic pool has no spare records.
             unsafe {
@@ -305,22 +304,32 @@ unsafe impl<T: Clone, E: Clone> Loader for (&[T], &[E]) {
     }
 }
 
-/// The values that are still to be loaded, the last first, and how many there were.
-struct Mover<X>(Vec<X>, usize);
+/// Hands values over in the order of their positions.
+struct Mover<X> {
+    /// Those that have yet to be moved, in reverse, so that the next is at the end.
+    rest: Vec<X>,
+    total: usize,
+}
 
 impl<X> Mover<X> {
+    fn new(mut rest: Vec<X>) -> Self {
+        rest.reverse();
+        let total = rest.len();
+        Self { rest, total }
+    }
+
     /// Moves the value at `position` to `place`, and drops those before it that were skipped.
     ///
     /// # Safety
     ///
     /// `place` must be valid for a write of an `X`.
     unsafe fn move_to(&mut self, place: NonNull<u8>, position: usize) {
-        let last = self.1 - position - 1;
-        self.0.truncate(last + 1);
+        let last = self.total - position - 1;
+        self.rest.truncate(last + 1);
         // SAFETY: the vector forgets the value that is copied out of it.
         unsafe {
-            (place.cast()).copy_from_nonoverlapping(NonNull::from(&self.0[last]), 1);
-            self.0.set_len(last);
+            NonNull::from(&self.rest[last]).copy_to_nonoverlapping(place.cast(), 1);
+            self.rest.set_len(last);
         }
     }
 }

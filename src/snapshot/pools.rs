@@ -92,18 +92,17 @@ impl<T: Serialize, E: Serialize> Serialize for Pool<T, E> {
                 "a pool cannot be saved from inside its own hooks or handlers, or a step of its timeline",
             ));
         }
-        let (mut saved, mut addresses) = (Saved::default(), Addresses::default());
+        let mut saved = Saved::default();
+        let mut addresses = Addresses::default();
         // SAFETY: the saver reads nothing, and `&Pool` lets us read the live objects.
-        let _kept = unsafe { saved.take(self.core(), Purpose::Snapshot, &mut addresses) }
+        let _guard = unsafe { saved.take(self.core(), Purpose::Snapshot, &mut addresses) }
             .map_err(ser::Error::custom)?;
-        // SAFETY: they are of the pool's types, and stay as they are while we have `_kept`.
-        let (objects, event) = unsafe {
-            let run = |&(first, len): &(NonNull<u8>, usize)| {
-                NonNull::slice_from_raw_parts(first.cast::<T>(), len).as_ref()
-            };
-            let event = |position: usize| addresses.events[position].cast::<E>().as_ref();
-            (addresses.runs.iter().flat_map(run), event)
-        };
+        let objects = addresses.runs.iter().flat_map(|&(first, len)| {
+            // SAFETY: they are the pool's objects, and stay as they are while we have the guard.
+            unsafe { NonNull::slice_from_raw_parts(first.cast::<T>(), len).as_ref() }
+        });
+        // SAFETY: likewise for its events.
+        let event = |position: usize| unsafe { addresses.events[position].cast::<E>().as_ref() };
         stored::form_of(&saved, objects, event).serialize(serializer)
     }
 }

@@ -8,8 +8,8 @@ use super::form::{self, FIELDS_IN_VERSION_1, Form, Owed, Timer, VERSION};
 use super::{Saved, Snapshot, check};
 use crate::NoEvent;
 use crate::raw::{Image, Key, Phase, Skipped, Word, head_start};
-use crate::stored::{Nanos, Versioned};
-use crate::timer::{self, Entry, Kind, NEVER, RecordState, SavedInvoke, When};
+use crate::stored::{Nanos, Versioned, invoke_of};
+use crate::timer::{self, Entry, Kind, NEVER, RecordState, When};
 
 impl<T, E> Snapshot<T, E> {
     /// Whether `key` names a live object, for the checks of a form that contains this one.
@@ -48,7 +48,8 @@ pub(super) fn form_of<T, E>(
 ) -> Form<T, E> {
     let Saved { slots, timers, .. } = saved;
     let first_generation = slots.first_generation;
-    // All that numbers can describe is left out at the end, so that equal pools give equal forms.
+    // Free slots and records at the end are written as a count or a range wherever they can be, and not
+    // listed, so that equal pools give equal forms.
     let (mut skipped_slots, mut skipped_records) = (slots.skipped, timers.skipped);
     let end = match slots.unmade {
         0 => skipped_slots.absorb(slots.len(), |index| slots.uses_if_vacant(index)),
@@ -86,11 +87,7 @@ pub(super) fn form_of<T, E>(
         until: Nanos(pace.until),
         own: Nanos(pace.own),
     });
-    let ages = slots
-        .ages
-        .iter()
-        .copied()
-        .filter(|&it| slots.word(it).is_live());
+    let ages = slots.ages.iter().filter(|&&it| slots.word(it).is_live());
     let numbers = |Skipped { start, end, uses }| (start, end, uses).into();
     Form {
         version: VERSION,
@@ -113,7 +110,7 @@ pub(super) fn form_of<T, E>(
         unused_idle: (end - len).into(),
         skipped_slots: numbers(skipped_slots),
         skipped_records: numbers(skipped_records),
-        oldest_first: Vec::from_iter(ages).into(),
+        oldest_first: Vec::from_iter(ages.copied()).into(),
         clocks: Vec::from_iter(clocks).into(),
         settings: saved.settings,
     }
@@ -127,48 +124,42 @@ fn in_firing_order(image: &timer::Image) -> impl Iterator<Item = Entry> {
     entries.sort_by_cached_key(|&entry| {
         let (slot, pace) = image.owner_of(entry);
         let time = pace.map_or(entry.deadline, |pace| pace.pool_time(entry.deadline));
-        match (time, entry.deadline, entry.kind()) {
-            (..NEVER, ..) => (time, 0, 0),
-            (_, own @ ..NEVER, _) => (NEVER, slot, own),
-            (.., Kind::Invoke) => (u64::MAX, entry.index(), 0),
-            _ => (NEVER + 1, slot, 0),
+        if time < NEVER {
+            (time, 0, 0)
+        } else if entry.deadline < NEVER {
+            (NEVER, slot, entry.deadline)
+        } else if entry.kind() == Kind::Invoke {
+            (u64::MAX, entry.index(), 0)
+        } else {
+            (NEVER + 1, slot, 0)
         }
     });
     entries.into_iter()
 }
 
 fn timer_of<E>(image: &timer::Image, event: impl Fn(usize) -> E, entry: Entry) -> Timer<E> {
-    let record = (entry.kind() == Kind::Invoke).then(|| image.records[entry.index() as usize]);
-    let Some(RecordState::Set(position)) = record.map(|record| record.state) else {
+    let Some(position) = invoke_of(entry, &image.records) else {
         let (slot, deadline) = (entry.index(), Nanos(entry.deadline));
         return Timer::Lifespan { slot, deadline };
     };
-    let SavedInvoke {
-        slot,
-        record,
-        when,
-        is_on_beat,
-        repeat,
-        ..
-    } = image.invokes[position as usize];
-    let when = match when {
-        When::At(deadline) if is_on_beat => form::When::OnBeat(Nanos(deadline)),
+    let invoke = image.invokes[position];
+    let when = match invoke.when {
+        When::At(deadline) if invoke.is_on_beat => form::When::OnBeat(Nanos(deadline)),
         When::At(deadline) => form::When::At(Nanos(deadline)),
         When::Paused(delay) => form::When::Paused(Nanos(delay)),
         When::Over => unreachable!("an invoke that is over is not saved"),
     };
-    let repeat = match repeat.period() {
+    let repeat = match invoke.repeat.period() {
         0 => form::Repeat::Once,
-        period if repeat.coalesces() => form::Repeat::Coalesce(Nanos(period)),
+        period if invoke.repeat.coalesces() => form::Repeat::Coalesce(Nanos(period)),
         period => form::Repeat::CatchUp(Nanos(period)),
     };
-    let event = event(position as usize);
     Timer::Invoke {
-        slot,
-        record,
+        slot: invoke.slot,
+        record: invoke.record,
         when,
         repeat,
-        event,
+        event: event(position),
     }
 }
 

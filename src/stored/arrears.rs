@@ -1,7 +1,8 @@
 //! Limits what a loaded world has to catch up on, so that a few bytes cannot keep its first tick busy for
 //! years. A real save is behind by less than one tick.
 
-use crate::timer::{Entry, Image, Kind, Pace, RecordState, When};
+use super::invoke_of;
+use crate::timer::{Entry, Image, Kind, Pace, When};
 
 /// How many nanoseconds of an interrupted tick are kept.
 const MOST_TIME: u64 = 1_000_000_000;
@@ -14,15 +15,14 @@ pub(super) fn limit(timers: &mut Image) {
     timers.target = timers.target.min(timers.now + MOST_TIME);
     for place in 0..timers.entries.len() {
         let entry = timers.entries[place];
-        if entry.kind() != Kind::Invoke {
+        let Some(position) = invoke_of(entry, &timers.records) else {
             continue;
-        }
-        let RecordState::Set(position) = timers.records[entry.index() as usize].state else {
-            unreachable!("the record of an entry is set");
         };
         let pace = timers.owner_of(entry).1.unwrap_or(Pace::NORMAL);
-        let invoke = &mut timers.invokes[position as usize];
-        if let (When::At(deadline), period @ 1..) = (invoke.when, invoke.repeat.period())
+        let invoke = &mut timers.invokes[position];
+        let period = invoke.repeat.period();
+        if let When::At(deadline) = invoke.when
+            && period > 0
             && !invoke.repeat.coalesces()
         {
             let overdue = pace.own_at(timers.now).saturating_sub(deadline) / period;

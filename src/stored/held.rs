@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::{Damage, ensure, invoke_of};
 use crate::Snapshot;
 use crate::raw::{Key, Lifespan};
-use crate::timer::{Entry, Kind, NEVER, Pace, RecordState, When};
+use crate::timer::{Entry, Kind, NEVER, Pace, When};
 
 /// A live object whose lifespan was taken away, and whose invokes were all paused.
 pub(crate) struct Stopped {
@@ -27,36 +28,38 @@ impl<T, E> Snapshot<T, E> {
     /// # Panics
     ///
     /// If an object is not live, or is there twice.
-    pub(crate) fn hold_stopped(&mut self, mut stopped: Vec<Stopped>) -> Result<(), String> {
+    pub(crate) fn hold_stopped(&mut self, mut stopped: Vec<Stopped>) -> Result<(), Damage> {
         let (slots, timers) = (&mut self.saved.slots, &mut self.saved.timers);
-        if !timers.paces.is_empty() {
-            return Err("it is of version 1, and its handles have clocks".into());
-        }
+        ensure!(
+            timers.paces.is_empty(),
+            "it is of version 1, and its handles have clocks"
+        );
         stopped.sort_unstable_by_key(|it| it.slot);
         assert!(stopped.is_sorted_by(|a, b| a.slot < b.slot));
         for Stopped { slot, lifespan, .. } in &stopped {
             let word = slots.words[*slot as usize];
             assert!(word.is_live());
-            if lifespan.is_some() && word.has_lifespan() {
-                return Err(format!("slot {slot} has two lifespans"));
-            }
+            ensure!(
+                lifespan.is_none() || !word.has_lifespan(),
+                "slot {slot} has two lifespans"
+            );
         }
         let now = timers.now;
         let deadline_after = |left: u64| now.saturating_add(left).min(NEVER);
 
-        for entry in (timers.entries.iter_mut()).filter(|entry| entry.kind() == Kind::Invoke) {
-            let (index, record) = (entry.index(), timers.records[entry.index() as usize]);
-            let RecordState::Set(position) = record.state else {
-                unreachable!("the record of an entry is set");
+        for entry in timers.entries.iter_mut() {
+            let Some(position) = invoke_of(*entry, &timers.records) else {
+                continue;
             };
-            let invoke = &mut timers.invokes[position as usize];
-            let id = Key::new(index, slots.first_generation + record.uses);
+            let invoke = &mut timers.invokes[position];
+            let uses = timers.records[invoke.record as usize].uses;
+            let id = Key::new(invoke.record, slots.first_generation + uses);
             if let Ok(place) = stopped.binary_search_by_key(&invoke.slot, |it| it.slot)
                 && let When::Paused(left) = invoke.when
                 && !stopped[place].paused.contains(&id)
             {
                 invoke.when = When::At(deadline_after(left));
-                *entry = Entry::new(deadline_after(left), Kind::Invoke, index, 0);
+                *entry = Entry::new(deadline_after(left), Kind::Invoke, invoke.record, 0);
             }
         }
         let held = Pace {
@@ -70,7 +73,8 @@ impl<T, E> Snapshot<T, E> {
             if let Some(left) = lifespan {
                 let word = &mut slots.words[slot as usize];
                 *word = word.with_lifespan(Lifespan::Original);
-                (timers.entries).push(Entry::original(deadline_after(left), word.key(slot)));
+                let entry = Entry::original(deadline_after(left), word.key(slot));
+                timers.entries.push(entry);
             }
         }
         Ok(())

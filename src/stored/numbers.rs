@@ -17,6 +17,12 @@ struct Number {
 }
 
 impl Number {
+    /// One whose only text is its digits.
+    fn plain(expected: &'static str) -> Self {
+        let parse = |_: &str| None;
+        Self { expected, parse }
+    }
+
     fn read<'de, D: Deserializer<'de>>(self, deserializer: D) -> Result<u64, D::Error> {
         match deserializer.is_human_readable() {
             true => deserializer.deserialize_any(self),
@@ -46,27 +52,23 @@ impl Visitor<'_> for Number {
     }
 }
 
-fn write_number<S: Serializer>(number: u64, serializer: S) -> Result<S::Ok, S::Error> {
-    match serializer.is_human_readable() && number >> f64::MANTISSA_DIGITS != 0 {
-        true => serializer.collect_str(&number),
-        false => serializer.serialize_u64(number),
-    }
-}
-
 /// A count, or an id that comes from one.
 #[derive(Clone, Copy)]
 pub(crate) struct Count(pub(crate) u64);
 
 impl Serialize for Count {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        write_number(self.0, serializer)
+        if serializer.is_human_readable() && self.0 >= 1 << f64::MANTISSA_DIGITS {
+            serializer.collect_str(&self.0)
+        } else {
+            serializer.serialize_u64(self.0)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (expected, parse) = ("a whole number", |_: &str| None);
-        Number { expected, parse }.read(deserializer).map(Self)
+        Number::plain("a whole number").read(deserializer).map(Self)
     }
 }
 
@@ -76,14 +78,14 @@ pub(crate) struct Nanos(pub(crate) u64);
 
 impl Serialize for Nanos {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        write_number(self.0, serializer)
+        Count(self.0).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Nanos {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (expected, parse) = ("a whole number of nanoseconds", |_: &str| None);
-        Number { expected, parse }.read(deserializer).map(Self)
+        let number = Number::plain("a whole number of nanoseconds");
+        number.read(deserializer).map(Self)
     }
 }
 

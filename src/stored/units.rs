@@ -68,7 +68,7 @@ impl Visitor<'_> for Unit {
 }
 
 impl<E> Snapshot<(), E> {
-    /// What to write for this.
+    /// The trimmed copy that is written in place of this.
     pub(crate) fn to_stored(&self) -> Snapshot<Unit, &E> {
         let mut saved = self.saved.clone();
         trim_slots(&mut saved.slots);
@@ -82,7 +82,7 @@ impl<E> Snapshot<(), E> {
 }
 
 impl<E> Snapshot<Unit, E> {
-    /// What to load for this, which has been read.
+    /// Makes a snapshot that has been read ready to load: trims it, and limits its overdue timers.
     pub(crate) fn into_units(mut self) -> Snapshot<(), E> {
         trim_slots(&mut self.saved.slots);
         trim_records(&mut self.saved.timers);
@@ -113,14 +113,15 @@ fn trim_slots(slots: &mut raw::Image) {
     }
 }
 
-/// Frees the records of the invokes that are over, and then does the same for the records.
+/// Frees the records of the invokes that are over, and then drops the free records at the end, as
+/// `trim_slots` does for slots.
 fn trim_records(timers: &mut timer::Image) {
     let records = &mut timers.records;
-    for record in records
-        .iter_mut()
-        .filter(|it| it.state == RecordState::Ended)
-    {
-        (record.uses, record.state) = (MAX_USES.min(record.uses + 1), RecordState::Free);
+    for record in records.iter_mut() {
+        if record.state == RecordState::Ended {
+            record.uses = MAX_USES.min(record.uses + 1);
+            record.state = RecordState::Free;
+        }
     }
     let last = records.iter().rposition(|it| it.state != RecordState::Free);
     let (start, end) = (last.map_or(0, |last| last + 1), records.len());

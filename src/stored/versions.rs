@@ -6,6 +6,8 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, forward_to_deserialize_any};
 
+use super::Damage;
+
 /// Reads the version of a form that `what` names. It comes first, so that a later one is reported as
 /// such before any other field is misread.
 pub(crate) fn known_version<'de, D: Deserializer<'de>>(
@@ -37,7 +39,7 @@ impl<X> From<X> for Appended<X> {
 
 impl<X: Default> Appended<X> {
     /// Takes the value, which is the default in version 1. The error says what is wrong.
-    pub(crate) fn take(&mut self, version: u32, name: &str) -> Result<X, String> {
+    pub(crate) fn take(&mut self, version: u32, name: &str) -> Result<X, Damage> {
         match (self.0.take(), version) {
             (None, 1) => Ok(X::default()),
             (None, _) => Err(format!("the field `{name}` is missing")),
@@ -49,10 +51,7 @@ impl<X: Default> Appended<X> {
 
 impl<X: Serialize> Serialize for Appended<X> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let value = self
-            .0
-            .as_ref()
-            .expect("a form that is written has every field");
+        let value = self.0.as_ref().expect("a written form has every field");
         value.serialize(serializer)
     }
 }
@@ -63,8 +62,8 @@ impl<'de, X: Deserialize<'de>> Deserialize<'de> for Appended<X> {
     }
 }
 
-/// A deserializer for such a struct, and the number of fields in version 1. A format such as bincode does
-/// not say where a struct ends, so this ends it there. It wraps the struct's visitor too.
+/// Wraps a deserializer, and then its visitor, with the number of fields in version 1. A format such as
+/// bincode does not say where a struct ends, so this ends a struct of version 1 after that many.
 pub(crate) struct Versioned<X>(pub(crate) X, pub(crate) usize);
 
 impl<'de, D: Deserializer<'de>> Deserializer<'de> for Versioned<D> {
@@ -102,10 +101,9 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Versioned<V> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut rest: A) -> Result<V::Value, A::Error> {
         let version = rest.next_element()?;
-        let left = if version == Some(1) {
-            self.1
-        } else {
-            usize::MAX
+        let left = match version {
+            Some(1) => self.1,
+            _ => usize::MAX,
         };
         self.0.visit_seq(Fields {
             version,

@@ -10,8 +10,8 @@ use crate::Error;
 use crate::raw::{Counted, Held, Own, Path};
 use crate::spawner::Core;
 
-/// As [`crate::Lease`]. It is not packed, since unpacking it would read the head of the object's chunk,
-/// and that is one more cache miss for a spawn.
+/// As [`crate::Lease`], but it keeps its slot and shard at hand. Working them out from the object's address
+/// would read the head of its chunk, which is one more cache miss for a spawn.
 pub struct Lease<'a>(Held<'a>);
 
 impl Pool {
@@ -53,8 +53,9 @@ impl<'a> Lease<'a> {
     /// Makes the object live, or else gives it back.
     #[inline(always)]
     pub fn publish(self, lifespan: Option<Duration>) -> Result<Handle, Error> {
+        let core = self.core();
         // A lease that might be dropped would be copied to the stack, in pieces that stall the processor.
-        let (core, held) = (self.core(), ManuallyDrop::new(self).0);
+        let held = ManuallyDrop::new(self).0;
         // SAFETY: that is the pool that it came from. After an error the slot is still ours.
         unsafe {
             let key = core.publish(held, lifespan);
@@ -73,7 +74,8 @@ impl<'a> Lease<'a> {
 impl Drop for Lease<'_> {
     #[inline]
     fn drop(&mut self) {
-        let (raw, shape) = (self.0.pack(), self.core().store.slots.shape);
+        let raw = self.0.pack();
+        let shape = self.core().store.slots.shape;
         // SAFETY: the slot is given up once, and that is the shape of its pool, which has a user.
         unsafe {
             let hooked = |own: Own<'_>, index| Core::put_back_hooked(own, index, raw.object);

@@ -45,14 +45,14 @@ pub struct Due {
 /// The settings of a pool. Its closures are ignored.
 pub type Settings = Builder<(), u64>;
 
-/// No run crosses a multiple of this.
+/// No [`Run`] crosses a slot index that is a multiple of this.
 pub const PAGE: u32 = crate::raw::PAGE;
 
 /// The typed pool inside is used only for calls that reach no object, and so know nothing of its shape.
 #[derive(Debug)]
 pub struct Pool(crate::Pool<(), u64>);
 
-/// Passes those calls on.
+/// Defines methods that call the one of the same name on the typed pool.
 macro_rules! as_in_a_typed_pool {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
         impl Pool {$(
@@ -102,8 +102,9 @@ as_in_a_typed_pool! {
 impl Pool {
     /// As [`Builder::build`].
     pub fn build(settings: Settings, objects: Objects) -> Result<Self, Error> {
-        // SAFETY: the pool goes in a `Self`.
-        unsafe { objects.with(settings) }.build().map(Self)
+        // SAFETY: the hooks take only addresses, and `Self` calls no typed method that reaches an object.
+        let settings = unsafe { settings.for_untyped(objects.shape, objects.hooks) };
+        settings.build().map(Self)
     }
 
     #[inline]
@@ -131,7 +132,7 @@ impl Pool {
         });
     }
 
-    /// The same with a handler that can *pause* the advance, by breaking.
+    /// As `advance_with`, with a handler that can *pause* the advance, by breaking.
     ///
     /// The clock then stays at that deadline. A `step` of zero resumes a paused advance, and treats the
     /// timers that this thread has set meanwhile as if the handler had set them. Any other advance also

@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::fmt;
 use std::ptr::NonNull;
 
-use super::{Handle, Settings};
+use super::Handle;
 use crate::raw::util::heap::try_box;
 use crate::raw::{Hook, Hooks, Key, Shape};
 use crate::{EndReason, Error};
@@ -13,7 +13,7 @@ use crate::{EndReason, Error};
 /// its object to itself. Adding one fails only for lack of memory.
 pub struct Objects {
     pub(super) shape: Shape,
-    hooks: Hooks,
+    pub(super) hooks: Hooks,
 }
 
 impl Objects {
@@ -59,14 +59,6 @@ impl Objects {
     ) -> Result<(), Error> {
         self.hooks.ready = Some(Hook::untyped(try_box(move |object, ()| gate(object))?));
         Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// The pool that the result builds must go straight in a [`Pool`](super::Pool).
-    pub(super) unsafe fn with(self, settings: Settings) -> Settings {
-        // SAFETY: the hooks take only addresses, and the rest is passed on to the caller.
-        unsafe { settings.for_untyped(self.shape, self.hooks) }
     }
 }
 

@@ -124,12 +124,10 @@ impl Pool {
         snapshot: &Snapshot,
     ) -> Result<Self, Error> {
         let loader = &mut Loading::new(snapshot, objects.shape)?;
-        // SAFETY: the pool goes in a `Self`, and the rest is as in `restore`.
+        // SAFETY: as in `build` for the hooks, and as in `restore` for the loader.
         unsafe {
-            (objects
-                .with(settings)
-                .build_through(&snapshot.saved, loader))
-            .map(Self)
+            let settings = settings.for_untyped(objects.shape, objects.hooks);
+            settings.build_through(&snapshot.saved, loader).map(Self)
         }
     }
 }
@@ -162,7 +160,8 @@ impl Saver for Saving<'_> {
     }
 }
 
-/// How many copies it takes to move `count` neighbours, and the bytes in each. They are a stride apart.
+/// How to copy `size` bytes of each of `count` neighbouring objects: the number of copies, which start a
+/// stride apart, and the bytes in each. Objects with no gap between them take one copy.
 fn pieces(count: usize, size: usize, stride: usize) -> (usize, usize) {
     match size == stride {
         true => (1, count * size),

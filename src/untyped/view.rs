@@ -56,7 +56,8 @@ impl View<'_> {
 
     /// Begins a pass, and cuts it into `parts` walks over equal ranges of slots.
     pub fn split(&self, parts: usize) -> impl Iterator<Item = Walk<'_>> {
-        let (store, mut rest) = (self.store, self.pin.scan());
+        let store = self.store;
+        let mut rest = self.pin.scan();
         (1..=parts).rev().map(move |left| {
             let scan = rest.split_off(rest.untouched().div_ceil(left));
             Walk { store, scan }
@@ -68,7 +69,8 @@ impl Walk<'_> {
     /// The next objects that lie side by side, all at once.
     #[inline]
     pub fn next_run(&mut self) -> Option<Run> {
-        let (slots, store) = (self.scan.next_long_run()?, self.store);
+        let store = self.store;
+        let slots = self.scan.next_long_run()?;
         let first = store.slots.get(slots.start)?;
         Some(Run {
             first: slots.start,
