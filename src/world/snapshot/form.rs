@@ -2,18 +2,21 @@
 //! describes them.
 //!
 //! Files that users have stored depend on every name here, and on the order of the fields and the
-//! variants. A change needs a new version, and these must still be read.
+//! variants, here and in the types from `image.rs`. A change needs a new version, and these must
+//! still be read.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::image::{Progress, SavedActor, SavedLevel};
 use crate::stored::{self, Nanos, Unit};
-use crate::world::LevelId;
+use crate::world::{LevelId, cast};
 use crate::{Handle, Snapshot, TimerId};
 
 /// A handle of any type is stored alike.
 pub(super) type Name = Handle<()>;
 
-/// The parameters are an element of `actors`, the two pools and a text.
+/// `X` is an actor, `N` and `L` are the snapshots of the two pools, and `S` is a string. They are borrowed
+/// for writing, and owned for reading.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "WorldSnapshot")]
 pub(super) struct Form<X, N, L, S> {
@@ -22,13 +25,13 @@ pub(super) struct Form<X, N, L, S> {
     pub(super) handles: N,
     pub(super) level_ids: L,
     pub(super) map: LevelId,
-    pub(super) levels: Vec<Level>,
+    pub(super) levels: Vec<SavedLevel>,
     pub(super) directories: Vec<Directory<S>>,
     pub(super) actors: Vec<X>,
     pub(super) owners: Vec<(Name, Name)>,
 }
 
-/// Those of [`Form`], in order.
+/// The fields of [`Form`], in order.
 pub(super) const FIELDS: &[&str] = &[
     "version",
     "has_begun_play",
@@ -55,32 +58,9 @@ impl<'de> Deserialize<'de> for Version {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Level {
-    pub(super) id: LevelId,
-    pub(super) hidden: bool,
-}
-
-#[derive(Serialize, Deserialize)]
 pub(super) struct Directory<S> {
     pub(super) level: LevelId,
     pub(super) names: Vec<(S, Name)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct SavedActor<A> {
-    pub(super) handle: Name,
-    pub(super) level: LevelId,
-    pub(super) progress: Progress,
-    pub(super) actor: A,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Progress {
-    Mailed,
-    NotBegun,
-    /// With how many of its components had yet to.
-    Begun(u32),
 }
 
 #[derive(Deserialize)]
@@ -126,7 +106,7 @@ fn present<'de, D: Deserializer<'de>, X: Deserialize<'de>>(
 impl<A> From<SavedActor<A>> for ReadActor<A> {
     fn from(saved: SavedActor<A>) -> Self {
         Self {
-            handle: saved.handle,
+            handle: cast(saved.handle),
             level: saved.level,
             progress: Some(saved.progress),
             origin: None,

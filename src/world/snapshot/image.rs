@@ -1,5 +1,8 @@
 //! The logical state of a world apart from its pools: taking it, and filling a new world with it.
 
+#[cfg(feature = "serde")]
+use serde::{Deserialize, Serialize};
+
 use crate::raw::filled_vec;
 use crate::world::body::Body;
 use crate::world::fallible::{copy_of, room_for, try_collect};
@@ -13,8 +16,8 @@ use crate::{Error, Handle};
 /// trees over the actors.
 pub(super) struct Image<A> {
     pub(super) map: LevelId,
-    /// Each level, and whether it is hidden, in the order in which they were added.
-    pub(super) levels: Vec<(LevelId, bool)>,
+    /// In the order in which they were added.
+    pub(super) levels: Vec<SavedLevel>,
     pub(super) directories: Vec<(LevelId, Directory<A>)>,
     /// In the order in which they entered.
     pub(super) actors: Vec<SavedActor<A>>,
@@ -22,6 +25,18 @@ pub(super) struct Image<A> {
     pub(super) owners: Vec<(Handle<A>, Handle<A>)>,
 }
 
+// The next three types are also part of the stored form. Saved games depend on their names, and on the
+// order of their fields and variants.
+
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename = "Level"))]
+pub(super) struct SavedLevel {
+    pub(super) id: LevelId,
+    pub(super) hidden: bool,
+}
+
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub(super) struct SavedActor<A> {
     pub(super) handle: Handle<A>,
     pub(super) level: LevelId,
@@ -31,14 +46,14 @@ pub(super) struct SavedActor<A> {
 
 /// How far a saved actor had come.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub(super) enum Progress {
     /// A worker's spawn that had yet to enter.
     Mailed,
     NotBegun,
-    Begun {
-        /// How many of its components had yet to.
-        late_components: usize,
-    },
+    /// It had begun play, and this many of its components had not.
+    Begun(u32),
 }
 
 fn copy_directory<A>(
@@ -72,10 +87,10 @@ impl<A: Actor + Clone> Image<A> {
     /// Tells the components which of them had begun play, and runs `post_restore`.
     pub(super) fn restore(&mut self) -> Result<(), LoadError> {
         for saved in &mut self.actors {
-            if let Progress::Begun { late_components } = saved.progress
+            if let Progress::Begun(late_components) = saved.progress
                 && let Some(attached) = saved.actor.attached_components()
             {
-                attached.list.restore(late_components);
+                attached.list.restore(late_components as usize);
             }
             if let Err(cause) = saved.actor.post_restore(saved.handle) {
                 let no_names = Directory::with_room_for(0)?;
@@ -97,22 +112,21 @@ impl<A: Actor + Clone> World<A> {
         Ok(())
     }
 
-    /// No hook may be running.
+    /// Copies the levels, actors and owners. No hook may be running.
     pub(super) fn image(&mut self) -> Result<Image<A>, Error> {
         let is_left_out = self.left_out()?;
         let is_saved = |&position: &usize| !is_left_out[position];
         let positions = self.roster.positions().filter(is_saved);
-        let actors = try_collect(
-            positions
-                .clone()
-                .map(|position| Ok(self.save_actor(position))),
-        )?;
+        let actors = try_collect(positions.clone().map(|it| Ok(self.save_actor(it))))?;
         let roster = &self.roster;
         let owners = positions.flat_map(|owner| {
             let owned = roster.links.owned(owner).filter(is_saved);
             owned.map(move |owned| Ok((roster[owned].handle, roster[owner].handle)))
         });
-        let levels = (self.levels.loaded()).map(|(id, it)| Ok((id, it.state.is_hidden())));
+        let levels = self.levels.loaded().map(|(id, record)| {
+            let hidden = record.state.is_hidden();
+            Ok(SavedLevel { id, hidden })
+        });
         let directories = self.levels.loaded().map(|(id, it)| (id, &it.directory));
         let directories = directories.filter(|(_, names)| !names.0.is_empty());
         Ok(Image {
@@ -125,25 +139,26 @@ impl<A: Actor + Clone> World<A> {
     }
 
     fn save_actor(&mut self, position: usize) -> SavedActor<A> {
-        let actor = (self.roster.bodies.get_mut(position)).expect("no actor is busy");
-        let late_components = (actor.attached_components()).map_or(0, |it| it.list.yet_to_begin());
-        let actor = actor.clone();
-        let (seat, level) = (&self.roster[position], self.roster.links.level(position));
-        let progress = match seat.has_begun() {
-            true => Progress::Begun { late_components },
-            false => Progress::NotBegun,
-        };
+        let actor = self.roster.bodies.get_mut(position);
+        let actor = actor.expect("no actor is busy");
+        let components = actor.attached_components();
+        let late = components.map_or(0, |it| it.list.yet_to_begin());
         SavedActor {
-            handle: seat.handle,
-            level,
-            progress,
-            actor,
+            actor: actor.clone(),
+            handle: self.roster[position].handle,
+            level: self.roster.links.level(position),
+            progress: if self.roster[position].has_begun() {
+                Progress::Begun(late.try_into().unwrap_or(u32::MAX))
+            } else {
+                Progress::NotBegun
+            },
         }
     }
 
     /// Adds the workers' spawns that have been fetched and have yet to enter.
     pub(super) fn save_mail(&mut self, image: &mut Image<A>) -> Result<(), Error> {
-        let (spawner, mut outcome) = (&self.spawner, Ok(()));
+        let spawner = &self.spawner;
+        let mut outcome = Ok(());
         self.mailbox.inspect(|arrival| {
             if !spawner.is_live(arrival.handle) || !spawner.is_loaded(arrival.level) {
                 return;
@@ -161,14 +176,18 @@ impl<A: Actor + Clone> World<A> {
         outcome
     }
 
-    /// For each position, whether it has no actor that belongs in an image.
+    /// For each position, whether an image leaves it out: a hole, a dead actor, an unfinished deferred
+    /// spawn, an actor of a level that is unloading, or one that any of those owns.
     fn left_out(&self) -> Result<Vec<bool>, Error> {
         let mut is_left_out = filled_vec(false, self.roster.positions().len())?;
         for root in self.roster.positions() {
-            let is_whole = !self.roster[root].is_deferred
+            if !self.roster[root].is_deferred
                 && self.is_live_at(root)
-                && self.is_loaded(self.roster.links.level(root));
-            let mut walk = (!is_whole).then_some(root);
+                && self.is_loaded(self.roster.links.level(root))
+            {
+                continue;
+            }
+            let mut walk = Some(root);
             while let Some(position) = walk {
                 let is_new = !is_left_out[position];
                 is_left_out[position] = true;
@@ -182,15 +201,17 @@ impl<A: Actor + Clone> World<A> {
     /// `Dormant` and new to play. It runs no hook. After an error the world has no actor, and is fit
     /// only to be dropped.
     pub(super) fn fill(&mut self, image: Image<A>) -> Result<(), Error> {
-        // The map is first, except in a save of version 1.
-        let others = image.levels.iter().filter(|it| it.0 != image.map);
-        for &(level, is_hidden) in [&(image.map, false)].into_iter().chain(others) {
+        // The map must come first, and a save of version 1 may list it anywhere.
+        self.levels.reserve()?;
+        self.levels.insert(image.map, LevelState::Shown);
+        for level in image.levels.iter().filter(|it| it.id != image.map) {
             self.levels.reserve()?;
-            let state = match is_hidden {
-                true => LevelState::Hidden,
-                false => LevelState::Shown,
+            let state = if level.hidden {
+                LevelState::Hidden
+            } else {
+                LevelState::Shown
             };
-            self.levels.insert(level, state);
+            self.levels.insert(level.id, state);
         }
         for (level, directory) in image.directories {
             if let Some(record) = self.levels.get_mut(level) {
@@ -204,8 +225,8 @@ impl<A: Actor + Clone> World<A> {
                 Some(LevelState::Hidden) => Goal::Hidden,
                 _ => Goal::Playing,
             };
-            // A level that was saved half-way to being shown has actors whose clocks are held. Those of
-            // a hidden one that are not are left to the first tick, as `hide_level` leaves them.
+            // In a level that was saved half-way to being shown, some actors' clocks are still held.
+            // In a hidden level some may still be running, and the first tick holds those.
             if goal == Goal::Playing {
                 self.timers().hold(saved.handle, false)?;
             }
@@ -236,7 +257,7 @@ impl<A: Actor + Clone> World<A> {
                 Progress::Mailed => Phase::Spawned,
                 _ => Phase::Restored,
             };
-            if let Progress::Begun { .. } = progress {
+            if let Progress::Begun(_) = progress {
                 self.roster[position].resumes_as = Some(ResumeReason::Loaded);
             }
         }

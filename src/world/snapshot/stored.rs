@@ -7,10 +7,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::form::{
-    self, ActorOfVersion1, Directory, FIELDS, Form, Level, ReadActor, ReadForm, SavedActor, Version,
-};
-use super::image::Progress;
+use super::form::{ActorOfVersion1, Directory, FIELDS, Form, ReadActor, ReadForm, Version};
+use super::image::SavedActor;
 use super::{WorldSnapshot, check};
 use crate::world::{Actor, cast};
 
@@ -20,25 +18,12 @@ where
 {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let image = &self.image;
-        let levels = (image.levels.iter()).map(|&(id, hidden)| Level { id, hidden });
         let directories = image.directories.iter().filter_map(|(level, directory)| {
             let live = (directory.0.iter()).filter(|(_, actor)| self.names.has_live(actor.key));
             let mut names = Vec::from_iter(live.map(|(name, &actor)| (name, cast(actor))));
             names.sort_unstable();
             let level = *level;
             (!names.is_empty()).then_some(Directory { level, names })
-        });
-        let actors = image.actors.iter().map(|saved| SavedActor {
-            handle: cast(saved.handle),
-            level: saved.level,
-            progress: match saved.progress {
-                Progress::Mailed => form::Progress::Mailed,
-                Progress::NotBegun => form::Progress::NotBegun,
-                Progress::Begun { late_components } => {
-                    form::Progress::Begun(late_components.try_into().unwrap_or(u32::MAX))
-                }
-            },
-            actor: &saved.actor,
         });
         let owners = (image.owners.iter()).map(|&(owned, owner)| (cast(owned), cast(owner)));
         let form = Form {
@@ -47,9 +32,9 @@ where
             handles: self.names.to_stored(),
             level_ids: self.level_ids.to_stored(),
             map: image.map,
-            levels: levels.collect(),
+            levels: image.levels.clone(),
             directories: directories.collect(),
-            actors: actors.collect(),
+            actors: image.actors.iter().collect(),
             owners: owners.collect(),
         };
         form.serialize(serializer)

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::check::{Damage, text};
-use super::form::{Progress, ReadForm, Waiting};
-use crate::stored::Stopped;
+use super::form::{ReadForm, Waiting};
+use super::image::Progress;
+use crate::stored::{Damage, Stopped, ensure};
 
 /// The actors must have been found live, and each there once.
 pub(super) fn to_version_2<A, E>(form: &mut ReadForm<A, E>) -> Result<(), Damage> {
@@ -42,12 +42,11 @@ fn work_out_progress<A, E>(form: &mut ReadForm<A, E>) -> Result<(), Damage> {
     let played = HashSet::<_>::from_iter(traces.map(|saved| saved.level));
 
     for saved in &mut form.actors {
-        if saved.origin.take().is_none() || saved.progress.is_some() {
-            let actor = text(saved.handle);
-            return Err(format!(
-                "it is of version 1, and actor {actor} has other fields"
-            ));
-        }
+        ensure!(
+            saved.origin.take().is_some() && saved.progress.is_none(),
+            "it is of version 1, and actor {:?} has other fields",
+            saved.handle.key
+        );
         let has_played = saved.waiting.is_none() || played.contains(&saved.level);
         saved.progress = Some(match form.has_begun_play && has_played {
             true => Progress::Begun(0),
