@@ -33,7 +33,7 @@ impl<A: Actor> Body<A> {
         Ok(Self(lease))
     }
 
-    /// The slot must be full again before any other call.
+    /// For moving the actor out and back in. It must be back before any other method is called.
     pub(super) fn slot(&mut self) -> &mut Option<A> {
         &mut self.0
     }

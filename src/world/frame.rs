@@ -54,7 +54,7 @@ impl<A: Actor> World<A> {
         self.spend_budgets();
         if self.playing {
             self.lag = self.lag.saturating_add(dt);
-            // So does the clock, rather than run the timers of a hidden actor.
+            // Without memory to stop the timers of a hidden actor, the clock waits for the next tick too.
             if self.stop_hidden_timers().is_ok() && !(is_mail_late && self.has_hidden_mail()) {
                 self.advance();
             }
@@ -70,7 +70,7 @@ impl<A: Actor> World<A> {
     fn advance(&mut self) {
         let dt = mem::take(&mut self.lag);
         let names = self.names.take().expect("ticks do not nest");
-        // Hooks have shields of their own. This is for the destructors of events.
+        // A hook's panic is caught where it runs. This catches one from the destructor of an event.
         self.catch(|world| {
             names.advance_with(dt, |(), due| {
                 world.deliver(due);
@@ -111,7 +111,7 @@ impl<A: Actor> World<A> {
             // A worker spawned it and set the timer after this tick had read the mailbox.
             let _ = self.admit();
         }
-        let (Some(event), Some(timer)) = (due.event(), due.timer()) else {
+        let Some((event, timer)) = due.event().zip(due.timer()) else {
             if let Some(position) = self.roster.find(actor) {
                 self.doom(position, EndPlayReason::Expired);
             }
@@ -124,8 +124,8 @@ impl<A: Actor> World<A> {
                 actor.on_invoke(me, world, event);
             });
         } else if !self.timers().restart_timer(timer, Duration::ZERO) {
-            // That spawn was for a hidden level, or is still in the mail. So the invoke is set again,
-            // for when the actor can take it. That fails if the actor is dead.
+            // The actor is a worker's spawn that is hidden or still in the mail, and the invoke could not
+            // be restarted. So it is set anew, for when the actor can take it. That fails if it is dead.
             let _ = self.timers().invoke(actor, Duration::ZERO, event.clone());
         }
     }

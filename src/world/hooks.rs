@@ -23,7 +23,8 @@ const MAX_DEPTH: usize = 64;
 
 /// Running one hook.
 impl<A: Actor> World<A> {
-    /// Runs user code that is given the world. Returns `None` if it panicked.
+    /// Runs user code that is given the world, and counts it as a hook on the stack. Returns `None` if it
+    /// panicked.
     #[inline]
     pub(super) fn shield<R>(&mut self, code: impl FnOnce(&mut Self) -> R) -> Option<R> {
         let depth = self.depth;
@@ -33,7 +34,7 @@ impl<A: Actor> World<A> {
         outcome
     }
 
-    /// As [`shield`](Self::shield), for code that is not a hook itself.
+    /// Runs `code`, and keeps its panic for `finish_call`. Returns `None` if it panicked.
     #[inline]
     pub(super) fn catch<R>(&mut self, code: impl FnOnce(&mut Self) -> R) -> Option<R> {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| code(self)));
@@ -107,7 +108,8 @@ impl<A: Actor> World<A> {
             let outcome = world.shield(|world| hook(actor, me, world));
             world.run_components(position, actor, Job::CatchUp);
             outcome
-        })?
+        })
+        .flatten()
     }
 
     /// Runs one hook of the way in, unless the actor is dead.
@@ -145,7 +147,7 @@ impl<A: Actor> World<A> {
         self.has_backlog = true;
     }
 
-    /// Gives an actor the messages that found it busy, and then sees the dead out.
+    /// Gives an actor the messages that found it busy, and then runs the last hooks of the dead.
     #[cold]
     pub(super) fn after_hook(&mut self, position: usize) {
         if self.roster[position].missed_a_message {

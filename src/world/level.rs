@@ -43,14 +43,14 @@ pub struct Level<A: Actor> {
 /// An actor whose handle is reserved, and not yet live.
 pub(super) struct Loaded<A: Actor> {
     pub(super) handle: Handle<A>,
-    pub(super) name: OwnedLease<(), A::Event>,
+    pub(super) lease: OwnedLease<(), A::Event>,
     pub(super) body: Body<A>,
 }
 
 impl<A: Actor> Loaded<A> {
     /// Makes the handle live.
     pub(super) fn publish(self, level: LevelId) -> Arrival<A> {
-        self.name.publish();
+        self.lease.publish();
         Arrival {
             handle: self.handle,
             level,
@@ -136,7 +136,8 @@ impl<A: Actor> WorldSpawner<A> {
         &self,
         actors: impl IntoIterator<Item = (N, A)>,
     ) -> Result<Level<A>, LoadError> {
-        let (mut names, mut unplaced) = (Vec::<String>::new(), Vec::new());
+        let mut names = Vec::<String>::new();
+        let mut unplaced = Vec::new();
         for (name, actor) in actors {
             try_push(&mut names, name.into())?;
             try_push(&mut unplaced, actor)?;
@@ -188,9 +189,13 @@ impl<A: Actor> WorldSpawner<A> {
                 Error::Exhausted => does_not_fit(loaded.len()),
                 error => error.into(),
             })?;
-            let mut name = self.0.timers.names.acquire_owned()?;
-            let handle = cast(name.handle());
-            loaded.push(Loaded { handle, name, body });
+            let mut lease = self.0.timers.names.acquire_owned()?;
+            let handle = cast(lease.handle());
+            loaded.push(Loaded {
+                handle,
+                lease,
+                body,
+            });
         }
         Ok(loaded)
     }

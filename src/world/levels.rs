@@ -50,7 +50,7 @@ pub(super) struct Record<A: Actor> {
     pub(super) budget: Option<Budget>,
     /// Whether it is in the queue of [`Levels`].
     is_queued: bool,
-    /// Counts the calls that changed the above, so that one can tell if a hook has overruled it.
+    /// Counts the requests to show, hide or unload it, so that a pass can tell if a hook has made another.
     pub(super) requests: u64,
     /// The actors of a level that is streaming in under a budget, until they are on the roster.
     pub(super) arriving: vec::IntoIter<Loaded<A>>,
@@ -59,7 +59,7 @@ pub(super) struct Record<A: Actor> {
     pub(super) leftover_names: hash_map::IntoIter<String, Handle<A>>,
 }
 
-/// The two lists may still name levels that have gone, so that removing one searches neither.
+/// `order` and `queue` may still name levels that have gone, so that removing one searches neither.
 pub(super) struct Levels<A: Actor> {
     /// Every level that is loaded or is being unloaded.
     records: HashMap<LevelId, Record<A>>,
@@ -154,7 +154,8 @@ impl<A: Actor> Levels<A> {
             self.queue.push_back(level);
         }
         if record.state != way {
-            (record.state, record.pass) = (way, Some(pass));
+            record.state = way;
+            record.pass = Some(pass);
             links.rewind(&mut record.members);
         }
         record.budget = budget;
@@ -174,7 +175,8 @@ impl<A: Actor> Levels<A> {
         }
     }
 
-    /// Once half the levels in the lists have gone, it takes those out, at a constant cost for each.
+    /// Forgets a level. The two lists are swept once half their levels have gone, which costs a constant
+    /// for each.
     fn remove(&mut self, level: LevelId) {
         self.records.remove(&level);
         if self.order.len() > 2 * self.records.len() {
@@ -191,7 +193,8 @@ impl<A: Actor> Levels<A> {
         self.due = self.queue.len();
     }
 
-    /// A level that has a pass goes to the back of the queue, and any other leaves it.
+    /// The next level to work on in this tick. It goes to the back of the queue, and those that have no
+    /// pass any more leave it.
     pub(super) fn next_turn(&mut self) -> Option<LevelId> {
         loop {
             self.due = self.due.checked_sub(1)?;

@@ -88,7 +88,8 @@ impl<A: Actor> Mailbox<A> {
     /// Shows `visit` the spawns that have been fetched, in order.
     pub(super) fn inspect(&mut self, mut visit: impl FnMut(&Arrival<A>)) {
         self.front.iter().rev().for_each(&mut visit);
-        let (mut items, mut rest) = (self.items.pin_mut(), self.first);
+        let mut items = self.items.pin_mut();
+        let mut rest = self.first;
         while let Some(id) = rest {
             let holder = item(&mut items, id).stands_for.unwrap_or(id);
             item(&mut items, holder).arrival.iter().for_each(&mut visit);
@@ -151,8 +152,9 @@ impl<A: Actor> Sender<A> {
             }
             top = newer;
             // Without memory for a stand-in, the actor is dropped when its item is next used.
-            let stand_in = self.publish(None, Some(holder), top);
-            id = stand_in.inspect_err(|_| _ = self.items.release(holder))?;
+            id = self.publish(None, Some(holder), top).inspect_err(|_| {
+                self.items.release(holder);
+            })?;
         }
         Ok(())
     }

@@ -40,7 +40,8 @@ impl<A: Actor> World<A> {
             self.put_off(position);
             self.lend_only(position, |actor, me, world| {
                 world.shield(|world| method(actor, me, world))
-            })?
+            })
+            .flatten()
         };
         self.finish_call();
         outcome
@@ -108,7 +109,7 @@ impl<A: Actor> World<A> {
         self.roster[position].missed_a_message = false;
     }
 
-    /// For a spawn that has died before its first hook.
+    /// Drops the messages of a spawn that has died before its first hook.
     pub(super) fn drop_messages(&mut self, actor: Handle<A>) {
         while let Some(message) = self.next_message(actor) {
             self.catch(|_| drop(message));

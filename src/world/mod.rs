@@ -63,7 +63,7 @@
 // | `level_ids` | the fact that a level is loaded  | any thread can ask, and stale ids stay stale   |
 // | `mailbox`   | a worker's spawn on its way in   | a lock-free queue that stops allocating        |
 //
-// The roster joins names to bodies, and `levels` has what is known of each level. Only the world's
+// The roster joins handles to bodies, and `levels` has what is known of each level. Only the world's
 // thread touches those two.
 //
 // A call that can fail allocates what it needs before it changes anything. Ending an actor cannot
@@ -156,7 +156,7 @@ type Message<A> = Box<dyn FnOnce(&mut A, &mut World<A>) + Send>;
 pub struct World<A: Actor> {
     roster: Roster<A>,
     levels: Levels<A>,
-    /// A tick takes it out to advance it, since its handler lends the world to a hook.
+    /// `None` while a tick advances it, because its handler needs `&mut World` to run hooks.
     names: Option<Pool<(), A::Event>>,
     bodies: Pool<Option<A>>,
     level_ids: Pool<()>,
@@ -169,11 +169,11 @@ pub struct World<A: Actor> {
     quit_reason: EndPlayReason,
     /// Whether ticks collect, as they do until the program first does.
     ticks_collect: bool,
-    /// Whether a hidden actor's timers may have yet to be stopped, before the clock next moves.
+    /// Whether some hidden actor's timers may still be running. They are stopped before the clock moves.
     has_timers_to_stop: bool,
-    /// The time by which the clock could not move, for lack of memory to stop those.
+    /// Time that the clock has yet to move, because there was no memory to stop such timers.
     lag: Duration,
-    /// How many of the workers' destroys the ticks so far have accounted for.
+    /// How many of the workers' destroys the ticks so far have dealt with. See `Destroys`.
     accounted: u64,
     /// How many hooks and listeners are on the stack.
     depth: usize,
@@ -218,7 +218,7 @@ impl<A: Actor> World<A> {
         self.spawner.timers()
     }
 
-    /// For a call that has checked that it is not inside a hook.
+    /// The pool of handles, which is always there outside a hook.
     fn names(&mut self) -> &mut Pool<(), A::Event> {
         self.names.as_mut().expect("only a tick takes the names")
     }
@@ -240,7 +240,7 @@ impl<A: Actor> fmt::Debug for World<A> {
     }
 }
 
-/// Turns the handle of a name into the handle of its actor, or back.
+/// Turns a handle of the pool of handles into that of its actor, or back.
 #[inline]
 fn cast<T, U>(handle: Handle<T>) -> Handle<U> {
     Handle::new(handle.key)

@@ -36,7 +36,8 @@ impl<A: Actor> World<A> {
         owner: Option<Handle<A>>,
     ) -> Result<(), OwnerError> {
         let find = |handle| self.find(handle).ok_or(OwnerError::Stale);
-        let (actor, owner) = (find(actor)?, owner.map(find).transpose()?);
+        let actor = find(actor)?;
+        let owner = owner.map(find).transpose()?;
         if owner.is_some_and(|owner| self.is_under(owner, actor)) {
             return Err(OwnerError::Cycle);
         }

@@ -30,12 +30,13 @@ impl<A: Actor> World<A> {
         }
     }
 
-    /// Gives an actor that was behind its turn. One that it initialises goes to the back of the queue,
+    /// Runs the hooks that a queued actor is owed. After initialising it goes to the back of the queue,
     /// so that a level's actors are all initialised before any begins play.
     pub(super) fn go_on(&mut self, position: usize) {
         self.construct(position);
         if self.initialize(position) {
-            return self.put_off(position);
+            self.put_off(position);
+            return;
         }
         self.start(position);
         self.suspend(position);
@@ -54,7 +55,7 @@ impl<A: Actor> World<A> {
         }
     }
 
-    /// Returns whether the actor was owed this.
+    /// Initialises an actor if it is owed that, and returns whether it was.
     fn initialize(&mut self, position: usize) -> bool {
         match self.roster.phases[position] {
             Phase::Restored => {}
@@ -107,7 +108,7 @@ impl<A: Actor> World<A> {
         if seat.is_shown() {
             return;
         }
-        // One from a save may not have been resumed yet. Now only showing can do that.
+        // An actor from a save may still be waiting for `on_resume(Loaded)`. Now it resumes when it is shown.
         if seat.has_begun() {
             seat.resumes_as = Some(ResumeReason::Shown);
         }
@@ -170,8 +171,8 @@ impl<A: Actor> World<A> {
             unreachable!("only a doomed actor is buried");
         };
         self.deliver_messages(position);
-        let seat = &self.roster[position];
-        let (me, has_begun) = (seat.handle, seat.has_begun());
+        let me = self.roster[position].handle;
+        let has_begun = self.roster[position].has_begun();
         let mut body = self.roster.remove(position, &mut self.levels);
         self.ending = Some(position);
         if has_begun {

@@ -101,8 +101,11 @@ impl<A: Actor> World<A> {
     /// [`Error::Stale`] if the actor has been destroyed, has ended with its level, or belongs to
     /// another world.
     pub fn finish_spawning(&mut self, mut deferred: DeferredSpawn<A>) -> Result<Handle<A>, Error> {
-        let ours = |world: &mut WorldSpawner<A>| world.same_world(&self.spawner);
-        deferred.world.take_if(ours).ok_or(Error::Stale)?;
+        let is_ours = |world: &mut WorldSpawner<A>| world.same_world(&self.spawner);
+        // Without its world, dropping `deferred` no longer destroys the actor.
+        if deferred.world.take_if(is_ours).is_none() {
+            return Err(Error::Stale);
+        }
         let position = self.find(deferred.handle).ok_or(Error::Stale)?;
         self.roster[position].is_deferred = false;
         Ok(self.finish_spawn(position))
@@ -125,7 +128,10 @@ impl<A: Actor> World<A> {
     pub fn remove_spawn_listener(&mut self, id: ListenerId) -> bool {
         let list = &mut self.listeners.list;
         let found = list.binary_search_by_key(&id.0, |(id, _)| id.0);
-        found.map(|index| list.remove(index)).is_ok()
+        if let Ok(index) = found {
+            list.remove(index);
+        }
+        found.is_ok()
     }
 
     /// Lets in the actors that workers have spawned, and buries those that are too late. Without
@@ -149,7 +155,7 @@ impl<A: Actor> World<A> {
         Ok(())
     }
 
-    /// Gives a new actor a slot, a handle and a seat. It runs no hook.
+    /// Gives a new actor a slot, a handle and a place on the roster. It runs no hook.
     fn place(&mut self, level: LevelId, actor: A) -> Result<usize, Error> {
         if self.is_leaving_map() {
             return Err(Error::Stale);
@@ -161,7 +167,7 @@ impl<A: Actor> World<A> {
         Ok(self.seat(arrival, Phase::Spawned, goal))
     }
 
-    /// Does the part of seating a spawn that can fail, and returns the goal that its level gives it.
+    /// Does the part of enrolling a spawn that can fail, and returns the goal that its level gives it.
     fn make_room(&mut self, handle: Handle<A>, level: LevelId) -> Result<Goal, Error> {
         self.roster.reserve([handle])?;
         if self.level_state(level).is_some_and(LevelState::is_hidden) {
@@ -174,7 +180,8 @@ impl<A: Actor> World<A> {
     /// Puts an actor on the roster, which has room for it. If it is hidden, the caller sees to
     /// stopping its timers.
     pub(super) fn seat(&mut self, arrival: Arrival<A>, phase: Phase, goal: Goal) -> usize {
-        // The handle of an abandoned spawn will no longer find it, once this one has its index.
+        // An abandoned deferred spawn is looked up by its handle's index. This actor takes that index over,
+        // so the other is doomed now.
         if let Some(earlier) = self.roster.last_with_index_of(arrival.handle)
             && self.roster[earlier].is_deferred
         {

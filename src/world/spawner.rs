@@ -59,7 +59,9 @@ impl<A: Actor> WorldSpawner<A> {
         max: Option<usize>,
     ) -> Result<Self, Error> {
         let shared = Shared {
-            timers: Timers::new(names.spawner()),
+            timers: Timers {
+                names: names.spawner(),
+            },
             bodies: bodies.spawner(),
             levels: levels.spawner(),
             destroys: CachePadded::default(),
@@ -141,7 +143,7 @@ impl<A: Actor> WorldSpawner<A> {
         &self.0.timers
     }
 
-    /// Kills the handle of an actor that is not on the roster, or that the caller will see out.
+    /// Kills the handle of an actor that is not on the roster, or that the caller will `doom`.
     pub(super) fn kill(&self, actor: Handle<A>) -> bool {
         self.0.timers.names.release(cast(actor))
     }

@@ -2,7 +2,7 @@
 //!
 //! Each is one or two [passes](Pass) over the members of the level. The level's record says how far
 //! the pass has come, and is read afresh for each actor. So a later tick can go on with it, and so
-//! can a hook, which may also turn the level round. Inside a hook a pass only queues its actors.
+//! can a hook, which may also ask for another pass. Inside a hook a pass only queues its actors.
 
 use std::mem;
 
@@ -186,7 +186,7 @@ impl<A: Actor> World<A> {
         is_ours
     }
 
-    /// Sets a level on its way. Without a budget it goes all the way now.
+    /// Starts showing or hiding a level. Without a budget it does all the work now.
     pub(super) fn set_off(
         &mut self,
         level: LevelId,
@@ -279,7 +279,8 @@ impl<A: Actor> World<A> {
             Pass::Hide => Goal::Hidden,
             Pass::End => seat.goal,
         };
-        let (is_live, has_new_goal) = (self.is_live_at(position), goal != seat.goal);
+        let is_live = self.is_live_at(position);
+        let has_new_goal = goal != seat.goal;
         // This can fail, so it comes before anything that could not be tried again.
         match pass {
             Pass::Hide if is_live => self.stop_timers(level, position)?,

@@ -22,7 +22,8 @@ impl<A: Actor> World<A> {
     pub(super) fn tick_actors(&mut self, dt: Duration) {
         use TickGroup::{DuringPhysics, PostPhysics, PostUpdateWork};
 
-        let (positions, finished) = (self.roster.positions(), self.spawner.0.destroys.finished());
+        let positions = self.roster.positions();
+        let finished = self.spawner.0.destroys.finished();
         let frame = &mut Frame {
             dt,
             is_used: [false; 4],
@@ -82,7 +83,7 @@ impl<A: Actor> World<A> {
         self.spawner.0.destroys.any_beyond(self.accounted)
     }
 
-    /// Lends an actor that is playing to `code`. One that a worker has destroyed is seen out.
+    /// Lends an actor that is playing to `code`. One that a worker has destroyed is ended instead.
     #[inline]
     fn lend_if_playing(
         &mut self,

@@ -20,10 +20,6 @@ pub struct Timers<A: Actor> {
 }
 
 impl<A: Actor> Timers<A> {
-    pub(super) fn new(names: Spawner<(), A::Event>) -> Self {
-        Self { names }
-    }
-
     /// Stops or restarts an actor's own clock, if it is live. It fails only for lack of memory, and
     /// needs none if the clock is that way already.
     pub(super) fn hold(&self, actor: Handle<A>, is_held: bool) -> Result<(), Error> {

@@ -128,8 +128,8 @@ impl<A: Actor> World<A> {
         }
     }
 
-    /// Whether the old map's actors are being seen out. After a travel from inside a hook, the new map
-    /// is there by then, and must not get what they leave behind.
+    /// Whether the old map's actors are ending play, and so nothing may be spawned or streamed in. After a
+    /// travel from inside a hook they do so when the new map is there already, which is the second case.
     pub(super) fn is_leaving_map(&self) -> bool {
         !self.is_loaded(self.map()) || (self.is_map_new && self.ending.is_some())
     }

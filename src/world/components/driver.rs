@@ -16,9 +16,9 @@ use crate::world::{Actor, EndPlayReason, ResumeReason, World};
 /// What is to be done for the components of an actor that is busy.
 #[derive(Clone, Copy)]
 pub(in crate::world) enum Job {
-    /// See out those that were removed, and bring the others to the actor's stage.
+    /// Run the last hooks of those that were removed, and bring the others to the actor's stage.
     CatchUp,
-    /// The same, and tick them.
+    /// Catch up, and tick them.
     Tick(Duration),
     /// End play for all, and uninitialise them.
     WindDown(EndPlayReason),
@@ -98,17 +98,21 @@ impl<A: Actor, C: Component<A>> Driver<'_, A, C> {
         }
     }
 
-    /// It looks only at the components that are new or removed, unless the actor's stage has changed.
+    /// Runs the hooks that are owed. It looks only at the components that are new or removed, unless the
+    /// actor's stage has changed.
     fn catch_up(&mut self) {
         let goal = self.world.roster[self.position].components;
         // A hook may add or remove one, which unsettles the list again.
         while let Some(list) = self.list()
             && list.common_stage() != Some(goal)
         {
-            let mut first = ComponentId(mem::replace(&mut list.settled_below, list.added));
-            if mem::replace(&mut list.settled, goal) != goal {
-                first = ComponentId(0);
-            }
+            let first = ComponentId(if list.settled == goal {
+                list.settled_below
+            } else {
+                0
+            });
+            list.settled = goal;
+            list.settled_below = list.added;
             self.see_out_removed();
             if goal >= Stage::Initialized {
                 self.each(first, Stage::New, Self::initialize);
@@ -155,7 +159,7 @@ impl<A: Actor, C: Component<A>> Driver<'_, A, C> {
         }
     }
 
-    /// The rest are skipped once the actor is destroyed or hidden.
+    /// Ticks the components. The rest are skipped once the actor is destroyed or hidden.
     fn tick(&mut self, dt: Duration) {
         self.each(ComponentId(0), Stage::Playing, |driver, id| {
             if driver.world.roster[driver.position].is_shown() {
@@ -252,10 +256,10 @@ impl<A: Actor, C: Component<A>> Driver<'_, A, C> {
         let Some(mut component) = slot.component.take() else {
             return Some(());
         };
-        let (actor, handle) = (&mut *self.actor, self.world.roster[self.position].handle);
+        let handle = self.world.roster[self.position].handle;
         let outcome = self.world.shield(|world| {
             let host = Host {
-                actor,
+                actor: self.actor,
                 handle,
                 world,
                 id,

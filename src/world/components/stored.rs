@@ -27,7 +27,8 @@ struct Form<C> {
 
 impl<C: Serialize> Serialize for Components<C> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (added, list) = (Count(self.added), self.iter().collect());
+        let added = Count(self.added);
+        let list = self.iter().collect();
         Form { added, list }.serialize(serializer)
     }
 }
@@ -35,7 +36,7 @@ impl<C: Serialize> Serialize for Components<C> {
 impl<'de, C: Deserialize<'de>> Deserialize<'de> for Components<C> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Form { added, list } = Form::<C>::deserialize(deserializer)?;
-        // The last bound leaves more ids than could ever be used.
+        // The ids ascend and are below `added`, which is below 2⁶³ so that it can never overflow.
         let ids = list.iter().map(|(id, _)| id.0).chain([added.0, 1 << 63]);
         if !ids.is_sorted_by(|a, b| a < b) {
             return Err(de::Error::custom(

@@ -49,7 +49,8 @@ impl<A: Actor> Roster<A> {
     /// A sweep starts once a quarter of the roster is holes. Fewer are closed once stepping over them,
     /// at a mispredicted branch each, has cost the ticks more than closing them would.
     pub(in crate::world) fn close_holes(&mut self, levels: &mut Levels<A>) {
-        let (holes, len) = (&mut self.holes, self.seats.len());
+        let len = self.seats.len();
+        let holes = &mut self.holes;
         let steps = mem::take(&mut holes.steps);
         let mut gap = match holes.gap.take() {
             Some(gap) => gap,

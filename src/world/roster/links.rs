@@ -163,9 +163,8 @@ impl Links {
         forwards: Link,
         levels: &mut Levels<A>,
     ) {
-        let node = &self.nodes[position];
+        let node = self.nodes[position];
         let (previous, next) = (node.previous_member.get(), node.next_member.get());
-        let (level, is_at_cursor) = (node.level, node.is_at_cursor);
         if let Some(previous) = previous {
             self.nodes[previous].next_member = forwards;
         }
@@ -173,8 +172,8 @@ impl Links {
             self.nodes[next].previous_member = backwards;
         }
         // A level that has been unloaded has no record, while its dead wait for their last hooks.
-        if (previous.is_none() || next.is_none() || is_at_cursor)
-            && let Some(record) = levels.get_mut(level)
+        if (previous.is_none() || next.is_none() || node.is_at_cursor)
+            && let Some(record) = levels.get_mut(node.level)
         {
             if previous.is_none() {
                 record.members.list.first = forwards;
@@ -182,7 +181,7 @@ impl Links {
             if next.is_none() {
                 record.members.list.last = backwards;
             }
-            if is_at_cursor {
+            if node.is_at_cursor {
                 self.set_cursor(&mut record.members, forwards);
             }
         }
@@ -244,8 +243,9 @@ impl Links {
     }
 
     fn next_sibling(&self, position: usize) -> Option<usize> {
-        let next = self.nodes[position].next_sibling;
-        (next != self.nodes[self.owner(position)?].first_owned).then_some(next.get()?)
+        let first = self.first_owned(self.owner(position)?);
+        let next = self.nodes[position].next_sibling.get();
+        if next == first { None } else { next }
     }
 
     /// What an actor owns directly, in the order in which it got them.
@@ -261,14 +261,15 @@ impl Links {
         position: usize,
         descend: bool,
     ) -> Option<usize> {
-        self.first_owned(position).filter(|_| descend).or_else(|| {
-            iter::successors(Some(position), |&owned| self.owner(owned))
-                .take_while(|&ancestor| ancestor != root)
-                .find_map(|ancestor| self.next_sibling(ancestor))
-        })
+        if descend && let Some(owned) = self.first_owned(position) {
+            return Some(owned);
+        }
+        iter::successors(Some(position), |&owned| self.owner(owned))
+            .take_while(|&ancestor| ancestor != root)
+            .find_map(|ancestor| self.next_sibling(ancestor))
     }
 
-    /// The caller has checked that this makes no cycle.
+    /// Gives an actor another owner, or none. The caller has checked that this makes no cycle.
     pub(in crate::world) fn set_owner(&mut self, position: usize, owner: Option<usize>) {
         let me = Link::to(position);
         if let Some(old) = mem::take(&mut self.nodes[position].owner).get() {

@@ -58,6 +58,7 @@ pub(super) enum Goal {
     Playing,
 }
 
+/// What the world knows of one actor, apart from its phase and its links.
 pub(super) struct Seat<A: Actor> {
     pub(super) handle: Handle<A>,
     pub(super) goal: Goal,
@@ -144,9 +145,11 @@ impl<A: Actor> Roster<A> {
         &mut self,
         handles: impl IntoIterator<Item = Handle<A>>,
     ) -> Result<(), Error> {
-        let (count, indices) = handles.into_iter().fold((0, 0), |(count, indices), it| {
-            (count + 1, indices.max(it.index() + 1))
-        });
+        let (mut count, mut indices) = (0, 0);
+        for handle in handles {
+            count += 1;
+            indices = indices.max(handle.index() + 1);
+        }
         self.grow(count, indices)
     }
 
@@ -172,7 +175,8 @@ impl<A: Actor> Roster<A> {
         phase: Phase,
         goal: Goal,
     ) -> usize {
-        let (position, index) = (self.seats.len(), arrival.handle.index());
+        let position = self.seats.len();
+        let index = arrival.handle.index();
         if self.positions.len() <= index {
             self.positions.resize(index + 1, Link::NONE);
         }
@@ -245,8 +249,8 @@ impl<A: Actor> Part<'_, A> {
 
     /// Takes the first `len` positions off.
     pub(super) fn split_off(&mut self, len: usize) -> Self {
-        let seats;
-        (seats, self.seats) = self.seats.split_at(len);
+        let (seats, rest) = self.seats.split_at(len);
+        self.seats = rest;
         let bodies = self.bodies.split_off(len);
         Self { seats, bodies }
     }

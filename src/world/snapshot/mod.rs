@@ -156,9 +156,9 @@ impl<A: Actor + Clone> World<A> {
     /// Drop the copy to stop, with [`EndPlayReason::EndPlayInEditor`].
     ///
     /// The copy has the same settings, clock, levels, owners and handles, so references between actors
-    /// hold. Lifespans and time scales are copied. Invokes are not, since the hooks that set them run again. Nor are
-    /// listeners, spawns by workers that have yet to enter, or what a [`snapshot`](Self::snapshot)
-    /// leaves out.
+    /// hold. Lifespans and time scales are copied. Invokes are not, since the hooks that set them run
+    /// again. Nor are listeners, spawns by workers that have yet to enter, or what a
+    /// [`snapshot`](Self::snapshot) leaves out.
     ///
     /// # Errors
     ///
@@ -170,14 +170,14 @@ impl<A: Actor + Clone> World<A> {
     pub fn play_in_editor(&mut self) -> Result<Self, Error> {
         self.assert_outermost("play_in_editor");
         self.seat_all_arrivals()?;
-        let (names, level_ids) = (self.names().duplicate()?, self.level_ids.duplicate()?);
+        let names = self.names().duplicate()?;
+        let level_ids = self.level_ids.duplicate()?;
         for (name, ()) in names.pin().iter() {
             names.cancel_invoke(name);
         }
-        let (image, bodies) = (self.image()?, self.settings.bodies()?);
-        let mut copy = self
-            .settings
-            .assemble(names, bodies, level_ids, image.map)?;
+        let image = self.image()?;
+        let settings = &self.settings;
+        let mut copy = settings.assemble(names, settings.bodies()?, level_ids, image.map)?;
         copy.quit_reason = EndPlayReason::EndPlayInEditor;
         copy.fill(image)?;
 
@@ -204,7 +204,8 @@ impl<A: Actor + Clone> WorldBuilder<A> {
     /// Those of [`build`](Self::build), [`LoadError::DoesNotFit`] and [`LoadError::PostRestore`]. No
     /// actor has then had any hook but `post_restore`.
     pub fn build_from(self, snapshot: &WorldSnapshot<A>) -> Result<World<A>, LoadError> {
-        let (bodies, actors) = (self.bodies()?, snapshot.image.actors.len());
+        let bodies = self.bodies()?;
+        let actors = snapshot.image.actors.len();
         if let Some(room) = self.max.filter(|&max| max < actors) {
             return Err(LoadError::DoesNotFit { actors, room });
         }
