@@ -33,8 +33,8 @@ impl<A: Actor> World<A> {
     /// the order in which they entered.
     pub fn iter(&self) -> impl FusedIterator<Item = (Handle<A>, &A)> + Clone {
         self.roster.positions().filter_map(|position| {
-            let (seat, actor) = (&self.roster[position], self.roster.bodies.get(position)?);
-            (seat.is_shown() && self.is_live(seat.handle)).then_some((seat.handle, actor))
+            let (row, actor) = (&self.roster[position], self.roster.bodies.get(position)?);
+            (row.is_shown() && self.is_live(row.handle)).then_some((row.handle, actor))
         })
     }
 

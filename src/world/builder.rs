@@ -46,17 +46,17 @@ impl<A: Actor> WorldBuilder<A> {
     ///
     /// Those of [`Builder::build`]: an impossible setting, or no memory.
     pub fn build(self) -> Result<World<A>, Error> {
-        let mut names = Builder::<(), A::Event>::new(|| ());
+        let mut handles = Builder::<(), A::Event>::new(|| ());
         let mut levels = Pool::builder(|| ());
         if let Some(salt) = self.salt {
-            names = names.salt(salt);
+            handles = handles.salt(salt);
             levels = levels.salt(salt);
         }
         let bodies = self.bodies()?;
-        let names = names.prewarm(self.prewarm).build()?;
+        let handles = handles.prewarm(self.prewarm).build()?;
         let level_ids = levels.build()?;
         let map = LevelId(level_ids.spawn(|_| ())?);
-        let mut world = self.assemble(names, bodies, level_ids, map)?;
+        let mut world = self.assemble(handles, bodies, level_ids, map)?;
         world.levels.reserve()?;
         world.levels.insert(map, LevelState::Shown);
         Ok(world)
@@ -74,17 +74,17 @@ impl<A: Actor> WorldBuilder<A> {
     /// Makes a world out of its pools. It has no actor, and no record of any level.
     pub(super) fn assemble(
         &self,
-        names: Pool<(), A::Event>,
+        handles: Pool<(), A::Event>,
         bodies: Pool<Option<A>>,
         level_ids: Pool<()>,
         map: LevelId,
     ) -> Result<World<A>, Error> {
         let (mailbox, sender) = Mailbox::new()?;
         Ok(World {
-            spawner: WorldSpawner::new(&names, &bodies, &level_ids, sender, map, self.max)?,
+            spawner: WorldSpawner::new(&handles, &bodies, &level_ids, sender, map, self.max)?,
             roster: Roster::with_capacity(self.prewarm)?,
             levels: Levels::new(),
-            names: Some(names),
+            handles: Some(handles),
             bodies,
             level_ids,
             mailbox,

@@ -69,24 +69,24 @@ impl<A: Actor> World<A> {
     /// Moves the clock by the time that it lags, and delivers what comes due.
     fn advance(&mut self) {
         let dt = mem::take(&mut self.lag);
-        let names = self.names.take().expect("ticks do not nest");
+        let handles = self.handles.take().expect("ticks do not nest");
         // A hook's panic is caught where it runs. This catches one from the destructor of an event.
         self.catch(|world| {
-            names.advance_with(dt, |(), due| {
+            handles.advance_with(dt, |(), due| {
                 world.deliver(due);
                 world.catch_up();
             });
         });
-        self.names = Some(names);
+        self.handles = Some(handles);
     }
 
     /// Stops the timers that [`hide_level`](Self::hide_level) has left running.
     fn stop_hidden_timers(&mut self) -> Result<(), Error> {
         if self.has_timers_to_stop {
             for position in self.roster.positions() {
-                let seat = &self.roster[position];
-                if seat.goal != Goal::Playing {
-                    self.timers().hold(seat.handle, true)?;
+                let row = &self.roster[position];
+                if row.goal != Goal::Playing {
+                    self.timers().hold(row.handle, true)?;
                 }
             }
             self.has_timers_to_stop = false;
@@ -169,8 +169,8 @@ impl<A: Actor> World<A> {
         }
         let freed = self.bodies.collect_within(meter.next_stage());
         // Nothing else tidies the pool of handles and timers while the clock stands still.
-        if let Some(names) = &self.names {
-            names.collect_within(meter.next_stage());
+        if let Some(handles) = &self.handles {
+            handles.collect_within(meter.next_stage());
         }
         freed
     }
@@ -183,7 +183,7 @@ impl<A: Actor> World<A> {
         let mut stats = self.bodies.stats();
         stats.live = self.roster.len();
         stats.leased = stats.leased.saturating_sub(stats.live);
-        stats.timers = self.timers().names.stats().timers;
+        stats.timers = self.timers().handles.stats().timers;
         stats
     }
 }

@@ -171,7 +171,7 @@ impl<A: Actor> World<A> {
             if mem::take(&mut self.is_map_new) {
                 self.shield(A::initialize_actors_for_play);
             } else if let Some(position) = self.roster.links.pop_behind() {
-                self.go_on(position);
+                self.run_queued(position);
             } else {
                 break;
             }

@@ -189,7 +189,7 @@ impl<A: Actor> WorldSpawner<A> {
                 Error::Exhausted => does_not_fit(loaded.len()),
                 error => error.into(),
             })?;
-            let mut lease = self.0.timers.names.acquire_owned()?;
+            let mut lease = self.0.timers.handles.acquire_owned()?;
             let handle = cast(lease.handle());
             loaded.push(Loaded {
                 handle,

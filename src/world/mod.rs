@@ -58,7 +58,7 @@
 //
 // | Pool        | One object is                    | Why a pool                                     |
 // |-------------|----------------------------------|------------------------------------------------|
-// | `names`     | an actor's handle and its timers | any thread can end it, and exactly one wins    |
+// | `handles`   | an actor's handle and its timers | any thread can end it, and exactly one wins    |
 // | `bodies`    | the actor itself                 | `max`, reuse, and collection under a budget    |
 // | `level_ids` | the fact that a level is loaded  | any thread can ask, and stale ids stay stale   |
 // | `mailbox`   | a worker's spawn on its way in   | a lock-free queue that stops allocating        |
@@ -157,7 +157,7 @@ pub struct World<A: Actor> {
     roster: Roster<A>,
     levels: Levels<A>,
     /// `None` while a tick advances it, because its handler needs `&mut World` to run hooks.
-    names: Option<Pool<(), A::Event>>,
+    handles: Option<Pool<(), A::Event>>,
     bodies: Pool<Option<A>>,
     level_ids: Pool<()>,
     mailbox: Mailbox<A>,
@@ -219,8 +219,10 @@ impl<A: Actor> World<A> {
     }
 
     /// The pool of handles, which is always there outside a hook.
-    fn names(&mut self) -> &mut Pool<(), A::Event> {
-        self.names.as_mut().expect("only a tick takes the names")
+    fn handles(&mut self) -> &mut Pool<(), A::Event> {
+        self.handles
+            .as_mut()
+            .expect("only a tick takes the handles")
     }
 }
 

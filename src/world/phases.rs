@@ -32,7 +32,7 @@ impl<A: Actor> World<A> {
 
     /// Runs the hooks that a queued actor is owed. After initialising it goes to the back of the queue,
     /// so that a level's actors are all initialised before any begins play.
-    pub(super) fn go_on(&mut self, position: usize) {
+    pub(super) fn run_queued(&mut self, position: usize) {
         self.construct(position);
         if self.initialize(position) {
             self.put_off(position);
@@ -104,13 +104,13 @@ impl<A: Actor> World<A> {
 
     /// Takes an actor whose level is hidden out of play. Its components follow.
     fn suspend(&mut self, position: usize) {
-        let seat = &mut self.roster[position];
-        if seat.is_shown() {
+        let row = &mut self.roster[position];
+        if row.is_shown() {
             return;
         }
         // An actor from a save may still be waiting for `on_resume(Loaded)`. Now it resumes when it is shown.
-        if seat.has_begun() {
-            seat.resumes_as = Some(ResumeReason::Shown);
+        if row.has_begun() {
+            row.resumes_as = Some(ResumeReason::Shown);
         }
         if self.is_live_at(position) && self.step(position, Phase::Playing, Phase::Waiting) {
             self.roster[position].components = Stage::Initialized;

@@ -143,7 +143,7 @@ impl<A: Actor> World<A> {
             if self.is_loaded(level) && self.is_live(handle) {
                 let goal = self.make_room(handle, level)?;
                 let arrival = self.mailbox.pop();
-                let position = self.seat(arrival, Phase::Spawned, goal);
+                let position = self.enroll(arrival, Phase::Spawned, goal);
                 self.put_off(position);
                 self.catch_up();
             } else {
@@ -164,7 +164,7 @@ impl<A: Actor> World<A> {
         let goal = self.make_room(arrival.handle, level).inspect_err(|_| {
             self.spawner.kill(arrival.handle);
         })?;
-        Ok(self.seat(arrival, Phase::Spawned, goal))
+        Ok(self.enroll(arrival, Phase::Spawned, goal))
     }
 
     /// Does the part of enrolling a spawn that can fail, and returns the goal that its level gives it.
@@ -179,7 +179,7 @@ impl<A: Actor> World<A> {
 
     /// Puts an actor on the roster, which has room for it. If it is hidden, the caller sees to
     /// stopping its timers.
-    pub(super) fn seat(&mut self, arrival: Arrival<A>, phase: Phase, goal: Goal) -> usize {
+    pub(super) fn enroll(&mut self, arrival: Arrival<A>, phase: Phase, goal: Goal) -> usize {
         // An abandoned deferred spawn is looked up by its handle's index. This actor takes that index over,
         // so the other is doomed now.
         if let Some(earlier) = self.roster.last_with_index_of(arrival.handle)

@@ -51,7 +51,7 @@ pub(super) struct Shared<A: Actor> {
 
 impl<A: Actor> WorldSpawner<A> {
     pub(super) fn new(
-        names: &Pool<(), A::Event>,
+        handles: &Pool<(), A::Event>,
         bodies: &Pool<Option<A>>,
         levels: &Pool<()>,
         mailbox: Sender<A>,
@@ -60,7 +60,7 @@ impl<A: Actor> WorldSpawner<A> {
     ) -> Result<Self, Error> {
         let shared = Shared {
             timers: Timers {
-                names: names.spawner(),
+                handles: handles.spawner(),
             },
             bodies: bodies.spawner(),
             levels: levels.spawner(),
@@ -120,7 +120,7 @@ impl<A: Actor> WorldSpawner<A> {
     /// Whether the actor exists and has not been destroyed.
     #[must_use]
     pub fn is_live(&self, actor: Handle<A>) -> bool {
-        self.0.timers.names.is_live(cast(actor))
+        self.0.timers.handles.is_live(cast(actor))
     }
 
     /// The level that was last opened as the map.
@@ -145,7 +145,7 @@ impl<A: Actor> WorldSpawner<A> {
 
     /// Kills the handle of an actor that is not on the roster, or that the caller will `doom`.
     pub(super) fn kill(&self, actor: Handle<A>) -> bool {
-        self.0.timers.names.release(cast(actor))
+        self.0.timers.handles.release(cast(actor))
     }
 
     pub(super) fn set_map(&self, map: LevelId) {
@@ -164,7 +164,7 @@ impl<A: Actor> WorldSpawner<A> {
         if !self.is_loaded(level) {
             return Err(Error::Stale);
         }
-        let handle = cast(self.0.timers.names.spawn(|_| ())?);
+        let handle = cast(self.0.timers.handles.spawn(|_| ())?);
         Ok(Arrival {
             handle,
             level,

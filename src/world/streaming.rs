@@ -103,7 +103,7 @@ impl<A: Actor> World<A> {
     /// Any [`LevelError`].
     #[doc(alias = "RemoveFromWorld")]
     pub fn hide_level(&mut self, level: LevelId) -> Result<(), LevelError> {
-        self.turn_level(level, LevelState::Hiding, None)
+        self.show_or_hide(level, LevelState::Hiding, None)
     }
 
     /// Like [`hide_level`](Self::hide_level), but leaves the work to the following ticks, as
@@ -113,7 +113,7 @@ impl<A: Actor> World<A> {
     ///
     /// [`LevelError::NotLoaded`] or [`LevelError::IsMap`].
     pub fn hide_level_within(&mut self, level: LevelId, budget: Budget) -> Result<(), LevelError> {
-        self.turn_level(level, LevelState::Hiding, Some(budget))
+        self.show_or_hide(level, LevelState::Hiding, Some(budget))
     }
 
     /// Brings a hidden level back. Each actor gets [`on_resume`](Actor::on_resume), and its timers go
@@ -128,7 +128,7 @@ impl<A: Actor> World<A> {
     /// [`LevelError::NotLoaded`] or [`LevelError::OutOfMemory`].
     #[doc(alias = "AddToWorld")]
     pub fn show_level(&mut self, level: LevelId) -> Result<(), LevelError> {
-        self.turn_level(level, LevelState::Showing, None)
+        self.show_or_hide(level, LevelState::Showing, None)
     }
 
     /// Like [`show_level`](Self::show_level), but leaves the work to the following ticks, as
@@ -138,7 +138,7 @@ impl<A: Actor> World<A> {
     ///
     /// [`LevelError::NotLoaded`].
     pub fn show_level_within(&mut self, level: LevelId, budget: Budget) -> Result<(), LevelError> {
-        self.turn_level(level, LevelState::Showing, Some(budget))
+        self.show_or_hide(level, LevelState::Showing, Some(budget))
     }
 
     /// Where a level stands, or `None` if it is gone or has yet to be added.
@@ -147,7 +147,7 @@ impl<A: Actor> World<A> {
         Some(self.levels.get(level)?.state)
     }
 
-    fn turn_level(
+    fn show_or_hide(
         &mut self,
         level: LevelId,
         way: LevelState,
@@ -159,7 +159,7 @@ impl<A: Actor> World<A> {
         if level == self.map() && way == LevelState::Hiding {
             return Err(LevelError::IsMap);
         }
-        let outcome = self.set_off(level, way, budget);
+        let outcome = self.start_pass(level, way, budget);
         self.finish_call();
         outcome.map_err(|_| LevelError::OutOfMemory)
     }
@@ -187,7 +187,7 @@ impl<A: Actor> World<A> {
     }
 
     /// Starts showing or hiding a level. Without a budget it does all the work now.
-    pub(super) fn set_off(
+    pub(super) fn start_pass(
         &mut self,
         level: LevelId,
         way: LevelState,
@@ -234,10 +234,10 @@ impl<A: Actor> World<A> {
                 self.catch(|_| drop(unwanted));
                 Cost::Bookkeeping
             } else if is_arriving {
-                self.seat_next_arrival(level)?;
+                self.enroll_next_arrival(level)?;
                 Cost::Bookkeeping
             } else if let Some(position) = member {
-                self.take_turn(level, position, pass)?
+                self.visit_member(level, position, pass)?
             } else if record.leftover_names.next().is_some() {
                 Cost::Bookkeeping
             } else {
@@ -251,7 +251,7 @@ impl<A: Actor> World<A> {
 
     /// Puts one more actor of a level that is streaming in on the roster, hidden. Returns false if
     /// there was none.
-    pub(super) fn seat_next_arrival(&mut self, level: LevelId) -> Result<bool, Error> {
+    pub(super) fn enroll_next_arrival(&mut self, level: LevelId) -> Result<bool, Error> {
         let Some(record) = self.levels.get_mut(level) else {
             return Ok(false);
         };
@@ -260,7 +260,7 @@ impl<A: Actor> World<A> {
         };
         self.roster.reserve([handle])?;
         let loaded = record.arriving.next().expect("it has just been seen");
-        let position = self.seat(loaded.publish(level), Phase::Dormant, Goal::Hidden);
+        let position = self.enroll(loaded.publish(level), Phase::Dormant, Goal::Hidden);
         if let Some(record) = self.levels.get_mut(level) {
             self.roster.links.rewind(&mut record.members);
         }
@@ -271,20 +271,20 @@ impl<A: Actor> World<A> {
     }
 
     /// Does a pass's work on the member at the level's cursor, and moves that on.
-    fn take_turn(&mut self, level: LevelId, position: usize, pass: Pass) -> Result<Cost, Error> {
-        let seat = &self.roster[position];
+    fn visit_member(&mut self, level: LevelId, position: usize, pass: Pass) -> Result<Cost, Error> {
+        let row = &self.roster[position];
         let goal = match pass {
-            Pass::Initialize => seat.goal.max(Goal::Initialized),
+            Pass::Initialize => row.goal.max(Goal::Initialized),
             Pass::Begin => Goal::Playing,
             Pass::Hide => Goal::Hidden,
-            Pass::End => seat.goal,
+            Pass::End => row.goal,
         };
         let is_live = self.is_live_at(position);
-        let has_new_goal = goal != seat.goal;
+        let has_new_goal = goal != row.goal;
         // This can fail, so it comes before anything that could not be tried again.
         match pass {
             Pass::Hide if is_live => self.stop_timers(level, position)?,
-            Pass::Begin if is_live => self.timers().hold(seat.handle, false)?,
+            Pass::Begin if is_live => self.timers().hold(row.handle, false)?,
             _ => {}
         }
         if let Some(record) = self.levels.get_mut(level) {
@@ -308,7 +308,7 @@ impl<A: Actor> World<A> {
     /// timers with the same deadline, so that is left until the clock is about to move: a level that is
     /// shown again before then plays on exactly as if it had not been hidden.
     fn stop_timers(&mut self, level: LevelId, position: usize) -> Result<(), Error> {
-        let is_clock_moving = self.names.is_none();
+        let is_clock_moving = self.handles.is_none();
         let has_budget = self.levels.get(level).is_some_and(|it| it.budget.is_some());
         if is_clock_moving || has_budget {
             return self.timers().hold(self.roster[position].handle, true);

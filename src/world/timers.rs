@@ -16,14 +16,14 @@ use crate::{Error, Handle, Spawner, TimerId};
 /// meanwhile. They can be read, changed and cancelled as usual, and do not count as paused. Hiding
 /// leaves the actor's [time scale](Self::set_time_scale) as it is.
 pub struct Timers<A: Actor> {
-    pub(super) names: Spawner<(), A::Event>,
+    pub(super) handles: Spawner<(), A::Event>,
 }
 
 impl<A: Actor> Timers<A> {
     /// Stops or restarts an actor's own clock, if it is live. It fails only for lack of memory, and
     /// needs none if the clock is that way already.
     pub(super) fn hold(&self, actor: Handle<A>, is_held: bool) -> Result<(), Error> {
-        match self.names.core().hold_time(actor.key, is_held) {
+        match self.handles.core().hold_time(actor.key, is_held) {
             Err(Error::Stale) => Ok(()),
             outcome => outcome,
         }
@@ -32,7 +32,7 @@ impl<A: Actor> Timers<A> {
     /// How long the world has been playing. Delays count from here.
     #[must_use]
     pub fn now(&self) -> Duration {
-        self.names.now()
+        self.handles.now()
     }
 
     /// The step from the clock to the start of the next frame, at `rate` frames a second. See
@@ -56,7 +56,7 @@ impl<A: Actor> Timers<A> {
     #[must_use]
     #[track_caller]
     pub fn until_frame(&self, rate: u32) -> Duration {
-        self.names.until_frame(rate)
+        self.handles.until_frame(rate)
     }
 
     /// Makes the actor's own time run `scale` times as fast as the world's. 0 freezes it.
@@ -72,7 +72,7 @@ impl<A: Actor> Timers<A> {
     /// [`invoke`](Self::invoke).
     #[doc(alias = "CustomTimeDilation")]
     pub fn set_time_scale(&self, actor: Handle<A>, scale: f32) -> Result<(), Error> {
-        self.names.set_time_scale(cast(actor), scale)
+        self.handles.set_time_scale(cast(actor), scale)
     }
 
     /// As [`set_time_scale`](Self::set_time_scale), until `duration` has passed on the world's clock,
@@ -88,7 +88,8 @@ impl<A: Actor> Timers<A> {
         scale: f32,
         duration: Duration,
     ) -> Result<(), Error> {
-        self.names.set_time_scale_for(cast(actor), scale, duration)
+        self.handles
+            .set_time_scale_for(cast(actor), scale, duration)
     }
 
     /// The actor's time scale, hidden or not, or `None` if it is dead. It is 1 for a new actor, and cheap
@@ -96,7 +97,7 @@ impl<A: Actor> Timers<A> {
     #[inline]
     #[must_use]
     pub fn time_scale(&self, actor: Handle<A>) -> Option<f32> {
-        self.names.time_scale(cast(actor))
+        self.handles.time_scale(cast(actor))
     }
 
     /// Ends the actor after `lifespan`, as [`Expired`](super::EndPlayReason::Expired), in place of
@@ -104,18 +105,18 @@ impl<A: Actor> Timers<A> {
     ///
     /// Zero means the next tick, not "for ever" as in Unreal.
     pub fn set_lifespan(&self, actor: Handle<A>, lifespan: Duration) -> bool {
-        self.names.release_after(cast(actor), lifespan)
+        self.handles.release_after(cast(actor), lifespan)
     }
 
     /// Removes the actor's lifespan. Returns false if it had none.
     pub fn cancel_lifespan(&self, actor: Handle<A>) -> bool {
-        self.names.cancel_release(cast(actor))
+        self.handles.cancel_release(cast(actor))
     }
 
     /// What is left of the actor's lifespan, if it has one.
     #[must_use]
     pub fn lifespan_left(&self, actor: Handle<A>) -> Option<Duration> {
-        self.names.lifespan_left(cast(actor))
+        self.handles.lifespan_left(cast(actor))
     }
 
     /// Delivers `event` to the actor's [`on_invoke`](Actor::on_invoke) after `delay`.
@@ -129,7 +130,7 @@ impl<A: Actor> Timers<A> {
         delay: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        self.names.invoke(cast(actor), delay, event)
+        self.handles.invoke(cast(actor), delay, event)
     }
 
     /// Delivers `event` after `first` and then every `period`, catching up after a long frame.
@@ -144,7 +145,7 @@ impl<A: Actor> Timers<A> {
         period: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        self.names
+        self.handles
             .invoke_repeating(cast(actor), first, period, event)
     }
 
@@ -160,62 +161,62 @@ impl<A: Actor> Timers<A> {
         period: Duration,
         event: A::Event,
     ) -> Result<TimerId, Error> {
-        self.names
+        self.handles
             .invoke_coalescing(cast(actor), first, period, event)
     }
 
     /// Cancels all the actor's invokes, and returns how many there were. Its lifespan stays.
     pub fn cancel_invoke(&self, actor: Handle<A>) -> usize {
-        self.names.cancel_invoke(cast(actor))
+        self.handles.cancel_invoke(cast(actor))
     }
 
     /// Cancels the actor's invokes of `event`, and returns how many there were.
     pub fn cancel_invoke_of(&self, actor: Handle<A>, event: &A::Event) -> usize {
-        self.names.cancel_invoke_of(cast(actor), event)
+        self.handles.cancel_invoke_of(cast(actor), event)
     }
 
     /// Whether the actor has any invoke pending.
     #[must_use]
     pub fn is_invoking(&self, actor: Handle<A>) -> bool {
-        self.names.is_invoking(cast(actor))
+        self.handles.is_invoking(cast(actor))
     }
 
     /// Whether the actor has an invoke of `event` pending.
     #[must_use]
     pub fn is_invoking_of(&self, actor: Handle<A>, event: &A::Event) -> bool {
-        self.names.is_invoking_of(cast(actor), event)
+        self.handles.is_invoking_of(cast(actor), event)
     }
 
     /// Cancels one invoke. Returns false if it was no longer pending.
     pub fn cancel_timer(&self, timer: TimerId) -> bool {
-        self.names.cancel_timer(timer)
+        self.handles.cancel_timer(timer)
     }
 
     /// Stops an invoke's countdown. See [`Spawner::pause_timer`].
     pub fn pause_timer(&self, timer: TimerId) -> bool {
-        self.names.pause_timer(timer)
+        self.handles.pause_timer(timer)
     }
 
     /// Lets a paused invoke count down again. See [`Spawner::resume_timer`].
     pub fn resume_timer(&self, timer: TimerId) -> bool {
-        self.names.resume_timer(timer)
+        self.handles.resume_timer(timer)
     }
 
     /// Starts an invoke's countdown again. See [`Spawner::restart_timer`].
     pub fn restart_timer(&self, timer: TimerId, delay: Duration) -> bool {
-        self.names.restart_timer(timer, delay)
+        self.handles.restart_timer(timer, delay)
     }
 
     /// Whether the invoke is pending and paused.
     #[must_use]
     pub fn is_paused(&self, timer: TimerId) -> bool {
-        self.names.is_paused(timer)
+        self.handles.is_paused(timer)
     }
 
     /// The time until the invoke next fires, if it is pending.
     #[must_use]
     pub fn time_left(&self, timer: TimerId) -> Option<Duration> {
-        self.names.time_left(timer)
+        self.handles.time_left(timer)
     }
 }
 

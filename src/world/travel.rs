@@ -68,7 +68,7 @@ impl<A: Actor> World<A> {
         if has_hidden && let Some(record) = self.levels.get_mut(id) {
             record.state = LevelState::Hidden;
             // Without memory, the following ticks show them.
-            let _ = self.set_off(id, LevelState::Showing, None);
+            let _ = self.start_pass(id, LevelState::Showing, None);
         }
         self.finish_call();
         Ok(id)
@@ -153,7 +153,7 @@ impl<A: Actor> World<A> {
             record.directory = level.directory;
         }
         for loaded in level.actors {
-            let position = self.seat(loaded.publish(level.id), Phase::Dormant, Goal::Playing);
+            let position = self.enroll(loaded.publish(level.id), Phase::Dormant, Goal::Playing);
             self.put_off(position);
         }
     }

@@ -113,7 +113,7 @@ impl<A: Actor, C: Component<A>> Driver<'_, A, C> {
             });
             list.settled = goal;
             list.settled_below = list.added;
-            self.see_out_removed();
+            self.end_removed();
             if goal >= Stage::Initialized {
                 self.each(first, Stage::New, Self::initialize);
             }
@@ -168,7 +168,7 @@ impl<A: Actor, C: Component<A>> Driver<'_, A, C> {
         });
     }
 
-    fn see_out_removed(&mut self) {
+    fn end_removed(&mut self) {
         let Some(list) = self.list().filter(|list| !list.removed.is_empty()) else {
             return;
         };

@@ -39,7 +39,7 @@ impl<A: Actor> Roster<A> {
     /// Notes that a tick has stepped over every hole.
     pub(in crate::world) fn pass_holes(&mut self) {
         let holes = &mut self.holes;
-        let steps = (self.seats.len() + holes.count).div_ceil(TICKS_PER_SWEEP);
+        let steps = (self.rows.len() + holes.count).div_ceil(TICKS_PER_SWEEP);
         holes.steps = holes.steps.saturating_add(steps);
         holes.passed = holes.passed.saturating_add(holes.count);
     }
@@ -49,7 +49,7 @@ impl<A: Actor> Roster<A> {
     /// A sweep starts once a quarter of the roster is holes. Fewer are closed once stepping over them,
     /// at a mispredicted branch each, has cost the ticks more than closing them would.
     pub(in crate::world) fn close_holes(&mut self, levels: &mut Levels<A>) {
-        let len = self.seats.len();
+        let len = self.rows.len();
         let holes = &mut self.holes;
         let steps = mem::take(&mut holes.steps);
         let mut gap = match holes.gap.take() {
@@ -58,7 +58,7 @@ impl<A: Actor> Roster<A> {
             None => return,
         };
         for _ in 0..steps {
-            if gap.end < self.seats.len() {
+            if gap.end < self.rows.len() {
                 if !self.is_buried(gap.end) {
                     self.move_to_hole(gap.end, gap.start, levels);
                     gap.start += 1;
@@ -70,7 +70,7 @@ impl<A: Actor> Roster<A> {
                 break;
             }
         }
-        if gap.start < self.seats.len() {
+        if gap.start < self.rows.len() {
             self.holes.gap = Some(gap);
         } else {
             self.holes.passed = 0;
@@ -82,19 +82,19 @@ impl<A: Actor> Roster<A> {
             return;
         }
         // If a worker has destroyed the actor, a later one may have its index.
-        let position = &mut self.positions[self.seats[from].handle.index()];
+        let position = &mut self.positions[self.rows[from].handle.index()];
         if *position == Link::to(from) {
             *position = Link::to(hole);
         }
         self.phases.swap(from, hole);
-        self.seats.swap(from, hole);
+        self.rows.swap(from, hole);
         self.bodies.swap(from, hole);
         self.links.move_to_hole(from, hole, levels);
     }
 
     fn pop_hole(&mut self) {
         self.phases.pop();
-        self.seats.pop();
+        self.rows.pop();
         self.bodies.pop();
         self.links.pop();
         self.holes.count -= 1;

@@ -59,7 +59,7 @@ pub(super) enum Goal {
 }
 
 /// What the world knows of one actor, apart from its phase and its links.
-pub(super) struct Seat<A: Actor> {
+pub(super) struct Row<A: Actor> {
     pub(super) handle: Handle<A>,
     pub(super) goal: Goal,
     /// The stage that its components are to catch up with.
@@ -76,7 +76,7 @@ pub(super) struct Seat<A: Actor> {
     pub(super) is_unannounced: bool,
 }
 
-impl<A: Actor> Seat<A> {
+impl<A: Actor> Row<A> {
     #[inline]
     pub(super) fn is_shown(&self) -> bool {
         self.goal != Goal::Hidden
@@ -89,7 +89,7 @@ impl<A: Actor> Seat<A> {
 
 pub(super) struct Roster<A: Actor> {
     pub(super) phases: Vec<Phase>,
-    seats: Vec<Seat<A>>,
+    rows: Vec<Row<A>>,
     pub(super) bodies: Bodies<A>,
     pub(super) links: Links,
     /// By handle index, the position of the latest actor with that index. An earlier one is dead,
@@ -102,7 +102,7 @@ impl<A: Actor> Roster<A> {
     pub(super) fn with_capacity(capacity: usize) -> Result<Self, Error> {
         let mut roster = Self {
             phases: Vec::new(),
-            seats: Vec::new(),
+            rows: Vec::new(),
             bodies: Bodies::new(),
             links: Links::default(),
             positions: Vec::new(),
@@ -114,19 +114,19 @@ impl<A: Actor> Roster<A> {
 
     /// The number of actors that have not been buried.
     pub(super) fn len(&self) -> usize {
-        self.seats.len() - self.holes.count
+        self.rows.len() - self.holes.count
     }
 
     /// Every position, holes included, up to the present end.
     pub(super) fn positions(&self) -> Range<usize> {
-        0..self.seats.len()
+        0..self.rows.len()
     }
 
     /// The end of [`positions`](Self::positions), in a form that shows the compiler that it is within each
     /// array which a tick reads.
     #[inline]
     pub(super) fn bound(&self) -> usize {
-        (self.phases.len().min(self.seats.len())).min(self.bodies.len())
+        (self.phases.len().min(self.rows.len())).min(self.bodies.len())
     }
 
     pub(super) fn is_buried(&self, position: usize) -> bool {
@@ -135,7 +135,7 @@ impl<A: Actor> Roster<A> {
 
     pub(super) fn all_mut(&mut self) -> Part<'_, A> {
         Part {
-            seats: &self.seats,
+            rows: &self.rows,
             bodies: self.bodies.slice_mut(),
         }
     }
@@ -155,11 +155,11 @@ impl<A: Actor> Roster<A> {
 
     /// Makes room for `count` more actors, whose handles have indices below `indices`.
     fn grow(&mut self, count: usize, indices: usize) -> Result<(), Error> {
-        if count > Link::LIMIT - self.seats.len() {
+        if count > Link::LIMIT - self.rows.len() {
             return Err(Error::OutOfMemory);
         }
         let missing = indices.saturating_sub(self.positions.len());
-        (self.seats.try_reserve(count))
+        (self.rows.try_reserve(count))
             .and_then(|()| self.phases.try_reserve(count))
             .and_then(|()| self.bodies.try_reserve(count))
             .and_then(|()| self.links.try_reserve(count))
@@ -175,13 +175,13 @@ impl<A: Actor> Roster<A> {
         phase: Phase,
         goal: Goal,
     ) -> usize {
-        let position = self.seats.len();
+        let position = self.rows.len();
         let index = arrival.handle.index();
         if self.positions.len() <= index {
             self.positions.resize(index + 1, Link::NONE);
         }
         self.positions[index] = Link::to(position);
-        self.seats.push(Seat {
+        self.rows.push(Row {
             handle: arrival.handle,
             goal,
             components: Stage::New,
@@ -200,13 +200,13 @@ impl<A: Actor> Roster<A> {
     #[inline]
     pub(super) fn find(&self, handle: Handle<A>) -> Option<usize> {
         let position = self.positions.get(handle.index())?.get()?;
-        (self.seats.get(position)?.handle == handle).then_some(position)
+        (self.rows.get(position)?.handle == handle).then_some(position)
     }
 
     /// The position of the latest actor whose handle had the same index, if that is still there.
     pub(super) fn last_with_index_of(&self, handle: Handle<A>) -> Option<usize> {
         let position = self.positions.get(handle.index())?.get()?;
-        (self.seats.get(position)?.handle.index() == handle.index()).then_some(position)
+        (self.rows.get(position)?.handle.index() == handle.index()).then_some(position)
     }
 
     /// Takes the body of an actor that is not busy, and leaves a hole. The caller must clear its
@@ -220,39 +220,39 @@ impl<A: Actor> Roster<A> {
 }
 
 impl<A: Actor> Index<usize> for Roster<A> {
-    type Output = Seat<A>;
+    type Output = Row<A>;
 
     #[inline]
-    fn index(&self, position: usize) -> &Seat<A> {
-        &self.seats[position]
+    fn index(&self, position: usize) -> &Row<A> {
+        &self.rows[position]
     }
 }
 
 impl<A: Actor> IndexMut<usize> for Roster<A> {
     #[inline]
-    fn index_mut(&mut self, position: usize) -> &mut Seat<A> {
-        &mut self.seats[position]
+    fn index_mut(&mut self, position: usize) -> &mut Row<A> {
+        &mut self.rows[position]
     }
 }
 
 /// A range of the roster. It iterates over the actors in it that are shown and not busy.
 pub(super) struct Part<'a, A: Actor> {
-    seats: &'a [Seat<A>],
+    rows: &'a [Row<A>],
     bodies: BodiesMut<'a, A>,
 }
 
 impl<A: Actor> Part<'_, A> {
     /// How many positions it has, holes included.
     pub(super) fn len(&self) -> usize {
-        self.seats.len()
+        self.rows.len()
     }
 
     /// Takes the first `len` positions off.
     pub(super) fn split_off(&mut self, len: usize) -> Self {
-        let (seats, rest) = self.seats.split_at(len);
-        self.seats = rest;
+        let (rows, rest) = self.rows.split_at(len);
+        self.rows = rest;
         let bodies = self.bodies.split_off(len);
-        Self { seats, bodies }
+        Self { rows, bodies }
     }
 }
 
@@ -264,9 +264,9 @@ impl<'a, A: Actor> Iterator for Part<'a, A> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let seat = self.seats.split_off_first()?;
-            if let Some(actor) = self.bodies.pop_front().filter(|_| seat.is_shown()) {
-                return Some((seat.handle, actor));
+            let row = self.rows.split_off_first()?;
+            if let Some(actor) = self.bodies.pop_front().filter(|_| row.is_shown()) {
+                return Some((row.handle, actor));
             }
         }
     }

@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::form::{self, Name, ReadActor, ReadForm};
+use super::form::{self, AnyHandle, ReadActor, ReadForm};
 use super::image::{Image, Progress, SavedActor, SavedLevel};
 use super::{WorldSnapshot, upgrade};
 use crate::Snapshot;
@@ -47,7 +47,7 @@ pub(super) fn snapshot<A: Actor>(
     };
     Ok(WorldSnapshot {
         has_begun_play: form.has_begun_play,
-        names: form.handles.into_units(),
+        handles: form.handles.into_units(),
         level_ids: form.level_ids.into_units(),
         image,
     })
@@ -97,8 +97,8 @@ fn directories<A>(
 
 /// `owner_of` has every actor, with no owner yet.
 fn check_owners(
-    pairs: &[(Name, Name)],
-    mut owner_of: HashMap<Name, Option<Name>>,
+    pairs: &[(AnyHandle, AnyHandle)],
+    mut owner_of: HashMap<AnyHandle, Option<AnyHandle>>,
 ) -> Result<(), Damage> {
     for &(owned, owner) in pairs {
         for actor in [owned, owner] {

@@ -13,7 +13,7 @@ use crate::world::{LevelId, cast};
 use crate::{Handle, Snapshot, TimerId};
 
 /// A handle of any type is stored alike.
-pub(super) type Name = Handle<()>;
+pub(super) type AnyHandle = Handle<()>;
 
 /// `X` is an actor, `N` and `L` are the snapshots of the two pools, and `S` is a string. They are borrowed
 /// for writing, and owned for reading.
@@ -28,7 +28,7 @@ pub(super) struct Form<X, N, L, S> {
     pub(super) levels: Vec<SavedLevel>,
     pub(super) directories: Vec<Directory<S>>,
     pub(super) actors: Vec<X>,
-    pub(super) owners: Vec<(Name, Name)>,
+    pub(super) owners: Vec<(AnyHandle, AnyHandle)>,
 }
 
 /// The fields of [`Form`], in order.
@@ -60,13 +60,13 @@ impl<'de> Deserialize<'de> for Version {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Directory<S> {
     pub(super) level: LevelId,
-    pub(super) names: Vec<(S, Name)>,
+    pub(super) names: Vec<(S, AnyHandle)>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename = "SavedActor")]
 pub(super) struct ActorOfVersion1<A> {
-    handle: Name,
+    handle: AnyHandle,
     level: LevelId,
     origin: LevelId,
     waiting: Option<Waiting>,
@@ -86,7 +86,7 @@ pub(super) struct Waiting {
 #[derive(Deserialize)]
 #[serde(rename = "SavedActor")]
 pub(super) struct ReadActor<A> {
-    pub(super) handle: Name,
+    pub(super) handle: AnyHandle,
     pub(super) level: LevelId,
     #[serde(default, deserialize_with = "present")]
     pub(super) progress: Option<Progress>,

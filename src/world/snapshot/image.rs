@@ -104,10 +104,10 @@ impl<A: Actor + Clone> Image<A> {
 }
 
 impl<A: Actor + Clone> World<A> {
-    /// Makes the handles of every level that is streaming in live, so that a copy of the names has them.
-    pub(super) fn seat_all_arrivals(&mut self) -> Result<(), Error> {
+    /// Makes the handles of every level that is streaming in live, so that a copy of their pool has them.
+    pub(super) fn enroll_all_arrivals(&mut self) -> Result<(), Error> {
         for level in try_collect(self.levels().map(Ok))? {
-            while self.seat_next_arrival(level)? {}
+            while self.enroll_next_arrival(level)? {}
         }
         Ok(())
     }
@@ -239,7 +239,7 @@ impl<A: Actor + Clone> World<A> {
         }
 
         for (arrival, goal) in arrivals {
-            self.seat(arrival, Phase::Dormant, goal);
+            self.enroll(arrival, Phase::Dormant, goal);
         }
         self.has_timers_to_stop = true;
         for (owned, owner) in image.owners {
@@ -265,10 +265,10 @@ impl<A: Actor + Clone> World<A> {
 
     /// Kills the handles and level ids that the pools have, and the image had not.
     fn release_left_out(&mut self) {
-        if let Some(names) = &self.names {
-            for (name, ()) in names.pin().iter() {
-                if self.roster.find(cast(name)).is_none() {
-                    names.release(name);
+        if let Some(handles) = &self.handles {
+            for (handle, ()) in handles.pin().iter() {
+                if self.roster.find(cast(handle)).is_none() {
+                    handles.release(handle);
                 }
             }
         }

@@ -34,7 +34,7 @@ const ROUNDS: usize = 8;
 /// noticed.
 pub struct WorldSnapshot<A: Actor> {
     has_begun_play: bool,
-    names: Snapshot<(), A::Event>,
+    handles: Snapshot<(), A::Event>,
     level_ids: Snapshot<()>,
     image: Image<A>,
 }
@@ -43,7 +43,7 @@ impl<A: Actor> WorldSnapshot<A> {
     /// The time on the world's clock when it was taken.
     #[must_use]
     pub fn now(&self) -> Duration {
-        self.names.now()
+        self.handles.now()
     }
 }
 
@@ -51,7 +51,7 @@ impl<A: Actor + Clone> Clone for WorldSnapshot<A> {
     fn clone(&self) -> Self {
         Self {
             has_begun_play: self.has_begun_play,
-            names: self.names.clone(),
+            handles: self.handles.clone(),
             level_ids: self.level_ids.clone(),
             image: self.image.try_clone().expect("out of memory"),
         }
@@ -111,16 +111,16 @@ impl<A: Actor + Clone> World<A> {
         let settled = self.run_owed_hooks();
         self.finish_call();
         settled?;
-        self.seat_all_arrivals()?;
+        self.enroll_all_arrivals()?;
         // A saved actor may hold the handle of a spawn that is still in the mail.
         self.mailbox.fetch(&self.spawner.0.mailbox);
-        // The image comes after the names, so an actor that it finds live is live in them too.
-        let names = self.names().snapshot()?;
+        // The image comes after the handles, so an actor that it finds live is live in them too.
+        let handles = self.handles().snapshot()?;
         let mut image = self.image()?;
         self.save_mail(&mut image)?;
         Ok(WorldSnapshot {
             has_begun_play: self.playing,
-            names,
+            handles,
             level_ids: self.level_ids.snapshot()?,
             image,
         })
@@ -169,15 +169,15 @@ impl<A: Actor + Clone> World<A> {
     /// If called from inside a hook.
     pub fn play_in_editor(&mut self) -> Result<Self, Error> {
         self.assert_outermost("play_in_editor");
-        self.seat_all_arrivals()?;
-        let names = self.names().duplicate()?;
+        self.enroll_all_arrivals()?;
+        let handles = self.handles().duplicate()?;
         let level_ids = self.level_ids.duplicate()?;
-        for (name, ()) in names.pin().iter() {
-            names.cancel_invoke(name);
+        for (handle, ()) in handles.pin().iter() {
+            handles.cancel_invoke(handle);
         }
         let image = self.image()?;
         let settings = &self.settings;
-        let mut copy = settings.assemble(names, settings.bodies()?, level_ids, image.map)?;
+        let mut copy = settings.assemble(handles, settings.bodies()?, level_ids, image.map)?;
         copy.quit_reason = EndPlayReason::EndPlayInEditor;
         copy.fill(image)?;
 
@@ -209,13 +209,13 @@ impl<A: Actor + Clone> WorldBuilder<A> {
         if let Some(room) = self.max.filter(|&max| max < actors) {
             return Err(LoadError::DoesNotFit { actors, room });
         }
-        let names = Builder::new(|| ()).prewarm(self.prewarm);
-        let names = names.build_from(&snapshot.names)?;
+        let handles = Builder::new(|| ()).prewarm(self.prewarm);
+        let handles = handles.build_from(&snapshot.handles)?;
         let level_ids = Pool::builder(|| ()).build_from(&snapshot.level_ids)?;
         let mut image = snapshot.image.try_clone()?;
         image.restore()?;
         let progress = try_collect(image.actors.iter().map(|saved| Ok(saved.progress)))?;
-        let mut world = self.assemble(names, bodies, level_ids, image.map)?;
+        let mut world = self.assemble(handles, bodies, level_ids, image.map)?;
         world.fill(image)?;
         world.take_up_progress(progress);
         world.playing = snapshot.has_begun_play;

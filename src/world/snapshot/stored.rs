@@ -19,7 +19,7 @@ where
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let image = &self.image;
         let directories = image.directories.iter().filter_map(|(level, directory)| {
-            let live = (directory.0.iter()).filter(|(_, actor)| self.names.has_live(actor.key));
+            let live = (directory.0.iter()).filter(|(_, actor)| self.handles.has_live(actor.key));
             let mut names = Vec::from_iter(live.map(|(name, &actor)| (name, cast(actor))));
             names.sort_unstable();
             let level = *level;
@@ -29,7 +29,7 @@ where
         let form = Form {
             version: Version(2),
             has_begun_play: self.has_begun_play,
-            handles: self.names.to_stored(),
+            handles: self.handles.to_stored(),
             level_ids: self.level_ids.to_stored(),
             map: image.map,
             levels: image.levels.clone(),
