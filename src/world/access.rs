@@ -6,6 +6,7 @@ use std::ops::{Index, IndexMut};
 #[cfg(feature = "rayon")]
 use rayon::iter::{self, ParallelIterator};
 
+use super::iter::{Iter, IterMut};
 use super::{Actor, EndPlayReason, World};
 use crate::Handle;
 
@@ -31,16 +32,19 @@ impl<A: Actor> World<A> {
 
     /// Every actor that [`get`](Self::get) would return and that is not [hidden](Self::hide_level), in
     /// the order in which they entered.
-    pub fn iter(&self) -> impl FusedIterator<Item = (Handle<A>, &A)> + Clone {
-        self.roster.positions().filter_map(|position| {
-            let (row, actor) = (&self.roster[position], self.roster.bodies.get(position)?);
-            (row.is_shown() && self.is_live(row.handle)).then_some((row.handle, actor))
-        })
+    pub fn iter(&self) -> Iter<'_, A> {
+        Iter {
+            world: self,
+            positions: self.roster.positions(),
+        }
     }
 
     /// Like [`iter`](Self::iter), for writing.
-    pub fn iter_mut(&mut self) -> impl FusedIterator<Item = (Handle<A>, &mut A)> {
-        (self.roster.all_mut()).filter(|&(handle, _)| self.spawner.is_live(handle))
+    pub fn iter_mut(&mut self) -> IterMut<'_, A> {
+        IterMut {
+            part: self.roster.all_mut(),
+            spawner: &self.spawner,
+        }
     }
 
     /// Cuts [`iter_mut`](Self::iter_mut) into `parts` iterators of about equal length, which can be
@@ -83,21 +87,18 @@ impl<A: Actor> World<A> {
     ) -> impl ExactSizeIterator<Item = impl FusedIterator<Item = (Handle<A>, &mut A)> + Send> + Send
     {
         assert!(parts > 0, "a world cannot be split into 0 parts");
-        let (mut rest, spawner) = (self.roster.all_mut(), &self.spawner);
-        (0..parts).map(move |done| {
-            let part = rest.split_off(rest.len().div_ceil(parts - done));
-            part.filter(|&(handle, _)| spawner.is_live(handle))
-        })
+        let mut rest = self.iter_mut();
+        (0..parts).map(move |done| rest.split_off(rest.part.len().div_ceil(parts - done)))
     }
 
     /// As [`iter_mut`](Self::iter_mut), on rayon's threads. See [`split_mut`](Self::split_mut).
     #[cfg(feature = "rayon")]
     pub fn par_iter_mut(&mut self) -> impl ParallelIterator<Item = (Handle<A>, &mut A)> {
-        let parts = iter::split(self.roster.all_mut(), |mut rest| match rest.len() / 2 {
+        let parts = iter::split(self.iter_mut(), |mut rest| match rest.part.len() / 2 {
             0 => (rest, None),
             half => (rest.split_off(half), Some(rest)),
         });
-        (parts.flatten_iter()).filter(|&(handle, _)| self.spawner.is_live(handle))
+        parts.flatten_iter()
     }
 
     /// Destroys an actor: its handle and timers die at once. Returns false if it was dead already.

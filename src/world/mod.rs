@@ -78,6 +78,7 @@ mod components;
 mod destroys;
 mod error;
 mod fallible;
+pub mod iter;
 mod level;
 mod levels;
 mod mailbox;

@@ -410,3 +410,22 @@ fn the_length_of_a_list_leaves_out_what_has_been_removed() {
         assert_eq!((list.len(), list.is_empty()), (left, left == 0));
     }
 }
+
+#[test]
+fn a_for_loop_passes_by_a_removed_component() {
+    let (mut world, log) = playing();
+    let a = world.spawn(log.probe("a").with("x y z")).unwrap();
+    let parts = &mut *world[a].parts;
+    let ids = Vec::from_iter(parts.iter().map(|(id, _)| id));
+    // It stays in the list until its last hooks have run.
+    assert!(parts.remove(ids[1]));
+
+    for (_, part) in &mut *parts {
+        part.name.push('!');
+    }
+    let mut seen = Vec::new();
+    for (id, part) in &*parts {
+        seen.push((id, &*part.name));
+    }
+    assert_eq!(seen, [(ids[0], "x!"), (ids[2], "z!")]);
+}

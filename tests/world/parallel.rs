@@ -71,6 +71,20 @@ fn rayon_writes_every_actor() {
 }
 
 #[test]
+fn a_for_loop_writes_and_reads_every_actor() {
+    check(|world, spawner| {
+        for (me, probe) in &mut *world {
+            job(me, probe, spawner);
+        }
+        let mut values = Vec::new();
+        for (_, probe) in &*world {
+            values.push(probe.value);
+        }
+        assert_eq!(values, [1; 1800]);
+    });
+}
+
+#[test]
 fn a_split_has_as_many_even_parts_as_were_asked_for() {
     let (mut world, log) = playing();
     let lengths =

@@ -2,7 +2,8 @@
 
 use std::any::Any;
 use std::fmt;
-use std::iter::FusedIterator;
+
+use crate::world::iter::{ComponentIter, ComponentIterMut};
 
 /// Names a component within its [`Components`], and never a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,8 +18,8 @@ pub(in crate::world) enum Stage {
     Playing,
 }
 
-pub(super) struct Slot<C> {
-    pub(super) id: ComponentId,
+pub(in crate::world) struct Slot<C> {
+    pub(in crate::world) id: ComponentId,
     pub(super) stage: Stage,
     /// Whether it has begun play, here or before it was saved, and is owed an `end_play`.
     pub(super) has_begun: bool,
@@ -29,6 +30,15 @@ pub(super) struct Slot<C> {
 }
 
 impl<C> Slot<C> {
+    /// The component, unless it has been removed or one of its hooks is running.
+    pub(in crate::world) fn get(&self) -> Option<&C> {
+        self.component.as_ref().filter(|_| !self.is_removed)
+    }
+
+    pub(in crate::world) fn get_mut(&mut self) -> Option<&mut C> {
+        self.component.as_mut().filter(|_| !self.is_removed)
+    }
+
     fn is_owed_no_hook(&self) -> bool {
         self.stage == Stage::New && !self.has_begun
     }
@@ -134,27 +144,23 @@ impl<C> Components<C> {
     /// Returns a component, unless it has been removed or one of its hooks is running.
     #[must_use]
     pub fn get(&self, id: ComponentId) -> Option<&C> {
-        let slot = &self.slots[self.place_of(id)?];
-        slot.component.as_ref().filter(|_| !slot.is_removed)
+        self.slots[self.place_of(id)?].get()
     }
 
     /// Like [`get`](Self::get), for writing.
     #[must_use]
     pub fn get_mut(&mut self, id: ComponentId) -> Option<&mut C> {
-        let slot = self.slot_mut(id)?;
-        slot.component.as_mut().filter(|_| !slot.is_removed)
+        self.slot_mut(id)?.get_mut()
     }
 
     /// Every component that [`get`](Self::get) would return, in the order in which they were added.
-    pub fn iter(&self) -> impl FusedIterator<Item = (ComponentId, &C)> + Clone {
-        let slots = self.slots.iter().filter(|slot| !slot.is_removed);
-        slots.filter_map(|slot| Some((slot.id, slot.component.as_ref()?)))
+    pub fn iter(&self) -> ComponentIter<'_, C> {
+        ComponentIter(self.slots.iter())
     }
 
     /// Like [`iter`](Self::iter), for writing.
-    pub fn iter_mut(&mut self) -> impl FusedIterator<Item = (ComponentId, &mut C)> {
-        let slots = self.slots.iter_mut().filter(|slot| !slot.is_removed);
-        slots.filter_map(|slot| Some((slot.id, slot.component.as_mut()?)))
+    pub fn iter_mut(&mut self) -> ComponentIterMut<'_, C> {
+        ComponentIterMut(self.slots.iter_mut())
     }
 
     /// Counts the components that [`iter`](Self::iter) gives, by walking the list.
@@ -242,7 +248,7 @@ impl<C: Clone> Clone for Components<C> {
     fn clone(&self) -> Self {
         let mut clone = Self::new();
         clone.added = self.added;
-        for (id, component) in self.iter() {
+        for (id, component) in self {
             clone.push(id, component.clone());
         }
         clone

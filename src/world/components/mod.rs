@@ -14,8 +14,8 @@ use std::time::Duration;
 
 pub use self::driver::Attached;
 pub(super) use self::driver::Job;
-pub(super) use self::list::Stage;
 pub use self::list::{ComponentId, Components};
+pub(super) use self::list::{Slot, Stage};
 use super::{Actor, EndPlayReason, ResumeReason, World};
 use crate::Handle;
 

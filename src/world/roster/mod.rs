@@ -10,7 +10,6 @@ mod bodies;
 mod holes;
 mod links;
 
-use std::iter::FusedIterator;
 use std::ops::{Index, IndexMut, Range};
 
 pub(super) use self::bodies::Bodies;
@@ -255,8 +254,6 @@ impl<A: Actor> Part<'_, A> {
         Self { rows, bodies }
     }
 }
-
-impl<A: Actor> FusedIterator for Part<'_, A> {}
 
 impl<'a, A: Actor> Iterator for Part<'a, A> {
     type Item = (Handle<A>, &'a mut A);
