@@ -7,7 +7,7 @@ use std::{env, fs};
 use bandolier::{Builder, Handle, Pool, Snapshot, TimerId};
 
 use crate::support::game::{self, Log, Memory};
-use crate::support::{HOUR, MS, SECOND};
+use crate::support::{HOUR, MS, SECOND, panic_of};
 use crate::{FORMATS, Format};
 
 pub type Saved = Snapshot<String, String>;
@@ -142,6 +142,22 @@ fn a_pool_without_invokes_is_stored_too() {
             .to_string()
             .contains("no event type")
     );
+}
+
+/// A real save can be any amount behind, so loading a pool must neither refuse nor shorten that.
+#[test]
+fn a_save_keeps_all_of_an_advance_that_a_panic_cut_short() {
+    let mut pool = Builder::<u8, u8>::new(|| 0).build().unwrap();
+    let clock = pool.spawn(|_| {}).unwrap();
+    pool.invoke_repeating(clock, SECOND, SECOND, 0).unwrap();
+    panic_of(|| pool.advance_with(10 * HOUR, |_, _| panic!("in the first handler")));
+
+    let file = Format::Json.write(pool.snapshot().unwrap());
+    let loaded: Pool<u8, u8> = Format::Json.read(&file);
+    assert_eq!(loaded.now(), SECOND);
+    let mut firings = 0;
+    loaded.advance_with(Duration::ZERO, |_, _| firings += 1);
+    assert_eq!((firings, loaded.now()), (35_999, 10 * HOUR));
 }
 
 /// It runs itself again for the second half, with `BANDOLIER_SAVE` set to the file to go on from.
