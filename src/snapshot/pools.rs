@@ -16,7 +16,7 @@ const HIGHEST_FACTOR: f64 = 16.0;
 
 impl Settings {
     pub(super) fn of(store: &Store) -> Self {
-        let (options, hooks) = (&store.options, &store.hooks);
+        let Store { options, hooks, .. } = store;
         let count = |count: usize| count.min(MAX_OBJECTS) as u32;
         Self {
             max: options.max.map(count),

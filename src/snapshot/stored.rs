@@ -139,7 +139,8 @@ fn in_firing_order(image: &timer::Image) -> impl Iterator<Item = Entry> {
 
 fn timer_of<E>(image: &timer::Image, event: impl Fn(usize) -> E, entry: Entry) -> Timer<E> {
     let Some(position) = invoke_of(entry, &image.records) else {
-        let (slot, deadline) = (entry.index(), Nanos(entry.deadline));
+        let slot = entry.index();
+        let deadline = Nanos(entry.deadline);
         return Timer::Lifespan { slot, deadline };
     };
     let invoke = image.invokes[position];

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{Damage, ensure, invoke_of};
 use crate::Snapshot;
 use crate::raw::{Key, Lifespan};
+use crate::snapshot::Saved;
 use crate::timer::{Entry, Kind, NEVER, Pace, When};
 
 /// A live object whose lifespan was taken away, and whose invokes were all paused.
@@ -29,7 +30,7 @@ impl<T, E> Snapshot<T, E> {
     ///
     /// If an object is not live, or is there twice.
     pub(crate) fn hold_stopped(&mut self, mut stopped: Vec<Stopped>) -> Result<(), Damage> {
-        let (slots, timers) = (&mut self.saved.slots, &mut self.saved.timers);
+        let Saved { slots, timers, .. } = &mut self.saved;
         ensure!(
             timers.paces.is_empty(),
             "it is of version 1, and its handles have clocks"
