@@ -131,9 +131,11 @@ impl Limit {
 
     /// For a load: empties the list, and takes this many places.
     pub(super) fn reset<'a>(&'a self, taken: usize, slots: &'a Slots) -> Option<Ages<'a>> {
+        // The lock comes first, or a racing spawn would find the pool full with nothing to replace.
+        let ages = self.ages(slots);
         self.taken.store(taken, Relaxed);
         self.ends.store(EMPTY, Relaxed);
-        self.ages(slots)
+        ages
     }
 }
 
