@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
+use super::Saved;
 use super::form::{self, Form, Owed, Timer};
-use super::{Saved, Snapshot};
 use crate::MAX_OBJECTS;
 use crate::raw::util::heap;
 use crate::raw::util::set::INDEX_LIMIT;
@@ -17,9 +17,9 @@ use crate::timer::{
     When,
 };
 
-pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Damage> {
+pub(super) fn saved(mut form: Form<(), ()>) -> Result<Saved, Damage> {
     let mut words = words(&form)?;
-    let (timers, events) = timers(&mut form, &mut words)?;
+    let timers = timers(&mut form, &mut words)?;
     let unmade = form.unused_idle.take(form.version, "unused_idle")?;
     let end = (words.len() as u32).saturating_add(unmade);
     ensure!(
@@ -41,23 +41,17 @@ pub(super) fn snapshot<T, E>(mut form: Form<T, E>) -> Result<Snapshot<T, E>, Dam
         replaceable: form.replaceable,
     };
     slots.compact();
-    let saved = Saved {
+    Ok(Saved {
         salt: form.salt,
         is_deterministic: form.deterministic,
         settings: form.settings,
         is_whole: true,
         slots,
         timers,
-    };
-    let objects = form.objects.into_iter().map(|(_, object)| object).collect();
-    Ok(Snapshot {
-        saved,
-        objects,
-        events,
     })
 }
 
-fn words<T, E>(form: &Form<T, E>) -> Result<heap::Vec<Word>, Damage> {
+fn words(form: &Form<(), ()>) -> Result<heap::Vec<Word>, Damage> {
     let len = form.generations.len();
     let is_generation = |it| (1..=MAX_GENERATION).contains(&it);
     ensure!(
@@ -194,11 +188,8 @@ fn paces(clocks: Vec<form::Clock>, words: &[Word]) -> Result<heap::Vec<(u32, Pac
     clocks.into_iter().map(pace).collect()
 }
 
-/// Moves the timers and their events out of the form, and sets the timer bits of `words`.
-fn timers<T, E>(
-    form: &mut Form<T, E>,
-    words: &mut [Word],
-) -> Result<(timer::Image, Vec<E>), Damage> {
+/// Moves the timers out of the form, and sets the timer bits of `words`.
+fn timers(form: &mut Form<(), ()>, words: &mut [Word]) -> Result<timer::Image, Damage> {
     let (now, target) = (form.now.0, form.advance_from.0);
     let records = form.record_uses.len();
     ensure!(
@@ -228,7 +219,6 @@ fn timers<T, E>(
         claim(&mut image.records, record, RecordState::Ended)?;
     }
 
-    let mut events = Vec::new();
     for timer in form.timers.drain(..) {
         let (Timer::Lifespan { slot, .. } | Timer::Invoke { slot, .. }) = timer;
         let word = words.get_mut(slot as usize).filter(|word| word.is_live());
@@ -248,21 +238,19 @@ fn timers<T, E>(
                 record,
                 when,
                 repeat,
-                event,
                 ..
             } => {
-                let state = RecordState::Set(events.len() as u32);
+                let state = RecordState::Set(image.invokes.len() as u32);
                 claim(&mut image.records, record, state)?;
                 let invoke = invoke(slot, record, when, repeat)?;
                 image.invokes.push(invoke);
-                events.push(event);
                 *word = word.with_invokes();
                 Entry::new(invoke.when.deadline(), Kind::Invoke, record, 0)
             }
         };
         image.entries.push(entry);
     }
-    Ok((image, events))
+    Ok(image)
 }
 
 fn claim(records: &mut [SavedRecord], record: u32, state: RecordState) -> Result<(), Damage> {

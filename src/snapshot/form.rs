@@ -48,6 +48,60 @@ pub(super) struct Form<T, E> {
     pub(super) settings: Option<Settings>,
 }
 
+impl<T, E> Form<T, E> {
+    /// Replaces the objects and the events, each in their order. Building a form and checking one need
+    /// neither, so those are compiled once and not into each game.
+    pub(super) fn map<U, F>(
+        self,
+        mut object: impl FnMut(T) -> U,
+        mut event: impl FnMut(E) -> F,
+    ) -> Form<U, F> {
+        let objects = self
+            .objects
+            .into_iter()
+            .map(|(slot, it)| (slot, object(it)));
+        let timers = self.timers.into_iter().map(|timer| match timer {
+            Timer::Lifespan { slot, deadline } => Timer::Lifespan { slot, deadline },
+            Timer::Invoke {
+                slot,
+                record,
+                when,
+                repeat,
+                event: it,
+            } => Timer::Invoke {
+                slot,
+                record,
+                when,
+                repeat,
+                event: event(it),
+            },
+        });
+        Form {
+            version: self.version,
+            salt: self.salt,
+            first_generation: self.first_generation,
+            deterministic: self.deterministic,
+            now: self.now,
+            advance_from: self.advance_from,
+            replaceable: self.replaceable,
+            generations: self.generations,
+            vacant: self.vacant,
+            worn_out: self.worn_out,
+            objects: objects.collect(),
+            pending: self.pending,
+            record_uses: self.record_uses,
+            ended_records: self.ended_records,
+            timers: timers.collect(),
+            unused_idle: self.unused_idle,
+            skipped_slots: self.skipped_slots,
+            skipped_records: self.skipped_records,
+            oldest_first: self.oldest_first,
+            clocks: self.clocks,
+            settings: self.settings,
+        }
+    }
+}
+
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     stored::known_version(deserializer, "the snapshot")
 }

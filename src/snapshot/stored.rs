@@ -43,9 +43,15 @@ impl Saved {
 /// The form of a whole snapshot, given its objects in order and its events by position.
 pub(super) fn form_of<T, E>(
     saved: &Saved,
-    objects: impl Iterator<Item = T>,
+    mut objects: impl Iterator<Item = T>,
     event: impl Fn(usize) -> E,
 ) -> Form<T, E> {
+    let object = |()| objects.next().expect("a whole snapshot has every object");
+    bare_form_of(saved).map(object, event)
+}
+
+/// The form without its objects, and with a position in place of each event.
+fn bare_form_of(saved: &Saved) -> Form<(), usize> {
     let Saved { slots, timers, .. } = saved;
     let first_generation = slots.first_generation;
     // Free slots and records at the end are written as a count or a range wherever they can be, and not
@@ -100,12 +106,12 @@ pub(super) fn form_of<T, E>(
         generations: (0..len).map(generation).collect(),
         vacant: slots_with(|word| word.phase() == Some(Phase::Vacant) && word != Word::WORN_OUT),
         worn_out: slots_with(|word| word == Word::WORN_OUT),
-        objects: iter::zip(slots_with(Image::has_object), objects).collect(),
+        objects: iter::zip(slots_with(Image::has_object), iter::repeat(())).collect(),
         pending: slots.pending.iter().map(owed).collect(),
         record_uses: records.iter().map(|it| it.uses).collect(),
         ended_records: ended.map(|(index, _)| index).collect(),
         timers: in_firing_order(timers)
-            .map(|it| timer_of(timers, &event, it))
+            .map(|it| timer_of(timers, it))
             .collect(),
         unused_idle: (end - len).into(),
         skipped_slots: numbers(skipped_slots),
@@ -137,7 +143,7 @@ fn in_firing_order(image: &timer::Image) -> impl Iterator<Item = Entry> {
     entries.into_iter()
 }
 
-fn timer_of<E>(image: &timer::Image, event: impl Fn(usize) -> E, entry: Entry) -> Timer<E> {
+fn timer_of(image: &timer::Image, entry: Entry) -> Timer<usize> {
     let Some(position) = invoke_of(entry, &image.records) else {
         let slot = entry.index();
         let deadline = Nanos(entry.deadline);
@@ -160,7 +166,7 @@ fn timer_of<E>(image: &timer::Image, event: impl Fn(usize) -> E, entry: Entry) -
         record: invoke.record,
         when,
         repeat,
-        event: event(position),
+        event: position,
     }
 }
 
@@ -168,7 +174,14 @@ impl<'de, T: Deserialize<'de>, E: Deserialize<'de>> Deserialize<'de> for Snapsho
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let form = Form::<T, E>::deserialize(Versioned(deserializer, FIELDS_IN_VERSION_1))?;
         let damaged = |damage| de::Error::custom(format_args!("the snapshot is damaged: {damage}"));
-        check::snapshot(form).map_err(damaged)
+        let (mut objects, mut events) = (Vec::with_capacity(form.objects.len()), Vec::new());
+        let form = form.map(|object| objects.push(object), |event| events.push(event));
+        let saved = check::saved(form).map_err(damaged)?;
+        Ok(Self {
+            saved,
+            objects,
+            events,
+        })
     }
 }
 
