@@ -80,7 +80,7 @@ namespace Bandolier
                 }
                 for (int i = 0; i < PageTable.Length; i++)
                 {
-                    if (call.StateOf(Table.HandleAt((number * PageTable.Length) + i)) != Native.BANDOLIER_STATE_GONE)
+                    if (!IsFree(call, number, i))
                     {
                         return;
                     }
@@ -88,6 +88,20 @@ namespace Bandolier
                 Volatile.Write(ref Directory[1 + number], IntPtr.Zero);
                 pins[number].Free();
                 pins[number] = default;
+            }
+        }
+
+        /// <summary>How many places of a page have no object. One that has been let go has none.</summary>
+        internal int CountFree(Call call, int number)
+        {
+            lock (pins)
+            {
+                int count = 0;
+                for (int i = 0; i < PageTable.Length && pins[number].IsAllocated; i++)
+                {
+                    count += IsFree(call, number, i) ? 1 : 0;
+                }
+                return count;
             }
         }
 
@@ -105,6 +119,9 @@ namespace Bandolier
             GCHandle.FromIntPtr(root->Owner).Free();
             Marshal.FreeHGlobal((IntPtr)root);
         }
+
+        private bool IsFree(Call call, int number, int offset) =>
+            call.StateOf(Table.HandleAt((number * PageTable.Length) + offset)) == Native.BANDOLIER_STATE_GONE;
 
         private void GrowDirectory(int length)
         {

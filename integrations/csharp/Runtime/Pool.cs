@@ -125,11 +125,16 @@ namespace Bandolier
             }
             lock (trimming)
             {
-                // The lowest pages stay, for the free slots that do. A page with an object stays wherever it is.
-                int needed = (int)((Math.Min(keep, Stats.Capacity) + PageTable.Length - 1) / PageTable.Length);
-                for (int number = pages.Bound - 1; number >= needed; number--)
+                // The lowest pages stay, until they have the free slots that do. A page with an object stays wherever it is.
+                for (int number = 0, wanted = keep; number < pages.Bound; number++)
                 {
-                    TrimPage(number);
+                    if (wanted <= 0)
+                    {
+                        TrimPage(number);
+                        continue;
+                    }
+                    using Call call = Enter();
+                    wanted -= pages.CountFree(call, number);
                 }
             }
             return (int)count;

@@ -40,6 +40,17 @@ namespace Bandolier.Tests
             Check(handles[102_400..].All(pool.IsLive));
         }
 
+        public static void TrimmingLeavesThePagesOfTheFreeSlotsThatItKeeps()
+        {
+            using var pool = new Pool<(long A, long B, long C, long D)>(prewarm: 4096);
+            var objects = new (long, long, long, long)[3072];
+            Equal(1024, pool.SpawnBatch(objects.AsSpan(..1024)));
+            Equal(0, pool.Trim(keep: 3072));
+            long before = GC.GetAllocatedBytesForCurrentThread();
+            Equal(3072, pool.SpawnBatch(objects));
+            Check(GC.GetAllocatedBytesForCurrentThread() - before < 1024 * 32);
+        }
+
         public static void AViewKeepsReleasedObjectsFromBeingTrimmed()
         {
             using var pool = new Pool<int>();
