@@ -401,7 +401,7 @@ extern "C" {
 uint32_t bandolier_abi_version(void);
 
 // Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
-// until the process ends. Call this before anything is done with a pool or a snapshot: afterwards, and a
+// until the process ends. Call this before any other function that returns a status: afterwards, and a
 // second time, it gives `BANDOLIER_TOO_LATE`.
 bandolier_status bandolier_set_allocator(const struct bandolier_allocator *allocator);
 

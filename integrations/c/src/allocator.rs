@@ -162,7 +162,7 @@ fn misaligned() -> ! {
 }
 
 /// Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
-/// until the process ends. Call this before anything is done with a pool or a snapshot: afterwards, and a
+/// until the process ends. Call this before any other function that returns a status: afterwards, and a
 /// second time, it gives `BANDOLIER_TOO_LATE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bandolier_set_allocator(
