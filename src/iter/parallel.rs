@@ -11,6 +11,12 @@ use crate::Handle;
 /// Keeps rayon's plumbing traits out of the public API.
 struct Producer<I>(I);
 
+/// What a closure picks from the items of `I`. Its producer borrows the closure.
+///
+/// Rayon's own filters move their whole state through memory for each item, picked or not, and its
+/// `for_each` calls a large closure without inlining it. Either takes longer than a step of a pass.
+struct Picked<I, F>(I, F);
+
 macro_rules! parallel {
     ($(#[$doc:meta])* $name:ident, $iter:ident, $item:ty, $bound:ident) => {
         $(#[$doc])*
@@ -22,6 +28,73 @@ macro_rules! parallel {
 
             fn drive_unindexed<C: UnindexedConsumer<Self::Item>>(self, consumer: C) -> C::Result {
                 bridge_unindexed(Producer(self.0), consumer)
+            }
+
+            fn for_each<F: Fn(Self::Item) + Send + Sync>(self, visit: F) {
+                let pick_none = move |item| {
+                    visit(item);
+                    None
+                };
+                self.filter_map(pick_none).for_each(|()| {});
+            }
+        }
+
+        impl<'a, T: $bound> $name<'a, T> {
+            /// Does what [`ParallelIterator::filter`] does, in less time.
+            pub fn filter<F>(self, keep: F) -> impl ParallelIterator<Item = $item>
+            where
+                F: Fn(&$item) -> bool + Send + Sync,
+            {
+                self.filter_map(move |item| keep(&item).then_some(item))
+            }
+
+            /// Does what [`ParallelIterator::filter_map`] does, in less time.
+            pub fn filter_map<F, R>(self, pick: F) -> impl ParallelIterator<Item = R>
+            where
+                F: Fn($item) -> Option<R> + Send + Sync,
+                R: Send,
+            {
+                Picked(self.0, pick)
+            }
+        }
+
+        impl<'a, T: $bound, F, R: Send> ParallelIterator for Picked<$iter<'a, T>, F>
+        where
+            F: Fn($item) -> Option<R> + Send + Sync,
+        {
+            type Item = R;
+
+            fn drive_unindexed<C: UnindexedConsumer<R>>(self, consumer: C) -> C::Result {
+                bridge_unindexed(Picked(Producer(self.0), &self.1), consumer)
+            }
+        }
+
+        impl<'a, T: $bound, F, R> UnindexedProducer for Picked<Producer<$iter<'a, T>>, &F>
+        where
+            F: Fn($item) -> Option<R> + Sync,
+        {
+            type Item = R;
+
+            fn split(self) -> (Self, Option<Self>) {
+                let (first, rest) = self.0.split();
+                (Self(first, self.1), rest.map(|rest| Self(rest, self.1)))
+            }
+
+            fn fold_with<G: Folder<R>>(self, mut folder: G) -> G {
+                let Self(Producer(mut items), pick) = self;
+                while !folder.full()
+                    && let Some(block) = items.next_block()
+                {
+                    for item in block {
+                        if let Some(picked) = (*pick)(item) {
+                            folder = folder.consume(picked);
+                            if folder.full() {
+                                return folder;
+                            }
+                        }
+                    }
+                }
+                folder
             }
         }
 

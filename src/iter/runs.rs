@@ -85,8 +85,10 @@ macro_rules! splittable {
             /// The next items that are worth a loop of their own.
             #[cfg(feature = "rayon")]
             #[inline]
-            pub(super) fn next_block(&mut self) -> Option<Option<<Self as Iterator>::Item>> {
-                self.next().map(Some)
+            pub(super) fn next_block(
+                &mut self,
+            ) -> Option<std::iter::Once<<Self as Iterator>::Item>> {
+                self.next().map(std::iter::once)
             }
 
             /// Gives the first of `parts` equal shares of the slots to a new iterator.

@@ -22,9 +22,9 @@ use super::word::Word;
 use crate::sync::AtomicU32;
 use crate::sync::Ordering::{Acquire, Relaxed};
 
-/// A scan prefetches ahead only if the pool's objects take more bytes than this. In a smaller pool
-/// that only costs time.
-const LARGE: usize = 4 << 20;
+/// How many bytes ahead of its object each step prefetches. The hardware's own prefetcher restarts at
+/// every 4 KiB boundary, and falls behind.
+const AHEAD: usize = 2048;
 
 /// The number of a pass that leaves nothing out.
 pub(super) const EVERYTHING: u64 = u64::MAX;
@@ -43,9 +43,6 @@ struct Block {
     /// The address of the first slot's object. It was read after one of the slots was found live,
     /// so a pin keeps the chunk from being freed. A scan without a pin does not use it.
     objects: *mut u8,
-    /// Each step prefetches the object at its own offset from here. That is in a later block if the
-    /// pool is large. Otherwise it is this block, which is harmless and saves a branch.
-    ahead: *mut u8,
     first: u32,
     /// The slots that are still to be tried, by their distance from the first.
     mask: u64,
@@ -55,7 +52,6 @@ impl Block {
     const EMPTY: Self = Self {
         words: NonNull::dangling(),
         objects: std::ptr::null_mut(),
-        ahead: std::ptr::null_mut(),
         first: 0,
         mask: 0,
     };
@@ -105,27 +101,16 @@ impl Block {
                 mask ^= u64::from(stamp.is_some_and(|it| it.load(Relaxed) >= pass)) << offset;
             }
         }
-        let shape = slots.shape;
-        // SAFETY: that is the pool's shape.
-        let address = |slot: Slot<'_>| unsafe { slot.address(shape) };
-        let objects = address(first);
-        let mut block = Self {
-            words: NonNull::from(&first.block_words()[(first.index % BLOCK) as usize..]).cast(),
-            objects,
-            ahead: objects,
+        let words = &first.block_words()[(first.index % BLOCK) as usize..];
+        let later = words.as_ptr().wrapping_add(2 * BLOCK as usize);
+        (0..4).for_each(|line| prefetch(later.wrapping_byte_add(64 * line)));
+        (mask != 0).then(|| Self {
+            words: NonNull::from(words).cast(),
+            // SAFETY: that is the pool's shape.
+            objects: unsafe { first.address(slots.shape) },
             first: first.index,
             mask,
-        };
-        // The hardware's prefetcher restarts at every 4 KiB boundary, and falls behind.
-        if (slots.len() as usize).wrapping_mul(shape.stride) > LARGE
-            && mask & mask >> 1 != 0
-            && let Some(later) = slots.get(first.index + shape.run_len().max(shape.chunk_len() / 4))
-        {
-            let lines = later.block_words().chunks(16);
-            lines.for_each(|line| prefetch(line.as_ptr()));
-            block.ahead = address(later);
-        }
-        (mask != 0).then_some(block)
+        })
     }
 
     /// Takes the first slot out of the mask, which is not empty.
@@ -147,7 +132,7 @@ impl Block {
         let distance = offset * const { Shape::of::<T>().stride };
         // SAFETY: a block lies in one page.
         let word = load(unsafe { self.words.add(offset).as_ref() });
-        prefetch(self.ahead.wrapping_add(distance));
+        prefetch(self.objects.wrapping_add(distance + AHEAD));
         if !word.is_live() {
             hint::cold_path();
             return None;

@@ -22,6 +22,8 @@ mod model;
 mod one_winner;
 mod panics;
 mod panics_with_values;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod passes;
 #[cfg(all(feature = "serde", feature = "rayon"))]
 mod replay;
