@@ -46,7 +46,8 @@ impl Held<'_> {
 /// The bit of a lease's tag that stands for [`Held::is_named`].
 const NAMED: usize = PAGE as usize;
 
-/// A [`Held`] in two words, which the compiler passes and returns in registers.
+/// A [`Held`] in two words, which the compiler passes and returns in registers. With the index as a third
+/// it is copied through the stack, and a lease takes half as long again.
 #[derive(Clone, Copy)]
 pub(crate) struct RawLease {
     pub(crate) object: NonNull<u8>,

@@ -50,7 +50,7 @@ struct Bag {
 
 #[derive(Default)]
 pub(super) struct Limbo {
-    ripe: CachePadded<Set>,
+    pub(super) ripe: CachePadded<Set>,
     bags: CachePadded<[Bag; BAGS]>,
     pub(super) gate: Set,
     /// For each stage, the position at which the last walk that was cut short stopped. The next
@@ -93,11 +93,6 @@ impl Limbo {
         lens.sum::<u64>() as usize
     }
 
-    /// Takes over objects that are ripe already.
-    pub(super) fn insert_ripe(&self, indices: &[u32]) {
-        self.ripe.insert(indices);
-    }
-
     /// Takes over objects that have ended.
     pub(super) fn insert(&self, indices: &[u32], domain: &Domain) {
         if domain.is_quiescent() {
@@ -126,6 +121,11 @@ impl Limbo {
             false => 0,
         };
         start..start + stage.sets() * SPAN
+    }
+
+    /// A walk through the bags alone.
+    pub(super) fn round_of_bags() -> Round {
+        0..BAGS as u64 * SPAN
     }
 
     pub(super) fn set_cursor(&self, stage: Stage, position: u64) {

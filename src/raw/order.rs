@@ -183,7 +183,7 @@ impl Ordered {
 
     /// Takes the oldest object at the gate, or the oldest that has ended if it is ripe or the epoch
     /// can be moved on to make it so.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self, stage: Stage, domain: &Domain) -> Option<u32> {
         if stage == Stage::Gate {
             return self.gated.pop_front();

@@ -60,7 +60,7 @@ impl Ring {
             // Acquire pairs with the Release in `push`.
             let len = self.tail.load(Acquire).saturating_sub(head).min(CAPACITY);
             batch.clear();
-            (head..head + len).for_each(|position| batch.push(self.cell(position).load(Relaxed)));
+            batch.extend((0..len).map(|distance| self.cell(head + distance).load(Relaxed)));
             (len > 0).then_some(head + len)
         };
         // Release pairs with the Acquire in `push`.

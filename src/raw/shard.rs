@@ -374,11 +374,9 @@ impl Shards {
             return;
         }
         // Its next owner must take the slow path, which activates it again.
-        let (front, this) = (
-            &self.front[shard.id.to_bits() % SPREAD],
-            ptr::from_ref(shard),
-        );
-        let _ = front.compare_exchange(this.cast_mut(), ptr::null_mut(), Relaxed, Relaxed);
+        let front = &self.front[shard.id.to_bits() % SPREAD];
+        let this = ptr::from_ref(shard).cast_mut();
+        let _ = front.compare_exchange(this, ptr::null_mut(), Relaxed, Relaxed);
         shard.shut_paths();
         shard.reset_habits();
         shard.counts.move_to(&self.common);

@@ -278,7 +278,7 @@ impl<'a> Slot<'a> {
     }
 
     #[inline]
-    pub(super) fn prefetch_cell(self, column: Column) {
+    pub(crate) fn prefetch_cell(self, column: Column) {
         let cells = self.page().columns[column as usize].load(Relaxed);
         if !cells.is_null() {
             prefetch((cells.cast::<AtomicU64>()).wrapping_add(self.offset() as usize));
@@ -297,14 +297,11 @@ impl<'a> Slot<'a> {
         Some(self.load(Acquire)).filter(|word| word.is_live_as(key))
     }
 
-    /// Replaces the word of the live object that `key` names with what `change` makes of it, unless
-    /// that is `None`. Returns the word from before.
+    /// Replaces the word of a live object with what `change` makes of it, unless that is `None`, as it
+    /// must be for a word that is not live. Returns the word from before.
     #[inline]
-    pub(super) fn update(self, key: Key, change: impl Fn(Word) -> Option<Word>) -> Option<Word> {
-        let change = |word| match Word(word).is_live_as(key) {
-            true => change(Word(word)).map(|word| word.0),
-            false => None,
-        };
+    pub(super) fn update(self, change: impl Fn(Word) -> Option<Word>) -> Option<Word> {
+        let change = |word| change(Word(word)).map(|word| word.0);
         // Acquire pairs with the Release here and in `Store::publish`: whoever ends the object takes
         // it over. Release also pairs with the Acquires in `live_word` and `Store::state`: whoever
         // sees a lifespan set sees its deadline, and whoever sees the end sees what came before. So

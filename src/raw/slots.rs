@@ -431,8 +431,7 @@ impl<'a> Lookups<'a> {
     #[inline]
     pub(crate) unsafe fn known(&self, index: u32) -> Slot<'a> {
         // SAFETY: passed on to the caller.
-        let page = unsafe { self.pages.get((index / PAGE) as usize).unwrap_unchecked() };
-        Slot::new(page, index)
+        Slot::new(unsafe { self.pages.page((index / PAGE) as usize) }, index)
     }
 
     /// Where the object that `key` names is, if it is live. The address may be dereferenced only

@@ -70,10 +70,8 @@ impl Queue {
     }
 
     fn link(&mut self, list: List, node: usize, at_front: bool) {
-        let (head, (last, first)) = (
-            list as usize,
-            self.nodes[list as usize].links[list as usize],
-        );
+        let head = list as usize;
+        let (last, first) = self.nodes[head].links[head];
         let (previous, next) = if at_front {
             (head, first)
         } else {

@@ -146,6 +146,12 @@ impl Word {
         (self.0 >> (GENERATION_SHIFT - 1)) as u64 == key.to_bits() >> (u32::BITS - 1)
     }
 
+    /// Whether it is live in `generation`, which is one that a slot can have, and has its original lifespan.
+    #[inline]
+    pub(crate) const fn is_original_in(self, generation: u32) -> bool {
+        self.0 & !INVOKES == generation << GENERATION_SHIFT | Lifespan::Original as u32
+    }
+
     /// `None` if it is live.
     #[inline]
     pub(crate) const fn phase(self) -> Option<Phase> {

@@ -15,8 +15,7 @@ use super::{Core, Mail, lifespan, probe};
 use crate::error::Error;
 use crate::raw::util::counter::at_least_zero;
 use crate::raw::util::heap::{Box, try_box};
-use crate::raw::util::memory::prefetch;
-use crate::raw::{Column, Count, FirstPanic, Inside, Key, Local, Slot};
+use crate::raw::{Column, Count, FirstPanic, Inside, Local, Slot};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{Cell, MutexGuard, shrunk};
 
@@ -212,26 +211,15 @@ impl Judge for Driven<'_> {
 
     /// It also prefetches what firing them will touch.
     fn weed(&self, entries: &mut [Entry]) -> usize {
-        let (Self(Core { store, timers }), mut kept) = (*self, 0);
+        if self.timers.paces.is_used() {
+            self.prefetch_for_judging(entries);
+        }
+        let mut kept = 0;
         for position in 0..entries.len() {
             entries[kept] = entries[position];
             kept += usize::from(self.is_current(entries[position]));
         }
-        for entry in &entries[..kept] {
-            let index = match entry.kind() {
-                Kind::Invoke => timers
-                    .records
-                    .get(entry.index())
-                    .and_then(|it| it.owner())
-                    .map(Key::index),
-                _ => Some(entry.index()),
-            };
-            if let Some(slot) = index.and_then(|index| store.slots.get(index)) {
-                slot.prefetch_word();
-                // SAFETY: that is the store's shape.
-                prefetch(unsafe { slot.address(store.slots.shape) });
-            }
-        }
+        self.prefetch_for_firing(&entries[..kept]);
         kept
     }
 }
@@ -327,6 +315,7 @@ impl Driver<'_> {
         let Some(wheel) = wheel else { return };
         let file = |notices: &[Cell<Entry>]| {
             if pool.timers.paces.is_used() {
+                pool.prefetch_for_refiling(notices, ranks);
                 ranks.note_all((pool, wheel), notices, too_soon);
             }
             let mut rest = notices;

@@ -34,7 +34,8 @@ impl Driven<'_> {
     /// must then retire it.
     #[inline(always)]
     fn expire(self, entry: Entry, local: &Local<'_>) -> Option<Key> {
-        let (key, word) = self.end_object(self.slot(entry), entry)?;
+        let word = self.end_object(self.slot(entry), entry)?;
+        let key = word.key(entry.index());
         self.stop(local, key, word);
         // SAFETY: we have just ended it.
         unsafe { self.store.count_ended(local, &[key.index()]) };
@@ -50,10 +51,10 @@ impl Driven<'_> {
         due.iter().map(slot_of).for_each(Slot::prefetch_word);
         let (mut ended, mut count) = ([0; AT_MOST_DUE], 0);
         for entry in due {
-            if let Some((key, word)) = self.end_object(slot_of(entry), *entry) {
+            if let Some(word) = self.end_object(slot_of(entry), *entry) {
                 if word.has_invokes() {
                     hint::cold_path();
-                    self.cancel_all_of(key);
+                    self.cancel_all_of(word.key(entry.index()));
                 }
                 (ended[count % AT_MOST_DUE], count) = (entry.index(), count + 1);
             }
@@ -157,13 +158,9 @@ impl Driver<'_> {
     /// earlier invoke that the wheel has had no room for. Returns whether it has.
     #[inline]
     fn spare(&mut self, entry: Entry) -> bool {
-        let (
-            pool,
-            State {
-                wheel, is_starved, ..
-            },
-        ) = (self.pool, &mut *self.state);
-        let Some(wheel) = wheel.as_mut().filter(|it| *is_starved || it.has_overflowed) else {
+        let (pool, is_starved) = (self.pool, self.state.is_starved);
+        let wheel = self.state.wheel.as_mut();
+        let Some(wheel) = wheel.filter(|it| is_starved || it.has_overflowed) else {
             return false;
         };
         let owner = pool.current_object(pool.slot(entry), entry);
@@ -243,10 +240,8 @@ impl Driver<'_> {
         let (Driven(Core { store, timers }), state) = (self.pool, &mut *self.state);
         let record = timers.records.get(entry.index())?;
         let (deadline, pace) = self.pool.check(record, entry)?;
-        let (id, key) = (
-            timers.records.id(record.index, record.state()),
-            record.owner()?,
-        );
+        let id = timers.records.id(record.index, record.state());
+        let key = record.owner()?;
         // SAFETY: we are the driver, and a handler would have to borrow us to be running.
         unsafe { store.protect(Some(key.index())) };
         let slot = store.slots.get(key.index())?;
@@ -313,10 +308,8 @@ impl Driver<'_> {
 
     /// Moves the clock to `offset`.
     pub(crate) fn reach(&self, offset: i64) {
-        let (clock, time) = (
-            &self.pool.timers.clock,
-            self.state.start.saturating_add_signed(offset),
-        );
+        let clock = &self.pool.timers.clock;
+        let time = self.state.start.saturating_add_signed(offset);
         clock.set(time.clamp(clock.nanos(), self.state.target));
     }
 

@@ -217,18 +217,20 @@ impl Driven<'_> {
         (self.filed_time(key, deadline)?.0 == entry.deadline).then_some(deadline)
     }
 
-    /// Ends the object of a lifespan's entry, if that is current. Returns its key and its last live word.
+    /// Ends the object of a lifespan's entry, if that is current. Returns its last live word.
     #[inline(always)]
-    pub(super) fn end_object(self, slot: Slot<'_>, entry: Entry) -> Option<(Key, Word)> {
-        let end = |key, expected| {
-            let word = Store::end_if(slot, key, Ending::Expired, |it| it.lifespan() == expected)?;
-            Some((key, word))
-        };
+    pub(super) fn end_object(self, slot: Slot<'_>, entry: Entry) -> Option<Word> {
         if entry.kind() == Kind::Original {
-            return end(entry.key(), Lifespan::Original);
+            return Store::expire(slot, entry.stamp());
         }
         hint::cold_path();
-        end(self.mark_expiring(slot, entry)?, Lifespan::Expiring)
+        let is_marked = |word: Word| word.lifespan() == Lifespan::Expiring;
+        Store::end_if(
+            slot,
+            self.mark_expiring(slot, entry)?,
+            Ending::Expired,
+            is_marked,
+        )
     }
 
     fn mark_expiring(self, slot: Slot<'_>, entry: Entry) -> Option<Key> {

@@ -17,6 +17,7 @@ mod lifespan;
 mod outbox;
 mod pace;
 mod paces;
+mod prefetching;
 mod probe;
 mod record;
 mod records;

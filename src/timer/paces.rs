@@ -141,6 +141,14 @@ impl Paces {
         }
     }
 
+    /// Prefetches all that a look at a slot's pace reads.
+    #[inline]
+    pub(super) fn prefetch(&self, slot: Slot<'_>) {
+        slot.prefetch_cell(Column::Scale);
+        slot.prefetch_cell(Column::Until);
+        self.0.prefetch(slot.index);
+    }
+
     /// For the driver: notes that it is filing the timers of this version. Returns false if that is no
     /// longer the latest.
     pub(super) fn mark_filed(&self, slot: Slot<'_>, Version(version): Version) -> bool {

@@ -368,11 +368,8 @@ impl Record {
     /// skipped at the old pace, and skips those that come too fast at the new. If it is overdue, it owes no
     /// more firings than it did.
     pub(super) fn adapt_repeat(&self, [old, new]: [Pace; 2]) {
-        let (period, now, soonest) = (
-            self.repeat().period(),
-            new.own,
-            new.soonest_after(new.anchor),
-        );
+        let (period, now) = (self.repeat().period(), new.own);
+        let soonest = new.soonest_after(new.anchor);
         let is_too_fast = time::deadline(now, period) < soonest;
         let is_plain = !is_too_fast && !matches!(self.hint(), Hint::Beat(_));
         if period == 0 || is_plain && old.scale <= 1.0 {

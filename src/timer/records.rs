@@ -189,6 +189,14 @@ impl Records {
         })
     }
 
+    /// Prefetches a record, if it exists.
+    #[inline]
+    pub(super) fn prefetch(&self, index: u32) {
+        if let Some(record) = self.get(index) {
+            prefetch(record.address.as_ptr());
+        }
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = RecordRef<'_>> {
         (0..self.len()).filter_map(|index| self.get(index))
     }
@@ -289,9 +297,7 @@ impl Records {
             let len = self.len();
             self.free.take(0..len, limit, &mut batch);
             if let [first, rest @ ..] = &batch[..] {
-                for record in rest.iter().filter_map(|&index| self.get(index)) {
-                    prefetch(record.address.as_ptr());
-                }
+                rest.iter().for_each(|&index| self.prefetch(index));
                 spares.inspect(|spares| spares.extend(rest));
                 return Ok(*first);
             }

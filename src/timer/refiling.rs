@@ -57,6 +57,12 @@ impl Ranks {
         &self.tables[usize::from(entry.kind() == Kind::Invoke)]
     }
 
+    /// Prefetches the rank of the timer of this kind and index.
+    #[inline]
+    pub(super) fn prefetch(&self, kind: Kind, index: u32) {
+        self.tables[usize::from(kind == Kind::Invoke)].prefetch(index);
+    }
+
     /// Notes that the timer of `entry` is set now. Without memory for that, its ties may go in any order.
     pub(super) fn note(&mut self, entry: Entry, too_soon: u64) {
         self.latest += 1;

@@ -10,7 +10,6 @@ use super::lifespan::{self, CANCELLED};
 use super::pace::Pace;
 use super::record::{Hint, Link, MAX_USES, Phase, Repeat, State, When};
 use super::records::{Graveyard, RecordRef};
-use super::time::NEVER;
 use super::wheel::Demand;
 use crate::error::Error;
 use crate::raw::util::heap::Vec;
@@ -77,7 +76,7 @@ pub(crate) struct Image {
     /// The live objects whose time has been scaled, by slot.
     pub(crate) paces: Vec<(u32, Pace)>,
     /// One for each timer, and ties in the order of their firing. A lifespan's is `Original`. An
-    /// invoke's has no stamp, and the deadline [`NEVER`] if it is paused. Deadlines are on the objects'
+    /// invoke's has no stamp, and the deadline [`NEVER`](super::time::NEVER) if it is paused. Deadlines are on the objects'
     /// own clocks.
     pub(crate) entries: Vec<Entry>,
 }
@@ -264,14 +263,20 @@ impl Driver<'_> {
                 key,
             ))
         };
+        let is_original = |entry: &Entry| {
+            let word = words.get(entry.index() as usize);
+            entry.kind() == Kind::Original
+                && word.is_some_and(|it| it.is_original_in(entry.stamp()))
+        };
+        // Each timer has one current entry, so none of this allocates.
         let mut save = |few: &[Entry]| {
-            for &entry in few {
-                if entry.kind() != Kind::Original {
-                    entries.extend(as_saved(entry));
-                } else if (words.get(entry.index() as usize)).is_some_and(|word| {
-                    word.is_live_as(entry.key()) & (word.lifespan() == Lifespan::Original)
-                }) {
-                    entries.push(entry);
+            if few.iter().all(is_original) && entries.try_extend(few.iter().copied()).is_ok() {
+                return;
+            }
+            for entry in few {
+                match entry.kind() {
+                    Kind::Original => entries.extend(Some(*entry).filter(is_original)),
+                    _ => entries.extend(as_saved(*entry)),
                 }
             }
         };
@@ -395,8 +400,7 @@ impl Driver<'_> {
             (image.target, false, Graveyard::default());
         timers.clock.set(image.now);
         records.skipped.set(image.skipped);
-        let is_scaled = timers.paces.is_used();
-        if is_scaled {
+        if timers.paces.is_used() {
             load_paces(pool, image);
         }
 
@@ -440,41 +444,59 @@ impl Driver<'_> {
             }
         }
 
-        let (mut count, slots) = (0, store.slots.lookups());
-        let mut wheel = state.wheel.as_deref_mut();
-        wheel.iter_mut().for_each(|wheel| wheel.clear(image.now));
-        for &saved in image.entries.iter() {
-            let entry = if saved.kind() == Kind::Invoke {
-                let record = records
-                    .get(saved.index())
-                    .filter(|it| it.when() != When::Over);
-                record.map(|it| Entry::new(saved.deadline, Kind::Invoke, it.index, it.serial()))
-            } else {
-                let slot = slots
-                    .get(saved.index())
-                    .filter(|it| it.load(Relaxed).is_live());
-                // SAFETY: only the driver frees the timers' columns.
-                let cell = slot.and_then(|slot| unsafe { slot.cell(Column::Deadline) });
-                cell.map(|cell| cell.store(saved.deadline, Relaxed))
-                    .map(|()| saved)
-            };
-            count += usize::from(entry.is_some());
-            let entry = match entry {
-                Some(entry) if is_scaled => {
-                    state.ranks.note(entry, 0);
-                    at_its_pace(pool, entry, image.owner_of(saved).1, &mut state.serial)
-                }
-                entry => entry,
-            };
-            if let (Some(entry), Some(wheel)) = (entry.filter(|it| it.deadline < NEVER), &mut wheel)
-            {
-                wheel.insert(entry);
-            }
-        }
+        let count = self.load_entries(image);
         for (which, count) in [(Count::Timers, count), (Count::DeadRecords, dead)] {
             let change = count.wrapping_sub(store.shards.sum(which));
             store.shards.common().count(which, change.cast_signed());
         }
+    }
+
+    /// Replaces the wheel's entries with those of the timers that have been loaded, and returns how many
+    /// timers those are.
+    fn load_entries(&mut self, image: &Image) -> usize {
+        let (pool, state) = (self.pool, &mut *self.state);
+        // An image that has entries has been given a wheel.
+        let Some(wheel) = state.wheel.as_deref_mut() else {
+            return 0;
+        };
+        wheel.clear(image.now);
+        let (slots, mut count) = (pool.0.store.slots.lookups(), 0);
+        let is_scaled = pool.timers.paces.is_used();
+        let load_lifespan = |saved: &Entry| {
+            let slot = (slots.get(saved.index())).filter(|it| it.load(Relaxed).is_live());
+            // SAFETY: only the driver frees the timers' columns.
+            let cell = slot.and_then(|slot| unsafe { slot.cell(Column::Deadline) });
+            cell.inspect(|cell| cell.store(saved.deadline, Relaxed))
+                .is_some()
+        };
+        // Most entries are those of lifespans, and are filed as they were saved.
+        let is_plain = |saved: &&Entry| saved.kind() != Kind::Invoke && load_lifespan(saved);
+        let mut rest = &image.entries[..];
+        while !rest.is_empty() {
+            let len = rest
+                .iter()
+                .take_while(|it| !is_scaled && is_plain(it))
+                .count();
+            wheel.add_all(&rest[..len]);
+            count += len;
+            let [saved, later @ ..] = &rest[len..] else {
+                break;
+            };
+            rest = later;
+            let mut entry = match saved.kind() {
+                Kind::Invoke => (pool.timers.records.get(saved.index()))
+                    .filter(|it| it.when() != When::Over)
+                    .map(|it| Entry::new(saved.deadline, Kind::Invoke, it.index, it.serial())),
+                _ => Some(*saved).filter(load_lifespan),
+            };
+            count += usize::from(entry.is_some());
+            if let Some(loaded) = entry.filter(|_| is_scaled) {
+                state.ranks.note(loaded, 0);
+                entry = at_its_pace(pool, loaded, image.owner_of(*saved).1, &mut state.serial);
+            }
+            entry.into_iter().for_each(|entry| wheel.add(entry, 0));
+        }
+        count
     }
 }
 

@@ -44,14 +44,12 @@ impl Core {
             return Err(Error::InvalidTimeScale);
         }
         // Adding 0 makes −0 positive.
-        let (scale, last) = (
-            scale + 0.0,
-            if scale == 1.0 {
-                NEVER
-            } else {
-                time::nanos(last)
-            },
-        );
+        let scale = scale + 0.0;
+        let last = if scale == 1.0 {
+            NEVER
+        } else {
+            time::nanos(last)
+        };
         self.change_pace(key, &|pace| {
             let until = time::deadline(pace.anchor, last);
             Pace {
@@ -74,6 +72,10 @@ impl Core {
         let ended = || self.why_not_live();
         let slot = store.slots.get(key.index()).ok_or_else(ended)?;
         (slot.live_word(key).filter(|_| !store.is_closed())).ok_or_else(ended)?;
+        timers.paces.prefetch(slot);
+        if let Some(head) = timers.records.heads.get(slot.index) {
+            timers.records.prefetch(head.get());
+        }
         // Under a ticker that lags, another thread's change may lie ahead of a handler's time.
         let now = |pace: Pace| pace.from(timers.clock.origin().max(pace.anchor));
         // A game may well set the same scale in every frame.

@@ -218,7 +218,11 @@ impl Store {
         own: Own<'_>,
         effort: Effort,
     ) -> Result<u32, Error> {
-        (own.cache.pop()).map_or_else(|| self.search(local, own, effort), Ok)
+        let at_hand = match self.options.deterministic {
+            true => self.take_in_order(local),
+            false => own.cache.pop(),
+        };
+        at_hand.map_or_else(|| self.search(local, own, effort), Ok)
     }
 
     /// Whether this call may reclaim. Nothing does inside a hook, so that a cascade of releases does
@@ -258,11 +262,11 @@ impl Store {
         let (batch, mut empty_at) = (&mut Batch::new(), None);
         loop {
             let seen = self.population.observe();
-            let is_found = match self.options.deterministic {
-                true => self.find_in_order(local, batch),
-                false => self.find_nearby(local, own, batch),
-            };
-            if is_found {
+            if self.options.deterministic {
+                if let Some(index) = self.take_in_order(local) {
+                    return Ok(index);
+                }
+            } else if self.find_nearby(local, own, batch) {
                 return Ok(self.keep_rest(local, own, batch));
             }
             if let Some(index) = self.search_further((local, own), effort, seen, &mut empty_at)? {
@@ -320,33 +324,33 @@ impl Store {
         }
     }
 
-    /// For a deterministic pool: puts the oldest ripe object in the empty `batch`, or else the lowest
-    /// idle one, and returns whether it has. Ripe ones go first to keep snapshots small.
-    #[inline]
-    fn find_in_order(&self, local: &Local<'_>, batch: &mut Batch) -> bool {
+    /// For a deterministic pool: takes the oldest ripe object, or else the lowest idle one. Ripe ones go
+    /// first to keep snapshots small.
+    fn take_in_order(&self, local: &Local<'_>) -> Option<u32> {
         // Hooks may end more objects, and must not keep this going for ever.
-        let mut tries = usize::from(self.reclaims(local)) * usize::MAX;
-        while let Some(lock) = self.lock() {
-            let mut state = lock.state();
-            tries = tries.min(state.len(Stage::Ripe));
-            let Some(index) = (tries > 0)
-                .then(|| state.pop(Stage::Ripe, &self.domain))
-                .flatten()
-            else {
-                batch.extend(self.slots.take_one_idle().inspect(|&it| state.touch(it)));
-                break;
+        let mut tries = if self.reclaims(local) { usize::MAX } else { 0 };
+        loop {
+            let index = {
+                let lock = self.lock()?;
+                let mut state = lock.state();
+                tries = tries.min(state.len(Stage::Ripe));
+                if tries > 0
+                    && let Some(index) = state.pop(Stage::Ripe, &self.domain)
+                {
+                    index
+                } else {
+                    return self.slots.take_one_idle().inspect(|&it| state.touch(it));
+                }
             };
-            drop(state);
-            drop(lock);
+            let mut batch = Batch::new();
             batch.push(index);
             // SAFETY: we own it, and it is ripe.
-            unsafe { self.recycle(batch, local) };
+            unsafe { self.recycle(&mut batch, local) };
             if !batch.is_empty() {
-                break;
+                return Some(index);
             }
             tries -= 1;
         }
-        !batch.is_empty()
     }
 
     /// Fills the empty `batch` with idle objects without reading another thread's shard, and returns

@@ -26,8 +26,16 @@ impl Store {
         ending: Ending,
         test: impl Fn(Word) -> bool,
     ) -> Option<Word> {
-        slot.update(key, |word| {
-            test(word).then(|| word.with_phase(Phase::after(ending)))
+        slot.update(|word| {
+            (word.is_live_as(key) && test(word)).then(|| word.with_phase(Phase::after(ending)))
+        })
+    }
+
+    /// As [`end_if`](Self::end_if), for the expiry of an original lifespan.
+    #[inline]
+    pub(crate) fn expire(slot: Slot<'_>, generation: u32) -> Option<Word> {
+        slot.update(|word| {
+            (word.is_original_in(generation)).then(|| word.with_phase(Phase::Expired))
         })
     }
 
@@ -39,7 +47,8 @@ impl Store {
         key: Key,
         change: impl Fn(Word) -> Option<Word>,
     ) -> Option<Word> {
-        slot.update(key, |word| change(word).filter(|new| new.is_live_as(key)))
+        let is_live = |word: &Word| word.is_live_as(key);
+        slot.update(|word| Some(word).filter(is_live).and_then(&change).filter(is_live))
     }
 
     /// Counts objects that this thread has ended, and gives up their places.

@@ -107,14 +107,11 @@ impl Store {
         (home, release): (Home, unsafe fn(Home, Key)),
     ) -> Result<Self, Error> {
         let limit = (options.max_live).map(|most| Limit::new(most, options.replaces_oldest));
-        let (by_value, is_plain) = (
-            hooks.create.is_none(),
-            !options.waitable && !options.deterministic && limit.is_none(),
-        );
-        let (pops, returns) = (
-            is_plain && hooks.on_acquire.is_none(),
-            hooks.on_release.is_none() && hooks.ready.is_none(),
-        );
+        let by_value = hooks.create.is_none();
+        let is_plain = !options.waitable && !options.deterministic && limit.is_none();
+        let pops = is_plain && hooks.on_acquire.is_none();
+        let returns = hooks.on_release.is_none() && hooks.ready.is_none();
+        // One for each `Path`, in its order.
         let paths = [
             pops && !by_value,
             pops && by_value,

@@ -8,7 +8,7 @@ use super::Store;
 use super::acquire::REFILL;
 use crate::raw::counts::Count;
 use crate::raw::key::Key;
-use crate::raw::limbo::{Round, Stage};
+use crate::raw::limbo::{Limbo, Round, Stage};
 use crate::raw::shard::{Inside, Local, Own, Shard};
 use crate::raw::slot::Slot;
 use crate::raw::util::set::{BATCH, Batch};
@@ -27,7 +27,7 @@ impl Store {
     pub(super) unsafe fn put_ripe(&self, indices: &[u32]) {
         match self.lock() {
             Some(lock) => (indices.iter().rev()).for_each(|&index| lock.state().push_ripe(index)),
-            None => self.limbo.insert_ripe(indices),
+            None => self.limbo.ripe.insert(indices),
         }
         self.wake_to_reclaim(|| indices.len());
     }
@@ -140,6 +140,17 @@ impl Store {
         for (stage, divisor) in [(Stage::Gate, 2), (Stage::Ripe, 1)] {
             let time = budget.time.map(|time| time / divisor);
             let mut round = self.limbo.round(stage, is_limited);
+            if stage == Stage::Ripe
+                && !is_limited
+                && self.order.is_none()
+                && self.is_plain_to_reuse()
+            {
+                let (count, is_all) = self.reclaim_blocks(&local);
+                reclaimed += count;
+                if is_all {
+                    round = Limbo::round_of_bags();
+                }
+            }
             while let limit @ 1.. = step.min(budget.objects - reclaimed)
                 && self.take_waiting(stage, &mut round, limit, batch)
             {
@@ -161,6 +172,35 @@ impl Store {
             }
         }
         reclaimed
+    }
+
+    /// Moves the ripe set to the idle set a block at a time, for a pool that is
+    /// [plain to reuse](Self::is_plain_to_reuse). Returns how many objects it has reclaimed, and
+    /// whether it has left none for [`recycle`](Self::recycle).
+    #[inline(never)]
+    fn reclaim_blocks(&self, local: &Local<'_>) -> (usize, bool) {
+        let (mut count, mut is_all) = (0, true);
+        self.limbo.ripe.drain(|first, taken| {
+            let (hazard, mut left) = (self.hazard.get(), taken);
+            if self.is_plain_to_reuse() {
+                // SAFETY: we took these ripe before those two looks, and an owner can see its page.
+                unsafe {
+                    let first = self.slots.owned(first);
+                    while left != 0 && self.try_renew(first.plus(left.trailing_zeros()), hazard) {
+                        (left, count) = (left & (left - 1), count + 1);
+                    }
+                }
+            }
+            if left != 0 {
+                self.limbo.ripe.insert_block(first, left);
+                is_all = false;
+            }
+            self.slots.idle.insert_block(first, taken ^ left);
+            self.shards.count_put(local.own);
+        });
+        local.count(Count::Reclaimed, usize::cast_signed(count));
+        self.wake(if is_all { count } else { usize::MAX });
+        (count, is_all)
     }
 
     /// Reclaims this thread's ring into the empty `batch`, and returns whether any came out idle.
@@ -257,19 +297,10 @@ impl Store {
     #[inline]
     pub(super) unsafe fn recycle(&self, batch: &mut Batch, local: &Local<'_>) -> usize {
         let mut idle = 0;
-        if !self.reclaim_runs_code && !self.holds.is_used() {
+        if self.is_plain_to_reuse() {
             let (slots, hazard) = (self.slots.lookups(), self.hazard.get());
-            let first = self.slots.first_generation;
-            let renew = |&&index: &&u32| {
-                // SAFETY: the caller took the slot before `lookups`.
-                let slot = unsafe { slots.known(index) };
-                self.assert_in_hand(slot, PENDING);
-                let next = slot
-                    .load(Relaxed)
-                    .renewed(first)
-                    .filter(|_| index != hazard);
-                next.map(|next| slot.set(next)).is_some()
-            };
+            // SAFETY: the caller took the slot before `lookups` and those two looks.
+            let renew = |&&index: &&u32| unsafe { self.try_renew(slots.known(index), hazard) };
             idle = batch.iter().take_while(renew).count();
             local.count(Count::Reclaimed, idle.cast_signed());
         }
@@ -278,6 +309,28 @@ impl Store {
             // SAFETY: passed on to the caller.
             false => idle + unsafe { self.recycle_rest(batch, idle, local) },
         }
+    }
+
+    /// Whether there is no hook to run and no hold to look for. It says so of the objects that the caller
+    /// has taken already.
+    #[inline]
+    fn is_plain_to_reuse(&self) -> bool {
+        !self.reclaim_runs_code && !self.holds.is_used()
+    }
+
+    /// Makes a slot idle in its next generation, unless it is the `hazard` or has no next use. Returns
+    /// whether it has.
+    ///
+    /// # Safety
+    ///
+    /// The caller must have taken it ripe, and then have read the hazard and found the pool
+    /// [plain to reuse](Self::is_plain_to_reuse).
+    #[inline(always)]
+    unsafe fn try_renew(&self, slot: Slot<'_>, hazard: u32) -> bool {
+        self.assert_in_hand(slot, PENDING);
+        let next = slot.load(Relaxed).renewed(self.slots.first_generation);
+        let next = next.filter(|_| slot.index != hazard);
+        next.inspect(|&next| slot.set(next)).is_some()
     }
 
     /// The part of [`recycle`](Self::recycle) for the objects after the first `idle`, which may have a

@@ -416,7 +416,8 @@ impl Store {
             };
             slot.set(word);
             let words = &first.block_words()[offset as usize..][..len as usize];
-            for (place, word) in iter::zip(words, saved.iter().skip(offset as usize)).skip(1) {
+            let later = saved.get(offset as usize + 1..).unwrap_or_default();
+            for (place, word) in iter::zip(&words[1..], later) {
                 place.store(word.0, Relaxed);
             }
             if !is_whole {

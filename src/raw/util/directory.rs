@@ -225,8 +225,18 @@ pub(crate) struct Pages<'a> {
 impl Pages<'_> {
     #[inline]
     pub(crate) fn get(self, number: usize) -> Option<NonNull<u8>> {
+        // SAFETY: it is below the length.
+        (number < self.len).then(|| unsafe { self.page(number) })
+    }
+
+    /// # Safety
+    ///
+    /// There must have been more than `number` pages.
+    #[inline]
+    pub(crate) unsafe fn page(self, number: usize) -> NonNull<u8> {
+        debug_assert!(number < self.len);
         // SAFETY: the array was read after the length.
-        (number < self.len).then(|| unsafe { Array::page(self.array, number) })
+        unsafe { Array::page(self.array, number) }
     }
 }
 

@@ -10,7 +10,7 @@ use std::{array, hint, iter, mem};
 use arrayvec::ArrayVec;
 
 use super::masks;
-use super::summary::Summary;
+use super::summary::{Summary, WIDTH};
 use super::table::Table;
 use crate::error::Error;
 use crate::sync::Ordering::{AcqRel, Relaxed, Release};
@@ -132,6 +132,7 @@ impl Set {
     }
 
     /// Takes over some indices of the block that `index` is in.
+    #[inline]
     pub(crate) fn insert_block(&self, index: u32, mask: u64) {
         self.leaves[index / LEAF].add(index, mask);
         self.summary.insert(index / LEAF);
@@ -139,20 +140,18 @@ impl Set {
 
     /// Takes over indices that the caller owns. Neighbours share a read-modify-write.
     pub(crate) fn insert(&self, mut indices: &[u32]) {
-        while let Some(number) = indices.first().map(|index| index / LEAF) {
-            let (leaf, mut mask) = (&self.leaves[number], 0);
-            while let [index, rest @ ..] = indices {
-                debug_assert!(mask & 1 << (index % BLOCK) == 0, "an index is given twice");
-                (mask, indices) = (mask | 1 << (index % BLOCK), rest);
-                let distance = rest.first().map_or(LEAF, |next| next ^ index);
-                if distance >= BLOCK {
-                    leaf.add(*index, mem::take(&mut mask));
-                }
-                if distance >= LEAF {
-                    break;
+        let (mut mask, mut flags) = (0, 0);
+        while let &[index, ref rest @ ..] = indices {
+            debug_assert!(mask & 1 << (index % BLOCK) == 0, "an index is given twice");
+            (mask, indices) = (mask | 1 << (index % BLOCK), rest);
+            let distance = rest.first().map_or(u32::MAX, |next| next ^ index);
+            if distance >= BLOCK {
+                self.leaves[index / LEAF].add(index, mem::take(&mut mask));
+                flags |= 1 << (index / LEAF % WIDTH);
+                if distance >= LEAF * WIDTH {
+                    (self.summary).insert_near(index / LEAF, mem::take(&mut flags));
                 }
             }
-            self.summary.insert(number);
         }
     }
 
@@ -161,6 +160,17 @@ impl Set {
     #[inline]
     pub(crate) fn take_block(&self, index: u32, pick: impl FnMut(u64) -> u64) -> u64 {
         remove(self.word(index), pick)
+    }
+
+    /// Takes every member a block at a time, and gives `take` the block's first index and those members.
+    #[inline]
+    pub(crate) fn drain(&self, mut take: impl FnMut(u32, u64)) {
+        self.walk(0..INDEX_LIMIT, |word, first, _| {
+            if let taken @ 1.. = remove(word, |members| members) {
+                take(first, taken);
+            }
+            true
+        });
     }
 
     /// Shows `visit` the word and the first index of each block that may have members in `range`, and

@@ -12,7 +12,7 @@ use crate::sync::Ordering::{AcqRel, Relaxed};
 use crate::sync::{AtomicU64, fence, fence_after_rmw};
 
 /// The flags in a word.
-const WIDTH: u32 = 32;
+pub(super) const WIDTH: u32 = 32;
 
 /// How many numbers share a flag of the upper level.
 const GROUP: u32 = 8 * WIDTH;
@@ -35,12 +35,12 @@ impl Flags {
     }
 
     #[inline]
-    fn raise(&self, flag: u32) {
+    fn raise(&self, flags: u32) {
         // Pairs with the fence in `lower_if`: either that thread sees what the caller has put in
         // the container, or this one sees the flag in doubt and raises it again.
         fence_after_rmw();
-        if self.0.load(Relaxed) & 1 << flag == 0 {
-            self.0.fetch_or(1 << flag, Relaxed);
+        if !self.0.load(Relaxed) as u32 & flags != 0 {
+            self.0.fetch_or(flags.into(), Relaxed);
         }
     }
 
@@ -107,9 +107,15 @@ impl Summary {
     /// read-modify-write.
     #[inline(always)]
     pub(crate) fn insert(&self, number: u32) {
-        self.words[number / WIDTH].raise(number % WIDTH);
+        self.insert_near(number, 1 << (number % WIDTH));
+    }
+
+    /// As [`insert`](Self::insert), for some of the [`WIDTH`] numbers that share a word with `number`.
+    #[inline(always)]
+    pub(super) fn insert_near(&self, number: u32, flags: u32) {
+        self.words[number / WIDTH].raise(flags);
         let top = self.top(number / GROUP).expect("the number is covered");
-        top.raise(number / GROUP % WIDTH);
+        top.raise(1 << (number / GROUP % WIDTH));
     }
 
     /// Takes a member out if `is_empty` says so of its container.

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use super::directory::Directory;
 use super::heap::{self, allocate};
-use super::memory::{fill, line_align_of};
+use super::memory::{fill, line_align_of, prefetch};
 use crate::error::Error;
 use crate::sync::shrunk;
 
@@ -42,6 +42,14 @@ impl<X, const PAGE_BYTES: usize> Table<X, PAGE_BYTES> {
         let (number, offset) = (index as usize / Self::PAGE, index as usize % Self::PAGE);
         // SAFETY: the page exists, holds `PAGE` initialised elements and lives as long as `self`.
         (self.pages.get(number)).map(|page| unsafe { page.cast::<X>().add(offset).as_ref() })
+    }
+
+    /// Prefetches an element, if it exists.
+    #[inline]
+    pub(crate) fn prefetch(&self, index: u32) {
+        if let Some(element) = self.get(index) {
+            prefetch(element);
+        }
     }
 
     /// The heap memory that it holds.

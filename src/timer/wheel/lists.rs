@@ -30,18 +30,24 @@ type Weed<'a> = &'a dyn Fn(&mut [Entry]) -> usize;
 pub(super) struct List {
     head: u32,
     tail: u32,
-    len: u32,
+    /// Where it would start if its chunks all lay side by side, so that a push moves only the tail.
+    start: u32,
 }
 
 impl List {
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.len as usize
+        self.tail.wrapping_sub(self.start) as usize
     }
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.len == 0
+        self.tail == self.start
+    }
+
+    #[inline]
+    fn end_at(&mut self, tail: u32, len: usize) {
+        (self.tail, self.start) = (tail, tail.wrapping_sub(len as u32));
     }
 }
 
@@ -90,11 +96,8 @@ impl Lists {
 
     #[inline]
     fn slice(&self, position: u32, len: usize) -> &[Entry] {
-        let (page, offset) = (
-            position as usize / (PAGE * CHUNK),
-            position as usize % (PAGE * CHUNK),
-        );
-        &self.pages[page].entries[offset..offset + len]
+        let page = &self.pages[position as usize / (PAGE * CHUNK)];
+        &page.entries[position as usize % (PAGE * CHUNK)..][..len]
     }
 
     /// Prefetches a chunk and its link, if there is such a chunk.
@@ -111,12 +114,29 @@ impl Lists {
     #[inline(always)]
     pub(super) fn push(&mut self, list: &mut List, entry: Entry) {
         probe::step();
+        self.room(list)[0] = entry;
+        list.tail += 1;
+    }
+
+    /// Adds entries a chunk at a time. There must be enough free ones.
+    pub(super) fn push_all(&mut self, list: &mut List, mut entries: &[Entry]) {
+        while !entries.is_empty() {
+            let room = self.room(list);
+            let (few, rest) = entries.split_at(room.len().min(entries.len()));
+            room[..few.len()].copy_from_slice(few);
+            (list.tail, entries) = (list.tail + few.len() as u32, rest);
+        }
+    }
+
+    /// The free places of a list's last chunk, which is a new one if need be. The caller must fill one.
+    #[inline(always)]
+    fn room(&mut self, list: &mut List) -> &mut [Entry] {
         if (list.tail as usize).is_multiple_of(CHUNK) {
             self.extend(list);
         }
         let position = list.tail as usize;
-        self.pages[position / (PAGE * CHUNK)].entries[position % (PAGE * CHUNK)] = entry;
-        (list.tail, list.len) = (list.tail + 1, list.len + 1);
+        let page = &mut self.pages[position / (PAGE * CHUNK)];
+        &mut page.entries.as_chunks_mut::<CHUNK>().0[position / CHUNK % PAGE][position % CHUNK..]
     }
 
     fn extend(&mut self, list: &mut List) {
@@ -127,7 +147,7 @@ impl Lists {
             true => list.head = chunk * CHUNK as u32,
             false => *self.next(list.tail / CHUNK as u32 - 1) = chunk,
         }
-        list.tail = chunk * CHUNK as u32;
+        list.end_at(chunk * CHUNK as u32, list.len());
     }
 
     /// The entries of a list's first chunk.
@@ -148,7 +168,8 @@ impl Lists {
     #[inline]
     pub(super) fn consume(&mut self, list: &mut List, count: usize) {
         let chunk = list.head / CHUNK as u32;
-        (list.head, list.len) = (list.head + count as u32, list.len - count as u32);
+        list.head += count as u32;
+        list.end_at(list.tail, list.len() - count);
         if list.is_empty() || (list.head as usize).is_multiple_of(CHUNK) {
             let free = mem::replace(&mut self.free, chunk);
             let next = mem::replace(self.next(chunk), free);
@@ -197,7 +218,7 @@ impl Lists {
             visit(entries);
             let chunk = list.head as usize / CHUNK;
             list.head = self.pages[chunk / PAGE].next[chunk % PAGE].wrapping_mul(CHUNK as u32);
-            list.len -= entries.len() as u32;
+            list.end_at(list.tail, list.len() - entries.len());
         }
     }
 
@@ -226,7 +247,7 @@ impl Lists {
             && self.slice(older.tail - 1, 1)[0].deadline <= first.deadline
         {
             *self.next(older.tail / CHUNK as u32 - 1) = newer.head / CHUNK as u32;
-            (older.tail, older.len) = (newer.tail, older.len + newer.len);
+            older.end_at(newer.tail, older.len() + newer.len());
             return older;
         }
         let mut merged = List::default();

@@ -19,6 +19,7 @@ mod lists;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
+use std::ops::Range;
 use std::{array, hint, mem};
 
 use lists::{CHUNK, Few, List, Lists};
@@ -198,8 +199,8 @@ impl Wheel {
         let mut result = Ok(());
         if self.capacity < timers + slack * 2 / 3 {
             // The heap can do without: what does not fit in it is postponed.
-            let _ =
-                (self.heap).try_reserve((timers.min(512) + CHUNK).saturating_sub(self.heap.len()));
+            let room = timers.min(512) + CHUNK;
+            let _ = self.heap.try_reserve(room.saturating_sub(self.heap.len()));
             while self.capacity < timers + slack && result.is_ok() {
                 result = self.lists.add_page();
                 let chunks = self.lists.chunks().saturating_sub(2);
@@ -301,8 +302,7 @@ impl Wheel {
     /// returns how many. The caller must have made room for them.
     #[inline(never)]
     pub(super) fn insert_near(&mut self, entries: &[Cell<Entry>], too_soon: u64) -> usize {
-        let near = too_soon.max(self.cursor + TICK)..self.horizons[0].min(NEVER);
-        let mut count = 0;
+        let (near, mut count) = (self.near(too_soon), 0);
         while let Some(entry) = entries.get(count).map(Cell::get)
             && near.contains(&entry.deadline)
         {
@@ -311,6 +311,34 @@ impl Wheel {
         }
         self.len += count;
         count
+    }
+
+    /// As [`add`](Self::add), for entries that come a bucket at a time, as they do in a snapshot.
+    pub(super) fn add_all(&mut self, entries: &[Entry]) {
+        let near = self.near(0);
+        for of_tick in entries.chunk_by(|a, b| a.deadline / TICK == b.deadline / TICK) {
+            let mut first = of_tick[0];
+            if of_tick.len() == 1 || !near.contains(&first.deadline) {
+                of_tick.iter().for_each(|&entry| self.add(entry, 0));
+                continue;
+            }
+            for &entry in of_tick {
+                if entry.deadline < first.deadline {
+                    hint::cold_path();
+                    first = entry;
+                }
+            }
+            let number = bucket_of(0, first.deadline);
+            (self.lists).push_all(&mut self.buckets[number].list, of_tick);
+            self.note_filed(number, first);
+            self.len += of_tick.len();
+        }
+    }
+
+    /// The deadlines from `least` on that go straight to the first level. It ends with a whole tick.
+    #[inline]
+    fn near(&self, least: u64) -> Range<u64> {
+        least.max(self.cursor + TICK)..self.horizons[0].min(NEVER / TICK * TICK)
     }
 
     fn insert_elsewhere(&mut self, entry: Entry) {
@@ -333,6 +361,7 @@ impl Wheel {
     }
 
     /// Inserts an entry, or postpones it if it is due before `too_soon`. One that is never due needs neither.
+    #[inline]
     pub(super) fn add(&mut self, entry: Entry, too_soon: u64) {
         match entry.deadline {
             NEVER.. => {}
@@ -360,8 +389,14 @@ impl Wheel {
 
     #[inline(always)]
     fn file(&mut self, number: usize, entry: Entry) {
+        self.lists.push(&mut self.buckets[number].list, entry);
+        self.note_filed(number, entry);
+    }
+
+    /// Notes that a bucket has got this entry, and perhaps later ones.
+    #[inline(always)]
+    fn note_filed(&mut self, number: usize, entry: Entry) {
         let bucket = &mut self.buckets[number];
-        self.lists.push(&mut bucket.list, entry);
         if entry.deadline < bucket.first.deadline {
             hint::cold_path();
             bucket.first = entry;
