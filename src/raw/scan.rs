@@ -102,8 +102,10 @@ impl Block {
             }
         }
         let words = &first.block_words()[(first.index % BLOCK) as usize..];
-        let later = words.as_ptr().wrapping_add(2 * BLOCK as usize);
-        (0..4).for_each(|line| prefetch(later.wrapping_byte_add(64 * line)));
+        // The words of the block after the next, unless the page ends first.
+        for line in first.block_words().chunks(16) {
+            prefetch(line.as_ptr().wrapping_add(2 * BLOCK as usize));
+        }
         (mask != 0).then(|| Self {
             words: NonNull::from(words).cast(),
             // SAFETY: that is the pool's shape.
@@ -132,11 +134,11 @@ impl Block {
         let distance = offset * const { Shape::of::<T>().stride };
         // SAFETY: a block lies in one page.
         let word = load(unsafe { self.words.add(offset).as_ref() });
-        prefetch(self.objects.wrapping_add(distance + AHEAD));
         if !word.is_live() {
             hint::cold_path();
             return None;
         }
+        prefetch(self.objects.wrapping_add(distance + AHEAD));
         // SAFETY: it is live, and so not worn out.
         let key = unsafe { word.key_unchecked(self.first + offset as u32) };
         Some((key, self.objects.wrapping_add(distance).cast()))
