@@ -109,3 +109,20 @@ fn display_gives_every_count_on_one_line() {
         assert!(line.contains(number), "{number} is not in: {line}");
     }
 }
+
+#[test]
+fn a_long_collection_counts_as_it_goes() {
+    const COUNT: usize = 200_000;
+    let builder = numbers().max(COUNT).reclaim(bandolier::Reclaim::Manual);
+    let pool = builder.build().unwrap();
+    fill(&pool, COUNT as u64);
+    pool.release_all();
+    std::thread::scope(|scope| {
+        let (collection, mut leases) = (scope.spawn(|| pool.collect()), Vec::new());
+        while !collection.is_finished() {
+            leases.extend(pool.acquire());
+            assert!(pool.stats().leased + 64 >= leases.len());
+        }
+        assert_eq!(collection.join().unwrap(), COUNT);
+    });
+}

@@ -218,11 +218,7 @@ impl Store {
         own: Own<'_>,
         effort: Effort,
     ) -> Result<u32, Error> {
-        let at_hand = match self.options.deterministic {
-            true => self.take_in_order(local),
-            false => own.cache.pop(),
-        };
-        at_hand.map_or_else(|| self.search(local, own, effort), Ok)
+        (own.cache.pop()).map_or_else(|| self.search(local, own, effort), Ok)
     }
 
     /// Whether this call may reclaim. Nothing does inside a hook, so that a cascade of releases does
@@ -326,6 +322,7 @@ impl Store {
 
     /// For a deterministic pool: takes the oldest ripe object, or else the lowest idle one. Ripe ones go
     /// first to keep snapshots small.
+    #[inline]
     fn take_in_order(&self, local: &Local<'_>) -> Option<u32> {
         // Hooks may end more objects, and must not keep this going for ever.
         let mut tries = if self.reclaims(local) { usize::MAX } else { 0 };

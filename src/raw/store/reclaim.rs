@@ -1,5 +1,6 @@
 //! From pending back to idle: reclaiming an object once nobody can see it.
 
+use std::hint;
 use std::time::Instant;
 
 use scopeguard::ScopeGuard;
@@ -11,7 +12,7 @@ use crate::raw::key::Key;
 use crate::raw::limbo::{Limbo, Round, Stage};
 use crate::raw::shard::{Inside, Local, Own, Shard};
 use crate::raw::slot::Slot;
-use crate::raw::util::set::{BATCH, Batch};
+use crate::raw::util::set::{BATCH, Batch, bits};
 use crate::raw::word::Phase;
 use crate::settings::Budget;
 use crate::state::EndReason;
@@ -133,6 +134,7 @@ impl Store {
             _ => BATCH,
         };
         let is_limited = budget != Budget::UNLIMITED;
+        let goes_by_blocks = !is_limited && self.order.is_none() && self.is_plain_to_reuse();
         self.flush_all(&local);
 
         let (mut reclaimed, batch) = (0, &mut Batch::new());
@@ -140,16 +142,8 @@ impl Store {
         for (stage, divisor) in [(Stage::Gate, 2), (Stage::Ripe, 1)] {
             let time = budget.time.map(|time| time / divisor);
             let mut round = self.limbo.round(stage, is_limited);
-            if stage == Stage::Ripe
-                && !is_limited
-                && self.order.is_none()
-                && self.is_plain_to_reuse()
-            {
-                let (count, is_all) = self.reclaim_blocks(&local);
-                reclaimed += count;
-                if is_all {
-                    round = Limbo::round_of_bags();
-                }
+            if stage == Stage::Ripe && goes_by_blocks {
+                round = Limbo::round_of_bags();
             }
             while let limit @ 1.. = step.min(budget.objects - reclaimed)
                 && self.take_waiting(stage, &mut round, limit, batch)
@@ -171,17 +165,20 @@ impl Store {
                 self.limbo.set_cursor(stage, round.start);
             }
         }
+        // The ripe set comes after the bags, since a waker that opens a view can move one there.
+        if goes_by_blocks {
+            reclaimed += self.reclaim_blocks(&local);
+        }
         reclaimed
     }
 
-    /// Moves the ripe set to the idle set a block at a time, for a pool that is
-    /// [plain to reuse](Self::is_plain_to_reuse). Returns how many objects it has reclaimed, and
-    /// whether it has left none for [`recycle`](Self::recycle).
+    /// Moves the ripe set to the idle set a block at a time, and returns how many objects it has reclaimed.
+    /// That spares a pool that is [plain to reuse](Self::is_plain_to_reuse) the making of batches.
     #[inline(never)]
-    fn reclaim_blocks(&self, local: &Local<'_>) -> (usize, bool) {
-        let (mut count, mut is_all) = (0, true);
+    fn reclaim_blocks(&self, local: &Local<'_>) -> usize {
+        let mut total = 0;
         self.limbo.ripe.drain(|first, taken| {
-            let (hazard, mut left) = (self.hazard.get(), taken);
+            let (hazard, mut left, mut count) = (self.hazard.get(), taken, 0);
             if self.is_plain_to_reuse() {
                 // SAFETY: we took these ripe before those two looks, and an owner can see its page.
                 unsafe {
@@ -191,16 +188,22 @@ impl Store {
                     }
                 }
             }
-            if left != 0 {
-                self.limbo.ripe.insert_block(first, left);
-                is_all = false;
-            }
+            local.count(Count::Reclaimed, usize::cast_signed(count));
             self.slots.idle.insert_block(first, taken ^ left);
             self.shards.count_put(local.own);
+            self.wake(count);
+            total += count;
+            if left != 0 {
+                hint::cold_path();
+                let rest = &mut Batch::from_iter(bits(left).map(|offset| first + offset));
+                // SAFETY: we own them. They are ripe, and those that are left then are idle.
+                unsafe {
+                    total += self.recycle_rest(rest, 0, local);
+                    self.share_idle(local, rest);
+                }
+            }
         });
-        local.count(Count::Reclaimed, usize::cast_signed(count));
-        self.wake(if is_all { count } else { usize::MAX });
-        (count, is_all)
+        total
     }
 
     /// Reclaims this thread's ring into the empty `batch`, and returns whether any came out idle.

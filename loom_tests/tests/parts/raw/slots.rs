@@ -134,7 +134,8 @@ fn live(slots: &Slots) -> (Slot<'_>, Key) {
 }
 
 fn end(slot: Slot<'_>, key: Key) -> bool {
-    (slot.update(key, |word| Some(word.with_phase(Phase::Released)))).is_some()
+    let ended = slot.update(|it| it.is_live_as(key).then(|| it.with_phase(Phase::Released)));
+    ended.is_some()
 }
 
 /// Setting a lifespan again leaves the word as it was, so the ender's first load may be an old one.
@@ -145,7 +146,7 @@ fn a_word_from_who_writes_it_again_to_who_ends_the_object() {
         // The flag tells which came first, and orders nothing.
         let ((slot, key), is_written) = (live(&slots), Cell::new(false));
         hands_over(
-            || is_written.set(slot.update(key, Some).is_some()),
+            || is_written.set(slot.update(|it| it.is_live().then_some(it)).is_some()),
             || end(slot, key) && is_written.get(),
         );
     });
