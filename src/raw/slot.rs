@@ -28,6 +28,10 @@ use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, RaceCheck, shrunk};
 /// The slots in a page.
 pub(crate) const PAGE: u32 = LEAF;
 
+/// Processors fetch cache lines in pairs, so two threads with neighbouring slots would share a pair if a
+/// page or a chunk were aligned any less.
+const LINE_PAIR: usize = align_of::<CachePadded<u8>>();
+
 /// How the objects of one type lie in their chunks. Code that knows the type passes this as a
 /// constant, so that finding an object there costs no more than it would in a generic store.
 #[derive(Clone, Copy)]
@@ -48,12 +52,9 @@ impl Shape {
         let (size, align) = (object.pad_to_align().size(), object.align());
         let stride = if size == 0 { align } else { size };
         let len = 32768_usize.div_ceil(if stride < 32 { 32 } else { stride });
-        // Processors fetch cache lines in pairs, so two threads with neighbouring blocks would
-        // share a pair if a chunk were aligned any less.
-        let least = align_of::<CachePadded<u8>>();
         Self {
             stride,
-            align: if align < least { least } else { align },
+            align: if align < LINE_PAIR { LINE_PAIR } else { align },
             chunk_bits: shrunk(len, PAGE as usize).ilog2(),
         }
     }
@@ -77,7 +78,7 @@ impl Shape {
 
     pub(super) fn page_layout(self) -> Layout {
         let chunks = (PAGE >> self.chunk_bits) as usize * size_of::<AtomicPtr<u8>>();
-        let layout = Layout::from_size_align(size_of::<Page>() + chunks, 64);
+        let layout = Layout::from_size_align(size_of::<Page>() + chunks, LINE_PAIR);
         layout.expect("a page is a few KiB")
     }
 }

@@ -1,8 +1,9 @@
 //! The methods of [`Spawner`] that take a whole value.
 
+use std::ptr::NonNull;
 use std::time::Duration;
 
-use crate::raw::{Held, Shape, Store};
+use crate::raw::{Shape, Slot, Store};
 use crate::{Handle, InsertError};
 
 for_pool_too!(
@@ -68,7 +69,8 @@ for_pool_too!(
                         held
                     }
                     Ok((held, true)) => {
-                        fill(store, held, value);
+                        // This call gets a copy, so that the path above can keep the value in registers.
+                        fill(store, held.slot, held.object.cast(), &mut Some(value));
                         held
                     }
                     Err(error) => return Err(InsertError::new(value, error)),
@@ -77,7 +79,7 @@ for_pool_too!(
                     .map(Handle::new)
                     .map_err(|error| {
                         let value = held.object.cast().read();
-                        store.take_back(held);
+                        store.take_back(held.slot);
                         InsertError::new(value, error)
                     })
             }
@@ -102,13 +104,12 @@ for_pool_too!(
 ///
 /// # Safety
 ///
-/// `held` must be from this store, which must be of `T`, and must not be used after a panic.
+/// As for [`Store::fill`]. The store must be of `T`, and `place` must be the slot's.
 #[inline(never)]
-unsafe fn fill<T>(store: &Store, held: Held<'_>, value: T) {
-    let (mut place, mut value) = (held.object.cast::<T>(), Some(value));
+unsafe fn fill<T>(store: &Store, slot: Slot<'_>, mut place: NonNull<T>, value: &mut Option<T>) {
     // SAFETY: the place is ours. An assignment writes even if the old object's destructor panics.
     unsafe {
-        store.fill(held, &mut |has_object| match value.take() {
+        store.fill(slot, &mut |has_object| match value.take() {
             Some(value) if has_object => *place.as_mut() = value,
             Some(value) => place.write(value),
             None => unreachable!("a slot is filled once"),

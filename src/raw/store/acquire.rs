@@ -85,14 +85,14 @@ impl Store {
     ///
     /// # Safety
     ///
-    /// `held` must be from this store, and must not be used after a panic. `write` must leave a
-    /// value there even if it panics.
-    pub(crate) unsafe fn fill(&self, held: Held<'_>, write: &mut dyn FnMut(bool)) {
+    /// The caller must have acquired the slot from this store, and must not use it after a panic.
+    /// `write` must leave a value there even if it panics.
+    pub(crate) unsafe fn fill(&self, slot: Slot<'_>, write: &mut dyn FnMut(bool)) {
         if self.by_value {
-            held.slot.set_phase(Phase::Reserved);
+            slot.set_phase(Phase::Reserved);
         }
         // SAFETY: passed on to the caller. The word says that there is a value.
-        unsafe { self.prepare(held.slot, &self.local(), || write(!self.by_value)) };
+        unsafe { self.prepare(slot, &self.local(), || write(!self.by_value)) };
     }
 
     /// # Safety
@@ -535,12 +535,12 @@ impl Store {
     ///
     /// # Safety
     ///
-    /// `held` must be from this store, and must not be used again.
+    /// The caller must have acquired the slot from this store, and gives it up.
     #[cold]
-    pub(crate) unsafe fn take_back(&self, held: Held<'_>) {
+    pub(crate) unsafe fn take_back(&self, slot: Slot<'_>) {
         let local = self.local();
         self.count_returned(&local);
         // SAFETY: we own the slot, and it has never been live in this generation.
-        unsafe { self.free_emptied(held.slot, &local) };
+        unsafe { self.free_emptied(slot, &local) };
     }
 }
