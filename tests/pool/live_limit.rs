@@ -212,20 +212,3 @@ fn a_spawn_that_races_with_the_release_of_the_only_object_finds_its_place() {
         || (0..50_000).for_each(|_| _ = pool.spawn(|_| {}).unwrap()),
     );
 }
-
-#[test]
-fn a_spawn_that_races_with_a_restore_finds_an_object_to_replace() {
-    let builder = numbers().deterministic(1).max_live(1).replace_oldest();
-    let mut pool = builder.build().unwrap();
-    fill(&pool, 1);
-    let (spawner, saved) = (pool.spawner(), pool.snapshot().unwrap());
-    std::thread::scope(|scope| {
-        let spawns = scope.spawn(|| (0..100_000).for_each(|_| _ = spawner.spawn(|_| {}).unwrap()));
-        while !spawns.is_finished() {
-            assert!(matches!(
-                pool.restore(&saved),
-                Ok(()) | Err(Error::LeaseOut)
-            ));
-        }
-    });
-}

@@ -214,3 +214,14 @@ fn a_pass_over_a_deterministic_pool_survives_the_end_of_its_last_object() {
     model(2, || check(2));
     model(2, || check(3));
 }
+
+/// The restore empties the list of the oldest and fills it again, which the spawn must not see.
+#[test]
+fn restore_against_a_spawn_that_replaces() {
+    model(2, || {
+        let (mut pool, _, saved) = saved::<NoEvent>(fixed(2).max_live(1).replace_oldest());
+        let (_, spawned) = restore_against(&mut pool, &saved, |pool| pool.spawn(|it| it.set(8)));
+        assert!(spawned.is_ok());
+        assert_eq!(pool.len(), 1);
+    });
+}
