@@ -238,7 +238,7 @@ namespace Bandolier
 
         /// <summary>
         ///  Has the memory of all pools and snapshots come from `*allocator`, which is copied, from now on. It must work
-        ///  until the process ends. Call this before anything is done with a pool or a snapshot: afterwards, and a
+        ///  until the process ends. Call this before any other function that returns a status: afterwards, and a
         ///  second time, it gives `BANDOLIER_TOO_LATE`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "bandolier_set_allocator", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
