@@ -8,8 +8,8 @@ use super::form::{self, FIELDS_IN_VERSION_1, Form, Owed, Timer, VERSION};
 use super::{Saved, Snapshot, check};
 use crate::NoEvent;
 use crate::raw::{Image, Key, Phase, Skipped, Word, head_start};
-use crate::stored::{Nanos, Versioned, invoke_of};
-use crate::timer::{self, Entry, Kind, NEVER, RecordState, When};
+use crate::stored::{Nanos, Versioned};
+use crate::timer::{self, Entry, Kind, NEVER, RecordState, When, invoke_of};
 
 impl<T, E> Snapshot<T, E> {
     /// Whether `key` names a live object, for the checks of a form that contains this one.

@@ -1,8 +1,7 @@
 //! Limits what a loaded world has to catch up on, so that a few bytes cannot keep its first tick busy for
 //! years. A real save is behind by less than one tick.
 
-use super::invoke_of;
-use crate::timer::{Entry, Image, Kind, Pace, When};
+use crate::timer::{Entry, Image, Kind, Pace, When, invoke_of};
 
 /// How many nanoseconds of an interrupted tick are kept.
 const MOST_TIME: u64 = 1_000_000_000;

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{Damage, ensure, invoke_of};
+use super::{Damage, ensure};
 use crate::Snapshot;
 use crate::raw::{Key, Lifespan};
 use crate::snapshot::Saved;
-use crate::timer::{Entry, Kind, NEVER, Pace, When};
+use crate::timer::{Entry, Kind, NEVER, Pace, When, invoke_of};
 
 /// A live object whose lifespan was taken away, and whose invokes were all paused.
 pub(crate) struct Stopped {

@@ -11,8 +11,6 @@ pub(crate) use numbers::{Count, Nanos};
 pub(crate) use units::Unit;
 pub(crate) use versions::{Appended, Versioned, known_version};
 
-use crate::timer::{Entry, Kind, RecordState, SavedRecord};
-
 /// What is wrong with a stored form, in words.
 pub(crate) type Damage = String;
 
@@ -25,14 +23,3 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
-
-/// The position of an entry's invoke in a valid image, or `None` if the entry is a lifespan's.
-pub(crate) fn invoke_of(entry: Entry, records: &[SavedRecord]) -> Option<usize> {
-    if entry.kind() != Kind::Invoke {
-        return None;
-    }
-    match records[entry.index() as usize].state {
-        RecordState::Set(position) => Some(position as usize),
-        _ => unreachable!("the record of an entry is set"),
-    }
-}

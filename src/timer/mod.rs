@@ -48,7 +48,7 @@ pub(crate) use records::EventType;
 use records::{DeadList, Records, Spares};
 pub(crate) use saving::Image;
 #[cfg(feature = "serde")]
-pub(crate) use saving::{RecordState, SavedInvoke, SavedRecord};
+pub(crate) use saving::{RecordState, SavedInvoke, SavedRecord, invoke_of};
 pub use time::MIN_PERIOD;
 #[cfg(feature = "serde")]
 pub(crate) use time::{END, NEVER};

@@ -50,7 +50,6 @@ impl<'a> Driven<'a> {
     /// For entries that are about to fire.
     #[inline]
     pub(super) fn prefetch_for_firing(self, entries: &[Entry]) {
-        let records = &self.timers.records;
         for &entry in entries {
             let Some(slot) = self.owner_of(entry) else {
                 continue;
@@ -59,11 +58,8 @@ impl<'a> Driven<'a> {
             // SAFETY: that is the store's shape.
             prefetch(unsafe { slot.address(self.store.slots.shape) });
             // An expiry cancels its object's invokes.
-            if entry.kind() != Kind::Invoke
-                && slot.load(Relaxed).has_invokes()
-                && let Some(head) = records.heads.get(slot.index)
-            {
-                records.prefetch(head.get());
+            if entry.kind() != Kind::Invoke && slot.load(Relaxed).has_invokes() {
+                self.timers.records.prefetch_newest(slot.index);
             }
         }
     }

@@ -197,6 +197,14 @@ impl Records {
         }
     }
 
+    /// Prefetches the newest record of a slot, if it has one.
+    #[inline]
+    pub(super) fn prefetch_newest(&self, slot: u32) {
+        if let Some(head) = self.heads.get(slot) {
+            self.prefetch(head.get());
+        }
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = RecordRef<'_>> {
         (0..self.len()).filter_map(|index| self.get(index))
     }

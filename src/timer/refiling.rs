@@ -53,21 +53,21 @@ impl Ranks {
         self.at_start = self.latest;
     }
 
-    fn table(&self, entry: Entry) -> &Table<Cell<Rank>> {
-        &self.tables[usize::from(entry.kind() == Kind::Invoke)]
+    fn table(&self, kind: Kind) -> &Table<Cell<Rank>> {
+        &self.tables[usize::from(kind == Kind::Invoke)]
     }
 
     /// Prefetches the rank of the timer of this kind and index.
     #[inline]
     pub(super) fn prefetch(&self, kind: Kind, index: u32) {
-        self.tables[usize::from(kind == Kind::Invoke)].prefetch(index);
+        self.table(kind).prefetch(index);
     }
 
     /// Notes that the timer of `entry` is set now. Without memory for that, its ties may go in any order.
     pub(super) fn note(&mut self, entry: Entry, too_soon: u64) {
         self.latest += 1;
         let order = self.latest;
-        if let Ok(rank) = self.table(entry).get_or_grow(entry.index(), || 0) {
+        if let Ok(rank) = self.table(entry.kind()).get_or_grow(entry.index(), || 0) {
             rank.set(Rank { order, too_soon });
         }
     }
@@ -94,7 +94,7 @@ impl Ranks {
     }
 
     fn get(&self, entry: Entry) -> Rank {
-        (self.table(entry).get(entry.index())).map_or(Rank::default(), Cell::get)
+        (self.table(entry.kind()).get(entry.index())).map_or(Rank::default(), Cell::get)
     }
 
     /// A timer's place among its object's ties. A change of pace can move a repeat that has skipped beats

@@ -86,14 +86,22 @@ fn pace_in(paces: &[(u32, Pace)], slot: u32) -> Option<Pace> {
     Some(paces[position].1)
 }
 
+/// The position of an entry's invoke in a valid image, or `None` if the entry is a lifespan's.
+pub(crate) fn invoke_of(entry: Entry, records: &[SavedRecord]) -> Option<usize> {
+    if entry.kind() != Kind::Invoke {
+        return None;
+    }
+    match records[entry.index() as usize].state {
+        RecordState::Set(position) => Some(position as usize),
+        _ => unreachable!("the record of an entry is set"),
+    }
+}
+
 impl Image {
     /// The slot of the object of one of its entries, and that object's pace if it has one.
     pub(crate) fn owner_of(&self, entry: Entry) -> (u32, Option<Pace>) {
-        let record = (entry.kind() == Kind::Invoke).then(|| self.records[entry.index() as usize]);
-        let slot = match record.map(|record| record.state) {
-            Some(RecordState::Set(position)) => self.invokes[position as usize].slot,
-            _ => entry.index(),
-        };
+        let invoke = invoke_of(entry, &self.records);
+        let slot = invoke.map_or(entry.index(), |position| self.invokes[position].slot);
         (slot, pace_in(&self.paces, slot))
     }
 }

@@ -73,9 +73,6 @@ impl Core {
         let slot = store.slots.get(key.index()).ok_or_else(ended)?;
         (slot.live_word(key).filter(|_| !store.is_closed())).ok_or_else(ended)?;
         timers.paces.prefetch(slot);
-        if let Some(head) = timers.records.heads.get(slot.index) {
-            timers.records.prefetch(head.get());
-        }
         // Under a ticker that lags, another thread's change may lie ahead of a handler's time.
         let now = |pace: Pace| pace.from(timers.clock.origin().max(pace.anchor));
         // A game may well set the same scale in every frame.
@@ -84,6 +81,7 @@ impl Core {
             return Ok(());
         }
 
+        timers.records.prefetch_newest(slot.index);
         let (_pin, local) = (store.pin(), store.local());
         let word = slot.live_word(key).ok_or_else(ended)?;
         // SAFETY: we have found it live under a pin, and it is this thread's outbox or we have the lock.

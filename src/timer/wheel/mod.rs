@@ -292,7 +292,7 @@ impl Wheel {
     #[inline(always)]
     pub(super) fn insert(&mut self, entry: Entry) {
         self.len += 1;
-        match entry.deadline >= self.cursor + TICK && entry.deadline < self.horizons[0] {
+        match self.near(0).contains(&entry.deadline) {
             true => self.file(bucket_of(0, entry.deadline), entry),
             false => self.insert_elsewhere(entry),
         }
